@@ -1,0 +1,30 @@
+---
+namespace: gpuops
+name: rocm
+version: 0.1.0
+readme: README.md
+authors:
+  - The gpuops.rocm maintainers
+description: Bring up AMD GPU nodes, and prove before each job that every node is fit.
+license:
+  - GPL-3.0-or-later
+tags: [amd, rocm, gpu, hpc, linux, infrastructure]
+dependencies: {}
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - "*__pycache__"
+  - Makefile
+  - ansible.cfg
+  - cluster
+  - collections
+  - extensions
+  - group_vars
+  - host_vars
+  - playbooks/collections
+  - pyproject.toml
+  - reports
+  - bundles
+  - requirements
+  - site.yml
+  - tests

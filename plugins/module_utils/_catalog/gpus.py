@@ -1,0 +1,83 @@
+"""The GPUs that we know, and their floors.
+
+Ids come from ROCm/gpu-operator and libdrm's amdgpu.ids; floors from ROCm/system-acceptance-docs and, for those
+measured in torch, the defaults of Primus's node_smoke.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+AMD = 0x1002
+
+
+class Model(NamedTuple):
+    name: str
+    gfx: str
+    ids: tuple[int, ...]
+    virtual_ids: tuple[int, ...] = ()
+    family: str = "instinct"  # or "radeon"
+    full_set: int | None = None  # the number of GPUs over which all_reduce_gb_s holds
+    all_reduce_gb_s: float | None = None  # rccl-tests, in place, bus bandwidth at 8 GiB
+    link_gt_s: float | None = None
+    min_rocm: str | None = None
+    apu: bool = False  # its memory is the host's
+    bf16_tflops: float | None = None  # torch, 8192^3
+    copy_gb_s: float | None = None  # torch, device to device
+    peer_gb_s: float | None = None  # TransferBench, one way
+
+
+# fmt: off
+MODELS = (
+    Model("MI100", "gfx908", (0x738C,), full_set=4, all_reduce_gb_s=72),
+    Model("MI210", "gfx90a", (0x740F,)),
+    Model("MI250", "gfx90a", (0x740C, 0x7408), full_set=8, all_reduce_gb_s=125),
+    Model("MI300A", "gfx942", (0x74A0,), full_set=4, all_reduce_gb_s=230, apu=True),
+    Model("MI300X", "gfx942", (0x74A1, 0x74A9), (0x74B5, 0x74BD), full_set=8, all_reduce_gb_s=304, link_gt_s=32,
+          bf16_tflops=600, copy_gb_s=2000, peer_gb_s=33.9),
+    Model("MI308X", "gfx942", (0x74A2, 0x74A8), (0x74B6, 0x74BC), link_gt_s=32),
+    Model("MI325X", "gfx942", (0x74A5,), (0x74B9,), full_set=8, all_reduce_gb_s=304, link_gt_s=32, min_rocm="6.3.2"),
+    Model("MI350X", "gfx950", (0x75A0,), (0x75B0,), full_set=8, all_reduce_gb_s=350, min_rocm="7.0.1"),
+    Model("MI355X", "gfx950", (0x75A3,), (0x75B3,), full_set=8, all_reduce_gb_s=350, min_rocm="7.0.1"),
+    Model("RX 7900", "gfx1100", (0x744C,), family="radeon"),
+    Model("RX 9070", "gfx1201", (0x7550,), family="radeon"),
+    Model("PRO W7800", "gfx1100", (0x745E, 0x7449), family="radeon"),
+    Model("PRO W7900", "gfx1100", (0x7448, 0x744A, 0x744B), family="radeon"),
+    Model("AI PRO R9700", "gfx1201", (0x7551,), family="radeon"),
+    Model("PRO V620", "gfx1030", (0x73A1,), (0x73AE,), family="radeon"),
+    Model("PRO V710", "gfx1101", (0x7460,), (0x7461,), family="radeon"),
+)
+
+# Graphics built into Ryzen and older processors: the AMD_IS_APU ids of the kernel's amdgpu_drv.c, and later ones.
+INTEGRATED_IDS = frozenset({
+    0x1114, 0x13C0, 0x1435, 0x1506, 0x150E, 0x1586, 0x15BF, 0x15C8, 0x15D8, 0x15DD, 0x15E7, 0x1636, 0x1638, 0x163F,
+    0x164C, 0x164D, 0x164E, 0x1681, 0x1900, 0x1901, 0x9874, 0x98E4,
+})
+INTEGRATED_GFX = frozenset({
+    "gfx902", "gfx909", "gfx90c", "gfx1033", "gfx1035", "gfx1036", "gfx1037", "gfx1103", "gfx1150", "gfx1151",
+    "gfx1152", "gfx1153",
+})
+# fmt: on
+
+_BY_ID = {device_id: model for model in MODELS for device_id in model.ids + model.virtual_ids}
+
+
+def by_id(device_id: int | str | None) -> Model | None:
+    """The model with this PCI device id, given as a number or as ``0x74a1``."""
+    if device_id is None:
+        return None
+    return _BY_ID.get(int(device_id, 16) if isinstance(device_id, str) else device_id)
+
+
+def name_key(name: str) -> str:
+    """What is left of a name without its brand and variant: ``AMD Instinct MI300X VF`` gives ``mi300x``."""
+    compact = re.sub(r"[^a-z0-9]", "", name.lower())
+    found = re.search(r"mi\d{2,3}[ax]?|(?:rx|[wvr])\d{3,4}|\d{4}", compact)
+    key = found.group() if found else compact
+    return "mi250" if key == "mi250x" else f"rx{key}" if key.isdigit() else key
+
+
+def by_name(name: str | None) -> Model | None:
+    key = name_key(name or "")
+    return next((model for model in MODELS if name_key(model.name) == key), None)

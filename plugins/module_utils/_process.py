@@ -1,0 +1,60 @@
+"""Run a program with a deadline that holds even when the program is stuck in a driver call."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import IO, NamedTuple
+
+MAX_OUTPUT_BYTES = 16 << 20
+
+
+class Result(NamedTuple):
+    rc: int | None  # None after a time-out; 127 when the program could not start
+    stdout: str
+    stderr: str
+
+    @property
+    def timed_out(self) -> bool:
+        return self.rc is None
+
+
+def run(
+    argv: Sequence[str],
+    timeout: float,
+    *,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+) -> Result:
+    """Run ``argv`` with no shell; ``env`` adds to our own. Of long output, the end is kept."""
+    # Files, not pipes: a process that cannot be killed, or its orphan, would hold a pipe open for ever.
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        given.write(stdin)
+        given.seek(0)
+        try:
+            child = subprocess.Popen(
+                argv, stdin=given, stdout=out, stderr=err, cwd=cwd, start_new_session=True,
+                env={**os.environ, "LC_ALL": "C.UTF-8", **(env or {})},
+            )  # fmt: skip
+        except OSError as error:
+            return Result(127, "", f"{argv[0]}: {error.strerror}")
+        rc = None
+        try:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                rc = child.wait(timeout)
+        finally:
+            if rc is None:
+                with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                    os.killpg(child.pid, signal.SIGKILL)
+                    child.wait(0.5)
+        return Result(rc, _tail(out), _tail(err))
+
+
+def _tail(stream: IO[bytes]) -> str:
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES))
+    return stream.read(MAX_OUTPUT_BYTES).decode("utf-8", "replace")

@@ -1,0 +1,41 @@
+"""Run Ansible's commands and our modules as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600):
+    """Run ``ansible-playbook`` or a sibling. Standard error is merged into ``stdout``."""
+    tools = Path(sys.executable).parent
+    base = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    base.update(PATH=f"{tools}:{base['PATH']}", ANSIBLE_NOCOLOR="1", LC_ALL="C.UTF-8")
+    return subprocess.run(
+        [tools / program, *map(str, arguments)],
+        cwd=cwd,
+        env={**base, **(env or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=timeout,
+    )
+
+
+def module(name, env=None, python=sys.executable, timeout=300, **arguments):
+    """Run one of our modules in a process of its own, without the controller's start-up, and return its result."""
+    libraries = os.pathsep.join([str(CHECKOUT / "collections"), *sys.path[1:]])
+    done = subprocess.run(
+        [python, "-m", f"ansible_collections.gpuops.rocm.plugins.modules.{name}"],
+        input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str),
+        env={**os.environ, "PYTHONPATH": libraries, **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    assert done.stdout.strip(), done.stderr
+    return json.loads(done.stdout)
