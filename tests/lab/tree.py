@@ -1,0 +1,110 @@
+"""Build the Debian tree that all hosts share, once per recipe.
+
+A build has ``root/`` (the tree), ``apt/`` (the hosts' package repository), ``tools/`` and ``image.tar.gz``.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from .system import CACHE, CHECKOUT, KEYRING, LabError, call, install_packages, root_module
+
+SUITE = "bookworm"
+BASE = ["python3", "python3-apt", "openssh-server", "sudo", "iproute2", "procps"]
+# What hosts can install, with all that it depends on.
+OFFERED = [
+    *("podman", "crun", "catatonit", "uidmap", "slirp4netns", "fuse-overlayfs", "ca-certificates"),
+    *("docker.io", "apparmor", "gnupg", "systemd", "udev", "libnss-extrausers", "acl"),
+    *("rdma-core", "ibverbs-providers", "ibverbs-utils", "perftest", "nftables"),
+    *("git", "make", "gcc", "g++", "libc6-dev", "python3-venv"),
+]
+TOOLS = ["docker-registry"]  # unpacked, never installed: the package would start a service on every address
+NOT_IN_IMAGE = ["./dev/*", "./usr/share/doc", "./usr/share/locale", "./usr/share/man", "./etc/ssh"]
+
+BUILD = CACHE / f"tree-{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]}"
+
+
+def ensure():
+    install_packages()
+    if not BUILD.is_dir():
+        print(f"lab: building a Debian tree in {BUILD} (once; about 2 minutes)", file=sys.stderr)
+        if subprocess.run(root_module("tree"), cwd=CHECKOUT, timeout=3600).returncode:
+            raise LabError("The tree could not be built; see above. LAB_MIRROR chooses another Debian mirror.")
+
+
+def _contained(*argv):
+    """Run a program whose mounts and processes end with it."""
+    return call("unshare", "--mount", "--propagation=private", "--pid", "--kill-child", *argv, timeout=1800)
+
+
+def _download(root, build):
+    for name in ("resolv.conf", "hosts"):
+        shutil.copyfile(f"/etc/{name}", root / "etc" / name)
+    _contained("chroot", root, "apt-get", "update")
+    _contained(
+        "chroot", root, "apt-get", "-y", "--download-only", "--no-install-recommends", "install", *OFFERED, *TOOLS
+    )
+    (build / "apt").mkdir()
+    for package in (root / "var/cache/apt/archives").glob("*.deb"):
+        if package.name.split("_")[0] in TOOLS:
+            call("dpkg-deb", "--extract", package, build / "tools")
+        else:
+            package.rename(build / "apt" / package.name.replace("%3a", "."))
+    index(build / "apt")
+    _contained("chroot", root, "apt-get", "clean")
+    shutil.rmtree(root / "var/lib/apt/lists")
+    (root / "var/lib/apt/lists/partial").mkdir(parents=True)
+    for name in ("resolv.conf", "hosts", "hostname"):
+        (root / "etc" / name).write_text("")
+
+
+def index(folder):
+    """Write the ``Packages`` file of a folder of packages."""
+    entries = [
+        f"{call('dpkg-deb', '--field', path)}Filename: ./{path.name}\nSize: {path.stat().st_size}\n"
+        f"SHA256: {hashlib.sha256(path.read_bytes()).hexdigest()}\n"
+        for path in sorted(folder.glob("*.deb"))
+    ]
+    (folder / "Packages").write_text("\n".join(entries))
+
+
+def _build(build):
+    root = build / "root"
+    root.mkdir(parents=True)
+    mirror = os.environ.get("LAB_MIRROR", "http://deb.debian.org/debian")
+    options = ["--variant=minbase", f"--keyring={KEYRING}", f"--include={','.join(BASE)}"]
+    _contained("debootstrap", *options, SUITE, root, mirror)
+    (root / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
+    (root / "usr/sbin/policy-rc.d").chmod(0o755)
+    _download(root, build)
+    for key in root.glob("etc/ssh/ssh_host_*"):
+        key.unlink()
+    skipped = [f"--exclude={pattern}" for pattern in NOT_IN_IMAGE]
+    call(
+        "tar", "-C", root, "--numeric-owner", *skipped, "-I", "gzip -1", "-cf", build / "image.tar.gz", ".", timeout=600
+    )
+    call("chroot", root, "groupadd", "--system", "render")
+    call("chroot", root, "useradd", "--create-home", "--shell=/bin/bash", "--groups=sudo,users", "--password=*", "ops")
+
+
+def main():
+    os.umask(0o022)
+    CACHE.mkdir(exist_ok=True)
+    with open(CACHE / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not BUILD.is_dir():
+            partial = CACHE / "partial"
+            call("rm", "-rf", "--one-file-system", partial, timeout=600)
+            _build(partial)
+            partial.rename(BUILD)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (LabError, KeyboardInterrupt) as error:
+        sys.exit(str(error) or 130)
