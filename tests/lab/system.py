@@ -28,7 +28,7 @@ def as_root(*argv):
 
 def root_module(name, *arguments):
     """The command that runs a module of this package as root, from ``CHECKOUT``, leaving no file of root's there."""
-    return as_root(sys.executable, "-B", "-m", f"tests.lab.{name}", *arguments)
+    return as_root(sys.executable, "-B", "-W", "ignore::RuntimeWarning", "-m", f"tests.lab.{name}", *arguments)
 
 
 def call(*argv, timeout=60, **options):
