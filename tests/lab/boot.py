@@ -104,6 +104,8 @@ def _make_root(spec):
     linux.bind(BUILD / "apt", _folder(root / "srv/apt"))
     for source, target in spec["mounts"].items():
         linux.bind(source, _folder(root / target.lstrip("/")))
+        for parent in Path(target.lstrip("/")).parents:  # such as /root, which would keep users out
+            (root / parent).chmod((root / parent).stat().st_mode | 0o055)
     return root
 
 
