@@ -112,13 +112,13 @@ def is_prompt(line: str) -> bool:
     return re.match(_PROMPT, line) is not None
 
 
-def each_line(text: str) -> Iterator[str]:
-    """The lines of decoded text, a block at a time, so that a large log is never held twice."""
+def blocks(text: str) -> Iterator[str]:
+    """Decoded text in runs of whole lines, so that a large log is never held twice."""
     start = 0
     while start < len(text):
         end = text.find("\n", start + 2**16)
         end = len(text) if end < 0 else end
-        yield from text[start:end].split("\n")
+        yield text[start:end]
         start = end + 1
 
 
@@ -127,7 +127,7 @@ def clean_lines(data: object) -> Iterator[str]:
 
     Lines that other programs wrote in between stay, so a parser must pass over what it does not know.
     """
-    lines = (without_prefix(squeeze(line)) for line in each_line(decode(data)))
+    lines = (without_prefix(squeeze(line)) for block in blocks(decode(data)) for line in block.split("\n"))
     return (line for line in lines if line and not is_prompt(line))
 
 

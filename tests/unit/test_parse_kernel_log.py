@@ -1,0 +1,241 @@
+"""The lines are the kernel's format strings, filled in."""
+
+# ruff: noqa: E501
+
+from datetime import datetime
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._parse.kernel_log import parse_kernel_log, scan
+from ansible_collections.gpuops.rocm.plugins.module_utils._parse.kernel_messages import MESSAGES
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.noise import noisy
+
+A, B, NIC, PORT = "0000:05:00.0", "0000:65:00.0", "0000:9e:00.0", "0000:00:01.1"
+GPU, OTHER = f"amdgpu {A}: amdgpu:", f"amdgpu {B}: amdgpu:"
+FAULT = f"{GPU} [gfxhub0] no-retry page fault (src_id:0 ring:24 vmid:3 pasid:32770)"
+TIMEOUT = "ring comp_1.0.0 timeout, signaled seq=41, emitted seq=43"
+
+# fmt: off
+TROUBLE = [
+    ("uncorrectable_error", "fail", A, f"amdgpu {A}: {{1}}uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!"),
+    ("uncorrectable_error", "fail", A, f"{GPU} socket: 2, die: 0, 1 new uncorrectable hardware errors detected in umc block"),
+    ("uncorrectable_error", "fail", A, f"{GPU} Uncorrectable error detected in UMC inst: 1, chan_idx: 4"),
+    ("uncorrectable_error", "fail", A, f"{GPU} GPU reset for gfx RAS poison consumption is issued!"),
+    ("uncorrectable_error", "fail", A, f"{GPU} poison is consumed by client 10, kick off gpu reset flow"),
+    ("bad_pages", "warn", A, f"{GPU} RAS records:120 exceeds 90% of threshold:128"),
+    ("bad_pages", "fail", A, f"{GPU} RAS records:130 exceed threshold:128"),
+    ("bad_pages", "fail", A, f"{GPU} Saved bad pages 128 reaches threshold value 128"),
+    ("memory_test_failed", "fail", A, f"{GPU} socket: 1, aid: 0, hbm: 1, fw_status: 0x2, hbm bist test failed"),
+    ("deferred_error", "warn", A, f"{GPU} socket: 2, die: 0, 2 new deferred hardware errors detected in umc block"),
+    ("correctable_error", "warn", A, f"{GPU} 10 correctable hardware errors detected in umc block"),
+    ("machine_check_record", "warn", A, f"{GPU} [Hardware Error]: Accelerator Check Architecture events logged"),
+    ("machine_check_record", "warn", A, f"{GPU} [Hardware Error]: aca entry[00].STATUS=0x9800000000010000"),
+    ("probe_failed", "fail", A, f"{GPU} get invalid ip discovery binary signature"),
+    ("probe_failed", "fail", None, "[drm:amdgpu_discovery_set_ip_blocks [amdgpu]] *ERROR* amdgpu_discovery_init failed"),
+    ("probe_failed", "fail", A, f"{GPU} Fatal error during GPU init"),
+    ("probe_failed", "fail", A, f"amdgpu: probe of {A} failed with error -12"),
+    ("probe_failed", "fail", A, f"amdgpu {A}: probe with driver amdgpu failed with error -22"),
+    ("probe_failed", "fail", None, "kfd kfd: amdgpu: device 1002:74a1 NOT added due to errors"),
+    ("atomics_rejected", "fail", None, "kfd kfd: amdgpu: skipped device 1002:744c, PCI rejects atomics 494<509"),
+    ("key_rejected", "fail", None, "modprobe: ERROR: could not insert 'amdgpu': Key was rejected by service"),
+    ("key_rejected", "warn", None, "Loading of module with unavailable key is rejected"),
+    ("key_rejected", "warn", None, "Lockdown: modprobe: unsigned module loading is restricted; see man kernel_lockdown.7"),
+    ("gpu_lost", "fail", A, f"{GPU} device lost from bus!"),
+    ("gpu_lost", "fail", A, f"amdgpu {A}: Unable to change power state from D3cold to D0, device inaccessible"),
+    ("gpu_lost", "fail", A, f"{GPU} SMU: response:0xFFFFFFFF for index:18 param:0x00000005 message:GetMetricsTable?"),
+    ("reset_failed", "fail", A, f"{GPU} GPU reset(2) failed"),
+    ("reset_failed", "fail", A, f"{GPU} ASIC reset failed with error, -62 for drm dev, {A}"),
+    ("reset_failed", "fail", A, f"{GPU} GPU Recovery Failed: -62"),
+    ("ring_recovered", "warn", A, f"{GPU} ring gfx_0.0.0 timeout, but soft recovered"),
+    ("ring_timeout", "fail", A, f"{GPU} {TIMEOUT}"),
+    ("ring_timeout", "fail", None, f"[drm:amdgpu_job_timedout [amdgpu]] *ERROR* {TIMEOUT}"),
+    ("mes_timeout", "fail", None, "[drm:mes_v11_0_submit_pkt [amdgpu]] *ERROR* MES failed to response msg=3"),
+    ("mes_timeout", "fail", A, f"{GPU} MES failed to respond to msg=REMOVE_QUEUE"),
+    ("mes_timeout", "fail", A, f"{GPU} MES(1) failed to respond to msg=MISC (WAIT_REG_MEM)"),
+    ("mes_timeout", "fail", A, f"{GPU} MES might be in unrecoverable state, issue a GPU reset"),
+    ("queue_hang", "fail", A, f"{GPU} XCC 3: Queue preemption failed for queue with doorbell_id: 80004000"),
+    ("queue_hang", "fail", A, f"{GPU} qcm fence wait loop timeout expired"),
+    ("queue_hang", "fail", None, "amdgpu: Failed to evict process queues"),
+    ("gpu_reset", "fail", A, f"{GPU} GPU reset begin!. Source:  3"),
+    ("smu_timeout", "fail", A, f"{GPU} SMU: I'm not done with your previous command: SMN_C2PMSG_66:0x00000006"),
+    ("smu_timeout", "fail", A, f"{GPU} SMU is in hanged state, failed to send smu message!"),
+    ("ring_test_failed", "fail", A, f"amdgpu {A}: [drm:amdgpu_ring_test_helper] *ERROR* ring sdma0 test failed (-110)"),
+    ("driver_page_fault", "warn", A, f"{GPU} [gfxhub] page fault (src_id:0 ring:169 vmid:0 pasid:0)"),
+    ("page_fault", "warn", A, FAULT),
+    ("page_fault", "warn", A, f"{GPU} GPU fault detected: 146 0x0480c40c"),
+    ("page_fault", "warn", A, f"{GPU} VM fault (0x0c, vmid 8, pasid 32769) at page 72, read from 'TC3' (0x5) (196)"),
+    ("illegal_instruction", "warn", None, "[drm:gfx_v11_0_bad_op_irq] *ERROR* Illegal opcode in command stream"),
+    ("overheated", "fail", A, f"{GPU} ERROR: GPU over temperature range(SW CTF) detected!"),
+    ("throttled", "warn", A, f"{GPU} WARN: GPU thermal throttling temperature reached, expect performance decrease. HBM."),
+    ("iommu_fault", "warn", A, f"amdgpu {A}: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x0012 address=0x1000 flags=0x0020]"),
+    ("pcie_error", "fail", A, f"pcieport {PORT}: AER: Uncorrectable (Fatal) error message received from {A}"),
+    ("pcie_error", "fail", A, f"amdgpu {A}: PCIe Bus Error: severity=Uncorrected (Non-Fatal), type=Transaction Layer"),
+    ("pcie_error", "fail", PORT, f"pcieport {PORT}: DPC: containment event, status:0x1f01: unmasked uncorrectable error"),
+    ("pcie_error", "fail", None, "[drm] PCI error: detected callback, state(2)!!"),
+    ("pcie_error", "warn", B, f"xhci_hcd {B}: PCIe Bus Error: severity=Uncorrectable (Non-Fatal), type=Transaction Layer"),
+    ("pcie_corrected", "warn", A, f"amdgpu {A}: PCIe Bus Error: severity=Correctable, type=Physical Layer, (Receiver ID)"),
+    ("pcie_corrected", "warn", A, f"pcieport {PORT}: AER: Multiple Corrected error received: {A}"),
+    ("machine_check", "fail", None, "mce: [Hardware Error]: CPU 3: Machine Check Exception: 5 Bank 4: b200000000070f0f"),
+    ("machine_check", "fail", None, "{2}[Hardware Error]: event severity: fatal"),
+    ("machine_check", "fail", None, "mce: Uncorrected hardware memory error in user-access at 3f2a1000"),
+    ("machine_check", "fail", None, "EDAC MC0: 1 UE memory read error on DIMM_A1 (channel:0 page:0x1 offset:0x0 grain:32)"),
+    ("previous_boot_error", "warn", None, "BERT: Error records from previous boot:"),
+    ("host_error_logged", "warn", None, "mce: [Hardware Error]: Machine check events logged"),
+    ("host_error_logged", "warn", None, "EDAC MC1: 3 CE on mc#1csrow#0channel#2 (page:0x1 offset:0x0 grain:64)"),
+    ("nic_failed", "fail", NIC, f"mlx5_core {NIC}: poll_health:819:(pid 0): device's health compromised - reached miss count"),
+    ("nic_failed", "fail", NIC, f"mlx5_core {NIC}: poll_health:795:(pid 0): Fatal error 1 detected"),
+    ("nic_failed", "fail", NIC, f"mlx5_core {NIC}: CREATE_CQ(0x400) timeout. Will cause a leak of a command resource"),
+    ("nic_failed", "fail", NIC, f"bnxt_en {NIC}: QPLIB: FW STALL Detected. cmdq[0xe]=0x3 waited (102 > 100) msec active 1"),
+    ("nic_overheated", "warn", NIC, f"mlx5_core {NIC}: temp_warn:170:(pid 0): High temperature on sensors with bit set 0 1"),
+    ("nic_module_error", "warn", NIC, f"mlx5_core {NIC}: Port module event[error]: module 0, Cable error, Bus stuck"),
+    ("kernel_crash", "fail", None, "BUG: kernel NULL pointer dereference, address: 0000000000000008"),
+    ("kernel_crash", "fail", None, "Kernel panic - not syncing: Fatal exception"),
+    ("cpu_lockup", "warn", None, "watchdog: BUG: soft lockup - CPU#12 stuck for 26s! [python3:4711]"),
+    ("out_of_memory", "warn", None, "Out of memory: Killed process 4711 (python3) total-vm:1024kB"),
+]
+HARMLESS = [
+    f"amdgpu {A}: Direct firmware load for amdgpu/vega20_ta.bin failed with error -2",
+    f"{GPU} SMU driver if version not matched",
+    f"{GPU} RAP: optional rap ta ucode is not available",
+    f"{GPU} 0 uncorrectable hardware errors detected in total in umc block",
+    f"{GPU} socket: 0, die: 1, 0 correctable hardware errors detected in total in umc block",
+    f"{GPU} ring gfx_0.0.0 uses VM inv eng 0 on hub 0",
+    f"{GPU} PCIE atomic ops is not supported",
+    f"[drm] Initialized amdgpu 3.57.0 20150101 for {A} on minor 1",
+    "amdgpu: Freeing queue vital buffer 0x7f0000000000, queue evicted",
+    "amdkcl: module verification failed: signature and/or required key missing - tainting kernel",
+    "modprobe: ERROR: could not insert 'vboxdrv': Key was rejected by service",
+    f"pcieport {PORT}: AER: enabled with IRQ 28",
+    f"pcieport {PORT}: DPC: error containment capabilities: Int Msg #0, RPExt+ PoisonedTLP+",
+    f"mlx5_core {NIC} ens1np0: Link down",
+    f"mlx5_core {NIC}: Port module event: module 0, Cable plugged",
+    f"ast {B}: probe with driver ast failed with error -22",
+    "EDAC MC0: Giving out device to module amd64_edac controller F19h_M10h",
+    "python3[4711]: segfault at 0 ip 00007f0000000000 sp 00007ffc00000000 error 4 in libtorch.so",
+    "Memory cgroup out of memory: Killed process 4711 (python3)",
+    "sudo: ada : COMMAND=/usr/bin/grep GPU reset begin /var/log/kern.log",
+]
+# fmt: on
+
+NOON = datetime.fromisoformat("2026-01-05T12:00:00+00:00").timestamp()
+PREFIXES = [
+    ("", None, None),
+    ("[  123.456000] ", 123.456, None),
+    ("<3>[  123.456000] ", 123.456, None),
+    ("3,812,123456000,-;", 123.456, None),
+    ("3,812,123456000,-,caller=T12;", 123.456, None),
+    ("[Mon Jan  5 13:00:00 2026] ", None, NOON),
+    ("Jan  5 13:00:00 node01 kernel: [  123.456000] ", 123.456, NOON),
+    ("Jan 05 13:00:00.500000 node01 kernel: ", None, NOON + 0.5),
+    ("Dec 31 13:00:00 node01 kernel: ", None, NOON - 5 * 86400),
+    ("2026-01-05T07:00:00-0500 node01 kernel: ", None, NOON),
+    ("2026-01-05T17:30:00,000000+05:30 ", None, NOON),
+    ("2026-01-05T12:00:00.000Z node01 kernel: ", None, NOON),
+    (f"{NOON:.6f} node01 kernel: ", None, NOON),
+    ("2026-13-45T12:00:00Z node01 kernel: ", None, None),
+]
+
+
+def dmesg(*lines):
+    """Lines, or ``(seconds, line)``, under dmesg's times."""
+    timed = [line if isinstance(line, tuple) else (100 + number, line) for number, line in enumerate(lines)]
+    return "".join(f"[{seconds:12.6f}] {line}\n" for seconds, line in timed)
+
+
+def brief(events):
+    return [(event["kind"], event["severity"], event["bdf"]) for event in events]
+
+
+@pytest.mark.parametrize(("kind", "severity", "bdf", "line"), TROUBLE)
+def test_each_wording_gives_its_event_under_every_prefix(kind, severity, bdf, line):
+    for prefix, _uptime, _timestamp in PREFIXES:
+        assert brief(parse_kernel_log(prefix + line)) == [(kind, severity, bdf)]
+
+
+def test_the_table_above_has_every_wording():
+    literals = {literal for message in MESSAGES for literal, _pattern in message[4]}
+    assert [literal for literal in literals if not any(literal in row[3] for row in TROUBLE)] == []
+
+
+@pytest.mark.parametrize("line", HARMLESS)
+def test_harmless_lines_give_nothing(line):
+    assert parse_kernel_log(dmesg(line)) == []
+
+
+@pytest.mark.parametrize(("prefix", "uptime", "timestamp"), PREFIXES)
+def test_times(prefix, uptime, timestamp):
+    (event,) = scan(prefix + FAULT, now=NOON + 60, utc_offset_s=3600)
+    assert (event["uptime_s"], event["timestamp"]) == (uptime, timestamp)
+
+
+def test_a_missing_year_is_not_guessed():
+    assert scan(f"Jan  5 13:00:00 node01 kernel: {FAULT}")[0]["timestamp"] is None
+
+
+def test_repeats_are_counted_and_carry_the_last_time():
+    (event,) = scan(dmesg((5, FAULT), (9, f"message repeated 3 times: [ {FAULT}]")))
+    assert (event["count"], event["uptime_s"], event["line"]) == (4, 9, f"[ 5.000000] {FAULT}")
+
+
+def test_the_gpu_that_raised_the_error_comes_before_its_neighbours():
+    log = dmesg(
+        f"{GPU} [Hardware Error]: Accelerator Check Architecture events logged",
+        f"{GPU} GPU reset begin!",
+        f"{OTHER} uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
+    )
+    expected = [("uncorrectable_error", "fail", B), ("gpu_reset", "fail", A), ("machine_check_record", "warn", A)]
+    assert brief(scan(log)) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "failures"),
+    [
+        ([FAULT, f"{GPU} {TIMEOUT}", "amdgpu: Failed to evict process queues", f"{GPU} GPU reset begin!"], []),
+        ([FAULT, f"{OTHER} {TIMEOUT}"], ["ring_timeout"]),
+        ([FAULT, (5000, f"{GPU} {TIMEOUT}")], ["ring_timeout"]),
+        ([FAULT, (3, f"{GPU} {TIMEOUT}")], ["ring_timeout"]),  # the next boot
+        ([f"{GPU} {TIMEOUT}", FAULT, f"{GPU} GPU reset begin!"], ["ring_timeout", "gpu_reset"]),
+        ([FAULT, f"{GPU} GPU reset begin!", f"{GPU} GPU reset(1) failed"], ["reset_failed"]),
+        ([FAULT.replace("vmid:3 pasid:32770", "vmid:0 pasid:0"), f"{GPU} {TIMEOUT}"], ["ring_timeout"]),
+    ],
+)
+def test_only_a_hang_that_follows_a_programs_fault_on_that_gpu_is_excused(lines, failures):
+    assert [event["kind"] for event in scan(dmesg(*lines)) if event["severity"] == "fail"] == failures
+
+
+def test_a_failed_discovery_is_one_event_whose_fix_is_the_late_load_and_which_that_load_ends():
+    failed = [row[3] for row in TROUBLE if row[0] == "probe_failed"][:4]
+    (event,) = scan(dmesg(*failed, f"[drm] Initialized amdgpu 3.61.0 for {B} on minor 2"))
+    assert event["bdf"] == A
+    assert "modprobe.blacklist=amdgpu" in event["fix"]
+    assert scan(dmesg(*failed, f"[drm] Initialized amdgpu 3.61.0 for {A} on minor 1")) == []
+
+
+EVERYTHING = dmesg(*HARMLESS, *(row[3] for row in TROUBLE))
+
+
+@given(noisy(EVERYTHING))
+def test_noise_changes_nothing(data):
+    assert parse_kernel_log(data) == parse_kernel_log(EVERYTHING)
+
+
+@given(st.lists(st.sampled_from([row[3] for row in TROUBLE]) | st.text()), st.integers(0, 200))
+def test_scan_takes_any_text_even_cut_off(lines, width):
+    severities = [event["severity"] for event in scan("\n".join(line[:width] for line in lines))]
+    assert severities == sorted(severities)
+
+
+@pytest.mark.parametrize("text", ["", "dmesg: read kernel buffer failed: Operation not permitted"])
+def test_no_log_is_an_error_for_the_filter_and_nothing_for_the_scan(text):
+    assert scan(text) == []
+    with pytest.raises(InputError, match="not a kernel log"):
+        parse_kernel_log(text)
+
+
+@pytest.mark.parametrize("options", [{"now": "today"}, {"now": 1e30}, {"utc_offset_s": "+01:00"}])
+def test_bad_options_are_named(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        parse_kernel_log(FAULT, **options)
