@@ -1,0 +1,43 @@
+"""Which digest an image name stands for, and which names may be resolved."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from ...module_utils._errors import InputError
+from ...module_utils._images import reference
+from ...module_utils._images.reference import Reference
+from .lock import Entry
+
+
+def to_update(words: Iterable[str], images: Iterable[Reference], variable: str) -> set[str]:
+    """The full names whose tags are to be resolved anew."""
+    names: set[str] = set()
+    for word in words:
+        if word.lower() in ("all", "true", "yes"):
+            names.update(str(image) for image in images if not image.digest)
+        elif word.lower() not in ("none", "false", "no"):
+            names.add(str(reference.parse(word, variable)))
+    return names
+
+
+def refuse_floating(
+    images: Mapping[str, Reference], locked: Collection[str], update: Collection[str], variable: str
+) -> None:
+    for name, image in images.items():
+        if image.floats and str(image) not in locked and str(image) not in update:
+            raise InputError(
+                f"{variable} has {name!r}, which means whatever was pushed last, and it is not locked. Name a "
+                f"release's tag, or lock today's image: run site.yml once with -e container_images_update={name}"
+            )
+
+
+def describe(name: str, image: Reference, entry: Entry | None, mirrors: Mapping[str, list[str]]) -> dict[str, Any]:
+    """``candidates`` are the names under which a node may hold the image: Docker knows it only by its mirror's."""
+    digest = image.digest or (entry["digest"] if entry else None)
+    if digest is None:
+        return {"name": name, "pinned": None, "candidates": [], "download_bytes": None}
+    *mirrored, pinned = map(str, reference.sources(image._replace(digest=digest), mirrors))
+    size = entry.get("download_bytes") if entry else None
+    return {"name": name, "pinned": pinned, "candidates": [pinned, *mirrored], "download_bytes": size}
