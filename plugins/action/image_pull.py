@@ -1,0 +1,27 @@
+"""Start a pull on the node, and print its progress until it ends."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        given, job = self._task.args, os.urandom(8).hex()
+        again = {"images": [], "job": job, "progress_interval": given.get("progress_interval", 20)}
+        try:
+            result = self._call({**given, "job": job}, task_vars)
+            while "progress" in result:  # the node holds the deadline
+                Display().display(f"pulling: [{(task_vars or {}).get('inventory_hostname')}] {result['progress']}")
+                result = self._call(again, task_vars)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
+
+    def _call(self, arguments: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
+        return dict(self._execute_module("gpuops.rocm.image_pull", module_args=arguments, task_vars=task_vars))

@@ -1,0 +1,97 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: image_pull
+short_description: Pull pinned images with Docker or Podman
+version_added: 0.1.0
+description:
+  - Pulls each image by its digest, and points the image's own tag at it. Free space is checked first.
+  - A long pull prints its progress. It stops within two minutes if the controller goes away.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+extends_documentation_fragment: [gpuops.rocm.registries]
+options:
+  images:
+    description: What M(gpuops.rocm.image_lock) returns, or entries whose C(name) holds a digest.
+    type: list
+    elements: dict
+    required: true
+  engine:
+    description: The container engine. By default, the one that is installed; Docker where both are.
+    type: str
+    choices: [docker, podman]
+  timeout:
+    description: The seconds that one image may take, retries included.
+    type: int
+    default: 3600
+  keep_free:
+    description: The space that must be left in the engine's store.
+    type: str
+    default: 10GiB
+  unpack_factor:
+    description: The space that an image is taken to need, as a multiple of its download.
+    type: float
+    default: 3.0
+  progress_interval:
+    description: The seconds between two lines of progress, up to 60.
+    type: int
+    default: 20
+  job:
+    description: Set by the action plugin, to follow a long pull.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Pull what image_lock pinned
+  gpuops.rocm.image_pull:
+    images: "{{ lock.images }}"
+"""
+
+RETURN = r"""
+engine:
+  description: V(docker) or V(podman). Null, in check mode, when no engine answers this user.
+  type: str
+  returned: success
+needs_root:
+  description: Whether Docker is there and refuses this user.
+  type: bool
+  returned: in check mode, when no engine answers
+pulled:
+  description: The names of the images that were pulled or tagged, or in check mode would be.
+  type: list
+  elements: str
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import InputError
+from ..module_utils._images import access
+from ..module_utils._images.client import ImageError
+from ..module_utils._images.converge import converge
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "images": {"type": "list", "elements": "dict", "required": True},
+            "engine": {"type": "str", "choices": ["docker", "podman"]},
+            "timeout": {"type": "int", "default": 3600},
+            "keep_free": {"type": "str", "default": "10GiB"},
+            "unpack_factor": {"type": "float", "default": 3.0},
+            "progress_interval": {"type": "int", "default": 20},
+            "job": {"type": "str"},
+            **access.ARGUMENTS,
+        },
+        supports_check_mode=True,
+    )
+    try:
+        result = converge(module.params, module.check_mode)
+    except (InputError, ImageError) as error:
+        module.fail_json(str(error))
+    (module.fail_json if result.get("failed") else module.exit_json)(**result)
+
+
+if __name__ == "__main__":
+    main()
