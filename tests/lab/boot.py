@@ -21,7 +21,7 @@ DROPPED = {
     "sys_module": 16, "sys_rawio": 17, "sys_pacct": 20, "sys_boot": 22, "sys_resource": 24, "sys_time": 25,
     "mac_admin": 33, "syslog": 34, "wake_alarm": 35,
 }  # fmt: skip
-REFUSED = ("reboot", "shutdown", "poweroff", "halt", "kexec", "modprobe", "insmod", "rmmod", "dmesg", "dockerd")
+REFUSED = ("reboot", "shutdown", "poweroff", "halt", "kexec", "modprobe", "insmod", "rmmod", "dmesg")
 # (soft, hard). The soft limits are low so that a test can tell when a role has raised them.
 LIMITS = {resource.RLIMIT_MEMLOCK: (64 << 10, 8 << 20), resource.RLIMIT_NOFILE: (1024, 16384)}
 DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "urandom": (1, 9), "tty": (5, 0)}

@@ -55,11 +55,23 @@ def _download(root, build):
         else:
             package.rename(build / "apt" / package.name.replace("%3a", "."))
     index(build / "apt")
+    _fetch_dockerd(root, build)
     _contained("chroot", root, "apt-get", "clean")
     shutil.rmtree(root / "var/lib/apt/lists")
     (root / "var/lib/apt/lists/partial").mkdir(parents=True)
     for name in ("resolv.conf", "hosts", "hostname"):
         (root / "etc" / name).write_text("")
+
+
+def _fetch_dockerd(root, build):
+    """Debian 13's dockerd, which has ``--validate``. Hosts find it under /srv/apt/trixie, and never start it."""
+    sources = root / "etc/apt/sources.list"
+    sources.write_text(sources.read_text().replace(SUITE, "trixie"))
+    _contained("chroot", root, "sh", "-c", "apt-get update && apt-get download docker.io")
+    (package,) = root.glob("docker.io_*.deb")
+    call("dpkg-deb", "--extract", package, build / "apt/trixie")
+    package.unlink()
+    sources.write_text(sources.read_text().replace("trixie", SUITE))
 
 
 def index(folder):
@@ -89,6 +101,7 @@ def _build(build):
     )
     call("chroot", root, "groupadd", "--system", "render")
     call("chroot", root, "useradd", "--create-home", "--shell=/bin/bash", "--groups=sudo,users", "--password=*", "ops")
+    root.chmod(0o700)  # the machine's users have no business with the tree's setuid programs
 
 
 def main():
