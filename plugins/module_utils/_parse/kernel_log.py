@@ -21,7 +21,8 @@ _SAME_REPORT_LINES = 10
 _STARTED = "Initialized amdgpu"
 _BDF = r"\b[0-9a-f]{4,5}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
 _KERNEL_LINE = (
-    r"\[\s{0,8}\+?\d{1,9}\.\d{6}\]|\b\d{1,3},\d{1,12},\d{1,18},[-c+][;,]|\skernel:\s|\d\d:\d\d \d{4}\] |,\d{6}[+-]\d\d"
+    r"\[\s{0,8}\+?\d{1,9}\.\d{6}\]|\b\d{1,3},\d{1,12},\d{1,18},[-c+][;,]|\d\d:\d\d \d{4}\] |,\d{6}[+-]\d\d"
+    r"|(?m:^|\d\s\S{1,64}\s)kernel:\s"
     rf"|\w {_BDF}: |\[drm[\]:]|\bamdgpu: |\bkfd kfd: |Linux version \d"
 )
 
@@ -34,9 +35,13 @@ def parse_kernel_log(text: object, now: float | None = None, utc_offset_s: int =
         raise InputError(f"utc_offset_s must be a whole number of seconds east of UTC, not {utc_offset_s!r}.")
     decoded = decode(text)
     events = scan(decoded, now, utc_offset_s)
-    if not events and not re.search(_KERNEL_LINE, decoded):
+    if not events and not is_kernel_log(decoded):
         raise wrong_kind(decoded, "a kernel log", "sudo dmesg")
     return events
+
+
+def is_kernel_log(decoded: str) -> bool:
+    return re.search(_KERNEL_LINE, decoded) is not None
 
 
 def scan(text: object, now: float | None = None, utc_offset_s: int = 0) -> list[Event]:

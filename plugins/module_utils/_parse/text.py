@@ -25,7 +25,7 @@ _PREFIX = (
     r"|[\w.-]+[-_]\d+ \|(?= |$)"  # docker compose
     r"|\d{4}-\d\d-\d\dT[\d:.]+Z(?= |$)"  # docker logs --timestamps, CI logs
     r"|>(?= |$)"  # quoted in a mail or an issue
-    r") ?)+"
+    r") ?){1,8}"
 )
 _PROMPT = (
     r"(?:\([\w.-]+\) )?"
@@ -96,9 +96,9 @@ def _type_name(value: object) -> str:
     return next((kind.__name__ for kind in (list, bool, int, float) if isinstance(value, kind)), type(value).__name__)
 
 
-def squeeze(line: str) -> str:
+def squeeze(line: str, width: int = MAX_LINE) -> str:
     """One line without indentation, and with single spaces."""
-    return " ".join(line.split())[:MAX_LINE]
+    return " ".join(line.split())[:width]
 
 
 def without_prefix(line: str) -> str:
@@ -109,7 +109,7 @@ def without_prefix(line: str) -> str:
 
 def is_prompt(line: str) -> bool:
     """Whether a squeezed line is a shell's prompt, with or without the command typed at it."""
-    return re.match(_PROMPT, line) is not None
+    return re.match(_PROMPT, line[:MAX_LINE]) is not None
 
 
 def blocks(text: str) -> Iterator[str]:
@@ -122,12 +122,12 @@ def blocks(text: str) -> Iterator[str]:
         start = end + 1
 
 
-def clean_lines(data: object) -> Iterator[str]:
+def clean_lines(data: object, width: int = MAX_LINE) -> Iterator[str]:
     """What the tool printed: squeezed lines without rank prefixes. Blank lines and prompts are left out.
 
     Lines that other programs wrote in between stay, so a parser must pass over what it does not know.
     """
-    lines = (without_prefix(squeeze(line)) for block in blocks(decode(data)) for line in block.split("\n"))
+    lines = (without_prefix(squeeze(line, width)) for block in blocks(decode(data)) for line in block.split("\n"))
     return (line for line in lines if line and not is_prompt(line))
 
 

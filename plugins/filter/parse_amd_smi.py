@@ -1,0 +1,55 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: parse_amd_smi
+short_description: Read the GPUs from amd-smi's output
+version_added: 0.1.0
+description:
+  - Reads the opening table of C(amd-smi), and C(list), C(static) and C(metric) as text or as JSON of any release.
+  - Partitions are merged into their GPU. Text of another kind, or JSON that is cut off, is an error.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  _input:
+    description: The text, of up to 256 MiB.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Run amd-smi
+  ansible.builtin.command: amd-smi static --json
+  register: result
+  changed_when: false
+
+- name: Insist on eight GPUs
+  ansible.builtin.assert:
+    that: result.stdout | gpuops.rocm.parse_amd_smi | length == 8
+"""
+
+RETURN = r"""
+_value:
+  description: One entry for each physical GPU, in bus order. What it does not show is null.
+  type: list
+  elements: dict
+  contains:
+    bdf: {description: The PCI address., type: str}
+    device_id: {description: The PCI device id., type: str}
+    model: {description: The model's name in the catalog., type: str}
+    name: {description: The tool's own name for the GPU., type: str}
+    gfx: {description: The gfx target., type: str}
+    compute_units: {description: The sum over its partitions., type: int}
+    vram_bytes: {description: Its own memory., type: int}
+    xgmi_hive: {description: Always null., type: str}
+    partitions: {description: Each has C(render_minor) and C(compute_units)., type: list, elements: dict}
+"""
+
+from typing import Any
+
+from ..module_utils._parse.amd_smi import parse_amd_smi
+from ..plugin_utils._filter import as_filter
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Any]:
+        return {"parse_amd_smi": as_filter(parse_amd_smi)}

@@ -1,0 +1,45 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: parse_rocminfo
+short_description: Read the GPUs from rocminfo's output
+version_added: 0.1.0
+description:
+  - Gives an empty list where rocminfo found only processors. Text of another kind is an error.
+  - rocminfo prints no PCI domain. It is taken as 0, and C(bdf) is null where the text shows that to be wrong.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  _input:
+    description: The text, of up to 256 MiB.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Run rocminfo
+  ansible.builtin.command: rocminfo
+  register: result
+  changed_when: false
+
+- name: Insist on one target
+  ansible.builtin.assert:
+    that: result.stdout | gpuops.rocm.parse_rocminfo | map(attribute='gfx') | unique == ['gfx950']
+"""
+
+RETURN = r"""
+_value:
+  description: One entry for each physical GPU, with the keys that P(gpuops.rocm.parse_amd_smi#filter) gives.
+  type: list
+  elements: dict
+"""
+
+from typing import Any
+
+from ..module_utils._parse.rocminfo import parse_rocminfo
+from ..plugin_utils._filter import as_filter
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Any]:
+        return {"parse_rocminfo": as_filter(parse_rocminfo)}

@@ -1,0 +1,83 @@
+"""rocm-smi: its concise table, its ``GPU[0] : key: value`` lines, and its JSON."""
+
+from __future__ import annotations
+
+import re
+
+from .devices import Device, Gpu, Listing, physical_gpus
+from .json_documents import documents
+from .text import clean_lines, decode, wrong_kind
+
+# In lower case, since releases differ in that too. "Card model" is of no use: before 6.1 it is the subsystem's id.
+_KEYS = {
+    "pci bus": "bdf",
+    "gpu id": "device_id",
+    "device id": "device_id",
+    "device name": "name",
+    "card series": "name",
+    "gfx version": "gfx",
+    "vram total memory (b)": "vram_bytes",
+    "temperature (sensor junction) (c)": "temperature_c",
+    "gpu use (%)": "busy_percent",
+}
+_HEADER = r"(?:GPU|Device) .*\bGPU%"
+_ROW = r"(\d{1,6}) (.*(?:\dW|\dM[Hh]z|N/A) .*) (\d+%|N/A|Unsupported)$"
+
+
+def parse_rocm_smi(text: object) -> list[Gpu]:
+    devices = read_devices(decode(text))
+    if not devices:
+        raise wrong_kind(text, "a list of GPUs from rocm-smi", "rocm-smi -a")
+    return physical_gpus(devices)
+
+
+def read_devices(decoded: str) -> list[Device]:
+    """The devices that rocm-smi lists in this text; none in text of another kind."""
+    listing = Listing("rocm-smi")
+    if re.search(r'"card\d+"\s?:', decoded):
+        _read_json(listing, decoded)
+    if "GPU[" in decoded:
+        for line in clean_lines(decoded):
+            if found := re.match(r"GPU\[(\d{1,6})\] ?: ([^:]+): (.*)", line):
+                _note(listing, int(found[1]), found[2], found[3])
+    if "GPU%" in decoded:
+        _read_table(listing, decoded)
+    return listing.devices
+
+
+def _note(listing: Listing, index: int, key: str, value: object) -> None:
+    name = _KEYS.get(key.lower())
+    listing.note(index, **({name: f"{value} B" if name == "vram_bytes" else value} if name else {}))
+
+
+def _read_json(listing: Listing, decoded: str) -> None:
+    for document in documents(decoded, "rocm-smi"):
+        for card, fields in document.items() if isinstance(document, dict) else ():
+            if re.fullmatch(r"card\d{1,6}", card) and isinstance(fields, dict):
+                for key, value in fields.items():
+                    _note(listing, int(card[4:]), key, value)
+
+
+def _read_table(listing: Listing, decoded: str) -> None:
+    """Columns come and go between releases, so each value is known by its form and not by its place."""
+    inside, unnamed = False, None
+    for line in clean_lines(decoded):
+        if re.match(_HEADER, line) or "End of ROCm SMI Log" in line:
+            inside, unnamed = "GPU%" in line, None
+        elif inside and (row := re.match(_ROW, line[:400])):
+            index = int(row[1])
+            listing.note(
+                index,
+                device_id=_first(r"\b(0x[0-9a-f]{4})\b", row[2]),
+                partition=_first(r"\b[A-Z]PX, (\d+)\b", row[2]),
+                temperature_c=_first(r"\b(\d+\.\d)\S{0,2}[cC]\b", row[2]),
+                busy_percent=row[3],
+            )
+            unnamed = index if "[0x" in line else None  # 6.0 prints the name on a line of its own
+        elif unnamed is not None and re.match(r"(?:AMD|Radeon|Instinct|Navi|Vega) ", line):
+            listing.note(unnamed, name=line)
+
+
+def _first(pattern: str, text: str) -> str | None:
+    found = re.search(pattern, text)
+    return found[1] if found else None

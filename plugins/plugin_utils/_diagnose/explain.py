@@ -1,0 +1,54 @@
+"""Causes and fixes for the errors in a text."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._parse.kernel_log import scan
+from ...module_utils._parse.text import blocks, clean_lines, decode
+from .known_errors import KNOWN_ERRORS, WARNINGS, KnownError
+
+Explanation = dict[str, Any]
+
+
+def explain(text: object) -> list[Explanation]:
+    """One explanation for each known error, the kernel's first; none where the text shows none."""
+    decoded = decode(text)
+    found: dict[str, Explanation] = {}
+    for event in scan(decoded):
+        cause = f"{event['bdf']}: {event['summary']}" if event["bdf"] else event["summary"]
+        found.setdefault(
+            event["kind"], _explanation(event["kind"], event["severity"], cause, event["fix"], event["line"])
+        )
+    for explanation in job_errors(decoded):
+        found.setdefault(explanation["id"], explanation)
+    return list(found.values())
+
+
+def job_errors(decoded: str) -> list[Explanation]:
+    lines: dict[KnownError, str] = {}
+    for block in blocks(decoded):
+        lower = block.lower()
+        for error in KNOWN_ERRORS:
+            line = None if error in lines else _first_line(error, block, lower)
+            if line:
+                lines[error] = line
+    explained = any(not error.vague and error.id not in WARNINGS for error in lines)
+    return [
+        _explanation(error.id, "warn" if error.id in WARNINGS else "fail", error.cause, error.fix, lines[error])
+        for error in KNOWN_ERRORS
+        if error in lines and not (error.vague and explained)
+    ]
+
+
+def _first_line(error: KnownError, block: str, lower: str) -> str | None:
+    split = (wording.split(" & ") for wording in error.wordings)
+    present = [parts for parts in split if all(part in lower for part in parts)]
+    for line in clean_lines(block) if present else ():
+        if any(all(part in line.lower() for part in parts) for parts in present):
+            return line
+    return None
+
+
+def _explanation(name: str, severity: str, cause: str, fix: str, line: str) -> Explanation:
+    return {"id": name, "severity": severity, "cause": cause, "fix": fix, "line": line}

@@ -1,0 +1,105 @@
+"""What pasted output of amd-smi, rocm-smi and rocminfo shows about a node."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ...module_utils._catalog import gpus as catalog
+from ...module_utils._findings import DRAIN_AND_REPORT, Finding, Suite, fail, ok, warn
+from ...module_utils._parse.devices import Device, Gpu, by_gpu, physical_gpus, record
+
+HOT_C = 100  # where an MI300 begins to slow down; a Radeon's junction may run hotter
+BUSY_PERCENT = 10
+_LOOK = "Paste `sudo dmesg` too, or run the validate playbook on the node, which names a missing GPU."
+
+
+class Listings(NamedTuple):
+    devices: Mapping[str, list[Device]]  # by tool
+    expect: Mapping[str, Any]
+
+    def counted(self) -> dict[str, list[Gpu]]:
+        return {
+            tool: [gpu for gpu in physical_gpus(found) if not _integrated(gpu)] for tool, found in self.devices.items()
+        }
+
+    def readings(self, name: str) -> dict[str, tuple[Gpu, float]]:
+        """Each GPU's highest value, by its address or place, from the first tool that gives any."""
+        for devices in self.devices.values():
+            found = {}
+            for place, partitions in enumerate(by_gpu(devices)):
+                gpu, values = record(partitions), [device[name] for device in partitions if name in device]
+                if values and not _integrated(gpu):
+                    found[gpu["bdf"] or f"GPU {place}"] = (gpu, max(values))
+            if found:
+                return found
+        return {}
+
+
+def _integrated(gpu: Gpu) -> bool:
+    return int(gpu["device_id"] or "0", 16) in catalog.INTEGRATED_IDS or gpu["gfx"] in catalog.INTEGRATED_GFX
+
+
+suite: Suite[Listings] = Suite()
+
+
+@suite.check("gpu.count")
+def count(listings: Listings) -> Iterator[Finding]:
+    """The fullest listing has the expected number of GPUs, or else a number in which such GPUs are sold."""
+    tool, gpus = max(listings.counted().items(), key=lambda item: len(item[1]))
+    models = Counter(gpu["model"] or gpu["name"] or "GPU" for gpu in gpus)
+    listed = " and ".join(f"{number} \N{MULTIPLICATION SIGN} {name}" for name, number in models.items())
+    summary = f"{tool} lists {listed or 'no discrete GPU'}"
+    model = catalog.by_name(gpus[0]["model"]) if len(models) == 1 else None
+    expected = listings.expect.get("gpus")
+    if expected is not None and len(gpus) != expected:
+        yield fail(None, f"{summary}; {expected} are expected.", fix=_LOOK, observed=len(gpus), expected=expected)
+    elif expected is None and not gpus:
+        yield fail(None, f"{summary}.", fix=_LOOK, observed=0)
+    elif expected is None and model and model.full_set == 8 and len(gpus) in (3, 5, 6, 7):
+        yield warn(
+            None, f"{summary}. Such nodes have 1, 2, 4 or 8, so one may be missing.", fix=_LOOK, observed=len(gpus)
+        )
+    else:
+        yield ok(None, f"{summary}.", observed=len(gpus), expected=expected)
+
+
+@suite.check("rocm.runtime")
+def tools_agree(listings: Listings) -> Iterator[Finding]:
+    """Every tool in the paste lists as many GPUs as the others."""
+    counts = {tool: len(gpus) for tool, gpus in listings.counted().items()}
+    if len(set(counts.values())) > 1:
+        summary = f"The tools count the GPUs differently: {', '.join(f'{tool} {n}' for tool, n in counts.items())}."
+        fix = "Check that the paste is whole, that ROCR_VISIBLE_DEVICES is unset, and what `sudo dmesg` says of kfd."
+        yield fail(None, summary, fix=fix, observed=counts)
+
+
+@suite.check("gpu.ras")
+def uncorrectable_errors(listings: Listings) -> Iterator[Finding]:
+    """No GPU shows an uncorrectable error."""
+    for subject, (_gpu, errors) in listings.readings("uncorrectable").items():
+        if errors:
+            summary = f"The GPU's count of uncorrectable errors is {errors}."
+            yield fail(subject, summary, fix=DRAIN_AND_REPORT, observed=errors, expected=0)
+
+
+@suite.check("gpu.thermal")
+def temperature(listings: Listings) -> Iterator[Finding]:
+    """No Instinct GPU is hot enough to slow down."""
+    for subject, (gpu, celsius) in listings.readings("temperature_c").items():
+        model = catalog.by_name(gpu["model"])
+        if celsius >= HOT_C and model and model.family == "instinct":
+            yield warn(
+                subject, f"The GPU is at {celsius:g} °C.", fix="Check the fans and the airflow.", observed=celsius
+            )
+
+
+@suite.check("gpu.idle")
+def idle(listings: Listings) -> Iterator[Finding]:
+    """No GPU was at work when the listing was made."""
+    readings = listings.readings("busy_percent")
+    busy = sum(percent > BUSY_PERCENT for _gpu, percent in readings.values())
+    if busy:
+        fix = "If no job should be running, find it with `amd-smi process`."
+        yield warn(None, f"GPUs at work: {busy} of {len(readings)}.", fix=fix, observed=busy, expected=0)

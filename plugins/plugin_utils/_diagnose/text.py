@@ -1,0 +1,100 @@
+"""Findings from pasted text: a kernel log, a vendor tool's listing, a benchmark's table, a job's errors, or several."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._checks.rccl import judge_table
+from ...module_utils._errors import InputError
+from ...module_utils._findings import Finding, fail, ok, unknown, warn
+from ...module_utils._parse import amd_smi, kernel_log, perftest, rccl_tests, rocm_smi, rocminfo
+from ...module_utils._parse.devices import Device, physical_gpus
+from ...module_utils._parse.text import clean_lines, decode
+from . import listings
+from .explain import job_errors
+
+_TOOLS = {"amd-smi": amd_smi.read_devices, "rocm-smi": rocm_smi.read_devices, "rocminfo": rocminfo.read_devices}
+_QUOTED = 300  # characters of a line in a summary
+
+
+def diagnose_text(data: bytes | str, expect: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The ``kinds`` of output in the text, the ``findings`` that they support, and the ``gpus`` that they list."""
+    text, expect = decode(data), expect or {}
+    listed, unreadable = _listings(text)
+    found = {
+        "kernel log": list(_kernel_log(text)),
+        "rccl-tests": [finding for table in rccl_tests.parse_runs(text) for finding in judge_table(table, expect)],
+        "perftest": list(_perftest(text)),
+    }
+    found["job output"] = list(_job(text, said=found["kernel log"] + found["rccl-tests"]))
+    kinds = [*listed, *unreadable, *(kind for kind, findings in found.items() if findings)]
+    if not kinds:
+        first = next(clean_lines(text), None)
+        raise InputError(
+            (f"Nothing in the text is known; it begins {first[:80]!r}. " if first else "The text is empty. ")
+            + "Pass the output of dmesg, amd-smi, rocm-smi, rocminfo, rccl-tests or perftest, or a job's error."
+        )
+    findings = listings.suite.run(listings.Listings(listed, expect)) if listed else []
+    findings += [{**unknown(None, reason), "check": "gpu.count"} for reason in unreadable.values()]
+    findings += [finding for more in found.values() for finding in more]
+    if "Traceback (most recent call last)" in text and not found["job output"]:
+        findings.append({**unknown(None, "The text has a Python traceback of no known cause."), "check": "job.error"})
+    gpus = max(map(physical_gpus, listed.values()), key=_detail, default=[])
+    return {"kinds": kinds, "findings": findings, "gpus": gpus}
+
+
+def _listings(text: str) -> tuple[dict[str, list[Device]], dict[str, str]]:
+    """Each tool's devices, or why they cannot be read: a damaged listing must not hide the rest of the paste."""
+    listed, unreadable = {}, {}
+    for tool, read_devices in _TOOLS.items():
+        try:
+            devices = read_devices(text)
+        except InputError as error:
+            unreadable[tool] = str(error)
+            continue
+        if devices or (devices == [] and tool == "rocminfo"):  # only rocminfo can say that it found no GPU
+            listed[tool] = devices
+    return listed, unreadable
+
+
+def _detail(gpus: list[dict[str, Any]]) -> tuple[int, int]:
+    return len(gpus), sum(value is not None for gpu in gpus for value in gpu.values())
+
+
+def _kernel_log(text: str) -> Iterator[Finding]:
+    events = kernel_log.scan(text)
+    for event in events:
+        report = fail if event["severity"] == "fail" else warn
+        summary = event["summary"] + (f" {event['count']:,} lines say so." if event["count"] > 1 else "")
+        yield {**report(event["bdf"], summary, fix=event["fix"], observed=event["line"]), "check": "kernel.log"}
+    if not events and kernel_log.is_kernel_log(text):
+        yield {**ok(None, "These lines of the kernel's log show no known fault."), "check": "kernel.log"}
+
+
+def _perftest(text: str) -> Iterator[Finding]:
+    rows = perftest.read_rows(text) if "#bytes" in text else None
+    if rows is None:
+        return
+    if rows:
+        best = max(rows, key=lambda row: row["average_gbit_s"])
+        summary = (
+            f"perftest reaches {best['average_gbit_s']:.4g} Gb/s, with messages of {best['size_bytes']:,} bytes. "
+            "The text does not give the port's rate to judge that by."
+        )
+        fix = "Compare it with the rate that ibstat shows. A sound 400 Gb/s port reaches 390 one way, and 770 both."
+        finding = {**unknown(None, summary, fix=fix), "observed": best["average_gbit_s"]}
+    else:
+        finding = unknown(None, "perftest's table has no row.", fix="Run it again, and keep both ends' output.")
+    yield {**finding, "check": "rdma.bandwidth"}
+
+
+def _job(text: str, said: list[Finding]) -> Iterator[Finding]:
+    """The known errors, less those that the kernel log's or the table's findings have named."""
+    lines = {finding["observed"] for finding in said if finding["check"] == "kernel.log"}
+    table_failed = any(finding["check"] == "rccl.correct" and finding["status"] == "fail" for finding in said)
+    for error in job_errors(text):
+        if error["line"] not in lines and not (table_failed and error["id"] in ("wrong_sums", "rccl")):
+            report = fail if error["severity"] == "fail" else warn
+            finding = report(None, error["cause"], fix=error["fix"], observed=error["line"][:_QUOTED])
+            yield {**finding, "check": "job.error"}
