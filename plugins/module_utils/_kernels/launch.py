@@ -1,0 +1,129 @@
+"""Start the program under a Python or inside an image, and pass on what it reports.
+
+The program's source goes in by standard input, so no file is written. That input then stays open as a lifeline: the
+program ends itself when it closes, which it does however this process dies.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import pkgutil
+import re
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from .. import _containers
+from .program import keeper
+from .request import Request
+
+if TYPE_CHECKING:  # Ansible ships only what it sees imported, and most of these need torch
+    from .program import choice, conductor, device, links, memory, products, workers  # noqa: F401
+
+FILES = ("choice", "conductor", "device", "keeper", "links", "memory", "products", "workers")
+Event = dict[str, Any]
+
+_BOOT = """# gpuops-kernels
+import importlib.util, json, sys
+sys.path = [entry for entry in sys.path if entry]
+sources, plan = json.loads(sys.stdin.buffer.readline())
+class Payload:
+    def find_spec(self, name, path=None, target=None):
+        return importlib.util.spec_from_loader(name, self, is_package="." not in name) if name in sources else None
+    def create_module(self, spec):
+        return None
+    def exec_module(self, module):
+        exec(compile(sources[module.__name__], module.__name__, "exec"), vars(module))
+sys.meta_path.insert(0, Payload())
+importlib.import_module("gpuops_kernels.keeper").main(plan)
+"""
+_GPU_VARIABLES = re.compile(r"(HIP|ROCR|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|(HSA|NCCL|RCCL)_\w+")
+
+
+def events(request: Request, plan: Mapping[str, Any]) -> Iterator[Event]:
+    """The program's events, then ``end``. Raises ``_containers.UnavailableError`` for want of an engine or image."""
+    sources = {f"gpuops_kernels.{name}": _source(name) for name in FILES}
+    payload = json.dumps([{"gpuops_kernels": "", **sources}, plan]).encode() + b"\n"
+    seconds = plan["seconds"] + keeper.GRACE_S
+    if not request.image:
+        yield from _watch([request.python or "python3", "-c", _BOOT], {}, payload, seconds)
+        return
+    engine = _containers.find_engine(request.engine, request.image)
+    variables = {name: value for name, value in os.environ.items() if _GPU_VARIABLES.fullmatch(name)}
+    with _containers.transient(engine, request.image, ["python3", "-c", _BOOT], variables) as (argv, env):
+        yield from _watch(argv, env, payload, seconds)
+
+
+def _source(name: str) -> str:
+    return (pkgutil.get_data(f"{__package__}.program", f"{name}.py") or b"").decode()
+
+
+def _watch(argv: Sequence[str], env: Mapping[str, str], payload: bytes, seconds: float) -> Iterator[Event]:
+    with tempfile.TemporaryFile() as log:
+        try:
+            child = subprocess.Popen(
+                argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0,
+                env={**os.environ, **env}, start_new_session=True,
+            )  # fmt: skip
+        except OSError as error:
+            yield {"event": "end", "timed_out": False, "log": f"{argv[0]}: {error.strerror}"}
+            return
+        assert child.stdin and child.stdout
+        deadline = time.monotonic() + seconds
+        with child.stdin, child.stdout:
+            try:
+                yield from _converse(child.stdin.fileno(), child.stdout.fileno(), payload, deadline)
+            finally:
+                with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                    os.killpg(child.pid, signal.SIGKILL)
+                    child.wait(2)
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 4000))
+        lines = log.read().decode("utf-8", "replace").strip().splitlines() or [""]
+        yield {"event": "end", "timed_out": time.monotonic() >= deadline, "log": lines[-1][:400]}
+
+
+def _converse(to_child: int, from_child: int, payload: bytes, deadline: float) -> Iterator[Event]:
+    os.set_blocking(to_child, False)
+    poll = select.poll()
+    poll.register(to_child, select.POLLOUT)
+    poll.register(from_child, select.POLLIN)
+    poll.register(1, 0)  # reports only a hang-up: the connection has gone, and nobody waits for our answer
+    pending = b""
+    while time.monotonic() < deadline:
+        ready = dict(poll.poll(1000))
+        if 1 in ready:
+            return
+        if to_child in ready:
+            payload = _send(to_child, payload)
+            if not payload:
+                poll.unregister(to_child)
+        if from_child in ready:
+            data = os.read(from_child, 1 << 16)
+            *lines, pending = (pending[-(1 << 20) :] + data).split(b"\n")
+            for event in filter(None, map(_decode, lines)):
+                yield event
+                if event["event"] == "exit":
+                    return
+            if not data:
+                return
+
+
+def _send(fd: int, data: bytes) -> bytes:
+    """What is left to send."""
+    try:
+        return data[os.write(fd, data) :]
+    except BrokenPipeError:
+        return b""  # it did not start, and its log says why
+
+
+def _decode(line: bytes) -> Event | None:
+    mark = keeper.MARK.encode()
+    with contextlib.suppress(ValueError):
+        return json.loads(line[len(mark) :]) if line.startswith(mark) else None
+    return None

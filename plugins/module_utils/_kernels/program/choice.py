@@ -1,0 +1,41 @@
+"""Which of the devices that torch sees to load. The checks ask the same questions, so the two cannot disagree."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+BUSY_SHARE = 0.25  # of a GPU's memory; a desktop session takes less
+
+
+def is_named(device: Mapping[str, Any], name: str) -> bool:
+    return name in (device["key"], str(device["ordinal"]))
+
+
+def chosen(devices: Sequence[Mapping[str, Any]], plan: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Those asked for; else all, but for graphics built into the processor beside real GPUs. In bus order."""
+    if plan["devices"]:
+        found = [device for device in devices if any(is_named(device, name) for name in plan["devices"])]
+    else:
+        found = [device for device in devices if not _is_built_in(device, plan)] or list(devices)
+    return sorted(found, key=lambda device: (device["key"], device["ordinal"]))
+
+
+def _is_built_in(device: Mapping[str, Any], plan: Mapping[str, Any]) -> bool:
+    integrated = device["integrated"] or device["arch"] in plan["integrated_archs"]
+    return integrated and device["key"] not in plan["amd_gpus"]
+
+
+def has_code(arch: str, built_for: Sequence[str]) -> bool:
+    """Whether a ROCm build covers the target. CUDA compiles for a newer GPU as it loads."""
+    if not arch.startswith("gfx") or not built_for:
+        return True
+    major, minor = arch[3:-2], arch[-2]
+    family = "9-4" if major == "9" and minor in "45" else major
+    names = {arch, f"gfx{family}-generic", f"gfx{major}-{minor}-generic", "amdgcnspirv"}
+    return any(name.split(":")[0] in names for name in built_for)
+
+
+def is_filled(total_bytes: int, free_bytes: int) -> bool:
+    """Whether someone whom we cannot see, as from inside a container, is using the GPU."""
+    return total_bytes - free_bytes > max(BUSY_SHARE * total_bytes, 4 << 30)

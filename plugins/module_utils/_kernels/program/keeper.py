@@ -1,0 +1,89 @@
+"""The program's first process. It never loads torch, so nothing that a GPU does can stop it from ending the rest."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import json
+import os
+import resource
+import select
+import signal
+import sys
+import time
+import traceback
+from typing import Any, Callable
+
+MARK = "gpuops-kernels "  # sets our lines apart from what a wrapper or a sitecustomize prints
+GRACE_S = 10  # past the deadline, for the driver to take its memory back
+
+Emit = Callable[..., None]
+
+
+def main(plan: dict[str, Any]) -> None:
+    """Run the plan. End every process of ours when it is done, when time is up, or when standard input closes."""
+    deadline = time.monotonic() + plan["seconds"]
+    emit = functools.partial(_emit, os.dup(1))
+    os.dup2(2, 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a GPU's core file can be as large as its memory
+    ended, alive = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        _conduct(plan, deadline, emit)
+    os.close(alive)
+    try:
+        while time.monotonic() < deadline + GRACE_S:
+            ready = select.select([0, ended], [], [], 0.5)[0]
+            if 0 in ready:
+                break
+            found, status = os.waitpid(pid, 0 if ready else os.WNOHANG)  # orphaned workers may hold the pipe open
+            if found:
+                emit("exit", how=describe_exit(status))
+                break
+    finally:
+        os.killpg(0, signal.SIGKILL)
+        os._exit(0)  # reached only as a container's first process, whose exit ends the rest
+
+
+def _conduct(plan: dict[str, Any], deadline: float, emit: Emit) -> None:
+    status = 1
+    try:
+        end_by(deadline)
+        gc.disable()  # collecting while torch loads costs a tenth of its time, and tensors are freed without it
+        try:
+            import torch
+        except Exception as error:
+            missing = isinstance(error, ModuleNotFoundError) and error.name == "torch"
+            emit("no_torch", missing=missing, detail=f"{type(error).__name__}: {error}"[:400])
+            return
+        emit("torch", version=str(torch.__version__), hip=torch.version.hip, cuda=torch.version.cuda)
+        from .conductor import Conductor
+
+        Conductor(plan, deadline, emit).run()
+        emit("done")
+        status = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with contextlib.suppress(OSError):
+            sys.stderr.flush()
+        os._exit(status)
+
+
+def end_by(deadline: float) -> None:
+    """Have the kernel end this process, should even the keeper be killed."""
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(max(1, int(deadline - time.monotonic()) + GRACE_S + 1))
+
+
+def describe_exit(status: int) -> str:
+    if os.WIFSIGNALED(status):
+        return f"signal {os.WTERMSIG(status)} ({signal.strsignal(os.WTERMSIG(status))})"
+    return f"status {os.WEXITSTATUS(status)}"
+
+
+def _emit(fd: int, event: str, **fields: Any) -> None:
+    line = f"\n{MARK}{json.dumps({'event': event, **fields})}\n".encode()
+    while line:
+        line = line[os.write(fd, line) :]

@@ -1,0 +1,79 @@
+"""Patterns over a device's memory, and the speed of a copy within it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from .device import Device
+
+SHARE = 0.93  # of free memory; the two work buffers take up to 1.6% more
+STRIDE = 0x9E3779B97F4A7C15  # odd, so that no two words of any memory hold the same value
+WORD = 8
+WARM_UP, REPEATS = 5, 20
+
+
+def _signed(value: int) -> int:
+    return (value + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def words(size_bytes: int, where: torch.device) -> torch.Tensor:
+    """Word i is i times STRIDE."""
+    return torch.arange(size_bytes // WORD, device=where).mul_(_signed(STRIDE))
+
+
+def pattern(device: Device, most_bytes: int) -> dict[str, Any]:
+    """Fill all the memory before reading any back, so that a write to the wrong address shows; then the complement."""
+    where = device.select()
+    free = device.free_bytes()
+    room = min(free, most_bytes)
+    block_bytes = min(1 << 30, 1 << max(10, (room // 128).bit_length() - 1))
+    base = words(block_bytes, where)
+    scratch = torch.empty_like(base)
+    blocks = _allocate(base, int(room * SHARE) // block_bytes)
+    keys = [number * len(base) * STRIDE for number in range(len(blocks))]
+    result: dict[str, Any] = {"free_bytes": free, "room_bytes": room, "tested_bytes": len(blocks) * block_bytes}
+    wrong: list[dict[str, Any]] = []
+    for sign in (1, -1):
+        for block, key in zip(blocks, keys):
+            torch.add(base, _signed(sign * key), out=block)
+        for number, (block, key) in enumerate(zip(blocks, keys)):
+            torch.sub(block, base, out=scratch)
+            if torch.stack(torch.aminmax(scratch)).tolist() != [_signed(sign * key)] * 2:
+                wrong.append(_locate(scratch, base, _signed(sign * key), number * block_bytes))
+        base.mul_(-1).sub_(1)  # the complement of base + key is (-base - 1) - key
+    del blocks[:]
+    return {**result, "wrong_words": sum(fault.pop("words") for fault in wrong), "wrong": wrong[:8]}
+
+
+def _allocate(like: torch.Tensor, count: int) -> list[torch.Tensor]:
+    blocks = []
+    try:
+        for _ in range(count):
+            blocks.append(torch.empty_like(like))
+    except torch.cuda.OutOfMemoryError:
+        del blocks[-2:]  # leave room to work in; the result says how little was covered
+    return blocks
+
+
+def _locate(difference: torch.Tensor, base: torch.Tensor, key: int, start: int) -> dict[str, Any]:
+    """The first wrong word of a block, from what was read: a second read might come back clean."""
+    bad = (difference != key).cpu()
+    index = int(bad.view(torch.uint8).argmax())
+    flipped = ((int(difference[index]) + int(base[index])) ^ (key + int(base[index]))) % (1 << 64)
+    bits = [bit for bit in range(64) if flipped >> bit & 1]
+    return {"offset": start + index * WORD, "bits": bits, "words": max(1, int(bad.count_nonzero()))}
+
+
+def copy_bytes(device: Device) -> int:
+    """Many times the size of the largest cache."""
+    return min(2 << 30, 1 << (device.total_bytes // 8).bit_length() - 1)
+
+
+def bandwidth(device: Device) -> dict[str, float]:
+    """Bytes read plus bytes written."""
+    size = copy_bytes(device)
+    source = words(size, device.select())
+    target = torch.empty_like(source)
+    return {"copy_gb_s": 2 * size / device.seconds(lambda: target.copy_(source), WARM_UP, REPEATS) / 1e9}

@@ -1,0 +1,91 @@
+"""One run of ``gpu_verify``: plan it from the node's facts, run the program, and judge what it reports."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Callable
+
+from .. import _containers
+from .._catalog import gpus as catalog
+from .._checks.kernels import suite
+from .._findings import verdict
+from . import launch, measurements, sensors
+from .record import STEPS, Record
+from .request import Request, parse
+
+Gpus = Sequence[Mapping[str, Any]]
+
+SETTLE_S = 1  # the driver lists a process that has just ended until its memory is free
+VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+
+
+def verify(arguments: Mapping[str, Any], gather: Callable[[], Mapping[str, Any]]) -> dict[str, Any]:
+    """The module's result. ``gather`` reads the node's facts."""
+    return judge(observe(parse(arguments, suite.ids), gather))
+
+
+def judge(record: Record) -> dict[str, Any]:
+    findings = suite.run(record)
+    return {"verdict": verdict(findings), "findings": findings, "measurements": measurements.summarize(record)}
+
+
+def observe(request: Request, gather: Callable[[], Mapping[str, Any]]) -> Record:
+    gpus = [] if request.on_cpu else gather()["gpus"]
+    if request.level != "quick" and any(map(sensors.users, gpus)):
+        time.sleep(SETTLE_S)
+        gpus = gather()["gpus"]
+    env = {name: os.environ[name] for name in VISIBILITY if name in os.environ}
+    record = Record(request, gpus, env, make_plan(request, gpus, "SLURM_JOB_ID" in os.environ))
+    if not any(map(request.wants, suite.ids)):
+        return record
+    watch = sensors.Watch(gpus, gather)
+    try:
+        for event in launch.events(request, record.plan):
+            record.events.append(event)
+            if event["event"] == "sense":
+                record.events.append({**event, "event": "sensors", "gpus": watch.read()})
+    except _containers.UnavailableError as error:
+        record.events.append({"event": "unavailable", "summary": error.summary, "fix": error.fix})
+    if record.every("step"):
+        record.events.append({"event": "sensors", "sample": None, "gpus": watch.read()})
+    return record
+
+
+def make_plan(request: Request, gpus: Gpus, allocated: bool = False) -> dict[str, Any]:
+    """All that the program needs to know of the request and the node."""
+    duration = request.duration if request.level == "burn_in" else 0
+    models = {gpu["bdf"]: catalog.by_id(gpu.get("device_id")) for gpu in gpus}
+    return {
+        "devices": list(request.devices),
+        "steps": _steps(request),
+        "duration": duration,
+        "seconds": request.timeout + duration,
+        "step_seconds": request.timeout / 4,
+        "amd_gpus": list(models),
+        "allocated": allocated,  # a scheduler has chosen the GPUs, so the others are not ours to miss
+        "busy": {gpu["bdf"]: users for gpu in gpus if (users := sensors.users(gpu))},
+        "apus": [key for key, model in models.items() if model and model.apu],
+        "integrated_archs": sorted(catalog.INTEGRATED_GFX),
+        "partition_bytes": {
+            gpu["bdf"]: gpu["vram_bytes"] // len(gpu["partitions"])
+            for gpu in gpus
+            if gpu.get("vram_bytes") and len(gpu.get("partitions") or ()) > 1
+        },
+        "floors": {
+            name: request.expect.get(name, max((getattr(model, name, 0) or 0 for model in models.values()), default=0))
+            for name in ("bf16_tflops", "copy_gb_s")
+        },
+    }
+
+
+def _steps(request: Request) -> list[str]:
+    steps = [step for step, check_id in STEPS.items() if step not in ("first_use", "burn") and request.wants(check_id)]
+    if request.level == "burn_in" and (request.wants("compute.exact") or request.wants("compute.speed")):
+        steps.append("burn")
+    if request.wants("collective.correct") or request.wants("collective.bandwidth"):
+        steps.append("all_reduce")
+    if request.wants("link.peer"):
+        steps.append("peer")
+    return [] if request.level == "quick" else ["first_use", *steps]

@@ -1,0 +1,56 @@
+"""Start gpu_verify, whose ``python`` and ``timeout`` are its own arguments, and watch what it leaves behind."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from .ansible import CHECKOUT
+
+
+def start(env=None, **arguments):
+    process = subprocess.Popen(
+        [sys.executable, "-m", "ansible_collections.gpuops.rocm.plugins.modules.gpu_verify"],
+        env={**os.environ, "PYTHONPATH": str(CHECKOUT / "collections"), **(env or {})},
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+    )  # fmt: skip
+    with process.stdin:
+        json.dump({"ANSIBLE_MODULE_ARGS": arguments}, process.stdin)
+    return process
+
+
+def gpu_verify(env=None, **arguments):
+    with start(env, **arguments) as process:
+        return json.load(process.stdout)
+
+
+def problems(result):
+    """The summary of each finding that is no pass, by check, status and subject."""
+    return {(f["check"], f["status"], f["subject"]): f["summary"] for f in result["findings"] if f["status"] != "pass"}
+
+
+def assert_problems(result, words):
+    """These are all the problems, and each summary has its words."""
+    found = problems(result)
+    assert set(found) == set(words), found
+    assert [found[key] for key in words if words[key] not in found[key]] == [], found
+
+
+def marked(mark):
+    """The processes that have this mark in their environment."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            found += [int(path.parent.name)] if mark.encode() in path.read_bytes() else []
+        except OSError:
+            continue
+    return found
+
+
+def wait_for(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        time.sleep(0.1)

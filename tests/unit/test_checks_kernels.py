@@ -1,0 +1,278 @@
+"""The judgement of the kernels' results. tests/integration/test_gpu_verify.py shows the same on real runs."""
+
+import itertools
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._checks.kernels import suite
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._kernels import launch, request, verify
+from ansible_collections.gpuops.rocm.plugins.module_utils._kernels.program import choice
+from ansible_collections.gpuops.rocm.plugins.module_utils._kernels.record import Record
+
+from tests.support.ansible import CHECKOUT
+
+KEYS = [f"0000:{bus}5:00.0" for bus in "01678abf"]
+A, B, C = KEYS[:3]
+GIB = 1 << 30
+HOLDER = {"pid": 4242, "name": "vllm", "user": "ada"}
+VALUES = {
+    "first_use": {"free_bytes": 190 * GIB},
+    "exact": {"types": ["bfloat16", "float16", "float32", "float8_e4m3fnuz"], "wrong": [], "untested": {}},
+    "dense": {"digest": "same", "far_rows": 0},
+    "speed": {"bf16_tflops": 650},
+    "copy": {"copy_gb_s": 4000},
+    "pattern": {"room_bytes": 190 * GIB, "tested_bytes": 176 * GIB, "wrong_words": 0, "wrong": []},
+    "host": {"host_to_gpu_gb_s": 55, "gpu_to_host_gb_s": 54, "wrong_words": 0},
+}
+
+
+def healthy(keys=KEYS, device_id="0x74a1", env=None, holders=(), **arguments):
+    """The record of a sound MI300X node, with the figures that AMD calls healthy."""
+    gpus = [{"bdf": key, "device_id": device_id, "xgmi_hive": "1", "partitions": [{}]} for key in keys]
+    gpus[0]["holders"] = holders
+    asked = request.parse(arguments, suite.ids)
+    plan = verify.make_plan(asked, gpus)
+    devices = [
+        {"ordinal": n, "key": key, "name": "MI300X", "arch": "gfx942", "total_bytes": 192 * GIB, "integrated": False}
+        for n, key in enumerate(keys)
+    ]
+    idle = [key for key in keys if key not in plan["busy"]]
+    events = [
+        {"event": "torch", "version": "2.9.1", "hip": "7.2", "cuda": None},
+        {"event": "survey", "value": {"devices": devices, "archs": ["gfx90a", "gfx942"]}},
+    ]
+    for step, key in itertools.product(filter(VALUES.get, plan["steps"]), idle):
+        events.append(
+            {"event": "step", "step": step, "key": key, "ordinal": keys.index(key), "value": {**VALUES[step]}}
+        )
+    if len(idle) > 1 and plan["steps"]:
+        ranks = {key: {"value": {"busbw_gb_s": 310, "wrong_words": 0}} for key in idle}
+        events.append({"event": "together", "keys": idle})
+        events.append({"event": "all_reduce", "size_bytes": GIB, "peer_to_peer": True, "ranks": ranks})
+        for source, target in itertools.permutations(idle, 2):
+            value = {"gb_s": 48, "direct": True, "wrong_words": 0}
+            events.append({"event": "peer", "source": source, "target": target, "value": value})
+    return Record(asked, gpus, env or {}, plan, [*events, {"event": "done"}])
+
+
+def change(record, step, key, **value):
+    record.every("step", step=step, key=key)[0]["value"].update(value)
+    return record
+
+
+def burn(record, key, speeds, **last):
+    for sample, speed in enumerate(speeds, 1):
+        value = {"bf16_tflops": speed, "wrong": [], "far_rows": 0, "digest": "same"}
+        event = {"event": "step", "step": "burn", "key": key, "ordinal": KEYS.index(key), "sample": sample}
+        record.events += [{**event, "value": value}, {"event": "sensors", "sample": sample, "t_s": sample, "gpus": {}}]
+    value.update(last)
+    return record
+
+
+def see_only(record, count):
+    del record.survey["devices"][count:]
+    record.events = [e for e in record.events if e.get("key") not in KEYS[count:] and "target" not in e]
+    record.events = [e for e in record.events if e["event"] not in ("together", "all_reduce")]
+    return record
+
+
+def problems(record):
+    return [(f["check"], f["status"], f["subject"]) for f in suite.run(record) if f["status"] != "pass"]
+
+
+def test_a_sound_node_passes_every_check():
+    result = verify.judge(healthy())
+    assert result["verdict"] == "pass"
+    assert {finding["check"] for finding in result["findings"]} == set(suite.ids)
+    assert len(result["measurements"]["peers"]) == 56
+
+
+def test_one_gpu_has_no_links_to_judge():
+    checks = {finding["check"] for finding in suite.run(healthy([A]))}
+    assert set(suite.ids) - checks == {"link.peer", "collective.correct", "collective.bandwidth"}
+
+
+@pytest.mark.parametrize(
+    ("step", "value", "check", "status"),
+    [
+        ("exact", {"wrong": [{"type": "float32", "rows": 1, "row": 7}]}, "compute.exact", "fail"),
+        ("exact", {"untested": {"float8_e4m3fnuz": "no hipBLASLt"}}, "compute.exact", "warn"),
+        ("dense", {"far_rows": 2}, "compute.exact", "fail"),
+        ("dense", {"digest": "other"}, "compute.exact", "fail"),
+        ("dense", {"digest": None}, "compute.exact", "fail"),
+        ("speed", {"bf16_tflops": 590}, "compute.speed", "warn"),
+        ("copy", {"copy_gb_s": 2900}, "memory.bandwidth", "warn"),
+        ("pattern", {"wrong_words": 1, "wrong": [{"offset": 8, "bits": [3]}]}, "memory.pattern", "fail"),
+        ("pattern", {"tested_bytes": 170 * GIB}, "memory.pattern", "unknown"),
+        ("host", {"wrong_words": 1}, "link.host", "fail"),
+        ("host", {"gpu_to_host_gb_s": 27}, "link.host", "warn"),
+    ],
+)
+def test_one_bad_result_blames_one_gpu(step, value, check, status):
+    assert problems(change(healthy(), step, B, **value)) == [(check, status, B)]
+
+
+@pytest.mark.parametrize(
+    ("key", "floor", "check"),
+    [("bf16_tflops", 651, "compute.speed"), ("copy_gb_s", 4001, "memory.bandwidth"), ("host_gb_s", 55, "link.host")],
+)
+def test_a_stated_floor_fails(key, floor, check):
+    assert problems(healthy([A], expect={key: floor})) == [(check, "fail", A)]
+    assert problems(healthy([A], expect={key: floor - 1})) == []
+
+
+def test_a_stated_floor_replaces_the_catalogs():
+    assert problems(change(healthy([A], expect={"bf16_tflops": 400}), "speed", A, bf16_tflops=450)) == []
+
+
+def test_a_gpu_that_the_catalog_lacks_is_held_to_its_siblings():
+    assert problems(change(healthy(device_id="0x7777"), "speed", B, bf16_tflops=500)) == []
+    assert problems(change(healthy(device_id="0x7777"), "speed", B, bf16_tflops=480)) == [("compute.speed", "warn", B)]
+
+
+def test_a_blas_that_never_repeats_itself_is_no_fault():
+    record = healthy()
+    for key in KEYS:
+        change(record, "dense", key, digest=None)
+    assert problems(record) == []
+
+
+def test_two_gpus_that_disagree_are_both_shown():
+    record = change(healthy([A, B]), "dense", B, digest="other")
+    assert problems(record) == [("compute.exact", "warn", A), ("compute.exact", "warn", B)]
+
+
+def test_a_slow_pair_warns_only_within_a_hive():
+    record = healthy()
+    record.every("peer", source=A, target=B)[0]["value"]["gb_s"] = 20
+    assert problems(record) == [("link.peer", "warn", f"{A} -> {B}")]
+    record.gpus[1]["xgmi_hive"] = "2"
+    assert problems(record) == []
+    assert ("link.peer", "fail", f"{B} -> {A}") in problems(healthy([A, B], expect={"peer_gb_s": 49}))
+
+
+def test_pairs_that_were_not_tried_are_unknown():
+    record = healthy()
+    record.events.remove(record.every("peer")[-1])
+    assert problems(record) == [("link.peer", "unknown", None)]
+
+
+@pytest.mark.parametrize(("keys", "expected"), [(KEYS, [("collective.bandwidth", "warn", None)]), (KEYS[:4], [])])
+def test_the_all_reduce_floor_is_for_the_full_set(keys, expected):
+    record = healthy(keys)
+    record.first("all_reduce")["ranks"][C]["value"]["busbw_gb_s"] = 130
+    assert problems(record) == expected
+
+
+def test_a_burn_in_is_judged_over_time():
+    assert problems(burn(healthy(), B, [650] * 5 + [560] * 15)) == []
+    assert problems(burn(healthy(), B, [650] * 5 + [500] * 15)) == [("compute.speed", "warn", B)]
+    assert problems(burn(healthy(), B, [650] * 3, far_rows=1)) == [("compute.exact", "fail", B)]
+    assert problems(burn(healthy(), B, [650] * 3, digest=None)) == [("compute.exact", "fail", B)]
+    assert problems(burn(healthy([A]), A, [650] * 3, digest=None)) == [("compute.exact", "warn", A)]
+
+
+@pytest.mark.parametrize(("kind", "status"), [("uncorrectable", "fail"), ("correctable", "warn")])
+def test_errors_that_arise_during_the_run_count(kind, status):
+    record = healthy()
+    record.events.append({"event": "sensors", "sample": None, "gpus": {A: {kind: 0}, B: {kind: 1}}})
+    assert problems(record) == [("memory.pattern", status, B)]
+
+
+def test_a_busy_gpu_is_unknown_whatever_is_skipped():
+    assert problems(healthy(holders=[HOLDER])) == [("compute.exact", "unknown", A)]
+    assert problems(healthy(holders=[HOLDER], skip=["torch.*", "compute.*"])) == [("memory.bandwidth", "unknown", A)]
+    assert problems(healthy(holders=[HOLDER], level="quick")) == []
+
+
+def test_skipping_the_build_check_cannot_pass_a_run_with_no_kernels():
+    record = healthy(skip=["torch.build"])
+    record.events = [{"event": "no_torch", "missing": True}]
+    assert verify.judge(record)["verdict"] == "unknown"
+
+
+def test_a_run_that_stops_early_is_unknown():
+    record = healthy([A])
+    record.events[-3:] = [{"event": "exit", "how": "signal 9 (Killed)"}]
+    [finding] = [finding for finding in suite.run(record) if finding["status"] != "pass"]
+    assert (finding["status"], "signal 9" in finding["summary"]) == ("unknown", True)
+
+
+@pytest.mark.parametrize(("cuda", "word"), [("13.0", "a CUDA build"), (None, "a CPU build")])
+def test_another_wheel_on_an_amd_node_is_named(cuda, word):
+    record = healthy()
+    record.events = [{"event": "torch", "version": "2.9.1", "hip": None, "cuda": cuda}, {"event": "done"}]
+    [finding] = suite.run(record)
+    assert (finding["status"], word in finding["summary"]) == ("fail", True)
+
+
+def test_gpus_that_torch_misses():
+    last = KEYS[-1]
+    assert problems(see_only(healthy(), 7)) == [("torch.build", "fail", last)]
+    seven, eight = ({"HIP_VISIBLE_DEVICES": ",".join(map(str, range(count)))} for count in (7, 8))
+    assert problems(see_only(healthy(env=eight), 7)) == [("torch.build", "fail", last)]
+    limited = see_only(healthy(env=seven), 7)
+    assert problems(limited) == [("torch.build", "warn", last)]
+    limited.plan["allocated"] = True
+    assert problems(limited) == []
+    hidden = see_only(healthy(), 7)
+    hidden.gpus[-1]["hidden"] = True
+    assert problems(hidden) == []
+    assert problems(see_only(healthy(), 0)) == [("torch.build", "fail", None)]
+    assert problems(healthy([A], devices=[A, B])) == [("torch.build", "fail", B)]
+
+
+def test_graphics_in_the_processor_are_left_out():
+    record = healthy([A])
+    record.survey["devices"].append({**record.survey["devices"][0], "ordinal": 1, "key": B, "arch": "gfx1036"})
+    assert (list(record.devices), problems(record)) == ([A], [])
+
+
+@pytest.mark.parametrize(
+    ("arch", "built_for", "covered"),
+    [
+        ("gfx942", ["gfx90a", "gfx942:xnack+"], True),
+        ("gfx950", ["gfx90a", "gfx942"], False),
+        ("gfx942", ["gfx9-4-generic"], True),
+        ("gfx942", ["gfx9-generic"], False),
+        ("gfx1101", ["gfx11-generic"], True),
+        ("gfx1030", ["gfx10-3-generic"], True),
+        ("gfx1201", ["gfx11-generic"], False),
+    ],
+)
+def test_code_for_a_target(arch, built_for, covered):
+    assert choice.has_code(arch, built_for) == covered
+
+
+def test_a_desktop_is_not_someone_else():
+    assert not choice.is_filled(16 * GIB, 13 * GIB)
+    assert choice.is_filled(192 * GIB, 100 * GIB)
+
+
+def test_devices_as_people_type_them():
+    typed = ["0000:E5:00.0, 05:00.3", 2, "cuda:3", "00000000:15:00.0", "2"]
+    assert request.parse({"devices": typed}, suite.ids).devices == ("0000:e5:00.0", A, "2", "3", B)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"python": "python3", "image": "a:1"}, "only the one"),
+        ({"image": "--privileged"}, "Give a name"),
+        ({"devices": [300.0]}, "in quotes"),
+        ({"devices": ["cpu", "0"]}, "one kind"),
+        ({"devices": [f"cpu:{n}" for n in range(17)]}, "at most 16"),
+        ({"timeout": 0}, "timeout is 0"),
+        ({"duration": float("nan")}, "duration is nan"),
+        ({"skip": ["memory.patern"]}, "Did you mean 'memory.pattern'"),
+        ({"expect": {"bf16_tflop": 1}}, "Did you mean 'bf16_tflops'"),
+    ],
+)
+def test_bad_arguments_name_their_fix(arguments, words):
+    with pytest.raises(InputError, match=words):
+        request.parse(arguments, suite.ids)
+
+
+def test_every_file_of_the_program_is_shipped():
+    files = (CHECKOUT / "plugins/module_utils/_kernels/program").glob("[a-z]*.py")
+    assert sorted(path.stem for path in files) == sorted(launch.FILES)

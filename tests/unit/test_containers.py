@@ -1,0 +1,88 @@
+"""Flags for each engine. Real Podman runs them in tests/integration/test_gpu_verify_image.py."""
+
+import os
+import resource
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils import _containers as containers
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+
+DOCKER = containers.Engine("docker", "docker")
+ROOTLESS_PODMAN = containers.Engine("podman", "podman", rootless=True, runtime="crun")
+GROUP = os.getgid() or 993
+
+
+@pytest.fixture
+def dev(tmp_path):
+    (tmp_path / "dri/by-path").mkdir(parents=True)
+    for name in ("kfd", "dri/renderD128", "dri/renderD129"):
+        (tmp_path / name).touch()
+        os.chown(tmp_path / name, -1, GROUP)
+    return tmp_path
+
+
+def flags(engine, dev, **options):
+    return [flag.replace(str(dev), "/dev") for flag in containers.gpu_flags(engine, dev=str(dev), **options)]
+
+
+def test_docker_gets_the_groups_by_number(dev):
+    assert flags(DOCKER, dev) == [
+        "--device=/dev/kfd",
+        "--device=/dev/dri",
+        f"--group-add={GROUP}",
+        "--ipc=host",
+        "--security-opt=seccomp=unconfined",
+        "--ulimit=memlock=-1:-1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("engine", "groups"),
+    [
+        (ROOTLESS_PODMAN, ["--group-add=keep-groups"]),
+        (ROOTLESS_PODMAN._replace(runtime="runc"), []),
+        (ROOTLESS_PODMAN._replace(rootless=False), [f"--group-add={GROUP}"]),
+        (DOCKER._replace(rootless=True, runtime="crun"), []),
+    ],
+)
+def test_keep_groups_is_only_for_rootless_podman_with_crun(dev, engine, groups):
+    assert [flag for flag in flags(engine, dev) if flag.startswith("--group-add")] == groups
+
+
+def test_rootless_asks_for_no_more_locked_memory_than_it_has(dev):
+    hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
+    assert f"--ulimit=memlock={hard}:{hard}" in flags(ROOTLESS_PODMAN, dev)
+
+
+def test_infiniband_only_where_it_has_devices(dev):
+    (dev / "infiniband").mkdir()
+    assert "--device=/dev/infiniband" not in flags(DOCKER, dev)
+    (dev / "infiniband/uverbs0").touch()
+    assert "--device=/dev/infiniband" in flags(DOCKER, dev)
+
+
+def test_chosen_gpus_and_selinux(dev):
+    found = flags(DOCKER._replace(selinux=True), dev, render_minors=[129])
+    assert found[:2] == ["--device=/dev/kfd", "--device=/dev/dri/renderD129"]
+    assert "--security-opt=label=disable" in found
+
+
+def test_an_engine_is_known_by_its_answer_and_not_its_name():
+    podman = {"host": {"security": {"rootless": True, "selinuxEnabled": True}, "ociRuntime": {"name": "crun"}}}
+    assert containers.describe("docker", podman) == ("podman", "docker", True, "crun", True)
+    docker = {"DefaultRuntime": "runc", "SecurityOptions": ["name=seccomp,profile=builtin", "name=rootless"]}
+    assert containers.describe("docker", docker) == ("docker", "docker", True, "runc", False)
+
+
+def test_values_stay_off_the_command_line_and_paths_away_from_the_client():
+    found = containers.env_flags({"HF_TOKEN": "secret", "PATH": "/opt/bin"})
+    assert found == (["--env=HF_TOKEN", "--env=PATH=/opt/bin"], {"HF_TOKEN": "secret"})
+    with pytest.raises(InputError, match="cannot name"):
+        containers.env_flags({"HF_*": "x"})
+
+
+def test_no_engine_names_the_role(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(containers.UnavailableError, match="no docker or podman") as raised:
+        containers.find_engine()
+    assert "container_engine" in raised.value.fix
