@@ -1,0 +1,116 @@
+"""Give a node a container engine that is new enough, and leave alone one that is."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from typing import Any
+
+from .. import _process
+from . import accounts, data_root, docker, docker_repository, podman
+from .changes import Changes, SetupError, output
+from .packages import Packages, System, installed
+
+Version = tuple[int, ...]
+
+
+def numbers(text: str) -> Version:
+    found = re.search(r"\d+(\.\d+)*", text)
+    return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def _shown(version: Version | None) -> str | None:
+    return None if version is None else ".".join(map(str, version))
+
+
+def _older(version: Version, minimum: str) -> bool:
+    return (*version, 0, 0) < numbers(minimum)
+
+
+def version_of(engine: str) -> Version | None:
+    """The engine's version. A lone docker client, or Podman under the name docker, is no Docker engine."""
+    program = "dockerd" if engine == "docker" else "podman"
+    if shutil.which(program):
+        return numbers(output([program, "--version"])) if shutil.which(engine) else None
+    if engine == "docker" and "Docker" in _process.run(["docker", "--version"], 30).stdout:  # a snap hides dockerd
+        return numbers(_process.run([*docker.CLIENT, "version", "--format", "{{.Server.Version}}"], 30).stdout) or None
+    return None
+
+
+def converge(changes: Changes, name: str | None, **options: Any) -> dict[str, Any]:
+    if name is None:
+        name = "podman" if version_of("docker") is None and shutil.which("podman") else "docker"
+    users = accounts.find(options["docker_users"], "container_engine_docker_users") if name == "docker" else []
+    version = version_of(name)
+    if name == "docker":
+        docker.settings()  # a damaged file stops us before any change
+        if version and not shutil.which("dockerd") and (options["data_root"] or options["docker_settings"]):
+            raise SetupError(f"This Docker, a snap perhaps, does not read {docker.DAEMON_JSON}. Configure it yourself.")
+    root = options["data_root"] if data_root.moves(name, options["data_root"]) else None
+    if version is None or _older(version, options[f"{name}_min_version"]):
+        version = _install(changes, name, version, options)
+    if root:
+        data_root.prepare(changes, name, root)
+    if name == "docker":
+        wanted = data_root.docker_settings(changes, root, version) if root else {}
+        wanted = docker.merge(wanted, options["docker_settings"])
+        docker.configure(changes, wanted, options["allow_restart"], "container_engine_allow_restart")
+        docker.start(changes)
+        if any(user.pw_uid for user in users):
+            accounts.join(changes, users, "docker")
+    elif root:
+        _move_podman(changes, root)
+    return {"name": name, "version": _shown(version)}
+
+
+def _move_podman(changes: Changes, root: str) -> None:
+    if shutil.which("podman") and not changes.check_mode and output(["podman", "ps", "--quiet"]).strip():
+        raise SetupError("Podman would lose track of its running containers. Stop them, then move its data root.")
+    changes.write(podman.STORAGE_CONF, podman.with_graphroot(podman.storage_conf(), root))
+
+
+def _install(changes: Changes, name: str, old: Version | None, options: dict[str, Any]) -> Version | None:
+    system, packages = System.here(), Packages(changes)
+    minimum = options[f"{name}_min_version"]
+    state = f"{name} {_shown(old)} is older than {minimum}" if old else f"{name} is not installed"
+    lower = f"lower container_engine_{name}_min_version"
+    if name == "docker" and old and not options["allow_restart"] and docker.is_busy():
+        raise SetupError(
+            f"{state}, and an upgrade would stop its running containers. Run again when they have ended, set "
+            f"container_engine_allow_restart: true, or {lower}."
+        )
+    source = options["docker_source"] if name == "docker" else "distribution"
+    if source == "upstream" or (source == "auto" and docker_repository.folder(system)):
+        names = docker_repository.PACKAGES
+        _check_upstream(system, state, options["allow_replace"])
+        docker_repository.add(changes, packages, options["docker_repository"], options["docker_key_fingerprint"])
+    else:
+        names = ["docker.io" if name == "docker" and system.family == "debian" else name]
+        if name == "docker" and "rhel" in system.ids:
+            raise SetupError("The RHEL family has no Docker. Set container_engine_docker_source: upstream.")
+        lower += ", or set container_engine_docker_source: upstream" if name == "docker" else ""
+    offered = packages.offered(names[0])
+    if offered and _older(numbers(offered), minimum):
+        raise SetupError(f"{state}, and the node's repositories offer only {offered}. To get on, {lower}.")
+    if offered and names == ["docker.io"] and packages.offered("docker-cli"):
+        names.append("docker-cli")  # a package of its own from Debian 13
+    packages.install(names, may_remove=options["allow_replace"])
+    if changes.check_mode:
+        return None
+    version = version_of(name)
+    if version is None or _older(version, minimum):
+        raise SetupError(f"After installing {names[0]}, {name} is {_shown(version) or 'absent'}. To get on, {lower}.")
+    return version
+
+
+def _check_upstream(system: System, state: str, allow_replace: bool) -> None:
+    if not docker_repository.folder(system):
+        raise SetupError(
+            f"Docker's repository has nothing for {system.ids[0]}. Set container_engine_docker_source: distribution."
+        )
+    conflicts = installed(docker_repository.CONFLICTS[system.family])
+    if conflicts and not allow_replace:
+        raise SetupError(
+            f"{state}, and Docker's own packages would replace {', '.join(conflicts)}. If nothing else needs those "
+            "(Kubernetes may), set container_engine_allow_replace: true. Images and volumes are kept."
+        )

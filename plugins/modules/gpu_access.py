@@ -1,0 +1,66 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_access
+short_description: Let users open a node's AMD GPUs
+version_added: 0.1.0
+description:
+  - Adds users to the groups that own C(/dev/kfd) and the render nodes, and proves that they can open them.
+  - Never creates a user or takes one out of a group.
+  - Needs root. Supports check mode and diffs.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  users:
+    description: Local or directory users. By default, the connecting user.
+    type: list
+    elements: str
+  groups:
+    description: Groups to join besides those that own the device files.
+    type: list
+    elements: str
+    default: [render, video]
+"""
+
+EXAMPLES = r"""
+- name: Let two people use the GPUs
+  gpuops.rocm.gpu_access:
+    users: [alice, bob]
+  become: true
+"""
+
+RETURN = r"""
+actions:
+  description: What was changed, or in check mode would be.
+  type: list
+  elements: str
+  returned: always
+users:
+  description: The users who have access.
+  type: list
+  elements: str
+  returned: success
+devices:
+  description: The device files that they can open.
+  type: list
+  elements: str
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._setup.access import converge
+from ..module_utils._setup.changes import run_module
+
+
+def main() -> None:
+    arguments = {
+        "users": {"type": "list", "elements": "str"},
+        "groups": {"type": "list", "elements": "str", "default": ["render", "video"]},
+    }
+    run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: rdma_host
+short_description: Install RDMA's user space, and raise the limits that it needs
+version_added: 0.1.0
+description:
+  - Sets the limits on locked memory and open files for logins, systemd services and containers.
+  - Reads each back from inside a new process, and fails if something overrides it.
+  - Needs root. Supports check mode and diffs.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  packages:
+    description: What to install. By default rdma-core and the verbs tools, or nothing beside a vendor's OFED.
+    type: list
+    elements: str
+  memlock:
+    description: The limit on locked memory, as V(unlimited) or a size such as V(64GiB).
+    type: raw
+    default: unlimited
+  nofile:
+    description: The limit on open files.
+    type: int
+    default: 1048576
+  services:
+    description: The systemd services that start jobs.
+    type: list
+    elements: str
+    default: [ssh, sshd, slurmd]
+  users:
+    description: Whose logins to prove. By default, the connecting user's.
+    type: list
+    elements: str
+  allow_restart:
+    description: Whether Docker may be restarted while containers run.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Prepare a node whose jobs PBS starts
+  gpuops.rocm.rdma_host:
+    services: [sshd, pbs]
+  become: true
+"""
+
+RETURN = r"""
+actions:
+  description: What was changed, or in check mode would be.
+  type: list
+  elements: str
+  returned: always
+limits:
+  description: The limits that were set, in bytes and files. -1 is unlimited.
+  type: dict
+  returned: success
+proven:
+  description: The limits that each kind of new process had; null for one that could not be started.
+  type: dict
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._setup.changes import run_module
+from ..module_utils._setup.rdma import converge
+
+
+def main() -> None:
+    arguments = {
+        "packages": {"type": "list", "elements": "str"},
+        "memlock": {"type": "raw", "default": "unlimited"},
+        "nofile": {"type": "int", "default": 1048576},
+        "services": {"type": "list", "elements": "str", "default": ["ssh", "sshd", "slurmd"]},
+        "users": {"type": "list", "elements": "str"},
+        "allow_restart": {"type": "bool", "default": False},
+    }
+    run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+- name: Close the SSH connection
+  ansible.builtin.meta: reset_connection

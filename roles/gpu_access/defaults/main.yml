@@ -1,0 +1,2 @@
+---
+gpu_access_groups: [render, video]

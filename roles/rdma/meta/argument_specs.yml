@@ -1,0 +1,28 @@
+---
+argument_specs:
+  main:
+    short_description: Install rdma-core and raise the limits that RDMA needs
+    description:
+      - Installs rdma-core, and sets the locked-memory and file limits of logins, services and containers.
+    options:
+      rdma_packages:
+        description: What to install. Default is rdma-core and the verbs tools, or nothing beside a vendor's OFED.
+        type: list
+        elements: str
+      rdma_memlock:
+        description: The limit on locked memory, as C(unlimited) or a size such as C(64GiB).
+        type: raw
+        default: unlimited
+      rdma_nofile:
+        description: The limit on open files.
+        type: int
+        default: 1048576
+      rdma_services:
+        description: The systemd services that start jobs.
+        type: list
+        elements: str
+        default: [ssh, sshd, slurmd]
+      rdma_allow_restart:
+        description: Whether Docker may be restarted, to apply the limits, while containers run.
+        type: bool
+        default: false
