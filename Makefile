@@ -1,17 +1,20 @@
 # Each target installs what it needs: Python tools into .venv, system packages with apt.
-PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LC_ALL := C.UTF-8
 
-.PHONY: test quick lint unit integration docs
+.PHONY: demo test quick lint unit integration molecule lab lab-tree lab-clean
+.NOTPARALLEL:
 
-test: lint unit integration
+demo: .venv/run.ok
+	@exec python -m tests.lab.demo
+
+test: lab-tree lint unit integration
 
 quick: .venv/test.ok
 	ruff check
 	pytest -q -n 2 -m "not slow" tests/unit
 
-lint: .venv/test.ok
+lint: .venv/test.ok /usr/bin/git
 	ruff check
 	ruff format --check
 	mypy
@@ -20,10 +23,25 @@ lint: .venv/test.ok
 unit: .venv/test.ok
 	pytest -q -n 2 tests/unit
 
-integration: .venv/test.ok
+integration: lab-tree /usr/bin/git
 	pytest -q --durations=15 tests/integration
 
+molecule: .venv/test.ok
+	python -m tests.lab --hosts fresh,used molecule test -s $(or $(SCENARIO),$(error Name one: make molecule SCENARIO=rdma))
+
+lab: .venv/run.ok
+	@exec python -m tests.lab $(if $(HOSTS),--hosts $(HOSTS))
+
+# Built before the tests, so that no test's deadline pays for it.
+lab-tree: .venv/test.ok
+	python -c "from tests.lab import tree; tree.ensure()"
+
+lab-clean:
+	$(if $(filter 0,$(shell id -u)),,sudo) rm -rf --one-file-system /var/cache/gpuops-lab/tree-*
+
+/usr/bin/git:
+	tests/lab/apt-install git
+
 .venv/%.ok: requirements/%.txt requirements/run.txt
-	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet -r $<
-	touch $@
+	@requirements/install $*
+	@touch $@

@@ -19,6 +19,14 @@ from .system import CHECKOUT, LabError, call, root_module
 USER = "ops"
 # Mount these, and hosts can run ``sys.executable`` with the tests' packages, torch among them.
 TEST_PYTHON = {path: path for path in (sys.base_prefix, sys.prefix) if path != "/usr"}
+# What site.yml needs to know of a light host: it has no GPU to load, cannot run dockerd, and has low hard limits.
+SETTINGS = {
+    "rocm_level": "quick",
+    "rocm_container_engine": "podman",
+    "rocm_expect": {"gpus": 8, "model": "MI355X", "memlock": "8MiB"},
+    "rdma_memlock": "8MiB",
+    "rdma_nofile": 16384,
+}
 
 
 @dataclass

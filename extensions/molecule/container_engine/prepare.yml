@@ -1,0 +1,21 @@
+---
+- name: Give a host Podman, with settings of its owner's
+  hosts: used
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Install Podman
+      ansible.builtin.apt:
+        name: podman
+        update_cache: true
+
+    - name: Write the owner's settings
+      ansible.builtin.copy:
+        dest: /etc/containers/storage.conf
+        mode: "0644"
+        content: |
+          # The owner's own.
+          [storage]
+          driver = "overlay"
+          runroot = "/run/owner"
+          graphroot = "/var/lib/containers/storage"

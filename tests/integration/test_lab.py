@@ -1,0 +1,82 @@
+"""The lab keeps its hosts apart, leaves the machine alone, and leaves nothing behind."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.lab import TEST_PYTHON, Lab, LabError
+from tests.support.ansible import CHECKOUT
+
+OWNER = """
+import time
+from tests.lab import Lab
+with Lab() as lab:
+    print(lab.folder.parent, lab.add("node01", profile=None).port, flush=True)
+    time.sleep(600)
+"""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def closed(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) != 0
+
+
+def test_two_labs_run_side_by_side_and_change_nothing_here():
+    def machine():
+        return Path("/proc/self/mounts").read_text(), socket.if_nameindex(), socket.gethostname()
+
+    before = machine()
+    with Lab() as one, Lab() as other:
+        first, second = one.add("node01", mounts=TEST_PYTHON), one.add("node02", profile=None)
+        namesake = other.add("node01", profile=None)
+        first.write("/etc/mine", "x")
+        assert [host.run("test -e /etc/mine", check=False).returncode for host in (first, second, namesake)] == [
+            0,
+            1,
+            1,
+        ]
+        assert first.run("head -c 7 < /dev/tcp/node02/22").stdout == "SSH-2.0"
+        assert first.run("ip route show default").stdout == ""
+        first.run(f"{sys.executable} -c 'import pytest'", user="ops")
+        assert first.run("cat /proc/cmdline").stdout == (first.node / "proc/cmdline").read_text()
+        mounts = dict(line.split()[1:4:2] for line in first.run("cat /proc/mounts").stdout.splitlines())
+        assert all(mounts[path].startswith("ro,") for path in ("/sys", "/proc/sys", "/srv/apt", sys.prefix))
+        bounding = int(first.run("grep CapBnd /proc/self/status").stdout.split()[1], 16)
+        assert not bounding & (1 << 16 | 1 << 22)  # sys_module, sys_boot
+        assert machine() == before
+        second.stop()
+        assert second.run("true", check=False).returncode == 255
+    assert not one.folder.parent.exists()
+    assert closed(first.port)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_the_lab_ends_with_its_owner(number):
+    with subprocess.Popen([sys.executable, "-c", OWNER], cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as owner:
+        folder, port = owner.stdout.readline().split()
+        assert not closed(int(port))
+        owner.send_signal(number)
+    eventually(lambda: not os.path.exists(folder))
+    assert closed(int(port))
+
+
+def test_a_lab_that_passes_its_cap_is_ended():
+    with Lab(max_processes=20) as lab:
+        host = lab.add("node01", profile=None)
+        host.run("for i in $(seq 30); do sleep 100 & done > /dev/null 2>&1", check=False)
+        eventually(lambda: closed(host.port))
+        with pytest.raises(LabError, match="has ended"):
+            lab.share(1)
