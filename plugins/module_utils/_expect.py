@@ -80,6 +80,7 @@ KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "power_supply_watts": (number, "The rating of a workstation's power supply."),
     "driver_version": (version, "The start of `/sys/module/amdgpu/version`."),
     "rocm_version": (version, "The start of the host's ROCm version."),
+    "docker_version": (version, "The oldest Docker that will do. Default: 24."),
     "host_memory": (size, "The least system memory."),
     "shm": (size, "The least size of `/dev/shm`. Default: 8GiB."),
     "disk_free": (size, "The least free space on `/`, `/tmp` and the engine's data root. Default: 10GiB."),

@@ -22,6 +22,7 @@ class Model(NamedTuple):
     all_reduce_gb_s: float | None = None  # rccl-tests, in place, bus bandwidth at 8 GiB
     link_gt_s: float | None = None
     min_rocm: str | None = None
+    memory_gib: int | None = None  # of the models that can be partitioned
     apu: bool = False  # its memory is the host's
     bf16_tflops: float | None = None  # torch, 8192^3
     copy_gb_s: float | None = None  # torch, device to device
@@ -35,11 +36,12 @@ MODELS = (
     Model("MI250", "gfx90a", (0x740C, 0x7408), full_set=8, all_reduce_gb_s=125),
     Model("MI300A", "gfx942", (0x74A0,), full_set=4, all_reduce_gb_s=230, apu=True),
     Model("MI300X", "gfx942", (0x74A1, 0x74A9), (0x74B5, 0x74BD), full_set=8, all_reduce_gb_s=304, link_gt_s=32,
-          bf16_tflops=600, copy_gb_s=2000, peer_gb_s=33.9),
+          bf16_tflops=600, copy_gb_s=2000, peer_gb_s=33.9, memory_gib=192),
     Model("MI308X", "gfx942", (0x74A2, 0x74A8), (0x74B6, 0x74BC), link_gt_s=32),
-    Model("MI325X", "gfx942", (0x74A5,), (0x74B9,), full_set=8, all_reduce_gb_s=304, link_gt_s=32, min_rocm="6.3.2"),
-    Model("MI350X", "gfx950", (0x75A0,), (0x75B0,), full_set=8, all_reduce_gb_s=350, min_rocm="7.0.1"),
-    Model("MI355X", "gfx950", (0x75A3,), (0x75B3,), full_set=8, all_reduce_gb_s=350, min_rocm="7.0.1"),
+    Model("MI325X", "gfx942", (0x74A5,), (0x74B9,), full_set=8, all_reduce_gb_s=304, link_gt_s=32, min_rocm="6.3.2",
+          memory_gib=256),
+    Model("MI350X", "gfx950", (0x75A0,), (0x75B0,), full_set=8, all_reduce_gb_s=350, min_rocm="7.0.1", memory_gib=288),
+    Model("MI355X", "gfx950", (0x75A3,), (0x75B3,), full_set=8, all_reduce_gb_s=350, min_rocm="7.0.1", memory_gib=288),
     Model("RX 7900", "gfx1100", (0x744C,), family="radeon"),
     Model("RX 9070", "gfx1201", (0x7550,), family="radeon"),
     Model("PRO W7800", "gfx1100", (0x745E, 0x7449), family="radeon"),

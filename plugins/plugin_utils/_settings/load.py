@@ -32,6 +32,7 @@ def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[A
     """All shared and role variables, defaults filled in. Those marked ``no_log`` are checked but not returned."""
     settings = _typed(shared.SPEC, variables, render)
     shared.check(settings)
+    settings["__inventory_dir"] = str(variables.get("inventory_dir") or Path.cwd())
     secrets = []
     for role in roles:
         spec = role_spec(role)

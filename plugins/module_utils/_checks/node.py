@@ -1,0 +1,70 @@
+"""What the checks of the quick level judge, and their suite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .._catalog import host as catalog
+from .._expect import UNLIMITED
+from .._facts import counters
+from .._facts.node import Evidence, Wanted
+from .._findings import Suite
+
+
+class Node:
+    def __init__(
+        self,
+        evidence: Evidence,
+        wanted: Wanted,
+        expect: Mapping[str, Any],
+        history: Mapping[str, Any],
+        events: list[dict[str, Any]] | None,
+    ) -> None:
+        self.evidence, self.wanted, self.expect = evidence, wanted, expect
+        self.events = events  # None where the kernel log could not be read
+        self.facts = facts = evidence.facts
+        self.host = facts.host
+        self.gpus = [gpu for gpu in facts.gpus if gpu.partitions]  # those that a job here can use
+        self.missing = [gpu for gpu in facts.gpus if not gpu.partitions and not gpu.hidden]
+        # Those whose PCI device has something to say: a virtual function hides its link and its counters.
+        self.physical = [gpu for gpu in facts.gpus if gpu.driver == "amdgpu" and not gpu.virtual and not gpu.hidden]
+        self.fabric = [port for port in facts.rdma_ports if port.fabric]
+        self.has_instinct = any(gpu.family == "instinct" for gpu in facts.gpus)
+        self.bare_metal = not self.host.virtual_machine and not any(gpu.virtual for gpu in facts.gpus)
+        self.window_hours = expect.get("event_window_hours", catalog.EVENT_WINDOW_HOURS)
+        values = counters.current(facts.gpus, facts.rdma_ports)
+        if self.host.memory_errors is not None:
+            values["host memory_errors"] = self.host.memory_errors
+        self.counters = counters.track(values, history, self.host.boot_id, facts.taken_at, self.window_hours * 3600)
+
+    def is_recent(self, counter: str) -> bool:
+        """Whether a counter may have moved inside the window. At first sight, it may have."""
+        found = self.counters.get(counter)
+        return found is None or self.facts.taken_at - found.since < self.window_hours * 3600
+
+    def growth(self, counter: str) -> int:
+        """What a counter was seen to gain inside the window."""
+        return self.counters[counter].growth if counter in self.counters and self.is_recent(counter) else 0
+
+
+suite: Suite[Node] = Suite()
+check = suite.check
+
+
+def amount(size: float) -> str:
+    """Bytes as people say them."""
+    if size == UNLIMITED:
+        return "unlimited"
+    unit = max((power for power in range(1, 5) if size >= 1024**power), default=0)
+    return f"{round(size / 1024**unit, 1):g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[unit]}"
+
+
+def several(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listed(items: Iterable[object], most: int = 4) -> str:
+    names = [str(item) for item in items]
+    names = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else names
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

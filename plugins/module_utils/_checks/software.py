@@ -1,0 +1,197 @@
+"""The driver, ROCm, the system and containers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._catalog import gpus as gpu_catalog
+from .._catalog import software as catalog
+from .._catalog.software import numbers, starts_with
+from .._errors import InputError
+from .._facts.tools import Output
+from .._findings import Finding, fail, ok, run_role, unknown, warn
+from .node import Node, check, listed, several
+
+WEDGED = "Reboot the node. If it happens again, send the support bundle to the provider."
+
+
+@check("driver.loaded")
+def loaded(node: Node) -> Iterator[Finding]:
+    """The amdgpu module is loaded and answers. If not, the blacklist, boot parameter or Secure Boot is named.
+
+    A blacklist is no fault while something else loads the driver.
+    """
+    driver = node.facts.driver
+    ours = ["/kfd/", *(gpu.bdf for gpu in node.facts.gpus)]
+    stalled = [question.partition(" ")[2] for question in node.facts.stalled if any(part in question for part in ours)]
+    if stalled:
+        yield fail(None, f"The driver hangs: reading /{stalled[0]} did not return.", fix=WEDGED, observed=stalled[:8])
+    elif driver.loaded and driver.state not in (None, "live"):
+        yield fail(
+            None, f"The amdgpu module is stuck in the state {driver.state!r}.", fix=WEDGED, observed=driver.state
+        )
+    elif driver.loaded:
+        yield ok(None, "The amdgpu module is loaded.")
+    elif not node.host.wsl:
+        cause, fix = _why_not_loaded(node)
+        yield fail(None, f"The amdgpu module is not loaded{cause}.", fix=fix)
+
+
+def _why_not_loaded(node: Node) -> tuple[str, str]:
+    driver = node.facts.driver
+    blocking = [
+        word for word in node.host.cmdline or () if re.match(r"nomodeset$|amdgpu\.modeset=0|.*blacklist=.*amdgpu", word)
+    ]
+    enrol = "Enrol the module's signing key with `mokutil --import`, or turn Secure Boot off."
+    if any(event["kind"] == "key_rejected" for event in node.events or ()):
+        return ": Secure Boot rejected its key", enrol
+    if driver.blacklisted_by:
+        fix = "Run `modprobe amdgpu` now and at each boot, or remove that line and rebuild the initramfs."
+        return f": {listed(driver.blacklisted_by)} blacklists it", fix
+    if blocking:
+        return f": the kernel command line has {blocking[0]}", "Remove that parameter, or load the driver after boot."
+    fix = "Run `modprobe amdgpu`. If there is no such module, install the driver for this kernel."
+    return (", and Secure Boot is on", f"{fix} If its key is rejected: {enrol}") if driver.secure_boot else ("", fix)
+
+
+@check("driver.version")
+def driver_version(node: Node) -> Iterator[Finding]:
+    """The driver is new enough for the GPUs, supports the host's ROCm, and is `rocm_expect.driver_version`."""
+    version, expected, rocm = node.facts.driver.version, node.expect.get("driver_version"), node.facts.rocm.version
+    if not node.facts.driver.loaded:
+        return
+    if expected and not (version and starts_with(version, expected)):
+        summary = f"The driver is {version or 'built into the kernel'}, and {expected} is expected."
+        yield fail(
+            None, summary, fix=f"Install the driver {expected}, and reboot.", observed=version, expected=expected
+        )
+    if version is None:
+        return
+    for model in sorted({gpu.model for gpu in node.facts.gpus if gpu.model in catalog.OLDEST_DRIVER}):
+        oldest = catalog.OLDEST_DRIVER[model]
+        if numbers(version) < numbers(oldest):
+            fix = f"Install AMD's driver release {catalog.DRIVERS[oldest].release} or newer, and reboot."
+            yield fail(
+                None,
+                f"The driver is {version}; the {model} needs {oldest}.",
+                fix=fix,
+                observed=version,
+                expected=oldest,
+            )
+    release = catalog.driver_release(version)
+    if release and rocm and not numbers(release.oldest_rocm) <= numbers(rocm)[:2] <= numbers(release.newest_rocm):
+        span = f"{release.oldest_rocm} to {release.newest_rocm}"
+        summary = (
+            f"AMD lists the driver {version} (release {release.release}) for ROCm {span}, and the host has {rocm}."
+        )
+        yield warn(None, summary, fix="Upgrade the older of the two.", observed=version)
+    yield ok(None, f"The driver is {version}.", observed=version, expected=expected)
+
+
+@check("rocm.version")
+def rocm_version(node: Node) -> Iterator[Finding]:
+    """The host's ROCm is new enough for the GPUs, and is `rocm_expect.rocm_version`. Container users need none."""
+    version, expected = node.facts.rocm.version, node.expect.get("rocm_version")
+    if expected and not (version and starts_with(version, expected)):
+        summary = f"The host has {f'ROCm {version}' if version else 'no ROCm'}, and {expected} is expected."
+        fix = f"Install ROCm {expected}, and point /opt/rocm at it."
+        yield fail(None, summary, fix=fix, observed=version, expected=expected)
+    if version is None:
+        return
+    for model in sorted(filter(None, {gpu_catalog.by_id(gpu.device_id) for gpu in node.facts.gpus})):
+        if model.min_rocm and (*numbers(version), 0) < numbers(model.min_rocm):
+            summary = f"The host has ROCm {version}; the {model.name} needs {model.min_rocm} or newer."
+            judge = warn if node.wanted.images else fail  # an image brings its own
+            yield judge(None, summary, fix="Upgrade ROCm, or use an image.", observed=version, expected=model.min_rocm)
+    yield ok(None, f"The host has ROCm {version}.", observed=version, expected=expected)
+
+
+@check("rocm.runtime")
+def tools_see_the_gpus(node: Node) -> Iterator[Finding]:
+    """`rocminfo` and `amd-smi`, where installed, answer in time and list as many GPUs as the kernel has."""
+    if node.gpus and node.facts.rocm.version and not node.evidence.rocm_tools:
+        why = "were not found" if node.facts.source == "live" else "were not run"
+        yield unknown(None, f"The host has ROCm, but rocminfo and amd-smi {why}.")
+    for tool, output in node.evidence.rocm_tools.items():
+        if output.rc is None:
+            yield fail(tool, f"{tool} hangs: it gave no answer by the deadline.", fix=WEDGED)
+        elif output.rc:
+            # Jobs use the runtime that rocminfo uses. amd-smi can be broken by itself.
+            fix = f"Run {tool} on the node. If gpu.access passes, reinstall ROCm."
+            yield (fail if tool == "rocminfo" else warn)(tool, f"{tool} failed: {output.complaint}", fix=fix)
+        else:
+            yield _compare(node, tool, output)
+
+
+def _compare(node: Node, tool: str, output: Output) -> Finding:
+    from .._parse.amd_smi import parse_amd_smi  # most nodes never get here, and compiling takes time
+    from .._parse.rocminfo import parse_rocminfo
+
+    try:
+        seen = len((parse_rocminfo if tool == "rocminfo" else parse_amd_smi)(output.stdout))
+    except InputError as error:
+        return unknown(tool, f"The output of {tool} was not understood: {error}")
+    physical, extra = len(node.gpus), len(node.facts.gpus) - len(node.gpus) + len(node.facts.ignored_gpus)
+    summary = f"{tool} lists {several(seen, 'GPU')}, and the kernel has {physical}."
+    # The tools may also list integrated and hidden GPUs, and some list each partition.
+    if physical <= seen <= physical + extra or seen == sum(len(gpu.partitions) for gpu in node.gpus):
+        return ok(tool, summary, observed=seen, expected=physical)
+    fix = "If gpu.access passes, install a ROCm release that knows these GPUs and this driver."
+    return fail(tool, summary, fix=fix, observed=seen, expected=physical)
+
+
+@check("os.support")
+def supported_system(node: Node) -> Iterator[Finding]:
+    """The operating system is one that AMD supports, or a rebuild of RHEL. Any other is a warning."""
+    name, version = node.host.os_id, node.host.os_version or ""
+    if name is None:
+        yield unknown(None, "/etc/os-release could not be read.")
+        return
+    releases = catalog.SYSTEMS.get("rhel" if name in catalog.RHEL_REBUILDS else name, ())
+    system = f"{name} {version}".strip()
+    if any(starts_with(version, release) for release in releases):
+        yield ok(None, f"The system is {system}.", observed=system)
+    else:
+        choices = f"{name} {', '.join(releases)}" if releases else "Ubuntu, Debian, RHEL or SLES"
+        fix = f"If jobs misbehave, move to {choices}."
+        yield warn(None, f"{system} is not on the list of systems that AMD supports.", fix=fix, observed=system)
+
+
+@check("container.engine")
+def engine_works(node: Node) -> Iterator[Finding]:
+    """Docker 24 or newer, or Podman, answers this user. It is a warning if no image or engine is asked for."""
+    engine, needed = node.facts.engine, node.wanted.engine or node.wanted.images
+    judge, fix = fail if needed else warn, run_role("container_engine")
+    oldest = node.expect.get("docker_version", catalog.OLDEST_DOCKER)
+    if engine is None:
+        if needed:
+            yield unknown(None, "The engine was not asked: under another root, no command runs.")
+    elif not engine.installed:
+        yield fail(None, f"{engine.name} is not installed.", fix=fix)
+    elif engine.version is None:
+        yield judge(None, f"{engine.name} does not work for this user: {engine.error}", fix=fix)
+    elif engine.name == "docker" and (*numbers(engine.version), 0) < numbers(oldest):
+        summary = f"Docker is {engine.version}, and {oldest} or newer is needed."
+        yield judge(None, summary, fix=fix, observed=engine.version, expected=oldest)
+    else:
+        yield ok(None, f"{engine.name} {engine.version} answers.", observed=engine.version)
+
+
+@check("container.image")
+def images_are_there(node: Node) -> Iterator[Finding]:
+    """The engine holds each of `rocm_images`, at the digest in the lock file."""
+    found = {image.name: image for image in node.facts.engine.images} if node.facts.engine else {}
+    for name, pinned, _candidates in node.wanted.images:
+        image, fix = found.get(name), run_role("container_images")
+        if image is None or image.present is None:
+            yield unknown(name, f"No engine said whether it holds {name}.")
+        elif not image.present:
+            summary = f"{name} is not on the node{' at its locked digest' if pinned else ''}."
+            yield fail(name, summary, fix=fix, expected=pinned)
+        elif not pinned:
+            yield warn(
+                name, f"{name} is here, but not in the lock file, so nodes may differ.", fix=fix, observed=image.id
+            )
+        else:
+            yield ok(name, "It is here, at its locked digest.", observed=pinned, expected=pinned)

@@ -1,0 +1,50 @@
+"""Tell new errors from old. Counters count from boot, so each is compared with what an earlier run saw."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .gpus import Gpu
+from .network import Port
+
+
+class Counter(NamedTuple):
+    value: int
+    since: float  # when it was first seen at this value
+    growth: int  # what it had gained by then; 0 where it was already there at first sight
+
+
+def current(gpus: list[Gpu], ports: list[Port]) -> dict[str, int]:
+    values = {}
+    for gpu in gpus:
+        if gpu.ras and not gpu.ras.unreadable:
+            values[f"{gpu} uncorrectable"] = gpu.ras.uncorrectable
+            values[f"{gpu} correctable"] = gpu.ras.correctable
+            values[f"{gpu} deferred"] = gpu.ras.deferred
+        if gpu.link and gpu.link.replays is not None:
+            values[f"{gpu} replays"] = gpu.link.replays
+        for hop in gpu.link.hops if gpu.link else ():
+            values.update({f"{hop.bdf} aer_{kind}": count for kind, count in hop.errors.items()})
+    for port in ports:
+        values.update({f"{port} {name}": count for name, count in port.errors.items()})
+    return values
+
+
+def track(
+    values: Mapping[str, int], history: Mapping[str, Any], boot_id: str | None, now: float, window_s: float
+) -> dict[str, Counter]:
+    """``history`` is what ``remember`` gave last time. Growth inside the window adds up; a reboot starts afresh."""
+    same_boot = history.get("boot_id") == boot_id
+    counters = {key: Counter(*old) for key, old in history.get("counters", {}).items()} if same_boot else {}
+    for key, value in values.items():
+        old = counters.get(key)
+        if old is None or value < old.value:
+            counters[key] = Counter(value, now, 0)
+        elif value > old.value:
+            counters[key] = Counter(value, now, value - old.value + (old.growth if now - old.since < window_s else 0))
+    return counters
+
+
+def remember(counters: Mapping[str, Counter], boot_id: str | None) -> dict[str, Any]:
+    return {"format": 1, "boot_id": boot_id, "counters": {key: list(counter) for key, counter in counters.items()}}

@@ -1,0 +1,73 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_facts
+short_description: Gather facts about AMD GPUs
+version_added: 0.1.0
+description:
+  - Reads sysfs and the KFD topology. It needs no root, no ROCm and no vendor tool, and changes nothing.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+extends_documentation_fragment: gpuops.rocm.node
+"""
+
+EXAMPLES = r"""
+- name: Gather GPU facts
+  gpuops.rocm.gpu_facts:
+
+- name: Show the models
+  ansible.builtin.debug:
+    msg: "{{ ansible_facts.rocm.gpus | map(attribute='model') }}"
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: The facts, under C(rocm). What is not known is null.
+  type: dict
+  returned: success
+  contains:
+    rocm:
+      description: The node's C(gpus), C(driver), C(rocm), C(host), C(rdma_ports) and C(interfaces).
+      type: dict
+      contains:
+        gpus:
+          description:
+            - One entry for each physical GPU, in bus order.
+            - A GPU that the compute driver did not take, or that is hidden from this container, has no partitions.
+          type: list
+          elements: dict
+          sample:
+            - bdf: "0000:05:00.0"
+              device_id: "0x74a1"
+              model: MI300X
+              gfx: gfx942
+              compute_units: 304
+              vram_bytes: 206141652992
+              xgmi_hive: "15188982192727901047"
+              partitions: [{render_minor: 128, compute_units: 304}]
+        simulated:
+          description: Whether the C(sys) folder that was read is something other than a running kernel's.
+          type: bool
+        stalled:
+          description: The reads that did not return in time.
+          type: list
+          elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import InputError
+from ..module_utils._facts.node import PLACE, gather
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=PLACE, supports_check_mode=True)
+    try:
+        module.exit_json(changed=False, ansible_facts={"rocm": gather(**module.params)})
+    except InputError as error:
+        module.fail_json(msg=str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_check
+short_description: Name every fault that can be read from a GPU node
+version_added: 0.1.0
+description:
+  - Runs the checks of the C(quick) level on a node or on its support bundle. It needs no root and changes nothing.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.rocm.node
+  - gpuops.rocm.node.settings
+  - gpuops.rocm.findings
+options:
+  bundle:
+    description:
+      - A support bundle on the host, as an archive or unpacked, to judge in place of O(root).
+      - It is judged by the settings stored in it, but for those that are given here.
+    type: path
+  checks:
+    description: Run only these checks. Globs such as C(pcie.*) work.
+    type: list
+    elements: str
+    default: []
+  skip:
+    description: Leave these checks out.
+    type: list
+    elements: str
+    default: []
+  history_dir:
+    description: A folder on the controller in which each host's O(history) is kept from run to run.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Check a node
+  gpuops.rocm.node_check:
+    expect: {gpus: 8, model: MI300X}
+    skip: [pcie.acs]
+  register: node
+  failed_when: node.verdict not in ['pass', 'warn']
+"""
+
+RETURN = r"""
+verdict:
+  description: C(pass), C(warn), C(fail) or C(unknown). The first two are fit.
+  type: str
+  returned: success
+findings:
+  description: Each has C(check), C(status), C(subject), C(summary), C(observed), C(expected) and C(fix).
+  type: list
+  elements: dict
+  returned: success
+facts:
+  description: What M(gpuops.rocm.gpu_facts) gives, and what the container engine said.
+  type: dict
+  returned: success
+history:
+  description: The error counters, for the next run's O(history).
+  type: dict
+  returned: success
+clock_offset_s:
+  description: The least and the most by which the node's clock can be ahead of the controller's.
+  type: list
+  elements: float
+  returned: success, unless a bundle was judged
+"""
+
+import time
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import InputError
+from ..module_utils._facts.node import PLACE
+from ..module_utils._inspect import SETTINGS, inspect
+
+
+def main() -> None:
+    started = time.time()
+    own = {
+        "bundle": {"type": "path"},
+        "checks": {"type": "list", "elements": "str", "default": []},
+        "skip": {"type": "list", "elements": "str", "default": []},
+        "history_dir": {"type": "str"},  # read by the action plugin
+    }
+    module = AnsibleModule(
+        argument_spec={**PLACE, **SETTINGS, **own}, mutually_exclusive=[("root", "bundle")], supports_check_mode=True
+    )
+    try:
+        module.exit_json(changed=False, **inspect(module.params), clock=[started, time.time()])
+    except InputError as error:
+        module.fail_json(msg=str(error))
+
+
+if __name__ == "__main__":
+    main()

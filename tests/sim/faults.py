@@ -1,0 +1,264 @@
+"""Named changes to a simulated node: faults, and oddities that are healthy. Most act on the last GPU or port."""
+
+from .files import CMDLINE, KFD, UPTIME_S, aer, gpu_id, limits, meminfo, under
+from .model import GIB, Device, Gpu, Port, address
+
+CHANGES = {}
+CONTAINER = "3f9c2b7a51de" + "0" * 52
+DOWN = {"state": "1: DOWN", "phys_state": "3: Disabled", "rate": "40 Gb/sec (4X QDR)"}
+
+
+def change(function):
+    CHANGES[function.__name__] = function
+    return function
+
+
+def files(entries):
+    return lambda node: node.files.update(entries)
+
+
+def gpu_files(entries):
+    return lambda node: node.gpus[-1].pci.files.update(entries)
+
+
+def port_files(entries):
+    return lambda node: node.ports[-1].files.update(entries)
+
+
+def gpu(**values):
+    return lambda node: vars(node.gpus[-1]).update(values)
+
+
+def hop(up, **values):
+    """Change the device ``up`` levels above the last GPU."""
+
+    def apply(node):
+        device = node.gpus[-1].pci
+        for _ in range(up):
+            device = device.parent
+        vars(device).update(values)
+
+    return apply
+
+
+def logs(*messages, ago=60):
+    return lambda node: node.log.extend((ago, message.format(gpu=node.gpus[-1].pci.bdf)) for message in messages)
+
+
+def environment(text):
+    return files({"etc/environment": text})
+
+
+def both(*changes):
+    return lambda node: [each(node) for each in changes]
+
+
+def service(name, memlock):
+    return files({"proc/812/comm": name, "proc/812/limits": limits(memlock)})
+
+
+def holder(vram):
+    own = {"proc/4242/comm": "python3", "proc/4242/status": "Name:\tpython3\nUid:\t61000\t61000\t61000\t61000"}
+    own["proc/4242/cgroup"] = f"0::/system.slice/docker-{CONTAINER}.scope"
+    return files({**own, f"{KFD}/proc/4242/vram_{gpu_id(1)}": vram})
+
+
+@change
+def gpu_off_bus(node):
+    node.gpus.pop()
+
+
+@change
+def no_gpu(node):
+    node.gpus, node.ports, node.driver = [], [], False
+
+
+@change
+def driver_unloaded(node):
+    node.driver = False
+
+
+@change
+def cpx(node):
+    for each in node.gpus:
+        each.partitions = 8
+
+
+@change
+def two_hives(node):
+    for each in node.gpus[4:]:
+        each.hive += 1
+
+
+@change
+def no_hive(node):
+    for each in node.gpus:
+        each.hive = 0
+
+
+@change
+def xgmi_link_down(node):
+    node.gpus[-1].cut_from = [node.gpus[0].pci.bdf]
+
+
+@change
+def xgmi_all_links_down(node):
+    node.gpus[-1].cut_from = [each.pci.bdf for each in node.gpus]
+
+
+@change
+def in_container(node):
+    for each in node.gpus[2:]:
+        each.hidden = True
+
+
+@change
+def integrated_gpu(node):
+    pci = Device(address(0x7A), 0x1002, 0x164E, 0x030000, None, "amdgpu")
+    node.gpus.insert(0, Gpu(pci, 100306, 2, GIB // 2, ras=False))
+
+
+@change
+def bmc_display(node):
+    node.others.append(Device(address(0xC2), 0x1A03, 0x2000, 0x030000, None, "ast"))
+    node.others.append(Device(address(0xC3), 0x1002, 0x515E, 0x030000, None, None))
+
+
+@change
+def slots_x8(node):
+    for each in node.gpus:
+        slot = each.pci.parent.parent
+        slot.width = slot.parent.width = slot.parent.max_width = 8
+
+
+@change
+def front_end_port_down(node):
+    pci = Device(address(0x31), 0x15B3, 0x101D, 0x020000, None, "mlx5_core")
+    node.ports.insert(0, Port("mlx5_bond_0", pci, "Ethernet", "bond0", DOWN))
+
+
+@change
+def spare_ports(node):
+    for number, state in enumerate([DOWN, {"rate": "200 Gb/sec (4X HDR)"}]):
+        pci = Device(address(0x41, 0, number), 0x15B3, 0x1021, 0x020700, None, "mlx5_core")
+        node.ports.insert(0, Port(f"mlx5_{8 + number}", pci, files=state))
+
+
+BLACKLIST = files({"etc/modprobe.d/blacklist-amdgpu.conf": "# cloud image\nblacklist amdgpu"})
+TIMEOUT = "amdgpu {gpu}: amdgpu: ring gfx_0.0.0 timeout, signaled seq=9, emitted seq=11"
+PAGE_FAULT = "amdgpu {gpu}: amdgpu: [gfxhub0] no-retry page fault (src_id:0 ring:24 vmid:8 pasid:32770)"
+PROBE_FAILED = "amdgpu: probe of {gpu} failed with error -22"
+BOOT = UPTIME_S - 20
+EMPTY_GID = ":".join(["0000"] * 8)
+
+# fmt: off
+CHANGES.update(
+    gpu_missing=gpu(in_kfd=False),
+    gpu_passed_through=both(gpu(in_kfd=False), hop(0, driver="vfio-pci")),
+    probe_failed=both(gpu(in_kfd=False), hop(0, driver=None), logs(PROBE_FAILED, ago=BOOT)),
+    probe_failed_then_loaded=logs(PROBE_FAILED, ago=BOOT),
+    atomics_rejected=both(
+        gpu(in_kfd=False), logs("kfd kfd: amdgpu: skipped device 1002:744c, PCI rejects atomics 494<509", ago=BOOT)),
+    no_atomics=gpu(atomics=False),
+    kfd_node_missing=files({"dev/kfd": None}),
+    render_node_missing=files({"dev/dri/renderD128": None}),
+    not_in_render_group=files({"etc/group": "alice:x:61000:"}),
+    kfd_open_to_all=lambda node: node.modes.update(
+        dict.fromkeys(["dev/kfd", *(f"dev/dri/renderD{128 + n}" for n in range(8))], 0o666)),
+    gpu_busy=holder(64 * GIB),
+    monitor_running=holder(0),
+    vram_leak=gpu_files({"mem_info_vram_used": 100 * GIB}),
+    ras_uncorrectable=gpu_files({"ras/umc_err_count": "ue: 2\nce: 0\nde: 0"}),
+    ras_xgmi=gpu_files({"ras/xgmi_wafl_err_count": "ue: 1\nce: 0"}),
+    ras_corrected=gpu_files({"ras/umc_err_count": "ue: 0\nce: 4000\nde: 0"}),
+    ras_inaccessible=gpu_files({"ras/umc_err_count": "Query currently inaccessible"}),
+    ras_absent=gpu(ras=False),
+    page_retired=gpu_files({"ras/gpu_vram_bad_pages": "0x00000001 : 0x00001000 : R"}),
+    page_pending=gpu_files({"ras/gpu_vram_bad_pages": "0x00000001 : 0x00001000 : P"}),
+    page_unretirable=gpu_files({"ras/gpu_vram_bad_pages": "0x00000001 : 0x00001000 : F"}),
+    overheated=gpu_files({"hwmon/hwmon2/temp2_input": 104000}),
+    hot_at_idle=gpu_files({"hwmon/hwmon2/temp2_input": 93000}),
+    asleep=gpu_files({"hwmon/hwmon2/temp2_input": None, "power/runtime_status": "suspended"}),
+    one_partitioned=gpu(partitions=8),
+    one_nps4=gpu_files({"current_memory_partition": "NPS4"}),
+    two_visibility_variables=environment("HIP_VISIBLE_DEVICES=0,1\nexport ROCR_VISIBLE_DEVICES='2,3'"),
+    visibility_out_of_range=environment("HIP_VISIBLE_DEVICES=0,8"),
+    visibility_nested=environment("HIP_VISIBLE_DEVICES=4,5\nROCR_VISIBLE_DEVICES=4,5"),
+    visibility_empty=environment('CUDA_VISIBLE_DEVICES=""'),
+    visibility_subset=environment("HIP_VISIBLE_DEVICES=4,5,6,7"),
+    outside_hive=gpu(hive=0),
+    link_x8=hop(0, width=8),
+    bridge_x4=hop(2, width=4),
+    slot_x4=both(hop(3, width=4, max_width=4), hop(2, width=4)),
+    slot_x8=both(hop(3, width=8, max_width=8), hop(2, width=8)),
+    slot_gen4=hop(3, speed=16.0, max_speed=16.0),
+    idle_link_speed=hop(0, speed=2.5),
+    idle_link_width=both(
+        hop(2, width=1, speed=2.5), gpu_files({"pp_dpm_pcie": "0: 2.5GT/s, x1 78Mhz *\n1: 16.0GT/s, x16 623Mhz "})),
+    slow_link_under_load=both(hop(0, speed=2.5), gpu_files({"gpu_busy_percent": 99})),
+    aer_fatal=gpu_files({"aer_dev_fatal": aer("fatal", 1)}),
+    aer_fatal_on_bridge=hop(1, files={"aer_dev_fatal": aer("fatal", 1)}),
+    aer_corrected=gpu_files({"aer_dev_correctable": aer("correctable", 900)}),
+    pcie_replays=gpu_files({"pcie_replay_count": 5000}),
+    acs_on=hop(1, acs=True),
+    acs_on_root_port=hop(3, acs=True),
+    acs_unreadable=hop(1, files={"config": bytes(64)}),
+    amd_chipset_slot=hop(3, device=0x43F5),
+    intel_chipset_slot=hop(3, vendor=0x8086, device=0x7A38, bdf=address(0, 0x1C)),
+    iommu_translated=files({"proc/cmdline": "ro quiet", "sys/kernel/iommu_groups/0/type": "DMA-FQ"}),
+    wsl=files({"proc/sys/kernel/osrelease": "5.15.167.4-microsoft-standard-WSL2"}),
+    blacklisted=both(driver_unloaded, BLACKLIST),
+    blacklisted_but_loaded=BLACKLIST,
+    blacklisted_at_boot=both(driver_unloaded, files({"proc/cmdline": f"{CMDLINE} modprobe.blacklist=nouveau,amdgpu"})),
+    key_rejected=both(driver_unloaded, logs("Loading of module with unavailable key is rejected", ago=BOOT)),
+    driver_stuck=files({"sys/module/amdgpu/initstate": "coming"}),
+    driver_old=files({"sys/module/amdgpu/version": "6.12.12"}),
+    driver_inbox=files({"sys/module/amdgpu/version": None}),
+    rocm_7=files({"opt/rocm-7.2.0/.info/version": "7.2.0-43"}),
+    rocm_6=files({"opt/rocm-6.2.4/.info/version": "6.2.4-139"}),
+    rocm_core_sdk=files({"opt/rocm/core-10.0/.info/version": "10.0.0"}),
+    old_system=files({"etc/os-release": 'ID=ubuntu\nVERSION_ID="20.04"'}),
+    other_system=files({"etc/os-release": "ID=arch"}),
+    rocky=files({"etc/os-release": 'ID="rocky"\nVERSION_ID="9.6"'}),
+    memory_lost=files({"proc/meminfo": meminfo(2900000000, 2800000000)}),
+    memory_low=files({"proc/meminfo": meminfo(available_kib=900000)}),
+    memory_corrupted=files({"proc/meminfo": meminfo(corrupted_kib=8)}),
+    memory_uncorrectable=files({"sys/devices/system/edac/mc/mc0/ue_count": 1}),
+    shm_small=files({"proc/mounts": "shm /dev/shm tmpfs rw,size=65536k 0 0"}),
+    root_read_only=files({"proc/mounts": "/dev/md0 / ext4 ro,relatime 0 0"}),
+    numa_balancing=files({"proc/sys/kernel/numa_balancing": 1}),
+    deep_idle=files(under("sys/devices/system/cpu/cpu0/cpuidle/state2", {"name": "C2", "disable": 0})),
+    no_huge_pages=files({"sys/kernel/mm/transparent_hugepage/enabled": "always [madvise] never"}),
+    arp_flux=files({"proc/sys/net/ipv4/conf/rdma7/arp_ignore": 0}),
+    cmdline_bare=files({"proc/cmdline": "ro quiet"}),
+    cmdline_joined=files({"proc/cmdline": "ro pci=realloc=off,bfsort iommu=pt"}),
+    intel_cpu=files({"proc/cpuinfo": "vendor_id\t: GenuineIntel"}),
+    log_timeout=logs(TIMEOUT),
+    log_timeout_old=logs(TIMEOUT, ago=3 * 86400),
+    log_page_fault=logs(PAGE_FAULT),
+    log_page_fault_old=logs(PAGE_FAULT, ago=3 * 86400),
+    log_segfault=logs("python3[4242]: segfault at 0 ip 00007f1 sp 00007ff error 4 in libc.so.6"),
+    log_unreadable=files({"var/log/kern.log": None}),
+    memlock_login=files({"proc/self/limits": limits(8 << 20)}),
+    memlock_slurmd=service("slurmd", 65536),
+    memlock_docker=service("dockerd", 8 << 20),
+    docker_default_ulimit=files({"etc/docker/daemon.json": '{"default-ulimits": {"memlock": {"Soft": -1}}}'}),
+    port_down=port_files(DOWN),
+    port_init=port_files({"state": "2: INIT"}),
+    port_slow=port_files({"rate": "200 Gb/sec (2X NDR)"}),
+    port_gone=lambda node: node.ports.pop(),
+    port_flapping=port_files({"counters/link_downed": 4}),
+    port_symbol_errors=port_files({"counters/symbol_error": 700}),
+    hca_misspelt=environment("NCCL_IB_HCA=mlx5_0,mlx5_12"),
+    hca_first_four=environment("NCCL_IB_HCA==mlx5_0:1,mlx5_1:1,mlx5_2:1,mlx5_3:1"),
+    hca_excludes_last=environment("NCCL_IB_HCA=^mlx5_7"),
+    gid_missing=port_files({"gids/2": EMPTY_GID, "gids/3": EMPTY_GID}),
+    gid_index_wrong=environment("NCCL_IB_GID_INDEX=1"),
+    gid_index_right=environment("NCCL_IB_GID_INDEX=3"),
+    ifname_wrong=environment("NCCL_SOCKET_IFNAME=eth0"),
+    ifname_down=both(environment("NCCL_SOCKET_IFNAME=ens"), files({"sys/class/net/ens1/operstate": "down"})),
+    ifname_prefix=environment("NCCL_SOCKET_IFNAME=ens"),
+    gloo_ifname_prefix=environment("GLOO_SOCKET_IFNAME=ens"),
+    mtu_small=files({"sys/class/net/rdma7/mtu": 1500}),
+)
+# fmt: on

@@ -1,0 +1,125 @@
+"""What a simulated node has."""
+
+from dataclasses import dataclass, field
+
+GIB = 1 << 30
+HIVE = 11806858168547542311
+BUSES = (0x05, 0x15, 0x65, 0x75, 0x85, 0x95, 0xE5, 0xF5)
+
+
+@dataclass
+class Device:
+    """A PCI device. ``files`` adds to or replaces what is in its sysfs folder; None removes a file."""
+
+    bdf: str
+    vendor: int
+    device: int
+    pci_class: int = 0x060400
+    parent: "Device | None" = None
+    driver: "str | None" = "pcieport"
+    width: int = 16
+    max_width: int = 16
+    speed: float = 32.0
+    max_speed: float = 32.0
+    acs: bool = False
+    files: dict = field(default_factory=dict)
+
+
+@dataclass
+class Gpu:
+    pci: Device
+    gfx: int
+    compute_units: int
+    vram: int
+    hive: int = 0
+    partitions: int = 1
+    in_kfd: bool = True
+    hidden: bool = False
+    atomics: bool = True
+    ras: bool = True
+    virtual: bool = False
+    watts: int = 1400
+    cut_from: list = field(default_factory=list)  # GPUs to which it has no XGMI link
+
+
+@dataclass
+class Port:
+    name: str
+    pci: Device
+    link_layer: str = "InfiniBand"
+    interface: "str | None" = None
+    files: dict = field(default_factory=dict)  # in the port's folder
+
+
+@dataclass
+class Node:
+    gpus: list
+    ports: list = field(default_factory=list)
+    others: list = field(default_factory=list)  # PCI devices
+    driver: bool = True
+    virtual_machine: bool = False
+    log: list = field(default_factory=list)  # (seconds ago, message)
+    files: dict = field(default_factory=dict)  # from the root
+    modes: dict = field(default_factory=dict)
+
+
+def address(bus, device=0, function=0):
+    return f"0000:{bus:02x}:{device:02x}.{function}"
+
+
+def instinct(device, gfx, compute_units, vram_gib, count=8, ports=True, hive=HIVE):
+    """Each GPU shares a PCIe switch with one RDMA port."""
+    node = Node([])
+    for index, bus in enumerate(BUSES[:count]):
+        root = Device(address(bus - 5, 1, 1), 0x1022, 0x153E)
+        switch = Device(address(bus - 4), 0x1000, 0xC030, parent=root)
+        down = [Device(address(bus - 3, slot), 0x1000, 0xC030, parent=switch) for slot in (0, 1)]
+        pci = Device(address(bus), 0x1002, device, 0x120000, down[0], "amdgpu")
+        node.gpus.append(Gpu(pci, gfx, compute_units, vram_gib * GIB - (16 << 20), hive if count > 1 else 0))
+        if ports:
+            node.ports.append(
+                Port(f"mlx5_{index}", Device(address(bus + 1), 0x15B3, 0x1021, 0x020700, down[1], "mlx5_core"))
+            )
+    return node
+
+
+def roce():
+    node = PROFILES["mi355x"]()
+    for index, port in enumerate(node.ports):
+        port.link_layer, port.interface = "Ethernet", f"rdma{index}"
+    return node
+
+
+def virtual():
+    node = instinct(0x74B5, 90402, 304, 192)
+    node.virtual_machine = True
+    for index, gpu in enumerate(node.gpus):
+        gpu.virtual, gpu.ras = True, False
+        gpu.pci = Device(f"{index + 2:04x}:00:00.0", 0x1002, 0x74B5, 0x120000, None, "amdgpu", width=0, max_width=255)
+    return node
+
+
+def radeon(count):
+    """Each card has a switch on board, so its own link always reads x16. The slot is two hops up."""
+    node = Node([])
+    for index in range(count):
+        bus, slow = 3 + 3 * index, {"speed": 16.0, "max_speed": 16.0}
+        root = Device(address(0, 1, index + 1), 0x1022, 0x14DB, **slow)
+        up = Device(address(bus - 2), 0x1002, 0x1478, parent=root, **slow)
+        down = Device(address(bus - 1), 0x1002, 0x1479, parent=up, **slow)
+        pci = Device(address(bus), 0x1002, 0x744C, 0x030000, down, "amdgpu", **slow)
+        node.gpus.append(Gpu(pci, 110000, 96, 24 * GIB - (16 << 20), ras=False, watts=339))
+    return node
+
+
+PROFILES = {
+    "mi355x": lambda: instinct(0x75A3, 90500, 256, 288),
+    "mi355x_roce": roce,
+    "mi300x": lambda: instinct(0x74A1, 90402, 304, 192),
+    "mi300x_single": lambda: instinct(0x74A1, 90402, 304, 192, count=1, ports=False),
+    "mi300x_virtual": virtual,
+    "mi300a": lambda: instinct(0x74A0, 90402, 228, 128, count=4, ports=False),
+    "future": lambda: instinct(0x75F0, 130000, 512, 432),
+    "radeon": lambda: radeon(1),
+    "radeon_pair": lambda: radeon(2),
+}
