@@ -142,7 +142,8 @@ def test_debians_old_docker_is_neither_installed_nor_replaced_unasked(lab):
     source = offer_docker(host)
     ours = {"container_engine_docker_source": "distribution"}
     role("container_engine", host, **ours).refused("offer only 20.10", "container_engine_docker_source: upstream")
-    host.install("docker.io")  # never started: the host has no init system, and its policy-rc.d forbids it
+    # It is never started: the host has no init system, and its policy-rc.d forbids it.
+    host.install("--no-install-recommends", "docker.io")
     role("container_engine", host, **source).refused("docker 20.10.24 is older than 24", "_allow_replace: true")
     stand_in_for_systemd(host)
     host.run("rm -r /run/systemd/system")  # or the old package's scripts would talk to the stand-in

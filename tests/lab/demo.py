@@ -10,7 +10,7 @@ from . import SETTINGS, Lab, command
 
 HOSTS = ("node01", "node02", "node03")
 NOTICE = """\
-SSH, sudo, apt, Podman and the registry are real. The GPUs are simulated files, so the level is `quick`, which only reads.
+SSH, sudo, apt, Podman and the registry are real. The GPUs are simulated files, so the level is `quick`: no load.
 These hosts can lock 8 MiB of memory, so the inventory expects that much; a real node should have no limit.
 """
 

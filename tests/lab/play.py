@@ -54,7 +54,7 @@ def stand_in_for_systemd(host):
 
 def offer_docker(host):
     """Give a host a stand-in for Docker's repository, and return the variables that point at it."""
-    host.install("gnupg")
+    host.install("--no-install-recommends", "gpg", "gpg-agent")
     fingerprint = host.run("sh", stdin=(STANDINS / "docker-repository").read_text()).stdout.strip()
     return {
         "container_engine_docker_repository": "file:///srv/docker",

@@ -6,7 +6,7 @@
 
 - name: Let the users open the GPUs
   gpuops.rocm.gpu_access:
-    users: "{{ __gpu_access.rocm_users }}"
+    users: "{{ omit if __gpu_access.rocm_users is none else __gpu_access.rocm_users }}"
     groups: "{{ __gpu_access.gpu_access_groups }}"
   vars:
     __gpu_access: "{{ __gpu_access_preflight.settings }}"

@@ -6,8 +6,8 @@
 
 - name: Install rdma-core, and set and prove the limits
   gpuops.rocm.rdma_host:
-    users: "{{ __rdma.rocm_users }}"
-    packages: "{{ __rdma.rdma_packages }}"
+    users: "{{ omit if __rdma.rocm_users is none else __rdma.rocm_users }}"
+    packages: "{{ omit if __rdma.rdma_packages is none else __rdma.rdma_packages }}"
     memlock: "{{ __rdma.rdma_memlock }}"
     nofile: "{{ __rdma.rdma_nofile }}"
     services: "{{ __rdma.rdma_services }}"
