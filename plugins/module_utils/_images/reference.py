@@ -39,7 +39,7 @@ def parse(name: str, variable: str = "image") -> Reference:
     try:
         return _parse(name.strip())
     except ValueError as error:
-        shown = re.sub(r"[^/:]+:[^/]*@(?=[^/]+/)", "...@", name)[:300]  # a login, typed into the name
+        shown = re.sub(r"\A.*@(?=[^@]*/)", "...@", name)[:300]  # a login, typed into the name
         raise InputError(f"{variable} has {shown!r}, which is not an image name. {error}") from None
 
 

@@ -1,0 +1,156 @@
+"""Build rccl-tests from a pinned ref, unless the host has it or cannot."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Callable
+
+from .. import _process
+from .._errors import InputError
+from . import locate, request
+
+REPOSITORY = "https://github.com/ROCm/rccl-tests.git"
+REF = "40b1b17901370a7880d4a56854b5361c89f8d324"  # the last commit before the project moved into ROCm/rocm-systems
+FORMAT = 1
+FETCH_TIMEOUT_S = 180
+
+_NO_ROUTE = r"Could not resolve|Failed to connect|Couldn't connect|timed out|unreachable|CONNECT|unable to connect"
+_GIT_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "30"}
+
+
+class BuildError(Exception):
+    """The message names the cause and the fix."""
+
+
+class _NoRouteError(BuildError):
+    pass
+
+
+def check(arguments: Mapping[str, Any], prefix: str = "") -> None:
+    """``prefix`` is what the role puts before each argument's name."""
+    repository, ref = arguments[f"{prefix}repository"], arguments[f"{prefix}ref"]
+    if re.match(r"https?://[^/]*@", repository, re.IGNORECASE):
+        raise InputError(f"{prefix}repository holds a login, which ps would show. Use a git credential helper.")
+    if not re.fullmatch(r"[\w/][!-~]*", repository) or re.match(r"\w+::", repository):
+        raise InputError(f"{prefix}repository is {repository!r}. Give a git URL, or an absolute path on the node.")
+    if not re.fullmatch(r"\w[\w./+-]*", ref, re.ASCII):
+        raise InputError(f"{prefix}ref is {ref!r}. Give a commit or a tag.")
+    for name in (f"{prefix}prefix", f"{prefix}rocm_path"):
+        if not re.fullmatch(r"/[\w./+@-]+", arguments[name]):
+            raise InputError(f"{name} is {arguments[name]!r}. Give an absolute path with no spaces.")
+    request.variables(arguments[f"{prefix}make_variables"], f"{prefix}make_variables")
+
+
+def ensure(arguments: Mapping[str, Any], check_mode: bool, gather: Callable[[], Mapping[str, Any]]) -> dict[str, Any]:
+    """The module's result."""
+    check(arguments)
+    prefix, rocm, forced = arguments["prefix"], arguments["rocm_path"], arguments["force"]
+    found, built = locate.on_host("all_reduce_perf", None, prefix), locate.stamp(prefix)
+    if isinstance(built.get("format"), int) and built["format"] > FORMAT:
+        raise InputError(f"A newer gpuops.rocm built {prefix}. Upgrade, or delete that folder to build it again.")
+    ours = bool(found and found.libraries)
+    unchanged: dict[str, Any] = {"changed": False, "due": False, "binary": found and found.path, "packages": []}
+    if found and not ours and not forced:
+        return {**unchanged, "msg": "The host has rccl-tests already."}
+    if not forced and (lack := _lack(rocm)):
+        return {**unchanged, "msg": f"rccl-tests is not built, because {rocm} has no {lack}."}
+    wanted = _recipe(arguments, gather()["gpus"])
+    if ours and all(built.get(key) == value for key, value in wanted.items()):
+        return {**unchanged, "msg": "The build is up to date."}
+    if not check_mode:
+        try:
+            _build(wanted, Path(prefix), arguments["timeout"])
+        except _NoRouteError as error:
+            if forced:
+                raise
+            return {**unchanged, "msg": str(error), "warning": str(error)}  # a closed network must not stop bring-up
+    before = {key: built[key] for key in wanted if key in built}
+    result = {"changed": True, "due": check_mode, "binary": f"{prefix}/bin/all_reduce_perf"}
+    return {**result, "packages": _missing_packages(), "diff": {"before": before, "after": wanted}}
+
+
+def _lack(rocm: str) -> str | None:
+    if not any(shutil.which(f"{rocm}/bin/{name}") for name in ("hipcc", "amdclang++")):
+        return "HIP compiler"
+    headers = (f"{rocm}/include/rccl/rccl.h", f"{rocm}/include/rccl.h")
+    return None if any(map(os.path.exists, headers)) else "RCCL headers (the package rccl-dev or rccl-devel)"
+
+
+def _missing_packages() -> list[str]:
+    """AMD's compiler takes the C++ library from g++, and hipify-perl needs Perl."""
+    compiler = "g++" if os.path.exists("/etc/debian_version") else "gcc-c++"
+    tools = {"git": "git", "make": "make", "g++": compiler, "perl": "perl"}
+    return [package for tool, package in tools.items() if not shutil.which(tool)]
+
+
+def _recipe(arguments: Mapping[str, Any], gpus: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """All that a build depends on. When any of it changes, it is done again."""
+    rocm = arguments["rocm_path"]
+    version = Path(rocm, ".info/version")
+    # Upstream's default list of targets is slow to build, and at some commits lacks gfx950 under ROCm 7.
+    targets = " ".join(sorted({gpu["gfx"] for gpu in gpus if gpu["gfx"]}))
+    given = request.variables(arguments["make_variables"], "make_variables")
+    return {
+        "repository": arguments["repository"],
+        "ref": arguments["ref"],
+        "rocm_path": rocm,
+        "rocm_version": version.read_text(errors="replace").strip() if version.is_file() else None,
+        "make_variables": {"ROCM_PATH": rocm, **({"GPU_TARGETS": targets} if targets else {}), **given},
+    }
+
+
+def _build(recipe: Mapping[str, Any], prefix: Path, timeout: int) -> None:
+    """Nothing that is installed is touched until the new build has succeeded."""
+    deadline = time.monotonic() + timeout
+    os.umask(0o022)
+    prefix.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".build-", dir=prefix) as folder:
+        source = Path(folder, "source")
+        commit = _fetch(recipe["repository"], recipe["ref"], source, min(timeout, FETCH_TIMEOUT_S))
+        _make(recipe, source, deadline - time.monotonic())
+        (prefix / "bin").mkdir(exist_ok=True)
+        for program in source.glob("build/*_perf"):
+            program.replace(prefix / "bin" / program.name)
+        stamp = Path(folder, locate.STAMP)
+        stamp.write_text(json.dumps({"format": FORMAT, **recipe, "commit": commit}, indent=2) + "\n")
+        stamp.replace(prefix / locate.STAMP)
+
+
+def _fetch(repository: str, ref: str, source: Path, timeout: float) -> str:
+    cloned = _process.run(["git", "clone", "-q", "--no-checkout", "--", repository, str(source)], timeout, env=_GIT_ENV)
+    if cloned.rc != 0:
+        kind = _NoRouteError if cloned.timed_out or re.search(_NO_ROUTE, cloned.stderr) else BuildError
+        raise kind(
+            f"rccl-tests cannot be fetched from {repository}: {_why(cloned)} Point rccl_tests_repository at a copy "
+            "that the node can reach, or set rccl_tests_build to never."
+        )
+    for name in (ref, f"origin/{ref}"):
+        if _process.run(["git", "checkout", "-q", "--detach", name, "--"], timeout, cwd=str(source)).rc == 0:
+            return _process.run(["git", "rev-parse", "HEAD"], timeout, cwd=str(source)).stdout.strip()
+    raise BuildError(f"{repository} has no commit or tag {ref}. Correct rccl_tests_ref.")
+
+
+def _make(recipe: Mapping[str, Any], source: Path, timeout: float) -> None:
+    settings = [f"{name}={value}" for name, value in recipe["make_variables"].items()]
+    env = {"PATH": f"{recipe['rocm_path']}/bin:{os.environ.get('PATH', os.defpath)}"}  # for hipify-perl
+    made = _process.run(["make", f"-j{min(os.cpu_count() or 1, 16)}", *settings], timeout, env=env, cwd=str(source))
+    if made.rc != 0 or not (source / "build/all_reduce_perf").is_file():
+        why = _why(made) if made.rc != 0 else "make left no build/all_reduce_perf."
+        raise BuildError(
+            f"rccl-tests {recipe['ref']} did not build: {why} Choose a rccl_tests_ref that suits this ROCm, or set "
+            "rccl_tests_build to never."
+        )
+
+
+def _why(result: _process.Result) -> str:
+    if result.timed_out:
+        return "it ran out of time (rccl_tests_build_timeout)."
+    lines = result.stderr.strip().splitlines() or ["no message"]
+    return next((line for line in lines if re.search(r"\b(error|fatal):", line)), lines[0])[:500].rstrip(".") + "."

@@ -1,0 +1,43 @@
+---
+- name: Check the variables
+  gpuops.rocm.preflight:
+    roles: [rccl_tests]
+  register: __rccl_tests_preflight
+
+- name: Build rccl-tests
+  vars:
+    __rccl_tests: "{{ __rccl_tests_preflight.settings }}"
+  when:
+    - __rccl_tests.rocm_level != 'quick'
+    - __rccl_tests.rccl_tests_build != 'never'
+    - __rccl_tests.rccl_tests_build == 'always' or not (__rccl_tests.rccl_tests_binary or __rccl_tests.rccl_tests_image)
+  block:
+    # As the user who will run it, whose PATH may hold it already.
+    - name: Look for rccl-tests
+      gpuops.rocm.rccl_build: &build
+        repository: "{{ __rccl_tests.rccl_tests_repository }}"
+        ref: "{{ __rccl_tests.rccl_tests_ref }}"
+        prefix: "{{ __rccl_tests.rccl_tests_prefix }}"
+        rocm_path: "{{ __rccl_tests.rccl_tests_rocm_path }}"
+        make_variables: "{{ __rccl_tests.rccl_tests_make_variables }}"
+        force: "{{ __rccl_tests.rccl_tests_build == 'always' }}"
+        timeout: "{{ __rccl_tests.rccl_tests_build_timeout }}"
+      become: false
+      check_mode: true
+      diff: false
+      changed_when: false
+      register: __rccl_tests_found
+
+    # Not in check mode: with no package lists yet, apt would call the names unknown.
+    - name: Install the build tools
+      ansible.builtin.package:
+        name: "{{ __rccl_tests_found.packages }}"
+        state: present
+        update_cache: true
+      become: true
+      when: __rccl_tests_found.packages | length > 0 and not ansible_check_mode
+
+    - name: Build and install rccl-tests
+      gpuops.rocm.rccl_build: *build
+      become: true
+      when: __rccl_tests_found.due

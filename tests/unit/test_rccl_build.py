@@ -1,0 +1,115 @@
+"""Real git and make, on a small repository of our own and a stand-in for ROCm's tools."""
+
+import json
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._rccl import build, locate
+
+from tests.support import rccl
+
+
+def commit(folder, files, tag):
+    rccl.write_files(folder, files)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", tag], ["tag", tag], ["rev-parse", "HEAD"]):
+        done = subprocess.run([*git, *command], check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def ensure(tmp_path, monkeypatch):
+    monkeypatch.setattr(locate, "FOLDERS", (f"{tmp_path}/vendor",))
+    defaults = {
+        "repository": f"{tmp_path}/repository",
+        "ref": commit(tmp_path / "repository", rccl.SOURCES, "v1"),
+        "prefix": f"{tmp_path}/prefix",
+        "rocm_path": str(rccl.write_files(tmp_path / "rocm", rccl.ROCM)),
+        "make_variables": {},
+        "force": False,
+        "timeout": 60,
+    }
+    commit(tmp_path / "repository", {"Makefile": "default:\n\t@echo 'common.cu:7: error: no' >&2; false\n"}, "broken")
+
+    def call(check_mode=False, gfx="gfx950", **arguments):
+        return build.ensure({**defaults, **arguments}, check_mode, lambda: {"gpus": [{"gfx": gfx}] * 8})
+
+    return call
+
+
+def test_it_builds_the_pinned_commit_for_these_gpus_once(ensure, tmp_path):
+    assert ensure(check_mode=True)["changed"]
+    assert not (tmp_path / "prefix").exists()
+    result = ensure()
+    assert Path(result["binary"]).read_text().endswith("# built with --offload-arch=gfx950\n")
+    assert sorted(path.name for path in (tmp_path / "prefix").iterdir()) == ["bin", locate.STAMP]
+    assert (result["changed"], ensure()["changed"]) == (True, False)
+    assert locate.on_host("alltoall_perf", None, f"{tmp_path}/prefix").libraries == f"{tmp_path}/rocm/lib"
+
+
+def test_it_builds_again_when_an_input_changes(ensure, tmp_path):
+    ensure()
+    assert ensure(check_mode=True, ref="v1")["changed"]
+    assert ensure(check_mode=True, gfx="gfx942")["changed"]
+    assert ensure(check_mode=True, make_variables={"MPI": 1})["changed"]
+    rccl.write_files(tmp_path / "rocm", {".info/version": "7.2.0\n"})
+    assert ensure(check_mode=True)["changed"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"ref": "broken"}, "common.cu:7: error: no"),
+        ({"ref": "v9"}, "no commit or tag v9"),
+        ({"repository": "/none"}, "cannot be fetched"),
+    ],
+)
+def test_a_failed_build_names_its_cause_and_keeps_the_last_one(ensure, tmp_path, arguments, words):
+    ensure()
+    with pytest.raises(build.BuildError, match=words):
+        ensure(**arguments)
+    assert not ensure()["changed"]
+    assert len(list((tmp_path / "prefix").iterdir())) == 2
+
+
+@pytest.mark.parametrize(("missing", "words"), [("bin/amdclang++", "HIP compiler"), ("include/rccl/rccl.h", "headers")])
+def test_a_host_that_cannot_build_is_left_alone(ensure, tmp_path, missing, words):
+    (tmp_path / "rocm" / missing).unlink()
+    result = ensure()
+    assert (result["changed"], result["binary"], (tmp_path / "prefix").exists()) == (False, None, False)
+    assert words in result["msg"]
+
+
+def test_a_providers_build_is_used_unless_ours_is_asked_for(ensure, tmp_path):
+    rccl.install(tmp_path / "vendor")
+    assert ensure()["binary"] == f"{tmp_path}/vendor/all_reduce_perf"
+    assert ensure(force=True)["changed"]
+
+
+def test_a_closed_network_only_warns(ensure, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        repository = f"http://127.0.0.1:{closed.getsockname()[1]}/rccl-tests.git"
+        assert "rccl_tests_repository" in ensure(repository=repository)["warning"]
+        with pytest.raises(build.BuildError):
+            ensure(repository=repository, force=True)
+
+
+def test_a_newer_releases_build_is_not_replaced(ensure, tmp_path):
+    rccl.write_files(tmp_path / "prefix", {locate.STAMP: json.dumps({"format": 2})})
+    with pytest.raises(InputError, match="newer"):
+        ensure()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"repository": "https://me:secret@127.0.0.1/r"}, {"repository": "-q"}, {"ref": "-f"}, {"prefix": "opt"}],
+)
+def test_bad_arguments_are_refused(ensure, arguments):
+    with pytest.raises(InputError, match=next(iter(arguments))) as error:
+        ensure(**arguments)
+    assert "secret" not in str(error.value)
