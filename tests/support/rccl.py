@@ -1,5 +1,12 @@
-"""Put the stand-in for rccl-tests where a test needs it."""
+"""Put the stand-in for rccl-tests where a test needs it.
 
+``python -m tests.support.rccl FILE`` packs /opt/rocm and a repository with the tag v1, for a host to unpack at /.
+"""
+
+import subprocess
+import sys
+import tarfile
+import tempfile
 from pathlib import Path
 
 STAND_IN = Path(__file__).with_name("rccl_stand_in.py").read_text()
@@ -33,3 +40,25 @@ def write_files(folder, files):
 
 def install(folder):
     return write_files(folder, dict.fromkeys(PROGRAMS, STAND_IN))
+
+
+def commit(folder, files, tag):
+    write_files(folder, files)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", tag], ["tag", tag], ["rev-parse", "HEAD"]):
+        done = subprocess.run([*git, *command], check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+def pack(path):
+    with tempfile.TemporaryDirectory() as name, tarfile.open(path, "w") as archive:
+        folder = Path(name)
+        commit(folder / "git", SOURCES, "v1")
+        commit(folder / "git", {"Makefile": "$(error this is not the pinned commit)\n"}, "v2")
+        subprocess.run(["git", "-C", folder / "git", "bundle", "create", "-q", folder / "bundle", "--all"], check=True)
+        archive.add(folder / "bundle", "srv/rccl-tests.bundle")
+        archive.add(write_files(folder / "rocm", ROCM), "opt/rocm")
+
+
+if __name__ == "__main__":
+    pack(sys.argv[1])

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,27 +11,21 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._rccl import build, lo
 from tests.support import rccl
 
 
-def commit(folder, files, tag):
-    rccl.write_files(folder, files)
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", tag], ["tag", tag], ["rev-parse", "HEAD"]):
-        done = subprocess.run([*git, *command], check=True, capture_output=True, text=True)
-    return done.stdout.strip()
-
-
 @pytest.fixture
 def ensure(tmp_path, monkeypatch):
     monkeypatch.setattr(locate, "FOLDERS", (f"{tmp_path}/vendor",))
     defaults = {
         "repository": f"{tmp_path}/repository",
-        "ref": commit(tmp_path / "repository", rccl.SOURCES, "v1"),
+        "ref": rccl.commit(tmp_path / "repository", rccl.SOURCES, "v1"),
         "prefix": f"{tmp_path}/prefix",
         "rocm_path": str(rccl.write_files(tmp_path / "rocm", rccl.ROCM)),
         "make_variables": {},
         "force": False,
         "timeout": 60,
     }
-    commit(tmp_path / "repository", {"Makefile": "default:\n\t@echo 'common.cu:7: error: no' >&2; false\n"}, "broken")
+    rccl.commit(
+        tmp_path / "repository", {"Makefile": "default:\n\t@echo 'common.cu:7: error: no' >&2; false\n"}, "broken"
+    )
 
     def call(check_mode=False, gfx="gfx950", **arguments):
         return build.ensure({**defaults, **arguments}, check_mode, lambda: {"gpus": [{"gfx": gfx}] * 8})

@@ -10,7 +10,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
+from .._containers import Engine
 from . import plan
 from .access import Access, docker_config_dir, login_key, pause_s, read_config
 from .client import ImageError
@@ -73,7 +75,10 @@ class Puller:
         raise ImageError(f"Cannot pull {wanted.name}. {' '.join(map(str, errors.values()))}")
 
     def _try(self, source: Reference, attempt: int) -> None:
-        with self._command(source) as argv, tempfile.TemporaryFile() as log:
+        with (
+            command(self.store.engine, source, self.access, self.worker.folder) as argv,
+            tempfile.TemporaryFile() as log,
+        ):
             child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
             try:
                 while child.poll() is None:
@@ -99,26 +104,27 @@ class Puller:
         size = "" if wanted.download_bytes is None else f" ({amount(wanted.download_bytes)} packed)"
         self.worker.report(f"{wanted.name}{size} {doing}: {written} written in {elapsed:.0f} s")
 
-    @contextlib.contextmanager
-    def _command(self, source: Reference) -> Iterator[list[str]]:
-        """A given login travels in a private file that lasts as long as the pull. The user's own stay as they are."""
-        engine, login = self.store.engine, self.access.logins.get(source.registry)
-        before, after = [], []
-        if engine.name == "podman" and self.access.is_insecure(source.registry):
-            after.append("--tls-verify=false")
-        with tempfile.TemporaryDirectory(dir=self.worker.folder) as folder:
-            if login:
-                config: dict[str, object] = {"auths": {login_key(source.registry): {"auth": login}}}
-                if engine.name == "podman":
-                    after.append(f"--authfile={folder}/config.json")
-                else:
-                    before.append(f"--config={folder}")
-                    own = docker_config_dir()  # its context says which daemon is meant, such as a rootless one
-                    config["currentContext"] = read_config(f"{own}/config.json").get("currentContext", "")
-                    os.symlink(f"{own}/contexts", f"{folder}/contexts")
-                with open(os.open(f"{folder}/config.json", os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
-                    json.dump(config, stream)
-            yield [engine.program, *before, "pull", *after, str(source)]
+
+@contextlib.contextmanager
+def command(engine: Engine, source: Reference, access: Access, scratch: Path) -> Iterator[list[str]]:
+    """A given login travels in a private file that lasts as long as the pull. The user's own stay as they are."""
+    login = access.logins.get(source.registry)
+    before, after = [], []
+    if engine.name == "podman" and access.is_insecure(source.registry):
+        after.append("--tls-verify=false")
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        if login:
+            config: dict[str, object] = {"auths": {login_key(source.registry): {"auth": login}}}
+            if engine.name == "podman":
+                after.append(f"--authfile={folder}/config.json")
+            else:
+                before.append(f"--config={folder}")
+                own = docker_config_dir()  # its context says which daemon is meant, such as a rootless one
+                config["currentContext"] = read_config(f"{own}/config.json").get("currentContext", "")
+                os.symlink(f"{own}/contexts", f"{folder}/contexts")
+            with open(os.open(f"{folder}/config.json", os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
+                json.dump(config, stream)
+        yield [engine.program, *before, "pull", *after, str(source)]
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:

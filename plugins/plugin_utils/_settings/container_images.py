@@ -29,7 +29,7 @@ def check(settings: dict[str, Any]) -> None:
         raise InputError(f"container_images_keep_free is {settings['container_images_keep_free']!r}. {error}") from None
     _check_registries(settings)
     images = {name: reference.parse(name, "rocm_images") for name in settings["rocm_images"]}
-    path = Path(settings.get("__inventory_dir") or os.getcwd(), os.path.expanduser(settings["container_images_lock"]))
+    path = Path(settings["__inventory_dir"], os.path.expanduser(settings["container_images_lock"]))
     locked = lock.read(path) if images else {}
     update = pins.to_update(settings["container_images_update"], images.values(), "container_images_update")
     pins.refuse_floating(images, locked, update, "rocm_images")

@@ -1,0 +1,24 @@
+---
+- name: Give both hosts Podman
+  hosts: gpu_nodes
+  gather_facts: false
+  tasks:
+    - name: Install Podman
+      ansible.builtin.apt:
+        name: [podman, crun, uidmap, fuse-overlayfs]
+        install_recommends: false
+        update_cache: true
+      become: true
+
+- name: Give a host another image under the same tag
+  hosts: used
+  gather_facts: false
+  tasks:
+    - name: Import the owner's image under two names
+      ansible.builtin.shell: |
+        set -e -o pipefail
+        tar -C /etc -c hostname | podman import - localhost/owner:1
+        podman tag localhost/owner:1 {{ lookup('env', 'LAB_IMAGE') | quote }}
+      args:
+        executable: /bin/bash
+      changed_when: true

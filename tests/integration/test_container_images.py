@@ -1,0 +1,142 @@
+"""The role container_images: real SSH, real Podman and a real registry, on lab hosts."""
+
+import itertools
+import json
+import threading
+import time
+
+import pytest
+
+from tests.lab import Lab, play
+from tests.lab.registry import Registry
+from tests.support import registries
+from tests.support.ansible import ansible
+
+LOCK = ".rocm-images.lock.json"
+_versions = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with Lab() as lab, registries.Registries(tmp_path_factory.mktemp("registries")) as servers:
+        for name in ("node01", "node02"):
+            lab.add(name, profile=None).install("--no-install-recommends", "podman", "crun", "uidmap", "fuse-overlayfs")
+        lab.servers, lab.port = servers, servers.open()
+        yield lab
+
+
+def push(lab, name):
+    return Registry(lab.port).push(name, {"/version": str(next(_versions))}, tree=False)
+
+
+def front(lab, meddle=lambda _path: None, port=None):
+    port = lab.servers.front(port or lab.port, meddle)
+    lab.share(port)
+    return f"127.0.0.1:{port}"
+
+
+@pytest.fixture
+def converge(lab, tmp_path):
+    """The inventory is a folder, all of whose files Ansible reads; the lock must not upset it."""
+    (tmp_path / "inventory").mkdir()
+    playbook = tmp_path / "images.yml"
+    playbook.write_text(
+        json.dumps([{"hosts": "all", "gather_facts": False, "roles": ["gpuops.rocm.container_images"]}])
+    )
+
+    def call(image, *flags, hosts=("node01",), **variables):
+        settings = {"rocm_images": image, "container_images_keep_free": 0, **variables}
+        lab.inventory(tmp_path / "inventory/hosts", [lab.hosts[name] for name in hosts], **settings)
+        run = play.Run(ansible("ansible-playbook", playbook, "-i", tmp_path / "inventory", *flags))
+        assert "WARNING" not in run.output, run
+        return run
+
+    call.lock = tmp_path / "inventory" / LOCK
+    return call
+
+
+def holds(lab, name, image, user="ops"):
+    return lab.hosts[name].run(f"podman image inspect {image}", user=user, check=False).returncode == 0
+
+
+def test_all_nodes_get_one_digest_though_the_tag_moves_midway(lab, converge):
+    first, lookups, pulling, most = push(lab, "team/moves:1"), [], [], []
+
+    def meddle(path):
+        if path.endswith("/manifests/1"):
+            lookups.append(path)
+        elif "/manifests/" in path:  # a node has begun to pull
+            pulling.append(path)
+            push(lab, "team/moves:1")
+            time.sleep(2)
+            most.append(len(pulling))
+            pulling.pop()
+
+    name, both = f"{front(lab, meddle)}/team/moves", ("node01", "node02")
+    converge(f"{name}:1", hosts=both, container_images_parallel=1).passed()
+    assert json.loads(converge.lock.read_text())["images"][f"{name}:1"]["digest"] == first
+    assert [holds(lab, host, f"{name}@{first}") for host in both] == [True, True]
+    assert (len(lookups), most) == (1, [1, 1])
+    assert converge(f"{name}:1", hosts=both).passed().changed == {"node01": 0, "node02": 0}
+    assert (len(lookups), len(most)) == (1, 2)
+
+
+def test_latest_is_locked_only_on_request_and_never_in_check_mode(lab, converge):
+    name, old = f"{front(lab)}/team/floats", push(lab, "team/floats:latest")
+    converge(name).refused("rocm_images", f"container_images_update={name}")
+    checked = converge(name, "--check", "--diff", "-e", f"container_images_update={name}").passed()
+    assert f"+{name}@{old}" in checked.output
+    assert (converge.lock.exists(), holds(lab, "node01", f"{name}@{old}")) == (False, False)
+    converge.lock.write_text(json.dumps({"format": 1, "images": {name: {"digest": old}}}))
+    new = push(lab, "team/floats:latest")
+    converge(name, "-e", "container_images_update=all").passed()
+    assert new in converge.lock.read_text()
+    assert new in lab.hosts["node01"].run(f"podman image inspect {name}:latest", user="ops").stdout
+
+
+def test_an_index_comes_through_a_mirror_with_a_login_that_stays_secret(lab, converge):
+    images = {architecture: push(lab, "hub/team/app:part") for architecture in ("arm64", "amd64")}
+    index = registries.push_index(lab.port, "hub/team/app:2", images)
+    mirror = front(lab, port=lab.servers.bearer())
+    lab.share(lab.servers.token_port)
+    origin = front(lab, lambda _path: (404, {}, b""))
+    settings = {
+        "container_images_mirrors": {origin: f"http://{mirror}/hub/"},
+        "container_images_logins": [{**registries.login(0), "registry": mirror}],
+        "container_images_podman_users": "root",
+    }
+    run = converge(f"{origin}/team/app:2", "-vvv", "--diff", **settings).passed()
+    assert [holds(lab, "node01", f"{origin}/team/app@{index}", user) for user in ("ops", "root")] == [True, True]
+    assert "h0rse" not in run.output and registries.BASIC not in run.output
+    search = f"grep -rlsF -D skip -e h0rse -e {registries.BASIC} /home /root /tmp /var/tmp /var/log /run /dev/shm"
+    assert lab.hosts["node01"].run("sh", stdin=search, check=False).stdout == ""
+
+
+def test_a_malformed_login_is_not_shown(converge):
+    logins = [{"registry": "docker.io", "user": "ada", "password": registries.PASSWORD}]
+    run = converge("127.0.0.1:1/a:1", "-vvv", container_images_logins=logins).refused("container_images_logins")
+    assert "h0rse" not in run.output
+
+
+def test_a_long_pull_shows_progress_and_ends_at_its_deadline(lab, tmp_path):
+    digest, release = push(lab, "team/stalls:1"), threading.Event()
+    name = f"{front(lab, lambda path: '/blobs/' in path and release.wait(120) and None)}/team/stalls@{digest}"
+    arguments = {"images": [{"name": name}], "timeout": 5, "progress_interval": 2, "keep_free": "0"}
+    inventory = lab.inventory(tmp_path / "hosts")
+    run = play.Run(
+        ansible("ansible", "-i", inventory, "node01", "-m", "gpuops.rocm.image_pull", "-a", json.dumps(arguments))
+    )
+    left = lab.hosts["node01"].run("pgrep -af '[p]odman pull'; ls /dev/shm | grep gpuops", check=False).stdout
+    release.set()
+    run.refused(f"pulling: [node01] {name} (0 MiB packed) from ", "took more than 5 s")
+    assert left == ""
+
+
+def test_podmans_download_folder_needs_room_too(lab, converge):
+    host, name = lab.hosts["node02"], "127.0.0.1:1/team/large:1"
+    host.run("mount -t tmpfs -o size=1m tmpfs /var/tmp")
+    entry = {"digest": "sha256:" + "0" * 64, "download_bytes": 8 << 20}
+    converge.lock.write_text(json.dumps({"format": 1, "images": {name: entry}}))
+    run = converge(name, hosts=["node02"])
+    host.run("umount /var/tmp")
+    run.refused("Podman downloads into /var/tmp, which has 1 MiB free, and needs 8 MiB")

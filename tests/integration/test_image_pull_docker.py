@@ -1,0 +1,154 @@
+"""image_pull with Debian's docker client, a stand-in for its daemon, and a real registry."""
+
+import json
+import os
+import socketserver
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._containers import Engine
+from ansible_collections.gpuops.rocm.plugins.module_utils._images import job, pull, store
+from ansible_collections.gpuops.rocm.plugins.module_utils._images.access import Access
+from ansible_collections.gpuops.rocm.plugins.module_utils._images.reference import Reference
+
+from tests.lab import tree
+from tests.lab.registry import Registry
+from tests.support import registries
+from tests.support.ansible import module
+from tests.support.docker_stand_in import Daemon
+from tests.support.rccl import write_files
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    with registries.Registries(tmp_path_factory.mktemp("registries")) as started:
+        (package,) = (tree.BUILD / "apt").glob("docker.io_*.deb")
+        script = 'dpkg-deb --fsys-tarfile "$1" | tar -x ./usr/bin/docker'
+        subprocess.run(["sh", "-c", script, "sh", package], cwd=started.folder, check=True)
+        started.port = started.open()
+        started.digest = Registry(started.port).push("team/app:1", {"/a": "1"}, tree=False)
+        yield started
+
+
+@pytest.fixture
+def docker(servers, tmp_path):
+    with tempfile.TemporaryDirectory() as short:  # a socket's path may have only 107 bytes
+        daemon, address = Daemon(tmp_path), f"{short}/docker.sock"
+        env = {"PATH": f"{servers.folder}/usr/bin", "DOCKER_HOST": f"unix://{address}", "DOCKER_CONFIG": str(tmp_path)}
+
+        def call(port=servers.port, digest=servers.digest, size=100, **arguments):
+            name = f"127.0.0.1:{port}/team/app"
+            images = [{"name": f"{name}:1", "pinned": f"{name}@{digest}", "download_bytes": size}]
+            return module("image_pull", env, **{"images": images, "keep_free": "0", **arguments})
+
+        with registries.serving(socketserver.ThreadingUnixStreamServer(address, registries.Handler), daemon):
+            yield SimpleNamespace(pull=call, daemon=daemon, env=env)
+
+
+def test_it_pulls_by_digest_tags_and_then_changes_nothing(servers, docker):
+    name = f"127.0.0.1:{servers.port}/team/app"
+    assert (docker.pull(_ansible_check_mode=True)["pulled"], docker.daemon.names) == ([f"{name}:1"], {})
+    assert docker.pull()["engine"] == "docker"
+    assert docker.daemon.names[f"{name}:1"] == docker.daemon.names[f"{name}@{servers.digest}"]
+    assert not docker.pull()["changed"]
+    docker.daemon.names[f"{name}:1"] = "sha256:other"
+    assert docker.pull(size=2**60)["changed"]  # only the tag is set, which takes no room
+    assert len(set(docker.daemon.names.values())) == 1
+
+
+def test_a_login_reaches_the_daemon_and_the_users_file_stays(servers, docker, tmp_path):
+    port, own = servers.basic(), '{"auths": {}}'
+    write_files(tmp_path, {"config.json": own})
+    assert "container_images_logins" in docker.pull(port)["msg"]
+    assert docker.pull(port, logins=[registries.login(port)])["changed"]
+    assert (tmp_path / "config.json").read_text() == own
+
+
+def test_a_login_does_not_lose_the_users_context(docker, tmp_path, monkeypatch):
+    """Asked of the client alone: a pull that lost the context would reach the machine's own daemon."""
+
+    def client(*argv):
+        return subprocess.run(argv, env=docker.env, check=True, capture_output=True, text=True).stdout
+
+    host = docker.env.pop("DOCKER_HOST")
+    client("docker", "context", "create", "own", "--docker", f"host={host}")
+    client("docker", "context", "use", "own")
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    how = Access({}, [], 0, {"registry.lan": registries.BASIC})
+    with pull.command(Engine("docker", "docker"), Reference("registry.lan", "app"), how, tmp_path) as argv:
+        assert host in client(*argv[:2], "context", "inspect")
+
+
+def test_an_image_from_a_mirror_is_found_again(servers, docker):
+    origin = registries.free_port()
+    mirrors = {f"127.0.0.1:{origin}": f"127.0.0.1:{servers.port}"}
+    assert [docker.pull(origin, mirrors=mirrors)["changed"] for _ in range(2)] == [True, False]
+    assert f"127.0.0.1:{origin}/team/app:1" in docker.daemon.names
+
+
+def test_a_passing_failure_is_tried_again_and_a_lasting_one_is_not(servers, docker):
+    answers = [(404, {}, b""), None, (503, {}, b"")]
+    port = servers.front(servers.port, lambda _path: answers.pop())
+    assert docker.pull(port)["changed"]
+    assert "container_images_update" in docker.pull(port, digest="sha256:" + "0" * 64)["msg"]
+
+
+def test_too_little_room_is_refused_before_the_pull(docker, tmp_path):
+    for arguments in ({"size": store.free_bytes(str(tmp_path)) // 2}, {"keep_free": "9000T"}):
+        assert docker.pull(**arguments)["msg"].startswith(f"{tmp_path} has ")
+    assert docker.daemon.names == {}
+
+
+def test_an_image_for_another_processor_is_refused(docker):
+    docker.daemon.architecture = "s390x"
+    assert "is built for s390x" in docker.pull()["msg"]
+
+
+def test_with_no_engine_only_check_mode_goes_on(docker):
+    docker.env["PATH"] = "/nonexistent"
+    assert docker.pull(_ansible_check_mode=True)["changed"]
+    assert "-t container_engine" in docker.pull()["msg"]
+
+
+@pytest.mark.parametrize("fate", ["forgotten", "killed"])
+def test_an_abandoned_pull_leaves_no_client_and_no_login(servers, docker, fate):
+    release, asked, name = threading.Event(), threading.Event(), os.urandom(8).hex()
+    port = servers.front(servers.port, lambda _path: asked.set() or (release.wait(60) and None))
+    docker.pull(port, job=name, progress_interval=1, logins=[registries.login(port)])
+    assert asked.wait(30)
+    (client,) = [path.parent for path in Path("/proc").glob("[0-9]*/cmdline") if name.encode() in _read(path)]
+    assert registries.BASIC.encode() not in _read(client / "cmdline") + _read(client / "environ")
+    assert job._folder(name).stat().st_mode & 0o777 == 0o700
+    if fate == "forgotten":
+        os.utime(job._folder(name) / "alive", (0, 0))
+    else:
+        os.kill(int(_read(client / "stat").split()[3]), 15)  # the worker that this test started
+    deadline = time.monotonic() + 30
+    while job._folder(name).exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert (job._folder(name).exists(), client.exists()) == (False, False)
+    assert "was ended" in docker.pull(images=[], job=name)["msg"]
+    release.set()
+
+
+def _read(path):
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def test_containerds_store_is_measured_where_it_is(tmp_path, monkeypatch):
+    config = (
+        write_files(tmp_path, {"config.toml": 'root = "/data/containerd"\n[plugins]\nroot = "/x"\n'}) / "config.toml"
+    )
+    assert store._containerd_root(str(config)) == "/data/containerd"
+    monkeypatch.setattr(store, "_containerd_root", lambda: "/data/containerd")
+    info = {"DockerRootDir": "/var/lib/docker", "DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]]}
+    program = write_files(tmp_path, {"docker": f"#!/bin/sh\necho '{json.dumps(info)}'\n"}) / "docker"
+    assert store.Store(Engine("docker", str(program))).folders() == ("/data/containerd", None)
