@@ -12,7 +12,7 @@ def expected(host):
 
 def test_the_verbs_library_and_tools_are_there(host):
     assert host.package("rdma-core").is_installed
-    assert "Usage" in host.run("ibv_devinfo --help").stdout
+    assert "Usage" in host.check_output("ibv_devinfo --help || true")
 
 
 def test_a_login_has_the_limits(host, expected):
