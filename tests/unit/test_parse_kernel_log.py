@@ -11,6 +11,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._parse.kernel_messages
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.ansible import CHECKOUT
 from tests.support.noise import noisy
 
 A, B, NIC, PORT = "0000:05:00.0", "0000:65:00.0", "0000:9e:00.0", "0000:00:01.1"
@@ -158,6 +159,11 @@ def test_each_wording_gives_its_event_under_every_prefix(kind, severity, bdf, li
 def test_the_table_above_has_every_wording():
     literals = {literal for message in MESSAGES for literal, _pattern in message[4]}
     assert [literal for literal in literals if not any(literal in row[3] for row in TROUBLE)] == []
+
+
+def test_the_docs_list_every_kind():
+    page = (CHECKOUT / "docs" / "filters.md").read_text(encoding="utf-8")
+    assert [message[0] for message in MESSAGES if f"`{message[0]}`" not in page] == []
 
 
 @pytest.mark.parametrize("line", HARMLESS)

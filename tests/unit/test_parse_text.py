@@ -43,4 +43,4 @@ def test_what_is_not_text_is_named(value, named):
 
 def test_text_past_the_limit_is_refused():
     with pytest.raises(InputError, match="256 MiB"):
-        text.clean_lines(bytes(text.MAX_SIZE + 1))
+        text.clean_lines(bytes(text.MAX_BYTES + 1))

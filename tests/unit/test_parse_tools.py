@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
-from ansible_collections.gpuops.rocm.plugins.module_utils._parse.amd_smi import parse_amd_smi
+from ansible_collections.gpuops.rocm.plugins.module_utils._parse.amd_smi import parse_amd_smi, read_devices
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse.kernel_log import parse_kernel_log
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse.perftest import parse_perftest
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse.rocm_smi import parse_rocm_smi
@@ -150,6 +150,12 @@ def test_amd_smi_list_and_static_in_one_paste_add_up():
     gpus = parse_amd_smi(listed + load("amd-smi/mi300a-static.txt")[1])
     assert column(gpus, "bdf") == [f"000{domain}:01:00.0" for domain in range(4)]
     assert gpus[0]["partitions"] == [{"render_minor": 128, "compute_units": None}]
+
+
+def test_amd_smi_metric_gives_the_readings_that_diagnose_judges():
+    text = "GPU: 0\n TEMPERATURE:\n  EDGE: N/A\n  HOTSPOT: 61 °C\n ECC:\n  TOTAL_UNCORRECTABLE_COUNT: 2\n"
+    entry = {"gpu": 0, "temperature": {"hotspot": {"value": 61, "unit": "C"}}, "ecc": {"total_uncorrectable_count": 2}}
+    assert read_devices(text) == read_devices(json.dumps([entry])) == [{"temperature_c": 61, "uncorrectable": 2}]
 
 
 def test_two_machines_in_one_text_are_refused():

@@ -54,6 +54,15 @@ def test_groups_come_worst_first_and_one_command_covers_their_hosts():
     assert groups[2]["fix"] == "ansible-playbook site.yml -i cluster -l node01,node02 -t amdgpu_driver"
 
 
+def test_a_command_after_words_is_grouped_and_set_apart_too():
+    hosts = {name: host({**old_driver(name), "fix": f"Stop jobs, then: {old_driver(name)['fix']}"}) for name in "ab"}
+    assert f"<code>{old_driver('a,b')['fix']}</code>" in html.render(report(hosts))
+
+
+def test_skipped_checks_are_announced():
+    assert "left out on request: pcie.*." in html.render(report({"a": {**host(), "skipped": ["pcie.*"]}}))
+
+
 def test_a_host_name_stays_one_word_in_the_command():
     (group,) = group_findings(report({name: host(old_driver(shlex.quote(name))) for name in ("a;b", "c")}))
     assert shlex.split(group["fix"])[5] == "a;b,c"

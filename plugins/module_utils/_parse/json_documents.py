@@ -7,14 +7,14 @@ import re
 from typing import Any
 
 from .._errors import InputError
-from .text import MAX_SIZE, clean_lines
+from .text import MAX_BYTES, clean_lines
 
 _JSON_LINE = r'["}\]]|[\[{][\[{ ]*(?:["}\]]|$)|(?:-?[\d.]+|null|true|false),?$'
 
 
 def documents(text: str, tool: str) -> list[Any]:
     """Every document. One that is cut off is an error, since its first half would pass for a node with fewer GPUs."""
-    joined = "\n".join(line for line in clean_lines(text, MAX_SIZE) if re.match(_JSON_LINE, line))
+    joined = "\n".join(line for line in clean_lines(text, MAX_BYTES) if re.match(_JSON_LINE, line))
     opening, decoder = re.compile(r"[\[{]"), json.JSONDecoder()
     found, position = [], 0
     while start := opening.search(joined, position):

@@ -1,4 +1,4 @@
-"""Events from a kernel log. node_check imports this on every run, so a healthy log must compile no pattern."""
+"""Events from a kernel log. node_check imports this on every run, so patterns are compiled only when needed."""
 
 from __future__ import annotations
 

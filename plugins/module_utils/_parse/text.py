@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .._errors import InputError
 
-MAX_SIZE = 256 * 2**20
+MAX_BYTES = 256 * 2**20
 MAX_LINE = 4096  # tools print nothing near this; a longer line is cut, which bounds what a pattern can cost
 
 # Patterns are strings here, so that importing this file compiles nothing.
@@ -78,8 +78,8 @@ def decode(data: object) -> str:
     if not isinstance(data, (str, bytes, bytearray)):
         kind = "nothing" if data is None else "a mapping" if hasattr(data, "keys") else f"a {_type_name(data)}"
         raise InputError(f"Expected text, and got {kind}. Pass the command's stdout, or the file's content.")
-    if len(data) > MAX_SIZE:
-        raise InputError(f"The text is larger than {MAX_SIZE >> 20} MiB. Pass the part that matters, such as its end.")
+    if len(data) > MAX_BYTES:
+        raise InputError(f"The text is larger than {MAX_BYTES >> 20} MiB. Pass the part that matters, such as its end.")
     text = _from_str(str(data)) if isinstance(data, str) else _from_bytes(bytes(data))
     text = text.replace("\0", "")
     if "\r" in text:

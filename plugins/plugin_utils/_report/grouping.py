@@ -12,7 +12,8 @@ from ...module_utils._findings import STATUSES
 
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _FIGURE = re.compile(r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|0x[0-9a-f]+|\d+(?:[.,]\d+)*")
-_HOSTS = "\0"  # stands for the host in a fix while findings are compared
+_COMMAND = "ansible-playbook "
+_HOSTS = "\0hosts\0"  # stands for the host in a fix while findings are compared
 
 
 def fold_hosts(names: Iterable[str]) -> str:
@@ -49,7 +50,13 @@ def worst_by_check(findings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 
 
 def is_command(fix: str | None) -> bool:
-    return bool(fix and fix.startswith("ansible-playbook"))
+    return bool(fix and fix.startswith(_COMMAND))
+
+
+def split_fix(fix: str | None) -> tuple[str, str]:
+    """A fix's words, and the command that it ends with. Either may be empty."""
+    words, program, arguments = (fix or "").partition(_COMMAND)
+    return words.strip(), program + arguments
 
 
 def group_findings(report: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -72,7 +79,7 @@ def group_findings(report: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _without_host(fix: str | None, host: str) -> str | None:
-    if not fix or not is_command(fix):
+    if not fix or _COMMAND not in fix:
         return fix
     return f"{fix} ".replace(f" -l {shlex.quote(host)} ", f" -l {_HOSTS} ")[:-1]
 
@@ -93,5 +100,5 @@ def _group(members: list[dict[str, Any]], fix: str | None) -> dict[str, Any]:
         "summary": first["summary"] + note,
         "varies": varies,
         # Ansible reads node[01-12] as something else, so a command lists its hosts.
-        "fix": fix.replace(_HOSTS, shlex.quote(",".join(hosts))) if fix and is_command(fix) else fix,
+        "fix": fix.replace(_HOSTS, shlex.quote(",".join(hosts))) if fix and _COMMAND in fix else fix,
     }

@@ -13,13 +13,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...module_utils._findings import STATUSES
 from . import drawing, plots
-from .grouping import fold_hosts, group_findings, is_command, worst_by_check
+from .grouping import fold_hosts, group_findings, split_fix, worst_by_check
 
 TEMPLATES = Path(__file__).parent / "templates"
 FULL_DETAIL_HOSTS = 64  # beyond this, nodes are laid out only when opened, and those that passed say less
 
 LABELS = {
-    "simulated": "These nodes are simulated. The result says nothing about real hardware.",
+    "simulated": "These nodes are simulated, or were read from files and not from a running kernel.",
+    "cuda": "The kernels ran on a CUDA GPU, not on an AMD one.",
     "cpu": "The kernels ran on the CPU. No GPU was tested.",
     "bundle": "These results come from support bundles, and show the nodes as they were then.",
 }
@@ -36,8 +37,7 @@ def render(report: Mapping[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(fold=fold_hosts, figure=plots.figure)
-    environment.tests["command"] = is_command
+    environment.filters.update(fold=fold_hosts, figure=plots.figure, split_fix=split_fix)
     environment.globals.update(marks=MARKS)
     script = (TEMPLATES / "report.js").read_text(encoding="utf-8")
     hosts = dict(sorted(report["hosts"].items(), key=lambda item: -STATUSES.index(item[1]["verdict"])))
@@ -62,8 +62,10 @@ def _labels(hosts: Hosts) -> list[dict[str, Any]]:
     labelled = defaultdict(list)
     for name, host in hosts.items():
         for label in host.get("labels", ()):
-            labelled[label].append(name)
-    return [{"name": label, "meaning": LABELS.get(label, ""), "hosts": names} for label, names in labelled.items()]
+            labelled[label, LABELS.get(label, "")].append(name)
+        if host.get("skipped"):
+            labelled["skipped", f"These checks were left out on request: {', '.join(host['skipped'])}."].append(name)
+    return [{"name": label, "meaning": meaning, "hosts": names} for (label, meaning), names in labelled.items()]
 
 
 def _map(hosts: Hosts) -> dict[str, Any]:

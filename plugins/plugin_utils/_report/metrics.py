@@ -18,7 +18,7 @@ HELP = {
     "host_fit": "1 if the host may take a job, else 0.",
     "host_verdict": "1 for the host's verdict, and 0 for the other three.",
     "host_label_info": "A note on how the host was checked, such as simulated or cpu; always 1.",
-    "host_gpus": "Physical GPUs that the host's driver shows.",
+    "host_gpus": "Physical GPUs that were found on the host.",
     "host_findings": "The host's findings, by status.",
     "host_waived_findings": "The host's findings that a waiver covers.",
     "check_status": "The worst finding of a check on a host: 0 pass, 1 warn, 2 unknown, 3 fail.",
