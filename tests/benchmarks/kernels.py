@@ -109,20 +109,24 @@ def injected(record, device, count):
         offset = (fault["call"] * words + fault["struck"]["index"]) * 8 % value["tested_bytes"]
         return value["wrong"] == [{"offset": offset, "bits": [fault["struck"]["bit"]]}]
 
-    found = {}
     for step, function, arguments, is_named in (
         ("exact", products.exact, (), product_is_named),
         ("pattern", memory.pattern, (device.total_bytes,), word_is_named),
     ):
         active[:] = [counter := {"do": "flip", "in": step, "call": -1}]
         assert judged(step, function, *arguments)[1]["verdict"] != "fail"
-        found[step] = 0
+        found = 0
         for _ in range(count):
             place = {"call": chance.randint(0, counter["seen"]), "at": chance.random(), "bit": chance.randrange(64)}
             active[:] = [fault := {"do": "flip", "in": step, **place}]
             value, result = judged(step, function, *arguments)
-            found[step] += result["verdict"] == "fail" and is_named(value, fault)
-    return found
+            found += result["verdict"] == "fail" and is_named(value, fault)
+        yield step, found
+
+
+def show(name, figure, holds):
+    print(f"{name:20} {'ok  ' if holds else 'MISS'} {figure}", flush=True)
+    return holds
 
 
 def main():
@@ -146,12 +150,11 @@ def main():
     passed = sum(each["verdict"] == "pass" for each in rounds)
     digests = {each["dense_digest"] for each in rounds}
     rows.append(("runs that pass", f"{passed} of {len(rounds)}; digests: {digests}", passed == len(rounds)))
-    for step, found in injected(record, device, options.faults).items():
-        rows.append((f"flips in {step}", f"{found} of {options.faults}", found == options.faults))
     print(f"\n{device.name}, torch {record.first('torch')['version']}")
-    for name, figure, holds in rows:
-        print(f"{name:20} {'ok  ' if holds else 'MISS'} {figure}")
-    return not all(holds for _name, _figure, holds in rows)
+    held = [show(*row) for row in rows]
+    for step, found in injected(record, device, options.faults):
+        held.append(show(f"flips in {step}", f"{found} of {options.faults}", found == options.faults))
+    return not all(held)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Callable
 
+READ_S = 2  # a sensor that blocks must not put us behind the samples of a burn-in
 KINDS = ("uncorrectable", "correctable")
 
 
@@ -18,13 +19,14 @@ def users(gpu: Mapping[str, Any]) -> str:
 
 
 class Watch:
-    def __init__(self, gpus: Sequence[Mapping[str, Any]], gather: Callable[[], Mapping[str, Any]]) -> None:
+    def __init__(self, gpus: Sequence[Mapping[str, Any]], gather: Callable[..., Mapping[str, Any]]) -> None:
         self.gather = gather
         self.counts = {gpu["bdf"]: dict(gpu.get("ras") or {}) for gpu in gpus}
 
     def read(self) -> dict[str, dict[str, Any]]:
         """Each GPU's hottest sensor, its power, and its errors since the last reading."""
-        return {gpu["bdf"]: self._reading(gpu) for gpu in self.gather()["gpus"]} if self.counts else {}
+        gpus = self.gather(timeout=READ_S)["gpus"] if self.counts else []
+        return {gpu["bdf"]: self._reading(gpu) for gpu in gpus}
 
     def _reading(self, gpu: Mapping[str, Any]) -> dict[str, Any]:
         hottest = max((sensor["celsius"] for sensor in gpu.get("temperatures") or ()), default=None)

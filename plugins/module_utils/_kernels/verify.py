@@ -21,7 +21,7 @@ SETTLE_S = 1  # the driver lists a process that has just ended until its memory 
 VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 
 
-def verify(arguments: Mapping[str, Any], gather: Callable[[], Mapping[str, Any]]) -> dict[str, Any]:
+def verify(arguments: Mapping[str, Any], gather: Callable[..., Mapping[str, Any]]) -> dict[str, Any]:
     """The module's result. ``gather`` reads the node's facts."""
     return judge(observe(parse(arguments, suite.ids), gather))
 
@@ -31,7 +31,7 @@ def judge(record: Record) -> dict[str, Any]:
     return {"verdict": verdict(findings), "findings": findings, "measurements": measurements.summarize(record)}
 
 
-def observe(request: Request, gather: Callable[[], Mapping[str, Any]]) -> Record:
+def observe(request: Request, gather: Callable[..., Mapping[str, Any]]) -> Record:
     gpus = [] if request.on_cpu else gather()["gpus"]
     if request.level != "quick" and any(map(sensors.users, gpus)):
         time.sleep(SETTLE_S)

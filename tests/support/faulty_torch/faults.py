@@ -1,6 +1,7 @@
 """Patches torch so that chosen calls go wrong. A fault is a mapping:
 
-    do     flip (one bit of the result), halve (zero half of it), hang, crash, error, no_memory or slow
+    do     flip (one bit of the result), halve (zero half of it), hang, crash, error, no_memory, slow
+           (by ``seconds``) or write (``text`` into the file ``path``)
     in     the kernel, by its function's name: exact, dense, speed, burn, pattern, bandwidth, host, peer, all_reduce
     on     the device's key, or "A B" for a pair (default: any)
     call   which of the matching calls, from 0 (default: all)
@@ -89,5 +90,8 @@ def _strike(fault, result):
         raise torch.OutOfMemoryError("HIP out of memory.")
     elif action == "slow":
         time.sleep(fault["seconds"])
+    elif action == "write":
+        with open(fault["path"], "w") as stream:
+            stream.write(fault["text"])
     else:
         raise ValueError(action)

@@ -28,13 +28,17 @@ class Event:
         return (end.time - self.time) * 1e3
 
 
-def install(addresses, arch="gfx942", built_for=("gfx90a", "gfx942", "gfx950"), hip="7.2.26015"):
-    """One device for each of ``addresses``, in torch's order. A repeated address is a partitioned GPU."""
+def install(addresses, arch="gfx942", built_for=("gfx90a", "gfx942", "gfx950"), hip="7.2.26015", filled=()):
+    """One device for each of ``addresses``, in torch's order. A repeated address is a partitioned GPU.
+
+    The devices whose numbers are in ``filled`` have 192 GiB, nearly all of it taken by someone else.
+    """
 
     def properties(ordinal):
         domain, bus, device = (int(part, 16) for part in addresses[ordinal].partition(".")[0].split(":"))
         return types.SimpleNamespace(
-            name="AMD Instinct", gcnArchName=f"{arch}:sramecc+:xnack-", major=9, minor=4, total_memory=MEMORY,
+            name="AMD Instinct", gcnArchName=f"{arch}:sramecc+:xnack-", major=9, minor=4,
+            total_memory=192 << 30 if ordinal in filled else MEMORY,
             pci_domain_id=domain, pci_bus_id=bus, pci_device_id=device, is_integrated=0,
         )  # fmt: skip
 

@@ -59,7 +59,7 @@ def _allocate(like: torch.Tensor, count: int) -> list[torch.Tensor]:
 
 def _locate(difference: torch.Tensor, base: torch.Tensor, key: int, start: int) -> dict[str, Any]:
     """The first wrong word of a block, from what was read: a second read might come back clean."""
-    bad = (difference != key).cpu()
+    bad = difference != key
     index = int(bad.view(torch.uint8).argmax())
     flipped = ((int(difference[index]) + int(base[index])) ^ (key + int(base[index]))) % (1 << 64)
     bits = [bit for bit in range(64) if flipped >> bit & 1]

@@ -18,6 +18,7 @@ AMPLITUDE = {"bfloat16": 1, "float16": 3, "float32": 127}
 ROUNDS = 4
 DENSE_SEED = 20250
 DENSE_TOLERANCE = 0.05  # of a typical element; rounding to BF16 gives about 0.002
+REPEAT_TOLERANCE = 0.25  # likewise; the last bit of the largest element is worth 0.05
 WARM_UP, REPEATS = 5, 15
 BURSTS, REST_S = 3, 0.1
 
@@ -129,22 +130,20 @@ def speed(device: Device) -> dict[str, float]:
 
 
 def burn(device: Device, seconds: float, seed: int) -> dict[str, Any]:
-    """Dense products for ``seconds``, most of them compared bit by bit, with fresh exact products in between."""
+    """Dense products for ``seconds``, most of them compared with the first, with fresh exact products in between."""
     end = time.monotonic() + seconds
     a, b, random = _dense_inputs(device)
     first, out = torch.mm(a, b), torch.empty_like(a)
-    differed = torch.zeros((), dtype=torch.bool, device=a.device)
-    times, wrong, far_rows = [], [], 0
+    apart = torch.zeros(len(a), dtype=a.dtype, device=a.device)  # each row's greatest distance from the first product
+    times, wrong = [], []
     while not times or time.monotonic() < end:
         for _ in range(6 * REPEATS):
-            differed |= (torch.mm(a, b, out=out) != first).any()
+            apart = apart.maximum(torch.mm(a, b, out=out).sub_(first).abs_().amax(1))
         times.append(device.seconds(lambda: torch.mm(a, b, out=out), 0, REPEATS))
-        differed |= (out != first).any()
-        far_rows += _far_rows(a, b, out, random)
         wrong += exact(device, (seed << 20) + len(times), rounds=1)["wrong"]
     return {
         "bf16_tflops": 2 * len(a) ** 3 * len(times) / sum(times) / 1e12,
         "wrong": wrong[:4],
-        "far_rows": far_rows,
-        "digest": None if differed else _digest(first),
+        "far_rows": max(_far_rows(a, b, first, random), int((~(apart <= REPEAT_TOLERANCE * len(a) ** 0.5)).sum())),
+        "digest": None if apart.any() else _digest(first),
     }
