@@ -39,4 +39,7 @@ options:
     description: The C(history) that an earlier run of M(gpuops.rocm.node_check) returned, to tell new errors from old.
     type: dict
     default: {}
+  history_dir:
+    description: A folder on the controller in which each host's O(history) is kept from run to run.
+    type: str
 """

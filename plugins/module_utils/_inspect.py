@@ -24,6 +24,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "engine": {"type": "str", "choices": ["docker", "podman"]},
     "images": {"type": "list", "elements": "raw", "default": []},
     "history": {"type": "dict", "default": {}},
+    "history_dir": {"type": "str"},  # the action plugin turns it into history
 }
 
 
@@ -65,13 +66,20 @@ def inspect(arguments: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: arguments[name] for name in SETTINGS if arguments.get(name)}
     expect = _expect.parse(settings.get("expect"))
     root = arguments.get("root") or "/"
-    if arguments.get("bundle") or bundle.is_unpacked(root):
-        snapshot, stored = bundle.load(arguments.get("bundle") or root)
-        settings = {**stored, **settings, "expect": {**_expect.parse(stored.get("expect")), **expect}}
-    else:
-        wanted = wanted_by(settings, ids)
-        snapshot = take(root, lambda asked: describe(asked, wanted), arguments.get("timeout", DEFAULT_TIMEOUT))
+    path = arguments.get("bundle") or (root if bundle.is_unpacked(root) else None)
+    if path:
+        return replay(path, {**settings, "expect": expect}, ids)[0]
+    wanted = wanted_by(settings, ids)
+    snapshot = take(root, lambda asked: describe(asked, wanted), arguments.get("timeout", DEFAULT_TIMEOUT))
     return judge(snapshot, settings, ids)
+
+
+def replay(path: str, given: Mapping[str, Any], ids: list[str]) -> tuple[dict[str, Any], dict[str, Any], str | None]:
+    """A bundle's result, the expectations that it was judged by, and the name of its host."""
+    snapshot, stored = bundle.load(path)
+    with bundle.replaying(path):
+        expect = {**_expect.parse(stored.get("expect")), **given["expect"]}
+        return judge(snapshot, {**stored, **given, "expect": expect}, ids), expect, snapshot.meta["host"]
 
 
 def judge(snapshot: Snapshot, settings: Mapping[str, Any], ids: list[str]) -> dict[str, Any]:

@@ -29,9 +29,6 @@ options:
     type: list
     elements: str
     default: []
-  history_dir:
-    description: A folder on the controller in which each host's O(history) is kept from run to run.
-    type: str
 """
 
 EXAMPLES = r"""
@@ -83,7 +80,6 @@ def main() -> None:
         "bundle": {"type": "path"},
         "checks": {"type": "list", "elements": "str", "default": []},
         "skip": {"type": "list", "elements": "str", "default": []},
-        "history_dir": {"type": "str"},  # read by the action plugin
     }
     module = AnsibleModule(
         argument_spec={**PLACE, **SETTINGS, **own}, mutually_exclusive=[("root", "bundle")], supports_check_mode=True

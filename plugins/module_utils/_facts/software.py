@@ -10,8 +10,9 @@ from .._probe.snapshot import Snapshot
 MODULE = "sys/module/amdgpu"
 SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 MODPROBE_FOLDERS = ("etc/modprobe.d", "run/modprobe.d", "usr/lib/modprobe.d", "lib/modprobe.d")
+FABRIC_ENV = "etc/gpuops/fabric.env"
 # From weakest to strongest. RCCL reads its own files only for what the environment does not set.
-VARIABLE_FILES = ("etc/nccl.conf", "etc/rccl.conf", "etc/environment", "proc/self/environ", "")
+VARIABLE_FILES = ("etc/nccl.conf", "etc/rccl.conf", "etc/environment", FABRIC_ENV, "proc/self/environ", "")
 
 
 class Driver(NamedTuple):

@@ -30,7 +30,8 @@ class Image(NamedTuple):
     name: str
     pinned: str | None
     present: bool | None  # None where the engine could not say
-    id: str | None
+    id: str | None = None
+    held_as: str | None = None  # the reference under which the engine has it
 
 
 class Engine(NamedTuple):
@@ -79,7 +80,7 @@ def _image(snapshot: Snapshot, program: str, image: WantedImage) -> Image:
     for reference in image.candidates:
         found = run(snapshot, program, "image", "inspect", "--format", "{{.Id}}", "--", reference)
         if found.rc is None:
-            return Image(image.name, image.pinned, None, None)
+            return Image(image.name, image.pinned, None)
         if found.rc == 0:
-            return Image(image.name, image.pinned, True, found.stdout.strip().removeprefix("sha256:"))
-    return Image(image.name, image.pinned, False, None)
+            return Image(image.name, image.pinned, True, found.stdout.strip().removeprefix("sha256:"), reference)
+    return Image(image.name, image.pinned, False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import posixpath
@@ -46,7 +47,7 @@ def load(path: str) -> tuple[Snapshot, dict[str, Any]]:
     index_name = min((name for name in members if posixpath.basename(name) == INDEX), key=len, default=None)
     if index_name is None:
         raise InputError(f"{path} is not a support bundle: it has no {INDEX}. {AGAIN}")
-    try:
+    with replaying(path):
         index = json.loads(members[index_name])
         if index["format"] > FORMAT:
             raise InputError(
@@ -59,7 +60,14 @@ def load(path: str) -> tuple[Snapshot, dict[str, Any]]:
         meta = {key: index["meta"][key] for key in ("root", "simulated", "taken_at", "utc_offset_s", "timeout")}
         meta.update(source="bundle", host=index["meta"].get("host"))
         return Snapshot(meta, answers, dict(index["errors"])), dict(index["settings"])
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+
+
+@contextlib.contextmanager
+def replaying(path: str) -> Iterator[None]:
+    """Around the use of a loaded bundle, whose answers may have been edited into any shape."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"The bundle {path} is damaged or incomplete ({error!r}). {AGAIN}") from None
 
 

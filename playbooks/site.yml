@@ -1,0 +1,14 @@
+---
+- name: Bring up each node
+  ansible.builtin.import_playbook: node.yml
+  vars:
+    __rocm_also_check: [validate]
+    # Where validation follows, a host that fails stays in the run, so that the report can say why.
+    __rocm_report_follows: >-
+      {{ not ansible_check_mode and 'validate' not in ansible_skip_tags
+         and ('all' in ansible_run_tags or 'validate' in ansible_run_tags) }}
+
+- name: Validate
+  ansible.builtin.import_playbook: validate.yml
+  # A dry run has repaired nothing, so validation would only list the changes again, as failures.
+  when: not ansible_check_mode

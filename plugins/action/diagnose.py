@@ -1,0 +1,28 @@
+"""Explain bundles and pasted text, with no node at hand."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._diagnose.sources import diagnose
+from ..plugin_utils._files import shown
+from ..plugin_utils._report import folder, summary
+from ..plugin_utils._settings.load import load
+
+
+class ActionModule(ControllerAction):
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
+        "paths": {"type": "list", "elements": "str", "default": []},
+        "text": {"type": "str"},
+    }
+
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        settings = load(["validate"], variables, self._templar.template)
+        report, headline = diagnose(arguments["paths"], arguments["text"], settings)
+        written = folder.write(report, settings["rocm_report_dir"], gate=False)
+        return {
+            "directory": str(written),
+            "verdict": report["verdict"],
+            "summary": summary.render(report, headline, shown(written / "report.html")),
+        }

@@ -1,0 +1,12 @@
+"""Give the module the host's history, so that a bundle tells new errors from old as validation did."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._node_action import NodeAction
+
+
+class ActionModule(NodeAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        return {**super().run(tmp, task_vars), **self.run_with_history("gpuops.rocm.support_bundle", task_vars or {})}

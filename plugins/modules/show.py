@@ -1,0 +1,24 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: show
+short_description: Print text on the controller as it is
+version_added: 0.1.0
+description:
+  - Unlike M(ansible.builtin.debug), it keeps the layout of a table under every callback and result format.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  text:
+    description: What to print.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Print the summary again
+  gpuops.rocm.show:
+    text: "{{ validate_report.summary }}"
+  run_once: true
+"""

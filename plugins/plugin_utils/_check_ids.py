@@ -1,0 +1,19 @@
+"""Every check, wherever it runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._checks import kernels, quick, rccl
+from ..module_utils._findings import Suite
+from ._fleet import checks as fleet
+from ._report import run
+
+SUITES: dict[str, Suite[Any]] = {
+    "node_check": quick.suite,
+    "gpu_verify": kernels.suite,
+    "rccl_test": rccl.suite,
+    "fleet": fleet.suite,
+    "run": run.suite,
+}
+ALL = sorted({check_id for suite in SUITES.values() for check_id in suite.ids})

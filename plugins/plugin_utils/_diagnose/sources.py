@@ -1,0 +1,104 @@
+"""Find out what the user's paths hold, and judge each bundle and text as a host of its own."""
+
+from __future__ import annotations
+
+import glob
+import gzip
+import os
+import re
+import time
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._checks.node import listed, several
+from ...module_utils._checks.quick import suite
+from ...module_utils._errors import InputError
+from ...module_utils._inspect import replay
+from ...module_utils._parse.text import MAX_SIZE
+from ...module_utils._probe import bundle
+from .._report.assemble import assemble
+from .._report.run import HostRun
+from .text import diagnose_text
+
+ARCHIVE_MAGIC = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
+SITE_COMMAND = "ansible-playbook site.yml -i INVENTORY"
+
+
+def diagnose(paths: list[str], text: str | None, settings: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    """The report, and lines that say what each source was."""
+    started, settings = time.time(), {**settings, "rocm_level": "quick"}
+    if not paths and not (text or "").strip():
+        raise InputError("There is nothing to diagnose. Pass -e diagnose_paths=FILE_OR_FOLDER, or diagnose_text.")
+    found = [_from_path(path, settings) for given in paths for path in _expand(given)]
+    found += [_from_text("text", text, settings)] if text else []
+    runs: dict[str, HostRun] = {}
+    for run, _what in found:
+        name = next(name for n in range(len(found)) if (name := f"{run.name}#{n + 1}" if n else run.name) not in runs)
+        runs[name] = run._replace(name=name)
+    bundles = sum(what is None for _run, what in found)
+    lines = [f"Read {several(bundles, 'bundle')}."] * bool(bundles)
+    lines += [f"{name} holds {what}." for name, (_run, what) in zip(runs, found) if what]
+    return assemble(list(runs.values()), started, SITE_COMMAND), " ".join(lines)
+
+
+def _expand(given: str) -> Iterator[str]:
+    given = os.path.expanduser(given.strip())
+    paths = [given] if os.path.exists(given) else sorted(glob.glob(given))
+    if not paths:
+        raise InputError(f"diagnose_paths names {given!r}, and there is no such file in {os.getcwd()}.")
+    for path in paths:
+        if os.path.isdir(path) and not bundle.is_unpacked(path):
+            inside = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not name.startswith(".")]
+            inside = [each for each in inside if os.path.isfile(each) or bundle.is_unpacked(each)]
+            if not inside:
+                raise InputError(f"The folder {path} holds no bundle or file. Name the folder that does.")
+            yield from inside
+        else:
+            yield path
+
+
+def _from_path(path: str, settings: Mapping[str, Any]) -> tuple[HostRun, str | None]:
+    if os.path.isdir(path):
+        return _from_bundle(path, settings), None
+    if not os.path.isfile(path):
+        raise InputError(f"{path} is no plain file. Save the text to a file first.")
+    try:
+        with open(path, "rb") as stream:
+            head = stream.read(512)
+            if head.startswith(ARCHIVE_MAGIC) or head[257:262] == b"ustar":
+                return _from_archive(path, settings)
+            if os.path.getsize(path) > MAX_SIZE:
+                raise InputError(f"{path} is larger than {MAX_SIZE >> 20} MiB. Pass the part that matters.")
+            return _from_text(os.path.basename(path), head + stream.read(), settings)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _from_archive(path: str, settings: Mapping[str, Any]) -> tuple[HostRun, str | None]:
+    """A bundle, or a rotated log such as kern.log.2.gz."""
+    try:
+        with gzip.open(path) as stream:
+            head = stream.read(512)
+            if head and head[257:262] != b"ustar":
+                return _from_text(os.path.basename(path), head + stream.read(MAX_SIZE), settings)
+    except (OSError, EOFError, zlib.error):
+        pass  # reading it as a bundle says what is wrong
+    return _from_bundle(path, settings), None
+
+
+def _from_bundle(path: str, settings: Mapping[str, Any]) -> HostRun:
+    result, expect, host = replay(path, {"expect": settings["rocm_expect"]}, suite.ids)
+    name = host or re.sub(r"\.(tar|tgz).*", "", os.path.basename(os.path.abspath(path)))
+    return HostRun(str(name), {**settings, "rocm_expect": expect}, {"node": result}, offline=True)
+
+
+def _from_text(name: str, data: bytes | str, settings: Mapping[str, Any]) -> tuple[HostRun, str]:
+    try:
+        result = diagnose_text(data, settings["rocm_expect"])
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    models = sorted({gpu["model"] or gpu["gfx"] or "unnamed" for gpu in result["gpus"]})
+    gpus = f" that lists {several(len(result['gpus']), 'GPU')} ({listed(models)})" if models else ""
+    kinds = listed(kind.removesuffix(" output") for kind in result["kinds"])
+    return HostRun(name, settings, {"node": {"findings": result["findings"]}}, offline=True), f"{kinds} output{gpus}"

@@ -1,0 +1,9 @@
+"""All checks across nodes."""
+
+from __future__ import annotations
+
+# Importing a file of checks adds them to the suite, in this order.
+from . import drift, clock  # noqa: F401  # isort: skip
+from .fleet import Fleet, Member, suite
+
+__all__ = ["Fleet", "Member", "suite"]

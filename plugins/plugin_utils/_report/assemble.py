@@ -1,0 +1,77 @@
+"""Build report.json from each host's run."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import time
+from typing import Any
+
+from ...module_utils._findings import STATUSES, Finding, matches, run_role, verdict
+from .._fleet import checks as fleet
+from . import policy, run
+from .run import HostRun
+
+FORMAT = 1
+
+
+def assemble(runs: list[HostRun], started: float, site_command: str) -> dict[str, Any]:
+    """``site_command`` is how this user starts site.yml, up to and with the inventory."""
+    from_fleet: dict[str, list[Finding]] = {}
+    for finding in fleet.suite.run(fleet.Fleet([_member(each) for each in runs if each.node.get("facts")])):
+        from_fleet.setdefault(finding.pop("host", None) or runs[0].name, []).append(finding)
+    today = time.strftime("%Y-%m-%d", time.gmtime(started))
+    hosts = {each.name: _host(each, from_fleet.get(each.name, []), today, site_command) for each in runs}
+    return {
+        "format": FORMAT,
+        "level": runs[0].settings["rocm_level"],
+        "verdict": max((host["verdict"] for host in hosts.values()), key=STATUSES.index),
+        "strict": runs[0].settings["validate_strict"],
+        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started)),
+        "duration_s": round(time.time() - started, 1),
+        "hosts": hosts,
+    }
+
+
+def _measurements(each: HostRun) -> dict[str, Any]:
+    return {stage: result["measurements"] for stage, result in each.stages.items() if result.get("measurements")}
+
+
+def _member(each: HostRun) -> fleet.Member:
+    expect, offset = each.settings["rocm_expect"], each.node.get("clock_offset_s")
+    return fleet.Member(each.name, each.node["facts"], expect, _measurements(each), offset)
+
+
+def _host(each: HostRun, from_fleet: list[Finding], today: str, site_command: str) -> dict[str, Any]:
+    from_fleet = [finding for finding in from_fleet if not matches(finding["check"], each.settings["validate_skip"])]
+    # Where the fleet knows better than the node alone, it has the last word on the node as a whole.
+    overruled = {finding["check"] for finding in from_fleet if finding["status"] == "fail"}
+    own = [f for f in run.findings(each) if f["check"] not in overruled or f["subject"] or f["status"] == "fail"]
+    findings = [
+        _with_command(policy.apply(finding, each.name, each.settings, today), each.name, site_command)
+        for finding in own + from_fleet
+    ]
+    result, facts, measurements = verdict(findings), each.node.get("facts") or {}, _measurements(each)
+    backend = measurements.get("kernels", {}).get("backend")
+    labels = {
+        "simulated": facts.get("simulated"),
+        "bundle": facts.get("source") == "bundle",
+        "cpu": backend == "cpu",
+        "cuda": backend == "cuda",
+    }
+    return {
+        "verdict": result,
+        "fit": policy.is_fit(result, findings, each.settings["validate_strict"]),
+        "labels": [label for label, applies in labels.items() if applies],
+        "skipped": each.settings["validate_skip"],
+        "facts": facts,
+        "findings": findings,
+        "measurements": measurements,
+    }
+
+
+def _with_command(finding: Finding, host: str, site_command: str) -> Finding:
+    if not finding["fix"]:
+        return finding
+    command = f"{site_command} -l {shlex.quote(host)} -t "
+    return {**finding, "fix": re.sub(re.escape(run_role("")), lambda _found: command, finding["fix"])}

@@ -1,0 +1,80 @@
+"""What a host's run of tasks itself shows: whether it was reached, set up, and put through each stage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ...module_utils._findings import Finding, Suite, fail, matches, ok, unknown
+
+MESSAGE_CHARACTERS = 400
+
+
+class HostRun(NamedTuple):
+    name: str
+    settings: Mapping[str, Any]
+    stages: Mapping[str, Mapping[str, Any]]  # the result of each stage's task: node, kernels, rccl
+    setup_error: Mapping[str, Any] | None = None  # `task` and `result` of the bring-up task that failed
+    offline: bool = False  # a bundle or a text, with no host to reach
+
+    @property
+    def node(self) -> Mapping[str, Any]:
+        return self.stages.get("node", {})
+
+
+suite: Suite[HostRun] = Suite()
+
+
+def _message(result: Mapping[str, Any]) -> str:
+    text = result.get("module_stderr") or result.get("msg") or result.get("module_stdout") or "no message"
+    words = " ".join(str(text).split()).removeprefix("Task failed: ")
+    return words if len(words) <= MESSAGE_CHARACTERS else f"...{words[-MESSAGE_CHARACTERS:]}"
+
+
+@suite.check("host.reachable")
+def answered(run: HostRun) -> Iterator[Finding]:
+    """The host answered over SSH through the whole run, and its Python ran the checks. This cannot be waived."""
+    lost = next((result for result in run.stages.values() if result.get("unreachable")), None)
+    if lost:
+        fix = "Check its power and network, and its address, user and key in the inventory."
+        yield unknown(None, f"The host was not reached: {_message(lost)}", fix=fix)
+    elif not run.node:
+        yield unknown(None, "The host left the run before it was checked.", fix="See the error further up.")
+    elif "findings" not in run.node:
+        fix = "If the message does not say: the node needs Python 3.9 or newer, and room in /tmp and the home folder."
+        yield unknown(None, f"The checks did not run: {_message(run.node)}", fix=fix)
+    else:
+        yield ok(None, "The host answered.")
+
+
+@suite.check("host.setup")
+def brought_up(run: HostRun) -> Iterator[Finding]:
+    """In `site`, no task of the bring-up failed on the host."""
+    if run.setup_error and "findings" in run.node:
+        summary = f"The task {run.setup_error['task']!r} failed: {_message(run.setup_error['result'])}"
+        yield fail(None, summary, fix="Remove the cause, and run site.yml again.")
+
+
+@suite.check("compute.exact")
+def kernels_ran(run: HostRun) -> Iterator[Finding]:
+    """Above the `quick` level, a host whose kernels did not run is not fit."""
+    kernels = run.stages.get("kernels", {})
+    if run.settings["rocm_level"] != "quick" and "findings" in run.node and "findings" not in kernels:
+        idle = "the node has no working GPU" if run.settings["rocm_root"] == "/" else "no command runs under rocm_root"
+        why = idle if kernels.get("skipped") else _message(kernels)
+        yield unknown(None, f"The kernels did not run: {why}.")
+
+
+@suite.check("rccl.correct")
+def rccl_ran(run: HostRun) -> Iterator[Finding]:
+    """A run of rccl-tests that could not start is unknown."""
+    rccl = run.stages.get("rccl", {})
+    if rccl and not rccl.get("skipped") and "findings" not in rccl:
+        yield unknown(None, f"rccl-tests did not run: {_message(rccl)}")
+
+
+def findings(run: HostRun) -> list[Finding]:
+    own = [] if run.offline else suite.run(run)
+    skip = run.settings["validate_skip"]
+    every = own + [dict(finding) for result in run.stages.values() for finding in result.get("findings", ())]
+    return [finding for finding in every if finding["check"] == "host.reachable" or not matches(finding["check"], skip)]

@@ -1,0 +1,99 @@
+"""The rules of the role validate, and the arguments of its stages."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._containers import check_image_name
+from ...module_utils._errors import InputError, suggest
+from ...module_utils._findings import matches
+from ...module_utils._inspect import check_patterns
+from .._check_ids import ALL, SUITES
+from .._files import check_writable
+
+WAIVER_KEYS = ("check", "hosts", "host", "subject", "reason", "until")
+EXAMPLE = "{check: pcie.link, hosts: [node03], reason: riser on order, until: 2027-01-31}"
+
+
+def check(settings: dict[str, Any]) -> None:
+    _check_ids(settings["validate_skip"], "validate_skip")
+    _check_ids(list(settings["validate_severity"]), "validate_severity")
+    for check_id, severity in settings["validate_severity"].items():
+        if severity not in ("warn", "fail"):
+            raise InputError(f"validate_severity gives {check_id} {severity!r}. Use warn or fail, or validate_skip.")
+    settings["validate_waivers"] = [_waiver(entry) for entry in settings["validate_waivers"]]
+    for name in ("validate_read_timeout", "validate_kernel_timeout", "validate_burn_in_seconds"):
+        if settings[name] <= 0:
+            raise InputError(f"{name} is {settings[name]}. Give a number of seconds above 0.")
+    if settings["validate_python"] and settings["validate_image"]:
+        raise InputError("validate_python and validate_image are both set. Keep the one that your jobs use.")
+    reports = check_writable(settings["rocm_report_dir"] or "reports", "rocm_report_dir")
+    settings["rocm_report_dir"] = settings["rocm_report_dir"] and reports
+    history = settings["validate_history_dir"] or os.path.join(reports, ".history")
+    settings["validate_history_dir"] = check_writable(history, "validate_history_dir")
+    settings["__started"] = time.time()
+    settings["__node"] = _node_arguments(settings)
+    settings["__skip"] = {
+        module: [check_id for check_id in SUITES[module].ids if matches(check_id, settings["validate_skip"])]
+        for module in ("node_check", "gpu_verify", "rccl_test")
+    }
+    settings["__image"] = _kernel_image(settings)
+    settings["__on_cpu"] = on_cpu = any(device.startswith("cpu") for device in settings["validate_devices"])
+    settings["__run_rccl"] = not on_cpu and settings["__skip"]["rccl_test"] != SUITES["rccl_test"].ids
+
+
+def _check_ids(patterns: list[str], name: str) -> None:
+    check_patterns(patterns, ALL, name)
+    if "host.reachable" in patterns:
+        raise InputError(
+            f"{name} names host.reachable, and a host that is not reached is never fit. Leave it out with -l."
+        )
+
+
+def _waiver(entry: Mapping[str, Any]) -> dict[str, Any]:
+    for key in entry:
+        if key not in WAIVER_KEYS:
+            raise InputError(f"validate_waivers has the unknown key {key!r}. {suggest(key, WAIVER_KEYS)}")
+    for key in ("check", "reason", "until"):
+        if not str(entry.get(key) or "").strip():
+            raise InputError(f"validate_waivers has an entry with no {key}: {entry!r}. Write {EXAMPLE}.")
+    _check_ids([str(entry["check"])], "validate_waivers")
+    try:
+        until = datetime.datetime.strptime(str(entry["until"]).strip()[:10], "%Y-%m-%d").date().isoformat()
+    except ValueError:
+        raise InputError(f"validate_waivers has the date {entry['until']!r}. Write it as 2027-01-31.") from None
+    subject, hosts = entry.get("subject"), entry.get("hosts") or entry.get("host") or []
+    if subject is not None and not isinstance(subject, str):
+        raise InputError(f"validate_waivers has the subject {subject!r}. Put it in quotes: YAML read it as a number.")
+    return {
+        "check": str(entry["check"]),
+        "hosts": [str(host) for host in hosts] if isinstance(hosts, list) else re.findall(r"[^\s,]+", str(hosts)),
+        "subject": subject,
+        "reason": str(entry["reason"]),
+        "until": until,
+    }
+
+
+def _node_arguments(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What node_check and support_bundle judge by."""
+    oldest_docker = settings.get("container_engine_docker_min_version")
+    return {
+        "expect": {"docker_version": oldest_docker, **settings["rocm_expect"]},
+        "users": settings["rocm_users"] or [],
+        "images": settings.get("__pinned_images", []),
+    }
+
+
+def _kernel_image(settings: Mapping[str, Any]) -> str | None:
+    """The image to run the kernels in: the one named, else the first of rocm_images that should have torch."""
+    if settings["validate_image"]:
+        check_image_name(settings["validate_image"], "validate_image")
+    if settings["validate_image"] or settings["validate_python"]:
+        return settings["validate_image"]
+    names = sorted(settings["rocm_images"], key=lambda name: not re.search(r"torch|primus|vllm|sglang|megatron", name))
+    return names[0] if names else None

@@ -1,0 +1,9 @@
+---
+validate_strict: false
+validate_skip: []
+validate_severity: {}
+validate_waivers: []
+validate_devices: []
+validate_read_timeout: 20
+validate_kernel_timeout: 300
+validate_burn_in_seconds: 600

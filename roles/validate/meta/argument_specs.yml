@@ -1,0 +1,58 @@
+---
+argument_specs:
+  main:
+    short_description: Prove that each node is fit for a job
+    description:
+      - Runs the checks of C(rocm_level), writes the report on the controller, and fails the hosts that are not fit.
+      - Afterwards C(validate_report) holds C(directory), C(verdict), C(unfit) and C(summary).
+    options:
+      validate_strict:
+        description: Make a warning unfit too, unless it is waived.
+        type: bool
+        default: false
+      validate_skip:
+        description: Checks to leave out, by id or by a pattern such as C(pcie.*).
+        type: list
+        elements: str
+        default: []
+      validate_severity:
+        description: Maps a check's id or pattern to C(warn) or C(fail), the status of its complaints.
+        type: dict
+        default: {}
+      validate_waivers:
+        description: >-
+          Findings to accept for a time. Each has C(check), C(reason) and C(until) (the last day, in UTC), and may be
+          narrowed by C(hosts) and C(subject).
+        type: list
+        elements: dict
+        default: []
+      validate_python:
+        description: A Python on the node that has PyTorch, to run the kernels under.
+        type: str
+      validate_image:
+        description: >-
+          The image to run the kernels in. With neither this nor O(validate_python), the first of C(rocm_images) that
+          should hold PyTorch is used, or else the node's python3.
+        type: str
+      validate_devices:
+        description: The GPUs to run the kernels on, by default all. C(cpu) runs them on the CPU, and the report says so.
+        type: list
+        elements: str
+        default: []
+      validate_read_timeout:
+        description: Seconds to wait for a node's files and tools.
+        type: int
+        default: 20
+      validate_kernel_timeout:
+        description: Seconds to wait for the kernels, besides the burn-in.
+        type: int
+        default: 300
+      validate_burn_in_seconds:
+        description: How long the level C(burn_in) loads the GPUs.
+        type: int
+        default: 600
+      validate_history_dir:
+        description: >-
+          Where the controller keeps each node's error counters, to tell new errors from old. By default, C(.history) in
+          C(rocm_report_dir), or C(reports/.history).
+        type: str

@@ -1,0 +1,51 @@
+---
+- name: Read the node
+  gpuops.rocm.node_check:
+    root: "{{ __validate.rocm_root }}"
+    expect: "{{ __validate['__node'].expect }}"
+    users: "{{ __validate['__node'].users }}"
+    images: "{{ __validate['__node'].images }}"
+    engine: "{{ __validate.rocm_container_engine or omit }}"
+    skip: "{{ __validate['__skip'].node_check }}"
+    timeout: "{{ __validate.validate_read_timeout }}"
+    history_dir: "{{ __validate.validate_history_dir }}"
+  timeout: "{{ __validate.validate_read_timeout + 100 }}"
+  register: __validate_node
+
+- name: Load the GPUs
+  vars:
+    __validate_facts: "{{ __validate_node.facts }}"
+    __validate_has_gpus: >-
+      {{ __validate_facts.gpus | selectattr('partitions') | list | length > 0 and not __validate_facts.stalled }}
+    __validate_image: >-
+      {{ (__validate_facts.engine.images | default([]) | selectattr('name', 'eq', __validate['__image'])
+          | map(attribute='held_as') | select | list + [__validate['__image'] or '']) | first }}
+  when:
+    - __validate.rocm_level != 'quick'
+    - __validate_node.facts is defined
+  block:
+    - name: Run the kernels
+      gpuops.rocm.gpu_verify:
+        python: "{{ __validate.validate_python or omit }}"
+        image: "{{ __validate_image or omit }}"
+        engine: "{{ __validate.rocm_container_engine or omit }}"
+        devices: "{{ __validate.validate_devices }}"
+        level: "{{ __validate.rocm_level }}"
+        timeout: "{{ __validate.validate_kernel_timeout }}"
+        duration: "{{ __validate.validate_burn_in_seconds }}"
+        expect: "{{ __validate.rocm_expect }}"
+        skip: "{{ __validate['__skip'].gpu_verify }}"
+      timeout: "{{ __validate.validate_kernel_timeout + __validate.validate_burn_in_seconds + 200 }}"
+      when: __validate['__on_cpu'] or (__validate_has_gpus and __validate.rocm_root == '/')
+      register: __validate_kernels
+
+    - name: Run rccl-tests
+      ansible.builtin.import_role:
+        name: gpuops.rocm.rccl_tests
+        tasks_from: run.yml
+      vars:
+        __rccl_tests_image: "{{ __validate_image }}"
+      when:
+        - __validate['__run_rccl'] and __validate_has_gpus
+        - __validate_kernels is not unreachable and __validate_kernels.verdict | default('') != 'fail'
+        - __validate_facts.gpus | selectattr('holders') | selectattr('family', 'ne', 'radeon') | list | length == 0

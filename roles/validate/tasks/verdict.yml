@@ -1,0 +1,17 @@
+---
+- name: Write the report
+  gpuops.rocm.validation_report:
+  run_once: true # noqa: run-once[task]
+  register: validate_report
+
+- name: Fail the unfit nodes, and end with the summary
+  block:
+    - name: Fail the unfit nodes
+      ansible.builtin.fail:
+        msg: The node is not fit. See the summary below.
+      when: inventory_hostname in validate_report.unfit
+  always:
+    - name: Summary
+      gpuops.rocm.show:
+        text: "{{ validate_report.summary }}"
+      run_once: true # noqa: run-once[task]
