@@ -8,6 +8,7 @@ short_description: Install and configure Docker or Podman
 version_added: 0.1.0
 description:
   - Installs an engine where none is new enough. One that is stays as it is, but for the settings given here.
+  - After a change it closes the SSH connection, so that later tasks get a new login.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 options:

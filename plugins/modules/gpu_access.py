@@ -9,6 +9,7 @@ version_added: 0.1.0
 description:
   - Adds users to the groups that own C(/dev/kfd) and the render nodes, and proves that they can open them.
   - Never creates a user or takes one out of a group.
+  - After a change it closes the SSH connection, so that later tasks get a new login.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 options:

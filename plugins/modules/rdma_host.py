@@ -9,6 +9,7 @@ version_added: 0.1.0
 description:
   - Sets the limits on locked memory and open files for logins, systemd services and containers.
   - Reads each back from inside a new process, and fails if something overrides it.
+  - After a change it closes the SSH connection, so that later tasks get a new login.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 options:

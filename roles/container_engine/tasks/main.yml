@@ -6,25 +6,17 @@
 
 - name: Set up the container engine
   gpuops.rocm.container_engine:
-    name: "{{ __container_engine.rocm_container_engine | default(omit, true) }}"
-    data_root: "{{ __container_engine.container_engine_data_root | default(omit, true) }}"
+    name: "{{ __container_engine.rocm_container_engine }}"
+    data_root: "{{ __container_engine.container_engine_data_root }}"
     allow_restart: "{{ __container_engine.container_engine_allow_restart }}"
     allow_replace: "{{ __container_engine.container_engine_allow_replace }}"
     docker_min_version: "{{ __container_engine.container_engine_docker_min_version }}"
     podman_min_version: "{{ __container_engine.container_engine_podman_min_version }}"
     docker_source: "{{ __container_engine.container_engine_docker_source }}"
     docker_repository: "{{ __container_engine.container_engine_docker_repository }}"
-    docker_key_fingerprint: "{{ __container_engine.container_engine_docker_key_fingerprint | default(omit, true) }}"
+    docker_key_fingerprint: "{{ __container_engine.container_engine_docker_key_fingerprint }}"
     docker_settings: "{{ __container_engine.container_engine_docker_settings }}"
-    docker_users: >-
-      {{ omit if __container_engine.container_engine_docker_users is none
-         else __container_engine.container_engine_docker_users }}
+    docker_users: "{{ __container_engine.container_engine_docker_users }}"
   vars:
     __container_engine: "{{ __container_engine_preflight.settings }}"
   become: true
-  register: __container_engine_result
-
-# A meta task takes no condition, so it is included.
-- name: Log in again, to get the group docker
-  ansible.builtin.include_tasks: reconnect.yml
-  when: __container_engine_result is changed and not ansible_check_mode  # noqa: no-handler

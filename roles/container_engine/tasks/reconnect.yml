@@ -1,3 +1,0 @@
----
-- name: Close the SSH connection
-  ansible.builtin.meta: reset_connection

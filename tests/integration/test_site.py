@@ -1,0 +1,115 @@
+"""site.yml on light hosts with Podman, from first login to a report."""
+
+import json
+import uuid
+
+import pytest
+
+from tests.lab import SETTINGS, Lab
+from tests.lab.play import playbook, state
+
+
+class Cluster:
+    def __init__(self, lab):
+        self.lab = lab
+        self.digest = lab.registry.push("lab/debian:12")
+        self.image = f"{lab.registry.address}/lab/debian:12"
+        self.lock = lab.folder / "images.lock.json"
+
+    def site(self, hosts, *flags, **variables):
+        self.reports = self.lab.folder / uuid.uuid4().hex
+        ours = {"rocm_images": [self.image], "container_images_lock": self.lock, "rocm_report_dir": self.reports}
+        return playbook("site.yml", hosts, *flags, **{**SETTINGS, **ours, **variables})
+
+    def listed(self, name):
+        return (self.reports / name).read_text().split()
+
+    def findings(self, host):
+        return json.loads((self.reports / "report.json").read_text())["hosts"][host]["findings"]
+
+    def troubles(self, host):
+        return {finding["check"] for finding in self.findings(host) if finding["status"] != "pass"}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Lab() as lab:
+        yield Cluster(lab)
+
+
+@pytest.fixture(scope="module")
+def fresh(cluster):
+    """Hosts that no test may change."""
+    return [cluster.lab.add(name) for name in ("fresh01", "fresh02")]
+
+
+@pytest.fixture(scope="module")
+def ready(cluster):
+    hosts = [cluster.lab.add(name) for name in ("node01", "node02")]
+    assert all(cluster.site(hosts).passed().changed.values())
+    assert cluster.listed("fit.txt") == ["node01", "node02"]
+    return hosts
+
+
+def test_a_dry_run_on_fresh_hosts_shows_the_changes_and_makes_none(cluster, fresh, tmp_path):
+    before = [state(host) for host in fresh]
+    done = cluster.site(fresh, "--check", "--diff", container_images_lock=tmp_path / "lock").passed()
+    for change in ("add ops to the group render", "install podman", "install rdma-core", "+root - memlock 8192"):
+        assert done.output.count(change) == 2, done
+    assert [state(host) for host in fresh] == before
+    assert not (tmp_path / "lock").exists()
+
+
+@pytest.mark.parametrize(
+    ("variables", "phrases"),
+    [
+        ({"rocm_level": "quik"}, ("rocm_level", "quick")),
+        ({"rocm_expect": {"gpu": 8}}, ("rocm_expect", "'gpus'")),
+        ({"rocm_images": ["Rocm/PyTorch::7"]}, ("rocm_images",)),
+        ({"rdma_memlock": "plenty"}, ("rdma_memlock", "unlimited")),
+    ],
+)
+def test_bad_input_stops_the_run_before_any_change(cluster, fresh, variables, phrases):
+    before = state(fresh[0])
+    cluster.site(fresh[:1], **variables).refused(*phrases)
+    assert state(fresh[0]) == before
+
+
+def test_a_damaged_lock_file_stops_the_run_before_any_change(cluster, fresh, tmp_path):
+    lock, text = tmp_path / "images.lock.json", '<<<<<<< HEAD\n{"format": 1'
+    lock.write_text(text)
+    before = state(fresh[0])
+    cluster.site(fresh[:1], container_images_lock=lock).refused(lock.name)
+    assert state(fresh[0]) == before
+    assert lock.read_text() == text
+
+
+def test_a_user_can_then_open_the_gpus_and_the_pinned_image_runs(cluster, ready):
+    for host in ready:
+        assert host.run("true <> /dev/kfd && ulimit -l", user="ops").stdout == "8192\n"
+        pinned = f"{cluster.image.removesuffix(':12')}@{cluster.digest}"
+        assert host.run(f"podman run --rm --pull=never {pinned} sh -c 'ulimit -l'").stdout == "8192\n"
+
+
+def test_a_second_run_changes_nothing_and_proves_each_part(cluster, ready):
+    done = cluster.site(ready).passed()
+    assert done.changed == {"node01": 0, "node02": 0}
+    assert "WARNING" not in done.output
+    assert cluster.troubles("node01") == set()
+    proven = {finding["check"] for finding in cluster.findings("node01")}
+    assert {"gpu.count", "gpu.access", "driver.loaded", "rdma.memlock", "container.engine", "container.image"} <= proven
+
+
+def test_sick_lost_and_broken_nodes_are_named_while_the_others_go_on(cluster, ready):
+    sick, lost, broken = (
+        cluster.lab.add(*host) for host in [("sick", "mi355x", ["gpu_missing"]), ["lost"], ["broken"]]
+    )
+    lost.stop()
+    broken.run(": > /etc/apt/sources.list")
+    done = cluster.site([lost, broken, sick, *ready]).refused("2 of 5 nodes are fit")
+    assert cluster.listed("fit.txt") == ["node01", "node02"]
+    assert sorted(cluster.listed("unfit.txt")) == ["broken", "lost", "sick"]
+    assert "gpu.count" in cluster.troubles("sick")
+    assert cluster.troubles("lost") == {"host.reachable"}
+    assert "Unable to locate package podman" in json.dumps(cluster.findings("broken"))
+    assert "sick FAIL gpu.count" in done.text
