@@ -59,6 +59,11 @@ def test_a_command_after_words_is_grouped_and_set_apart_too():
     assert f"<code>{old_driver('a,b')['fix']}</code>" in html.render(report(hosts))
 
 
+def test_a_pasted_text_is_never_called_fit():
+    page = html.render(report({"dmesg.txt": {**host(), "facts": {}, "findings": [old_driver("a")]}}))
+    assert "<h1>Failures in 0 of 1 source</h1>" in page
+
+
 def test_skipped_checks_are_announced():
     assert "left out on request: pcie.*." in html.render(report({"a": {**host(), "skipped": ["pcie.*"]}}))
 

@@ -48,6 +48,7 @@ def render(report: Mapping[str, Any]) -> str:
         anchors=anchors,
         unfit=[name for name, host in report["hosts"].items() if not host["fit"]],
         labels=_labels(hosts),
+        pasted=any(map(_is_pasted, hosts.values())),
         groups=group_findings(report),
         map=_map(hosts),
         fleet=plots.fleet(report["hosts"]),
@@ -58,11 +59,19 @@ def render(report: Mapping[str, Any]) -> str:
     return page.encode("utf-8", "replace").decode().replace("\0", "\ufffd")
 
 
+def _is_pasted(host: Mapping[str, Any]) -> bool:
+    """A text that diagnose read. It has no facts, and nobody tried to reach it."""
+    checks = {finding["check"] for finding in host["findings"]}
+    return bool(checks) and not host["facts"] and "host.reachable" not in checks
+
+
 def _labels(hosts: Hosts) -> list[dict[str, Any]]:
     labelled = defaultdict(list)
     for name, host in hosts.items():
         for label in host.get("labels", ()):
             labelled[label, LABELS.get(label, "")].append(name)
+        if _is_pasted(host):
+            labelled["text", "A text can show a fault, but not that a node is fit."].append(name)
         if host.get("skipped"):
             labelled["skipped", f"These checks were left out on request: {', '.join(host['skipped'])}."].append(name)
     return [{"name": label, "meaning": meaning, "hosts": names} for (label, meaning), names in labelled.items()]
