@@ -110,8 +110,7 @@ def gpu_flags(engine: Engine, render_minors: Collection[int] | None = None, dev:
     flags += ["--ipc=host", "--security-opt=seccomp=unconfined"]
     if engine.selinux:
         flags.append("--security-opt=label=disable")
-    memlock = _memlock(engine)
-    return flags if memlock is None else [*flags, f"--ulimit=memlock={memlock}:{memlock}"]
+    return flags + [f"--ulimit={name}={most}:{most}" for name, most in _limits(engine).items()]
 
 
 def _device_files(path: str) -> list[str]:
@@ -119,19 +118,20 @@ def _device_files(path: str) -> list[str]:
     return [path for path in paths if os.path.exists(path) and not os.path.isdir(path)]
 
 
-def _memlock(engine: Engine) -> int | None:
+def _limits(engine: Engine) -> dict[str, int]:
     """The most locked memory that can be had (-1: all). To ask for more stops the container from starting."""
     if engine.name == "docker":
-        return None if engine.rootless else -1  # the daemon's limits count, and we cannot see a rootless one's
-    soft, hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)
-    if engine.rootless:
-        return hard
-    try:
-        resource.setrlimit(resource.RLIMIT_MEMLOCK, (soft, resource.RLIM_INFINITY))
-    except (OSError, ValueError):
-        return hard
-    resource.setrlimit(resource.RLIMIT_MEMLOCK, (soft, hard))
-    return -1
+        return {} if engine.rootless else {"memlock": -1}  # the daemon's limits count; a rootless one's are unknown
+    if not engine.rootless and _may_raise_limits():
+        return {"memlock": -1}
+    # One --ulimit makes Podman drop all those of containers.conf for its own, which may be more than can be had.
+    kinds = {"memlock": resource.RLIMIT_MEMLOCK, "nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
+    return {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
+
+
+def _may_raise_limits() -> bool:
+    """Root may not, inside a system container. Only a child can try: a lowered limit might stay lowered."""
+    return _process.run(["/bin/sh", "-c", "ulimit -l 0 && ulimit -l unlimited"], ENGINE_TIMEOUT_S).rc == 0
 
 
 def env_flags(env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:

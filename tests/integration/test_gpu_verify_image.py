@@ -20,11 +20,11 @@ def host(tmp_path_factory):
     with Lab() as lab:
         host = lab.add("node01", mounts=TEST_PYTHON)
         host.install("podman", "crun", "uidmap")
-        host.run("usermod --append --groups render,video ops")
+        host.run("usermod --append --groups render,video ops && mkdir -p /dev/mqueue")  # --ipc=host mounts it
         volumes = json.dumps([f"{path}:{path}:ro" for path in TEST_PYTHON.values()])
         host.write("/etc/containers/containers.conf.d/50-torch.conf", f"[containers]\nvolumes = {volumes}\n")
         for name, script, users in (("torch", PYTHON, ("root", "ops")), ("deaf", DEAF, ("root",)), ("new", "", ())):
-            lab.registry.push(f"lab/{name}:1", files={"/usr/local/bin/python3": script})
+            lab.registry.push(f"lab/{name}:1", files={"/usr/local/bin/python3": script}, tree=bool(users))
             for user in users:
                 host.run(f"podman pull --quiet {lab.registry.address}/lab/{name}:1", user=user)
         host.inventory = lab.inventory(tmp_path_factory.mktemp("inventory") / "hosts")
@@ -46,7 +46,7 @@ def verify(host, image, *options, **arguments):
 @pytest.mark.parametrize(("user", "options"), [("root", ["--become"]), ("ops", [])])
 def test_the_kernels_pass_in_an_image(host, user, options):
     result = verify(host, "torch", *options)
-    assert result["verdict"] == "pass", result["findings"]
+    assert result["verdict"] == "pass", json.dumps(result["findings"])
     assert result["measurements"]["collective"]["correct"]
     assert host.run(CONTAINERS, user=user).stdout == ""
 

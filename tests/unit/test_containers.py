@@ -49,9 +49,10 @@ def test_keep_groups_is_only_for_rootless_podman_with_crun(dev, engine, groups):
     assert [flag for flag in flags(engine, dev) if flag.startswith("--group-add")] == groups
 
 
-def test_rootless_asks_for_no_more_locked_memory_than_it_has(dev):
-    hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
-    assert f"--ulimit=memlock={hard}:{hard}" in flags(ROOTLESS_PODMAN, dev)
+@pytest.mark.parametrize("name", ["memlock", "nofile", "nproc"])
+def test_rootless_asks_for_no_more_than_it_has(dev, name):
+    hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name.upper()}"))[1]
+    assert f"--ulimit={name}={hard}:{hard}" in flags(ROOTLESS_PODMAN, dev)
 
 
 def test_infiniband_only_where_it_has_devices(dev):

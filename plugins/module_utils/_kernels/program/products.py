@@ -135,7 +135,8 @@ def burn(device: Device, seconds: float, seed: int) -> dict[str, Any]:
     a, b, random = _dense_inputs(device)
     first, out = torch.mm(a, b), torch.empty_like(a)
     apart = torch.zeros(len(a), dtype=a.dtype, device=a.device)  # each row's greatest distance from the first product
-    times, wrong = [], []
+    times: list[float] = []
+    wrong = []
     while not times or time.monotonic() < end:
         for _ in range(6 * REPEATS):
             apart = apart.maximum(torch.mm(a, b, out=out).sub_(first).abs_().amax(1))
