@@ -30,6 +30,8 @@ class ActionModule(ControllerAction):
         images = {name: reference.parse(name, "images") for name in arguments["images"]}
         locked, update = lock.read(path), pins.to_update(arguments["update"], images.values(), "update")
         pins.refuse_floating(images, locked, update, "images")
+        for name in sorted(update - set(locked) - set(map(str, images.values()))):
+            self._display.warning(f"{name} is to be updated, and is not among the images. Give its name with its tag.")
         # Ansible makes this folder for the run, shares it among the forks, and removes it at the end.
         session = Session(Path(constants.DEFAULT_LOCAL_TMP), path, write=not self._task.check_mode)
         before, after = "", ""

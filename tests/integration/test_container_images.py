@@ -4,15 +4,28 @@ import itertools
 import json
 import threading
 import time
+from http.server import ThreadingHTTPServer
 
 import pytest
 
 from tests.lab import Lab, play
 from tests.lab.registry import Registry
-from tests.support import registries
+from tests.support import docker_stand_in, registries
 from tests.support.ansible import ansible
 
 LOCK = ".rocm-images.lock.json"
+# Joins a socket that only root may open to a port. It ends with the host.
+DOCKER_SOCKET = """
+import os, select, socket, socketserver, sys
+class Join(socketserver.BaseRequestHandler):
+    def handle(self):
+        with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as far:
+            while data := (end := select.select([self.request, far], [], [])[0][0]).recv(65536):
+                (self.request if end is far else far).sendall(data)
+os.umask(0o077)
+server = socketserver.ThreadingUnixStreamServer("/var/run/docker.sock", Join)
+os.fork() or server.serve_forever()
+"""
 _versions = itertools.count()
 
 
@@ -89,9 +102,9 @@ def test_latest_is_locked_only_on_request_and_never_in_check_mode(lab, converge)
     assert (converge.lock.exists(), holds(lab, "node01", f"{name}@{old}")) == (False, False)
     converge.lock.write_text(json.dumps({"format": 1, "images": {name: {"digest": old}}}))
     new = push(lab, "team/floats:latest")
-    converge(name, "-e", "container_images_update=all").passed()
+    converge(name, "--become", "-e", "container_images_update=all").passed()  # validation would be root's too
     assert new in converge.lock.read_text()
-    assert new in lab.hosts["node01"].run(f"podman image inspect {name}:latest", user="ops").stdout
+    assert new in lab.hosts["node01"].run(f"podman image inspect {name}:latest").stdout
 
 
 def test_an_index_comes_through_a_mirror_with_a_login_that_stays_secret(lab, converge):
@@ -100,13 +113,15 @@ def test_an_index_comes_through_a_mirror_with_a_login_that_stays_secret(lab, con
     mirror = front(lab, port=lab.servers.bearer())
     lab.share(lab.servers.token_port)
     origin = front(lab, lambda _path: (404, {}, b""))
+    lab.hosts["node01"].run("useradd --create-home bob")
     settings = {
         "container_images_mirrors": {origin: f"http://{mirror}/hub/"},
         "container_images_logins": [{**registries.login(0), "registry": mirror}],
-        "container_images_podman_users": "root",
+        "container_images_podman_users": "bob",
     }
     run = converge(f"{origin}/team/app:2", "-vvv", "--diff", **settings).passed()
-    assert [holds(lab, "node01", f"{origin}/team/app@{index}", user) for user in ("ops", "root")] == [True, True]
+    assert holds(lab, "node01", f"{origin}/team/app@{index}")
+    lab.hosts["node01"].run(f"sudo -iu bob podman image inspect {origin}/team/app@{index}")
     assert "h0rse" not in run.output and registries.BASIC not in run.output
     search = f"grep -rlsF -D skip -e h0rse -e {registries.BASIC} /home /root /tmp /var/tmp /var/log /run /dev/shm"
     assert lab.hosts["node01"].run("sh", stdin=search, check=False).stdout == ""
@@ -140,3 +155,15 @@ def test_podmans_download_folder_needs_room_too(lab, converge):
     run = converge(name, hosts=["node02"])
     host.run("umount /var/tmp")
     run.refused("Podman downloads into /var/tmp, which has 1 MiB free, and needs 8 MiB")
+
+
+def test_root_pulls_for_a_user_whom_docker_does_not_admit_yet(lab, converge):
+    host = lab.add("node03", profile=None, mounts={docker_stand_in.client_folder(): "/usr/local/bin"})
+    name, digest = f"{front(lab)}/team/docker", push(lab, "team/docker:1")
+    daemon = docker_stand_in.Daemon("/var/lib/docker")
+    with registries.serving(ThreadingHTTPServer(("127.0.0.1", 0), registries.Handler), daemon) as server:
+        lab.share(server.server_port)
+        host.run(f"python3 - {server.server_port} >/dev/null 2>&1", stdin=DOCKER_SOCKET)
+        assert "permission denied" in host.run("docker images", user="ops", check=False).stderr
+        converge(f"{name}:1", hosts=["node03"]).passed()
+    assert set(daemon.names) == {f"{name}@{digest}", f"{name}:1"}

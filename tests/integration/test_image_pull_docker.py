@@ -16,20 +16,16 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._images import job, pu
 from ansible_collections.gpuops.rocm.plugins.module_utils._images.access import Access
 from ansible_collections.gpuops.rocm.plugins.module_utils._images.reference import Reference
 
-from tests.lab import tree
 from tests.lab.registry import Registry
 from tests.support import registries
 from tests.support.ansible import module
-from tests.support.docker_stand_in import Daemon
+from tests.support.docker_stand_in import Daemon, client_folder
 from tests.support.rccl import write_files
 
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
     with registries.Registries(tmp_path_factory.mktemp("registries")) as started:
-        (package,) = (tree.BUILD / "apt").glob("docker.io_*.deb")
-        script = 'dpkg-deb --fsys-tarfile "$1" | tar -x ./usr/bin/docker'
-        subprocess.run(["sh", "-c", script, "sh", package], cwd=started.folder, check=True)
         started.port = started.open()
         started.digest = Registry(started.port).push("team/app:1", {"/a": "1"}, tree=False)
         yield started
@@ -39,7 +35,7 @@ def servers(tmp_path_factory):
 def docker(servers, tmp_path):
     with tempfile.TemporaryDirectory() as short:  # a socket's path may have only 107 bytes
         daemon, address = Daemon(tmp_path), f"{short}/docker.sock"
-        env = {"PATH": f"{servers.folder}/usr/bin", "DOCKER_HOST": f"unix://{address}", "DOCKER_CONFIG": str(tmp_path)}
+        env = {"PATH": client_folder(), "DOCKER_HOST": f"unix://{address}", "DOCKER_CONFIG": str(tmp_path)}
 
         def call(port=servers.port, digest=servers.digest, size=100, **arguments):
             name = f"127.0.0.1:{port}/team/app"

@@ -5,15 +5,33 @@ image is known by digest only under the name that it was pulled by, and a tag ca
 """
 
 import base64
+import functools
 import json
 import re
+import subprocess
+import tempfile
 import urllib.parse
 
 from ansible_collections.gpuops.rocm.plugins.module_utils._images.resolve import architecture
 
+from tests.lab import tree
 from tests.support.registries import request
 
 VERSION = {"Api-Version": "1.43", "Content-Type": "application/json"}
+
+
+@functools.cache
+def _unpacked():
+    folder = tempfile.TemporaryDirectory()
+    (package,) = (tree.BUILD / "apt").glob("docker.io_*.deb")
+    script = 'dpkg-deb --fsys-tarfile "$1" | tar -x ./usr/bin/docker'
+    subprocess.run(["sh", "-c", script, "sh", package], cwd=folder.name, check=True, umask=0o022)
+    return folder
+
+
+def client_folder():
+    """A folder with Debian's ``docker`` and nothing else."""
+    return f"{_unpacked().name}/usr/bin"
 
 
 class Daemon:

@@ -120,7 +120,8 @@ class Registries(contextlib.ExitStack):
         """``meddle(path)`` sees each request first. It may wait, or return the answer to give instead."""
 
         def answer(handler):
-            return meddle(handler.path) or request(port, handler.command, handler.path, None, handler.headers.items())
+            headers = {name: ", ".join(handler.headers.get_all(name)) for name in handler.headers}
+            return meddle(handler.path) or request(port, handler.command, handler.path, None, headers)
 
         return self._serve(answer)
 

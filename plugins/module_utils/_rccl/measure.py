@@ -10,6 +10,7 @@ from typing import Any, Callable
 from .. import _expect, _process
 from .._catalog import gpus as catalog
 from .._checks import rccl
+from .._checks.gpu_presence import VISIBILITY
 from .._containers import UnavailableError
 from .._findings import verdict
 from .._parse.rccl_tests import parse_runs
@@ -17,7 +18,6 @@ from . import locate, request
 
 Gpus = Sequence[Mapping[str, Any]]
 
-VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 INHERITED = ("NCCL_", "RCCL_", "HSA_", *VISIBILITY)  # a container gets what a program on the host would
 CANNOT_START = (125, 126, 127)
 

@@ -22,7 +22,6 @@
     insecure_registries: "{{ __container_images.container_images_insecure_registries }}"
     retries: "{{ __container_images.container_images_retries }}"
     logins: "{{ container_images_logins or [] }}"
-  become: false
   check_mode: true
   diff: false
   changed_when: false
@@ -31,7 +30,7 @@
 # As the user who validates, since each Podman user has a store. Docker has one, which root can always reach.
 - name: Pull the images
   gpuops.rocm.image_pull: *pull
-  become: "{{ __container_images_found.needs_root | default(false) }}"
+  become: "{{ true if __container_images_found.needs_root | default(false) else omit }}"
   throttle: "{{ container_images_parallel }}"
   when: __container_images_found.pulled | length > 0
 

@@ -22,7 +22,6 @@
         make_variables: "{{ __rccl_tests.rccl_tests_make_variables }}"
         force: "{{ __rccl_tests.rccl_tests_build == 'always' }}"
         timeout: "{{ __rccl_tests.rccl_tests_build_timeout }}"
-      become: false
       check_mode: true
       diff: false
       changed_when: false

@@ -21,6 +21,5 @@
     env: "{{ __rccl_tests.rccl_tests_env }}"
     expect: "{{ __rccl_tests.rocm_expect }}"
     root: "{{ __rccl_tests.rocm_root }}"
-  become: false
   when: __rccl_tests.rocm_level != 'quick'
   register: __rccl_tests_result
