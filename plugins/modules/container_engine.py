@@ -55,6 +55,10 @@ options:
     description: Who joins the group C(docker), which is as good as root. By default, the connecting user.
     type: list
     elements: str
+  podman_users:
+    description: Who will run Podman without root. By default, the connecting user.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -100,6 +104,7 @@ def main() -> None:
         "docker_key_fingerprint": {"type": "str", "no_log": False},
         "docker_settings": {"type": "dict", "default": {}},
         "docker_users": {"type": "list", "elements": "str"},
+        "podman_users": {"type": "list", "elements": "str"},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge)
 

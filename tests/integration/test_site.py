@@ -88,7 +88,7 @@ def test_a_user_can_then_open_the_gpus_and_the_pinned_image_runs(cluster, ready)
     for host in ready:
         assert host.run("true <> /dev/kfd && ulimit -l", user="ops").stdout == "8192\n"
         pinned = f"{cluster.image.removesuffix(':12')}@{cluster.digest}"
-        assert host.run(f"podman run --rm --pull=never {pinned} sh -c 'ulimit -l'").stdout == "8192\n"
+        assert host.run(f"podman run --rm --pull=never {pinned} sh -c 'ulimit -l'", "ops").stdout == "8192\n"
 
 
 def test_a_second_run_changes_nothing_and_proves_each_part(cluster, ready):

@@ -38,6 +38,9 @@ def _lay_files(root, spec, work):
     shutil.copytree(OVERLAY, root, dirs_exist_ok=True, copy_function=shutil.copyfile)
     for folder, _folders, _files in os.walk(OVERLAY):  # whatever the checkout's umask was
         (root / Path(folder).relative_to(OVERLAY)).chmod(0o755)
+    # The kernel gives a user's container no /proc of its own while parts of the host's are covered.
+    (_folder(root / "etc/skel/.config/containers") / "containers.conf").write_text('[containers]\npidns = "host"\n')
+    shutil.copytree(root / "etc/skel/.config", root / "home/ops/.config")
     (root / "etc/hostname").write_text(f"{spec['name']}\n")
     (root / "etc/sudoers.d/lab").chmod(0o440)
     (root / "usr/local/sbin/refuse").chmod(0o755)
@@ -100,6 +103,10 @@ def _make_root(spec):
     _folder(root / "run/lock").chmod(0o1777)
     for name in ("var/lib/containers", "data"):  # an image store cannot lie on an overlay
         linux.bind(_folder(disk / name), _folder(root / name), writable=True)
+    shutil.move(root / "home", disk)  # nor can a user's
+    for path in [disk / "home/ops", *(disk / "home/ops").rglob("*")]:
+        os.chown(path, 1000, 1000)
+    linux.bind(disk / "home", _folder(root / "home"), writable=True)
     linux.bind(lab / "hosts", root / "etc/hosts")
     linux.bind(BUILD / "apt", _folder(root / "srv/apt"))
     for source, target in spec["mounts"].items():

@@ -143,9 +143,9 @@ def test_the_data_root_holds_docker_29s_images_too(
     ],
 )
 def test_the_graphroot_is_set_in_place(text):
-    changed = podman.with_graphroot(text, "/data/c")
+    changed = podman.with_storage_path(text, "graphroot", "/data/c")
     assert tomllib.loads(changed)["storage"] == {**tomllib.loads(text)["storage"], "graphroot": "/data/c"}
-    assert podman.graphroot(changed) == "/data/c"
+    assert podman.storage_path(changed, "graphroot") == "/data/c"
 
 
 def test_podman_keeps_the_other_default_limits():

@@ -40,33 +40,46 @@ def version_of(engine: str) -> Version | None:
 def converge(changes: Changes, name: str | None, **options: Any) -> dict[str, Any]:
     if name is None:
         name = "podman" if version_of("docker") is None and shutil.which("podman") else "docker"
-    users = accounts.find(options["docker_users"], "container_engine_docker_users") if name == "docker" else []
+    return {"name": name, "version": _shown((_docker if name == "docker" else _podman)(changes, options))}
+
+
+def _docker(changes: Changes, options: dict[str, Any]) -> Version | None:
+    users = accounts.find(options["docker_users"], "container_engine_docker_users")
+    root, wanted = options["data_root"], options["docker_settings"]
+    docker.settings()  # a damaged file stops us before any change
+    if (root or wanted) and not shutil.which("dockerd") and version_of("docker"):
+        raise SetupError(f"This Docker, a snap perhaps, does not read {docker.DAEMON_JSON}. Configure it yourself.")
+    moving = data_root.moves("docker", root, [])
+    version = _provide(changes, "docker", options)
+    if moving:
+        data_root.prepare(changes, "/var/lib/docker", root)
+        wanted = docker.merge(data_root.docker_settings(changes, root, version), wanted)
+    docker.configure(changes, wanted, options["allow_restart"], "container_engine_allow_restart")
+    docker.start(changes)
+    if any(user.pw_uid for user in users):
+        accounts.join(changes, users, "docker")
+    return version
+
+
+def _podman(changes: Changes, options: dict[str, Any]) -> Version | None:
+    users = [user for user in accounts.find(options["podman_users"], "rocm_users") if user.pw_uid]
+    moving = data_root.moves("podman", options["data_root"], users)
+    version = _provide(changes, "podman", options)
+    if moving:
+        data_root.move_podman(changes, options["data_root"], users)
+    lacking = podman.lacking_id_ranges(user.pw_name for user in users)
+    if lacking:
+        changes.warnings.append(
+            f"Podman without root needs a range in /etc/subuid and /etc/subgid for {', '.join(lacking)}. Add ones that "
+            "no account uses, the same on each node."
+        )
+    return version
+
+
+def _provide(changes: Changes, name: str, options: dict[str, Any]) -> Version | None:
     version = version_of(name)
-    if name == "docker":
-        docker.settings()  # a damaged file stops us before any change
-        if version and not shutil.which("dockerd") and (options["data_root"] or options["docker_settings"]):
-            raise SetupError(f"This Docker, a snap perhaps, does not read {docker.DAEMON_JSON}. Configure it yourself.")
-    root = options["data_root"] if data_root.moves(name, options["data_root"]) else None
-    if version is None or _older(version, options[f"{name}_min_version"]):
-        version = _install(changes, name, version, options)
-    if root:
-        data_root.prepare(changes, name, root)
-    if name == "docker":
-        wanted = data_root.docker_settings(changes, root, version) if root else {}
-        wanted = docker.merge(wanted, options["docker_settings"])
-        docker.configure(changes, wanted, options["allow_restart"], "container_engine_allow_restart")
-        docker.start(changes)
-        if any(user.pw_uid for user in users):
-            accounts.join(changes, users, "docker")
-    elif root:
-        _move_podman(changes, root)
-    return {"name": name, "version": _shown(version)}
-
-
-def _move_podman(changes: Changes, root: str) -> None:
-    if shutil.which("podman") and not changes.check_mode and output(["podman", "ps", "--quiet"]).strip():
-        raise SetupError("Podman would lose track of its running containers. Stop them, then move its data root.")
-    changes.write(podman.STORAGE_CONF, podman.with_graphroot(podman.storage_conf(), root))
+    good = version is not None and not _older(version, options[f"{name}_min_version"])
+    return version if good else _install(changes, name, version, options)
 
 
 def _install(changes: Changes, name: str, old: Version | None, options: dict[str, Any]) -> Version | None:

@@ -11,7 +11,7 @@ from .changes import HEADER, read
 
 STORAGE_CONF = "/etc/containers/storage.conf"
 LIMITS_CONF = Path("/etc/containers/containers.conf.d/99-gpuops-rocm.conf")
-_GRAPHROOT = r"""^[ \t]*graphroot[ \t]*=[ \t]*(["'])(.*?)\1"""
+_STRING = r"""^[ \t]*{}[ \t]*=[ \t]*(["'])(.*?)\1"""
 
 
 def storage_conf() -> str:
@@ -20,17 +20,25 @@ def storage_conf() -> str:
     return read(STORAGE_CONF) or read("/usr/share/containers/storage.conf") or plain
 
 
-def graphroot(text: str) -> str:
-    found = re.search(_GRAPHROOT, text, re.M)
-    return found[2] if found and found[2] else "/var/lib/containers/storage"
+def storage_path(text: str, key: str) -> str | None:
+    found = re.search(_STRING.format(key), text, re.M)
+    return found[2] if found else None
 
 
-def with_graphroot(text: str, path: str) -> str:
-    line = f"graphroot = {json.dumps(path, ensure_ascii=False)}"
-    text, count = re.subn(_GRAPHROOT, lambda _found: line, text, count=1, flags=re.M)
+def with_storage_path(text: str, key: str, path: str) -> str:
+    line = f"{key} = {json.dumps(path, ensure_ascii=False)}"
+    text, count = re.subn(_STRING.format(key), lambda _found: line, text, count=1, flags=re.M)
     if not count:
         text, count = re.subn(r"^[ \t]*\[storage\].*$", lambda found: f"{found[0]}\n{line}", text, count=1, flags=re.M)
     return text if count else f"[storage]\n{line}\n\n{text}"
+
+
+def lacking_id_ranges(names: Iterable[str]) -> list[str]:
+    """Those who have no subordinate ids, as is usual for directory users, and so cannot unpack most images."""
+    if re.search(r"^subid:(?!\s*files\s*$)", read("/etc/nsswitch.conf") or "", re.M):
+        return []
+    ranged = {line.split(":")[0] for line in (read("/etc/subuid") or "").splitlines()}
+    return [name for name in names if name not in ranged]
 
 
 def earlier_confs() -> list[str]:

@@ -17,6 +17,7 @@
     docker_key_fingerprint: "{{ __container_engine.container_engine_docker_key_fingerprint }}"
     docker_settings: "{{ __container_engine.container_engine_docker_settings }}"
     docker_users: "{{ __container_engine.container_engine_docker_users }}"
+    podman_users: "{{ __container_engine.rocm_users }}"
   vars:
     __container_engine: "{{ __container_engine_preflight.settings }}"
   become: true

@@ -8,6 +8,11 @@ def test_a_container_runs_from_the_data_root(host):
         assert int(host.check_output("du -sm /var/lib/containers").split()[0]) < 5
 
 
+def test_a_users_own_images_go_there_too(host):
+    assert host.check_output("podman run --rm %s echo hello", os.environ["LAB_IMAGE"]) == "hello"
+    assert host.check_output("podman info --format {{.Store.GraphRoot}}") == "/data/containers/rootless/ops"
+
+
 def test_no_second_engine_or_repository_appears(host):
     assert not host.exists("docker")
     assert host.file("/etc/apt/sources.list.d").listdir() == []
