@@ -148,6 +148,7 @@ BLACKLIST = files({"etc/modprobe.d/blacklist-amdgpu.conf": "# cloud image\nblack
 TIMEOUT = "amdgpu {gpu}: amdgpu: ring gfx_0.0.0 timeout, signaled seq=9, emitted seq=11"
 PAGE_FAULT = "amdgpu {gpu}: amdgpu: [gfxhub0] no-retry page fault (src_id:0 ring:24 vmid:8 pasid:32770)"
 PROBE_FAILED = "amdgpu: probe of {gpu} failed with error -22"
+NO_DISCOVERY = "amdgpu {gpu}: amdgpu: amdgpu_discovery_init failed"
 BOOT = UPTIME_S - 20
 EMPTY_GID = ":".join(["0000"] * 8)
 
@@ -155,7 +156,7 @@ EMPTY_GID = ":".join(["0000"] * 8)
 CHANGES.update(
     gpu_missing=gpu(in_kfd=False),
     gpu_passed_through=both(gpu(in_kfd=False), hop(0, driver="vfio-pci")),
-    probe_failed=both(gpu(in_kfd=False), hop(0, driver=None), logs(PROBE_FAILED, ago=BOOT)),
+    probe_failed=both(gpu(in_kfd=False), hop(0, driver=None), logs(NO_DISCOVERY, PROBE_FAILED, ago=BOOT)),
     probe_failed_then_loaded=logs(PROBE_FAILED, ago=BOOT),
     atomics_rejected=both(
         gpu(in_kfd=False), logs("kfd kfd: amdgpu: skipped device 1002:744c, PCI rejects atomics 494<509", ago=BOOT)),

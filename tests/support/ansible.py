@@ -26,16 +26,16 @@ def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600):
     )
 
 
-def module(name, env=None, python=sys.executable, timeout=300, **arguments):
+def module(name, env=None, **arguments):
     """Run one of our modules in a process of its own, without the controller's start-up, and return its result."""
     libraries = os.pathsep.join([str(CHECKOUT / "collections"), *sys.path[1:]])
     done = subprocess.run(
-        [python, "-m", f"ansible_collections.gpuops.rocm.plugins.modules.{name}"],
+        [sys.executable, "-m", f"ansible_collections.gpuops.rocm.plugins.modules.{name}"],
         input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str),
         env={**os.environ, "PYTHONPATH": libraries, **(env or {})},
         capture_output=True,
         text=True,
-        timeout=timeout,
+        timeout=300,
     )
     assert done.stdout.strip(), done.stderr
     return json.loads(done.stdout)

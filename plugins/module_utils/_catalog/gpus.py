@@ -83,3 +83,11 @@ def name_key(name: str) -> str:
 def by_name(name: str | None) -> Model | None:
     key = name_key(name or "")
     return next((model for model in MODELS if name_key(model.name) == key), None)
+
+
+def own_memory(model: Model | None, partitions: int, shown: int) -> int | None:
+    """A GPU's memory from what one partition shows: its share on one driver, the whole on another."""
+    if partitions == 1 or not shown:
+        return shown or None
+    whole = (model.memory_gib or 0) << 30 if model else 0
+    return next((shown * n for n in (1, 2, 3, 4, 6, 8) if 0.95 * whole < shown * n <= whole), None)

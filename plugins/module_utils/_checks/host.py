@@ -154,7 +154,8 @@ def log_events(node: Node) -> Iterator[Finding]:
         status, remark = _weigh(node, event)
         if status and event["bdf"] not in ignored:
             quiet, times = False, f" ({event['count']} times)" if event["count"] > 1 else ""
-            summary = f"{event['summary'].rstrip('.')}{times}.{remark}"
+            where = f"{event['bdf']}: " if event["bdf"] else ""
+            summary = f"{where}{event['summary'].rstrip('.')}{times}.{remark}"
             yield (fail if status == "fail" else warn)(event["bdf"], summary, fix=event["fix"], observed=event["line"])
     if quiet:
         yield ok(None, "No fault was logged.")

@@ -103,7 +103,7 @@ def _identify(
         model=model.name if model else None,
         gfx=gfx,
         compute_units=sum(partition.compute_units or 0 for partition in partitions) or None,
-        vram_bytes=_vram(seen, model),
+        vram_bytes=catalog.own_memory(model, len(seen.nodes), max((n.vram_bytes or 0 for n in seen.nodes), default=0)),
         xgmi_hive=str(first["hive_id"]) if first.get("hive_id") else None,
         partitions=partitions,
         family=model.family if model else _family(snapshot, folder),
@@ -127,15 +127,6 @@ def _compute_units(node: kfd.KfdNode) -> int | None:
 def _family(snapshot: Snapshot, folder: str | None) -> str | None:
     """For a GPU that the catalog lacks: only Radeon cards are VGA devices, and only Instinct are accelerators."""
     return {0x0300: "radeon", 0x1200: "instinct"}.get((snapshot.number(f"{folder}/class") or 0) >> 8 if folder else 0)
-
-
-def _vram(seen: kfd.KfdGpu, model: catalog.Model | None) -> int | None:
-    sizes = [node.vram_bytes or 0 for node in seen.nodes]
-    if len(sizes) < 2:
-        return sum(sizes) or None
-    # Partitions report either their share or the whole range that they share. The model's size tells which.
-    nominal = (model.memory_gib or 0) << 30 if model else 0
-    return next((sizes[0] * n for n in (1, 2, 3, 4, 6, 8) if 0.95 * nominal < sizes[0] * n <= nominal), None)
 
 
 def _why_ignored(gpu: Gpu, seen: kfd.KfdGpu) -> str | None:

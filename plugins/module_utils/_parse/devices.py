@@ -92,20 +92,10 @@ def record(partitions: list[Device]) -> Gpu:
         "name": known.get("name"),
         "gfx": known.get("gfx") or (model.gfx if model else None),
         "compute_units": sum(units) if all(units) else None,
-        "vram_bytes": _own_memory(partitions, model),
+        "vram_bytes": catalog.own_memory(model, len(partitions), max(each.get("vram_bytes", 0) for each in partitions)),
         "xgmi_hive": None,  # none of the listings has it
         "partitions": [{key: device.get(key) for key in ("render_minor", "compute_units")} for device in partitions],
     }
-
-
-def _own_memory(partitions: list[Device], model: catalog.Model | None) -> int | None:
-    """A partition shows its share on one driver and the whole on another, so only the model's size settles it."""
-    shown = max(device.get("vram_bytes", 0) for device in partitions)
-    if len(partitions) == 1 or not shown:
-        return shown or None
-    whole = (model.memory_gib or 0) * 2**30 if model else 0
-    total = shown * round(whole / shown)
-    return total if 0.95 * whole < total <= whole else None
 
 
 def physical_gpus(devices: Iterable[Device]) -> list[Gpu]:

@@ -15,7 +15,7 @@ from ...module_utils._checks.node import listed, several
 from ...module_utils._checks.quick import suite
 from ...module_utils._errors import InputError
 from ...module_utils._inspect import replay
-from ...module_utils._parse.text import MAX_SIZE
+from ...module_utils._parse.text import MAX_BYTES
 from ...module_utils._probe import bundle
 from .._report.assemble import assemble
 from .._report.run import HostRun
@@ -68,8 +68,8 @@ def _from_path(path: str, settings: Mapping[str, Any]) -> tuple[HostRun, str | N
             head = stream.read(512)
             if head.startswith(ARCHIVE_MAGIC) or head[257:262] == b"ustar":
                 return _from_archive(path, settings)
-            if os.path.getsize(path) > MAX_SIZE:
-                raise InputError(f"{path} is larger than {MAX_SIZE >> 20} MiB. Pass the part that matters.")
+            if os.path.getsize(path) > MAX_BYTES:
+                raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MiB. Pass the part that matters.")
             return _from_text(os.path.basename(path), head + stream.read(), settings)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
@@ -81,7 +81,7 @@ def _from_archive(path: str, settings: Mapping[str, Any]) -> tuple[HostRun, str 
         with gzip.open(path) as stream:
             head = stream.read(512)
             if head and head[257:262] != b"ustar":
-                return _from_text(os.path.basename(path), head + stream.read(MAX_SIZE), settings)
+                return _from_text(os.path.basename(path), head + stream.read(MAX_BYTES), settings)
     except (OSError, EOFError, zlib.error):
         pass  # reading it as a bundle says what is wrong
     return _from_bundle(path, settings), None

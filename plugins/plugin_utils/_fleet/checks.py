@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 # Importing a file of checks adds them to the suite, in this order.
-from . import drift, clock  # noqa: F401  # isort: skip
+from . import drift, clock, speed, vote  # noqa: F401  # isort: skip
 from .fleet import Fleet, Member, suite
 
 __all__ = ["Fleet", "Member", "suite"]

@@ -15,6 +15,7 @@ class Member(NamedTuple):
     expect: Mapping[str, Any]
     measurements: Mapping[str, Any]
     clock_offset_s: tuple[float, float] | None = None  # the bounds of how far it is ahead of the controller
+    baseline: Mapping[str, Any] | None = None  # its entry; empty where the baseline has none
 
 
 class Fleet:

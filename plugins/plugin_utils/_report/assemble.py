@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 from ...module_utils._findings import STATUSES, Finding, matches, run_role, verdict
+from .._fleet import baseline
 from .._fleet import checks as fleet
 from . import policy, run
 from .run import HostRun
@@ -18,7 +19,7 @@ FORMAT = 1
 def assemble(runs: list[HostRun], started: float, site_command: str) -> dict[str, Any]:
     """``site_command`` is how this user starts site.yml, up to and with the inventory."""
     from_fleet: dict[str, list[Finding]] = {}
-    for finding in fleet.suite.run(fleet.Fleet([_member(each) for each in runs if each.node.get("facts")])):
+    for finding in fleet.suite.run(fleet_of(runs)):
         from_fleet.setdefault(finding.pop("host", None) or runs[0].name, []).append(finding)
     today = time.strftime("%Y-%m-%d", time.gmtime(started))
     hosts = {each.name: _host(each, from_fleet.get(each.name, []), today, site_command) for each in runs}
@@ -37,16 +38,23 @@ def _measurements(each: HostRun) -> dict[str, Any]:
     return {stage: result["measurements"] for stage, result in each.stages.items() if result.get("measurements")}
 
 
-def _member(each: HostRun) -> fleet.Member:
-    expect, offset = each.settings["rocm_expect"], each.node.get("clock_offset_s")
-    return fleet.Member(each.name, each.node["facts"], expect, _measurements(each), offset)
+def fleet_of(runs: list[HostRun]) -> fleet.Fleet:
+    reached = [each for each in runs if each.node.get("facts")]
+    stored = {path: baseline.read(path) for path in {each.settings["validate_baseline"] for each in reached} if path}
+    members = []
+    for each in reached:
+        settings, path = each.settings, each.settings["validate_baseline"]
+        own = stored[path].get(each.name, {}) if path and not settings["validate_save_baseline"] else None
+        facts, offset = each.node["facts"], each.node.get("clock_offset_s")
+        members.append(fleet.Member(each.name, facts, settings["rocm_expect"], _measurements(each), offset, own))
+    return fleet.Fleet(members)
 
 
 def _host(each: HostRun, from_fleet: list[Finding], today: str, site_command: str) -> dict[str, Any]:
     from_fleet = [finding for finding in from_fleet if not matches(finding["check"], each.settings["validate_skip"])]
-    # Where the fleet knows better than the node alone, it has the last word on the node as a whole.
-    overruled = {finding["check"] for finding in from_fleet if finding["status"] == "fail"}
-    own = [f for f in run.findings(each) if f["check"] not in overruled or f["subject"] or f["status"] == "fail"]
+    # Where the fleet knows better than the node alone, it has the last word.
+    overruled = {(f["check"], subject) for f in from_fleet if f["status"] == "fail" for subject in (None, f["subject"])}
+    own = [f for f in run.findings(each) if f["status"] == "fail" or (f["check"], f["subject"]) not in overruled]
     findings = [
         _with_command(policy.apply(finding, each.name, each.settings, today), each.name, site_command)
         for finding in own + from_fleet
@@ -61,7 +69,7 @@ def _host(each: HostRun, from_fleet: list[Finding], today: str, site_command: st
     }
     return {
         "verdict": result,
-        "fit": policy.is_fit(result, findings, each.settings["validate_strict"]),
+        "fit": bool(facts) and policy.is_fit(result, findings, each.settings["validate_strict"]),
         "labels": [label for label, applies in labels.items() if applies],
         "skipped": each.settings["validate_skip"],
         "facts": facts,

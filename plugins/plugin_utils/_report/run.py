@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from ...module_utils._findings import Finding, Suite, fail, matches, ok, unknown
 
 MESSAGE_CHARACTERS = 400
+AGAIN = "kernels_again"
 
 
 class HostRun(NamedTuple):
     name: str
     settings: Mapping[str, Any]
-    stages: Mapping[str, Mapping[str, Any]]  # the result of each stage's task: node, kernels, rccl
+    stages: Mapping[str, Mapping[str, Any]]  # the result of each stage's task
     setup_error: Mapping[str, Any] | None = None  # `task` and `result` of the bring-up task that failed
     offline: bool = False  # a bundle or a text, with no host to reach
 
@@ -76,5 +77,9 @@ def rccl_ran(run: HostRun) -> Iterator[Finding]:
 def findings(run: HostRun) -> list[Finding]:
     own = [] if run.offline else suite.run(run)
     skip = run.settings["validate_skip"]
-    every = own + [dict(finding) for result in run.stages.values() for finding in result.get("findings", ())]
+    every = own + [f for stage, result in run.stages.items() if stage != AGAIN for f in result.get("findings", ())]
+    # The second measurement is there for its figures. A failure that only it saw still counts.
+    failed = {(finding["check"], finding["subject"]) for finding in every if finding["status"] == "fail"}
+    again = run.stages.get(AGAIN, {}).get("findings", ())
+    every += [f for f in again if f["status"] == "fail" and (f["check"], f["subject"]) not in failed]
     return [finding for finding in every if finding["check"] == "host.reachable" or not matches(finding["check"], skip)]

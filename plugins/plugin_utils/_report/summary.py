@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...module_utils._checks.node import listed
 from .grouping import fold_hosts, group_findings, is_command
 
 WORDS = {"fail": "FAIL", "unknown": "UNKNOWN", "warn": "warn"}
@@ -60,7 +61,9 @@ def _text(group: Mapping[str, Any]) -> Iterator[str]:
     def wrap(text: str) -> list[str]:
         return textwrap.wrap(text, TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
 
-    yield from wrap(group["summary"])
+    unsaid = [name for name in group["subjects"] if name not in group["summary"] and name not in group["hosts"]]
+    hardware = [name for name in unsaid if ":" in name]  # a GPU or a port
+    yield from wrap(group["summary"] + (f" [{listed(hardware, 7)}]" if hardware else ""))
     if group["waiver"]:
         yield from wrap(f"Waived until {group['waiver']['until']}: {group['waiver']['reason']}")
     elif group["fix"]:

@@ -15,6 +15,7 @@ from ...module_utils._findings import matches
 from ...module_utils._inspect import check_patterns
 from .._check_ids import ALL, SUITES
 from .._files import check_writable
+from .._fleet import baseline
 
 WAIVER_KEYS = ("check", "hosts", "host", "subject", "reason", "until")
 EXAMPLE = "{check: pcie.link, hosts: [node03], reason: riser on order, until: 2027-01-31}"
@@ -36,6 +37,7 @@ def check(settings: dict[str, Any]) -> None:
     settings["rocm_report_dir"] = settings["rocm_report_dir"] and reports
     history = settings["validate_history_dir"] or os.path.join(reports, ".history")
     settings["validate_history_dir"] = check_writable(history, "validate_history_dir")
+    _baseline(settings)
     settings["__started"] = time.time()
     settings["__node"] = _node_arguments(settings)
     settings["__skip"] = {
@@ -45,6 +47,22 @@ def check(settings: dict[str, Any]) -> None:
     settings["__image"] = _kernel_image(settings)
     settings["__on_cpu"] = on_cpu = any(device.startswith("cpu") for device in settings["validate_devices"])
     settings["__run_rccl"] = not on_cpu and settings["__skip"]["rccl_test"] != SUITES["rccl_test"].ids
+
+
+def _baseline(settings: dict[str, Any]) -> None:
+    if not settings["validate_baseline"]:
+        if settings["validate_save_baseline"]:
+            raise InputError("validate_save_baseline is set, and validate_baseline is not. Name the file to write.")
+        return
+    path = os.path.realpath(
+        os.path.join(settings["__inventory_dir"], os.path.expanduser(settings["validate_baseline"]))
+    )
+    if settings["validate_save_baseline"]:
+        check_writable(os.path.dirname(path), "validate_baseline")
+    elif not os.path.exists(path):
+        raise InputError(f"validate_baseline {path} does not exist. Run once with validate_save_baseline=true.")
+    baseline.read(path)
+    settings["validate_baseline"] = path
 
 
 def _check_ids(patterns: list[str], name: str) -> None:

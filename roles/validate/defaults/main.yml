@@ -7,3 +7,4 @@ validate_devices: []
 validate_read_timeout: 20
 validate_kernel_timeout: 300
 validate_burn_in_seconds: 600
+validate_save_baseline: false

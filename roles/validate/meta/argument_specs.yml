@@ -51,6 +51,13 @@ argument_specs:
         description: How long the level C(burn_in) loads the GPUs.
         type: int
         default: 600
+      validate_baseline:
+        description: A file of each node's own earlier figures to compare with. A relative path starts at the inventory.
+        type: str
+      validate_save_baseline:
+        description: Store the figures of the fit nodes in O(validate_baseline), and do not compare with it.
+        type: bool
+        default: false
       validate_history_dir:
         description: >-
           Where the controller keeps each node's error counters, to tell new errors from old. By default, C(.history) in

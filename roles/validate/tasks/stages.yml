@@ -14,15 +14,13 @@
 
 - name: Load the GPUs
   vars:
-    __validate_facts: "{{ __validate_node.facts }}"
+    __validate_facts: "{{ __validate_node.facts | default({'gpus': [], 'engine': none}) }}"
     __validate_has_gpus: >-
       {{ __validate_facts.gpus | selectattr('partitions') | list | length > 0 and not __validate_facts.stalled }}
     __validate_image: >-
       {{ (__validate_facts.engine.images | default([]) | selectattr('name', 'eq', __validate['__image'])
           | map(attribute='held_as') | select | list + [__validate['__image'] or '']) | first }}
-  when:
-    - __validate.rocm_level != 'quick'
-    - __validate_node.facts is defined
+  when: __validate.rocm_level != 'quick'
   block:
     - name: Run the kernels
       gpuops.rocm.gpu_verify:
@@ -36,8 +34,27 @@
         expect: "{{ __validate.rocm_expect }}"
         skip: "{{ __validate['__skip'].gpu_verify }}"
       timeout: "{{ __validate.validate_kernel_timeout + __validate.validate_burn_in_seconds + 200 }}"
-      when: __validate['__on_cpu'] or (__validate_has_gpus and __validate.rocm_root == '/')
+      when:
+        - __validate_node.facts is defined
+        - __validate['__on_cpu'] or (__validate_has_gpus and __validate.rocm_root == '/')
       register: __validate_kernels
+
+    - name: Compare the figures
+      gpuops.rocm.slow_hosts:
+      run_once: true # noqa: run-once[task]
+      register: __validate_slow
+
+    - name: Measure the slow nodes again
+      gpuops.rocm.gpu_verify:
+        python: "{{ __validate.validate_python or omit }}"
+        image: "{{ __validate_image or omit }}"
+        engine: "{{ __validate.rocm_container_engine or omit }}"
+        devices: "{{ __validate.validate_devices }}"
+        timeout: "{{ __validate.validate_kernel_timeout }}"
+        skip: "{{ __validate['__skip'].gpu_verify + ['memory.pattern'] }}"
+      timeout: "{{ __validate.validate_kernel_timeout + 200 }}"
+      when: inventory_hostname in __validate_slow.hosts | default([])
+      register: __validate_kernels_again
 
     - name: Run rccl-tests
       ansible.builtin.import_role:

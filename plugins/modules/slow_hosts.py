@@ -1,0 +1,26 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: slow_hosts
+short_description: Name the hosts that the validate role should measure again
+version_added: 0.1.0
+description:
+  - A step of the role C(gpuops.rocm.validate), run once on the controller. Use the role, not this.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Compare the figures
+  gpuops.rocm.slow_hosts:
+  run_once: true
+"""
+
+RETURN = r"""
+hosts:
+  description: The hosts with a figure far below the fleet's median or their own baseline.
+  type: list
+  elements: str
+  returned: success
+"""

@@ -1,0 +1,87 @@
+"""Drift, counts and clocks across nodes."""
+
+import copy
+
+import pytest
+
+from tests.support.fleet import blamed, report, statuses
+
+
+def changed(result, change):
+    result = copy.deepcopy(result)
+    change(result["facts"])
+    return result
+
+
+def image(digest):
+    entry = {"name": "rocm/pytorch:1", "pinned": None, "present": True, "id": digest}
+    return lambda facts: facts.update(engine={"images": [entry]})
+
+
+DRIFTS = {
+    "The driver is 6.14.14; 3 other nodes have 6.16.13.": lambda facts: facts["driver"].update(version="6.14.14"),
+    "The ROCm version is 7.2.0; 3 other nodes have none.": lambda facts: facts["rocm"].update(version="7.2.0"),
+    "The kernel is 6.5.0;": lambda facts: facts["host"].update(kernel="6.5.0"),
+    "The GPU firmware is mec 150": lambda facts: facts["gpus"][2]["firmware"].update(mec=150),
+    "The VBIOS is 113-A and": lambda facts: facts["gpus"][0].update(vbios="113-A"),
+    "The partition mode is CPX/NPS1 and": lambda facts: facts["gpus"][0].update(compute_partition="CPX"),
+    "The RDMA adapter firmware is": lambda facts: facts["rdma_ports"][0].update(firmware="28.39.1002"),
+    "The image rocm/pytorch:1 is bbb; 3 other nodes have aaa.": image("bbb"),
+}
+
+
+@pytest.mark.parametrize("words", DRIFTS)
+def test_the_minority_is_blamed(checked, words):
+    usual = changed(checked(), image("aaa"))
+    made = report([usual, changed(usual, DRIFTS[words]), usual, usual])
+    assert statuses(made, "fleet.drift") == {"n2": ["warn"]}
+    assert blamed(made, "fleet.drift")["n2"][0]["summary"].startswith(words)
+
+
+def test_like_nodes_pass_and_unlike_ones_are_not_compared(checked):
+    made = report([checked(), checked(), checked("driver_old", profile="mi300x_single"), checked(profile="radeon")])
+    assert made["verdict"] == "pass"
+    compared = [name for name, host in made["hosts"].items() if "fleet.drift" in {f["check"] for f in host["findings"]}]
+    assert compared == ["n1", "n2"]
+
+
+def test_a_tie_blames_nobody_and_shows_both_sides(checked):
+    made = report([checked(), checked(), checked("driver_inbox"), checked("driver_inbox")])
+    summaries = {findings[0]["summary"] for findings in blamed(made, "fleet.drift").values()}
+    assert summaries == {
+        "The driver differs, and no side is the majority: 6.16.13 on n[1-2] and the kernel's own on n[3-4]."
+    }
+    assert [(host["verdict"], host["fit"]) for host in made["hosts"].values()] == [("warn", True)] * 4
+
+
+def test_the_fleet_names_a_gpu_that_left_the_bus(checked):
+    made = report([checked(), checked("gpu_off_bus"), checked()])
+    (finding,) = blamed(made, "gpu.count")["n2"]
+    assert (finding["status"], finding["subject"], finding["observed"]) == ("fail", "0000:f5:00.0", 7)
+    assert [host["fit"] for host in made["hosts"].values()] == [True, False, True]
+
+
+def test_with_a_stated_count_one_whole_node_is_enough_to_name_it(checked):
+    made = report([checked(gpus=8), checked("gpu_off_bus", gpus=8)], rocm_expect={"gpus": 8})
+    assert "0000:f5:00.0" in [finding["subject"] for finding in blamed(made, "gpu.count")["n2"]]
+    assert blamed(made, "fleet.drift") == {}
+
+
+def test_a_node_with_fewer_ports_fails(checked):
+    assert statuses(report([checked(), checked(), checked("port_gone")]), "fleet.drift") == {"n3": ["fail"]}
+
+
+@pytest.mark.parametrize(
+    ("offsets", "skewed"),
+    [
+        ([(-0.2, 0.3), (-0.1, 0.4), (59.8, 60.3)], ["n3"]),
+        ([(-0.2, 0.3), (-61, -60)], ["n2"]),
+        ([(-0.2, 0.3), (-0.5, 45), (-30, 0.1)], []),  # Ansible was slow to start one module and to collect another
+        ([(299, 301), (299, 301), (299, 301), (299, 301)], []),  # only the controller is wrong
+        ([(299, 301), (299, 301)], []),
+        ([(299, 301), (299, 301), (-1, 1)], ["n3"]),
+    ],
+)
+def test_clock_skew(checked, offsets, skewed):
+    made = report([{**checked(), "clock_offset_s": offset} for offset in offsets])
+    assert list(blamed(made, "fleet.clock")) == skewed

@@ -1,0 +1,115 @@
+"""Outliers, regressions and the vote on dense products."""
+
+import json
+import random
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._findings import fail
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._fleet import baseline
+
+from tests.support.fleet import blamed, report, settings, statuses
+
+GPUS = ("0000:05:00.0", "0000:15:00.0")
+
+
+def kernels(tflops=(1200, 1200), digests=("a", "a"), name="MI355X", torch="2.9"):
+    gpus = {
+        bdf: {"name": name, "arch": "gfx950", "partitions": 1, "bf16_tflops": speed, "dense_digest": digest}
+        for bdf, speed, digest in zip(GPUS, tflops, digests)
+    }
+    measurements = {"backend": "rocm", "torch": torch, "gpus": gpus, "peers": [], "collective": {}, "burn_in": {}}
+    return {"findings": [], "measurements": measurements}
+
+
+@pytest.fixture
+def fleet(checked):
+    def make(*hosts, **variables):
+        """A host is its kernels' result, or that and a second one."""
+        pairs = [host if isinstance(host, tuple) else (host, {"skipped": True}) for host in hosts]
+        stages = [{"node": checked(), "kernels": first, "kernels_again": second} for first, second in pairs]
+        return report(stages, rocm_level="standard", **variables)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [(1040, 1050, ["warn"]), (800, 810, ["fail"]), (800, 1190, None), (800, None, ["unknown"]), (1100, None, None)],
+)
+def test_an_outlier_is_blamed_only_when_measured_twice(fleet, first, second, expected):
+    odd = (kernels((1200, first)), kernels((1200, second)) if second else {"skipped": True})
+    made = fleet(kernels(), odd, kernels((1190, 1215)))
+    assert statuses(made, "fleet.outlier") == ({"n2": expected} if expected else {})
+    assert all(finding["subject"] == GPUS[1] for finding in blamed(made, "fleet.outlier").get("n2", ()))
+
+
+def test_several_slow_gpus_do_not_hide_each_other(fleet):
+    slow = kernels((700, 720))
+    assert list(blamed(fleet(*[kernels()] * 5, (slow, slow), (slow, slow)), "fleet.outlier")) == ["n6", "n7"]
+
+
+def test_ordinary_scatter_and_other_models_blame_nobody(fleet):
+    rng = random.Random(4)
+    hosts = [kernels((rng.gauss(1200, 30), rng.gauss(1200, 30))) for _ in range(60)]
+    assert fleet(*hosts, kernels((600, 600), ("b", "b"), name="MI300X"))["verdict"] == "pass"
+
+
+def test_a_failure_in_the_second_measurement_counts(fleet):
+    wrong = {**fail(GPUS[0], "Wrong.", fix="Drain."), "check": "compute.exact"}
+    assert not fleet((kernels(), {**kernels(), "findings": [wrong]}))["hosts"]["n1"]["fit"]
+
+
+@pytest.mark.parametrize(
+    ("odd", "expected"),
+    [
+        (kernels(digests=("a", "x")), {"n3": ["fail"]}),
+        (kernels(digests=("x", "x")), {"n3": ["warn", "warn"]}),
+        (kernels(digests=("x", "x"), torch="2.10"), {}),
+        (kernels(digests=("a", None)), {}),
+    ],
+)
+def test_a_silent_corrupter_is_outvoted(fleet, odd, expected):
+    assert statuses(fleet(kernels(), kernels(), odd), "compute.exact") == expected
+
+
+def test_a_vote_with_no_majority_fails_nobody(fleet):
+    assert fleet(kernels(digests=("a",)), kernels(digests=("b",)))["verdict"] == "warn"
+
+
+def test_a_regression_against_the_baseline(fleet, tmp_path):
+    path = str(tmp_path / "baseline.json")
+    first = fleet(kernels(), kernels(), {"failed": True, "msg": "no torch"})
+    assert baseline.save(path, first) == ["n1", "n2"]
+    slower = kernels((1000, 1000))
+    made = fleet((slower, slower), kernels((1150, 1150)), kernels(), validate_baseline=path)
+    assert statuses(made, "fleet.regression") == {"n1": ["warn", "warn"], "n3": ["unknown"]}
+    assert "17% below its baseline of 1200" in blamed(made, "fleet.regression")["n1"][0]["summary"]
+    baseline.save(path, fleet(slower))
+    values = {name: host["figures"][f"{GPUS[0]} bf16_tflops"]["value"] for name, host in baseline.read(path).items()}
+    assert values == {"n1": 1000, "n2": 1200}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_baseline_opens_however_it_was_saved(tmp_path, encoding):
+    hosts = {"n1": {"taken": "2026-12-25T00:00:00Z", "figures": {"g bf16_tflops": {"hardware": "h", "value": 5.0}}}}
+    (tmp_path / "b").write_bytes(
+        json.dumps({"format": 1, "hosts": hosts}, indent=1).replace("\n", "\r\n").encode(encoding)
+    )
+    assert baseline.read(str(tmp_path / "b")) == hosts
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (None, "does not exist"),
+        ("{", "no readable"),
+        ('{"format": 2}', "Upgrade"),
+        ('{"format": 1, "hosts": {"a": {}}}', "no readable"),
+    ],
+)
+def test_a_bad_baseline_is_refused_up_front(tmp_path, text, words):
+    if text:
+        (tmp_path / "b").write_text(text)
+    with pytest.raises(InputError, match=words):
+        settings(validate_baseline="b", inventory_dir=str(tmp_path))

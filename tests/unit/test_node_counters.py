@@ -1,0 +1,57 @@
+"""Counters count from boot. Only growth, or a first sighting of a grave error, says that a node is sick now."""
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.plugin_utils import _history
+
+from tests.sim import write_node
+from tests.support.nodes import check, named
+
+
+def aged(history, hours):
+    counters = {key: [value, since - hours * 3600, grown] for key, (value, since, grown) in history["counters"].items()}
+    return {**history, "counters": counters}
+
+
+@pytest.mark.parametrize(
+    ("fault", "finding"),
+    [
+        ("ras_corrected", ("gpu.ras", "warn")),
+        ("aer_corrected", ("pcie.errors", "warn")),
+        ("pcie_replays", ("pcie.errors", "warn")),
+        ("port_flapping", ("rdma.errors", "fail")),
+        ("port_symbol_errors", ("rdma.errors", "warn")),
+    ],
+)
+def test_growth_is_named_until_the_window_ends(tmp_path, fault, finding):
+    before = check(write_node(tmp_path / "before"))["history"]
+    node = write_node(tmp_path / "after", faults=fault)
+    grown = check(node, history=before)
+    assert named(grown) == [finding]
+    assert named(check(node, history=grown["history"])) == [finding], "running again must not clear it"
+    assert named(check(node, history=aged(grown["history"], 25))) == []
+    assert named(check(node, history={**before, "boot_id": "an earlier boot"})) == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "check_id"),
+    [("ras_uncorrectable", "gpu.ras"), ("aer_fatal", "pcie.errors"), ("memory_uncorrectable", "host.memory")],
+)
+def test_a_grave_error_fails_until_it_has_stood_still(tmp_path, fault, check_id):
+    node = write_node(tmp_path, faults=fault)
+    history = check(node)["history"]
+    assert named(check(node, history=aged(history, 23))) == [(check_id, "fail")]
+    assert named(check(node, history=aged(history, 25))) == [(check_id, "warn")]
+
+
+def test_a_counter_that_was_unreadable_has_not_grown(tmp_path):
+    blind = check(write_node(tmp_path / "a", faults="ras_inaccessible"))["history"]
+    assert named(check(write_node(tmp_path / "b", faults="ras_corrected"), history=blind)) == []
+
+
+def test_history_is_kept_by_host_name_and_damage_counts_as_none(tmp_path):
+    history = {"format": 1, "boot_id": "b", "counters": {"x": [1, 2.0, 0]}}
+    _history.save(tmp_path / "h", "../odd/name", history)
+    assert _history.load(tmp_path / "h", "../odd/name") == history
+    (stored,) = (tmp_path / "h").iterdir()
+    stored.write_text('{"format": 1, "counters": {"x": 5}}')
+    assert _history.load(tmp_path / "h", "../odd/name") == {}

@@ -1,0 +1,193 @@
+"""Each injected fault is named by its check, and by no other that is not listed with it."""
+
+import os
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._checks.quick import suite
+
+from tests.sim import write_node
+from tests.support.nodes import check, complaints, named
+
+LAST = "0000:f5:00.0"
+ALICE = {"users": ["alice"]}
+
+
+def fault(faults, findings, words, profile="mi355x", **arguments):
+    """``findings`` is "CHECK STATUS, ...". ``words`` must be in the summary or fix of the first."""
+    expected = [tuple(finding.split()) for finding in findings.split(", ")]
+    name = "-".join(filter(None, [profile, faults.replace(" ", "+"), *arguments.get("expect", ())]))
+    return pytest.param(profile, faults.split(), arguments, expected, words, id=name)
+
+
+# fmt: off
+FAULTS = [
+    fault("gpu_missing", "gpu.count fail", f"{LAST} (MI355X) is on the PCI bus"),
+    fault("gpu_off_bus", "gpu.count fail", "7 GPUs, and 8 are expected", expect={"gpus": 8}),
+    fault("gpu_off_bus", "gpu.count warn", "sets of 8"),
+    fault("", "gpu.count warn", "8 GPUs, and 4 are expected", expect={"gpus": 4}),
+    fault("", "gpu.count fail", "MI355X, not MI300X", expect={"model": "AMD Instinct MI300X"}),
+    fault("no_gpu", "gpu.count fail, driver.loaded fail", "No AMD GPU was found."),
+    fault("no_gpu integrated_gpu", "gpu.count fail, driver.loaded fail", "integrated graphics"),
+    fault("gpu_missing", "gpu.count warn", "only drives a display", "radeon_pair", expect={"gpus": 1}),
+    fault("probe_failed", "gpu.count fail, kernel.log fail", "modprobe"),
+    fault("probe_failed in_container", "gpu.count fail, kernel.log fail", LAST),
+    fault("atomics_rejected", "pcie.atomics fail, gpu.count fail, kernel.log fail", "0000:06:00.0", "radeon_pair"),
+    fault("no_atomics", "pcie.atomics fail", "no PCIe atomics", "radeon_pair"),
+    fault("no_atomics", "pcie.atomics warn", "no PCIe atomics", "radeon"),
+    fault("kfd_node_missing", "gpu.access fail", "/dev/kfd"),
+    fault("render_node_missing", "gpu.access fail", "renderD128"),
+    fault("not_in_render_group", "gpu.access fail", "-t gpu_access", **ALICE),
+    fault("", "gpu.access unknown", "mallory is not known", users=["mallory"]),
+    fault("gpu_busy", "gpu.idle fail", "python3 (pid 4242, user alice, container 3f9c2b7a51de, 64 GiB)"),
+    fault("vram_leak", "gpu.idle warn", "100 GiB in use"),
+    fault("ras_uncorrectable", "gpu.ras fail", f"{LAST} has 2 uncorrectable errors since boot (umc)"),
+    fault("ras_xgmi", "gpu.ras fail", "xgmi_wafl"),
+    fault("ras_inaccessible", "gpu.ras unknown", "umc"),
+    fault("ras_absent", "gpu.ras unknown", "no error counters"),
+    fault("page_pending", "gpu.ras warn", "not yet retired"),
+    fault("page_unretirable", "gpu.ras fail", "could not retire"),
+    fault("overheated", "gpu.thermal fail", "104 °C (junction)"),
+    fault("hot_at_idle", "gpu.thermal warn", "It is idle"),
+    fault("one_partitioned", "gpu.partition warn", "CPX, and others SPX"),
+    fault("one_nps4", "gpu.partition warn", "NPS4"),
+    fault("cpx", "gpu.partition fail", "CPX, not SPX", expect={"compute_partition": "spx"}),
+    fault("two_visibility_variables", "gpu.visibility warn", "ROCR_VISIBLE_DEVICES=2,3 and HIP_VISIBLE_DEVICES=0,1"),
+    fault("visibility_out_of_range", "gpu.visibility fail", "names 8, and there are only 0 to 7"),
+    fault("visibility_nested", "gpu.visibility fail, gpu.visibility warn", "only 0 to 1"),
+    fault("visibility_empty", "gpu.visibility fail", "hides every GPU"),
+    fault("visibility_subset in_container", "gpu.visibility fail", "only 0 to 1"),
+    fault("outside_hive", "xgmi.links fail", f"{LAST} is outside"),
+    fault("no_hive", "xgmi.links fail", "None of the 8"),
+    fault("xgmi_link_down", "xgmi.links fail", f"0000:05:00.0 has no XGMI link to {LAST}"),
+    fault("xgmi_all_links_down", "xgmi.links fail", f"{LAST} has no XGMI link"),
+    fault("link_x8", "pcie.link fail", f"{LAST} runs at x8, and the GPU supports x16."),
+    fault("link_x8", "pcie.link fail", "x8", "future"),
+    fault("bridge_x4", "pcie.link fail", "x4 behind the bridge 0000:f1:00.0"),
+    fault("bridge_x4", "pcie.link fail", "x4 behind the bridge", "radeon"),
+    fault("slot_x8", "pcie.link fail", "rocm_expect.pcie_width"),
+    fault("slot_x4", "pcie.link warn", "no more lanes", "radeon"),
+    fault("slot_gen4", "pcie.link fail", "16 GT/s, and the MI300X needs 32", "mi300x"),
+    fault("slow_link_under_load", "pcie.link warn", "2.5 GT/s"),
+    fault("aer_fatal", "pcie.errors fail", "1 fatal PCIe error"),
+    fault("aer_fatal_on_bridge", "pcie.errors fail", "The bridge 0000:f2:00.0"),
+    fault("acs_on", "pcie.acs warn", "ACS on 0000:f2:00.0"),
+    fault("acs_unreadable", "pcie.acs unknown", "--become"),
+    fault("slot_x8", "pcie.slots warn", "0000:03:00.0 x16 and 0000:06:00.0 x8", "radeon_pair"),
+    fault("amd_chipset_slot", "pcie.slots fail", "chipset slot", "radeon_pair"),
+    fault("intel_chipset_slot", "pcie.slots warn", "behind 0000:00:1c.0", "radeon"),
+    fault("iommu_translated", "pcie.slots warn", "iommu=pt", "radeon_pair"),
+    fault("wsl no_gpu", "pcie.slots warn, gpu.count unknown", "WSL", "radeon"),
+    fault("", "pcie.slots fail", "678 W, and the supply gives 650", "radeon_pair", expect={"power_supply_watts": 650}),
+    fault("idle_link_speed", "pcie.slots warn", "678 W", "radeon_pair", expect={"power_supply_watts": "850"}),
+    fault("driver_unloaded", "driver.loaded fail, gpu.count fail", "modprobe amdgpu"),
+    fault("blacklisted", "driver.loaded fail, gpu.count fail", "/etc/modprobe.d/blacklist-amdgpu.conf"),
+    fault("blacklisted_at_boot", "driver.loaded fail, gpu.count fail", "modprobe.blacklist=nouveau,amdgpu"),
+    fault("key_rejected", "driver.loaded fail, gpu.count fail, kernel.log warn", "Secure Boot"),
+    fault("driver_stuck", "driver.loaded fail", "coming"),
+    fault("driver_old", "driver.version fail", "the MI355X needs 6.14.14"),
+    fault("driver_inbox", "driver.version fail", "6.16 is expected", expect={"driver_version": "6.16"}),
+    fault("rocm_6", "driver.version warn, rocm.runtime unknown", "ROCm 6.3 to 10.0", "mi300x"),
+    fault("rocm_6", "rocm.version fail, driver.version warn, rocm.runtime unknown", "needs 7.0.1"),
+    fault("rocm_7", "rocm.version fail, rocm.runtime unknown", "7.20 is expected", expect={"rocm_version": "7.20"}),
+    fault("rocm_core_sdk", "rocm.runtime unknown", "were not run", expect={"rocm_version": 10}),
+    fault("old_system", "os.support warn", "ubuntu 20.04"),
+    fault("other_system", "os.support warn", "arch"),
+    fault("", "container.image unknown, container.engine unknown", "No engine", images=["rocm/pytorch:1"]),
+    fault("memory_lost", "host.memory fail", "3 TiB is expected", expect={"host_memory": "3TB"}),
+    fault("memory_low", "host.memory warn", "878.9 MiB"),
+    fault("memory_corrupted", "host.memory warn", "8 KiB of faulty memory"),
+    fault("memory_uncorrectable", "host.memory fail", "1 uncorrectable error"),
+    fault("shm_small", "host.memory fail", "64 MiB"),
+    fault("root_read_only", "host.disk fail", "read-only"),
+    fault("cmdline_joined", "host.disk fail", "512 GiB free", expect={"disk_free": "1T"}),
+    fault("numa_balancing", "host.tuning warn", "kernel.numa_balancing=0"),
+    fault("deep_idle", "host.tuning warn", "C2"),
+    fault("no_huge_pages", "host.tuning warn", "madvise", "mi300a"),
+    fault("arp_flux", "host.tuning warn", "arp_ignore is 0 on rdma7", "mi355x_roce"),
+    fault("cmdline_bare", "kernel.cmdline warn", "pci=realloc=off pci=bfsort iommu=pt"),
+    fault("intel_cpu", "kernel.cmdline warn", "without intel_iommu=on"),
+    fault("log_timeout", "kernel.log fail", LAST),
+    fault("log_timeout_old", "kernel.log warn", "over 24 hours ago"),
+    fault("log_timeout_old", "kernel.log fail", LAST, expect={"event_window_hours": 100}),
+    fault("log_page_fault", "kernel.log warn", LAST),
+    fault("log_unreadable", "kernel.log unknown", "--become"),
+    fault("memlock_login", "rdma.memlock fail", "A login can lock 8 MiB"),
+    fault("memlock_login", "rdma.memlock fail", "unlimited is needed", "radeon", expect={"memlock": "unlimited"}),
+    fault("memlock_slurmd", "rdma.memlock fail", "slurmd can lock 64 KiB"),
+    fault("memlock_docker", "rdma.memlock warn", "Docker container"),
+    fault("port_down", "rdma.ports fail", "mlx5_7:1 is DOWN"),
+    fault("port_init", "rdma.ports fail", "subnet manager"),
+    fault("port_slow", "rdma.ports fail", "200 Gb/s, and like ports at 400"),
+    fault("port_gone", "rdma.ports fail", "7 active ports, and 8", expect={"rdma_ports": 8}),
+    fault("", "rdma.ports fail", "400 Gb/s, not 800", expect={"rdma_rate_gbit_s": 800}),
+    fault("hca_misspelt", "rdma.ports fail", "names mlx5_12"),
+    fault("gid_missing", "rdma.gid fail", "Give rdma7 an IP address", "mi355x_roce"),
+    fault("gid_index_wrong", "rdma.gid fail", "NCCL_IB_GID_INDEX=3", "mi355x_roce"),
+    fault("ifname_wrong", "net.interface fail", "ens1"),
+    fault("ifname_down", "net.interface fail", "down"),
+    fault("gloo_ifname_prefix", "net.interface fail", "GLOO_SOCKET_IFNAME=ens matches no interface"),
+    fault("mtu_small", "net.interface warn", "rdma7 has an MTU of 1500", "mi355x_roce"),
+    fault("mtu_small", "net.interface fail", "not 9000", "mi355x_roce", expect={"mtu": 9000}),
+]
+
+HEALTHY = [
+    *((profile, "", {}) for profile in ("mi355x_roce", "mi300x", "mi300x_virtual", "mi300a", "future", "radeon")),
+    ("mi355x", "", {"expect": {"gpus": 8, "model": "mi355x", "rdma_ports": 8, "driver_version": "6.16"}, **ALICE}),
+    ("mi355x", "cpx", {"expect": {"gpus": 8, "compute_partition": "CPX"}}),
+    ("mi355x", "two_hives", {}),
+    ("mi355x", "in_container", {"expect": {"gpus": 8}}),
+    ("mi355x", "gpu_passed_through", {}),
+    ("mi355x", "bmc_display idle_link_speed monitor_running page_retired", {"expect": {"gpus": 8}}),
+    ("mi355x", "blacklisted_but_loaded probe_failed_then_loaded driver_inbox", {}),
+    ("mi355x", "not_in_render_group kfd_open_to_all", ALICE),
+    ("mi355x", "ras_corrected aer_corrected pcie_replays port_flapping port_symbol_errors", {}),  # of unknown age
+    ("mi355x", "log_page_fault_old log_segfault cmdline_joined rocky acs_on_root_port", {}),
+    ("mi355x", "front_end_port_down spare_ports", {}),
+    ("mi355x", "port_down hca_first_four", {}),
+    ("mi355x", "port_down hca_excludes_last", {}),
+    ("mi355x", "memlock_docker docker_default_ulimit ifname_prefix", {}),
+    ("mi355x", "memlock_login visibility_subset", {"expect": {"memlock": "8MiB"}}),
+    ("mi355x", "slot_x8", {"expect": {"pcie_width": 8}}),
+    ("mi355x_roce", "gid_index_right", {"expect": {"mtu": 9000}}),
+    ("mi300x_single", "memlock_login", {}),
+    ("mi300x_virtual", "cmdline_bare deep_idle no_hive", {}),
+    ("radeon", "integrated_gpu cmdline_bare numa_balancing memlock_login iommu_translated", {"expect": {"gpus": 1}}),
+    ("radeon", "idle_link_width asleep", {}),
+    ("radeon_pair", "slots_x8", {"expect": {"power_supply_watts": 1000}}),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("profile", "faults", "arguments", "expected", "words"), FAULTS)
+def test_a_fault_is_named(tmp_path, profile, faults, arguments, expected, words):
+    result = check(write_node(tmp_path, profile, faults), **arguments)
+    assert named(result) == sorted(expected)
+    first = next(f for f in result["findings"] if (f["check"], f["status"]) == expected[0])
+    assert words in f"{first['summary']} {first['fix']}"
+    assert all(finding["fix"] for finding in complaints(result, ("warn", "fail")))
+    assert (result["verdict"] == "fail") == any(status == "fail" for _check, status in expected)
+
+
+@pytest.mark.parametrize(("profile", "oddities", "arguments"), HEALTHY, ids=lambda v: v if isinstance(v, str) else "")
+def test_a_healthy_node_is_quiet(tmp_path, profile, oddities, arguments):
+    result = check(write_node(tmp_path, profile, oddities.split()), **arguments)
+    assert complaints(result) == []
+    assert result["verdict"] == "pass"
+
+
+def test_the_table_covers_every_check():
+    named_here = {check_id for row in FAULTS for check_id, _status in row.values[3]}
+    assert set(suite.ids) - named_here == {"rdma.errors"}  # it takes two runs: test_node_counters.py
+
+
+def test_only_the_gpu_that_lost_its_links_is_blamed(tmp_path):
+    result = check(write_node(tmp_path, faults="xgmi_all_links_down"))
+    assert [finding["subject"] for finding in complaints(result)] == [LAST]
+
+
+@pytest.mark.parametrize(
+    ("free_blocks", "free_inodes", "status"), [(1 << 20, 10**6, "warn"), (100, 10**6, "fail"), (1 << 27, 3, "fail")]
+)
+def test_a_filling_disk(tmp_path, free_blocks, free_inodes, status):
+    disk = os.statvfs_result((4096, 4096, 1 << 28, free_blocks, free_blocks, 10**7, free_inodes, free_inodes, 0, 255))
+    assert named(check(write_node(tmp_path, "radeon"), disk)) == [("host.disk", status)]
