@@ -50,7 +50,8 @@ def _conduct(plan: dict[str, Any], deadline: float, emit: Emit) -> None:
     status = 1
     try:
         end_by(deadline)
-        gc.disable()  # collecting while torch loads costs a tenth of its time, and tensors are freed without it
+        os.environ["PYTORCH_TUNABLEOP_ENABLED"] = "0"  # tuning takes minutes, writes files, and differs by GPU
+        gc.disable()  # collecting only slows the import of torch; tensors are freed without it
         try:
             import torch
         except Exception as error:

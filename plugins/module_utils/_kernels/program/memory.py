@@ -44,6 +44,7 @@ def pattern(device: Device, most_bytes: int) -> dict[str, Any]:
                 wrong.append(_locate(scratch, base, _signed(sign * key), number * block_bytes))
         base.mul_(-1).sub_(1)  # the complement of base + key is (-base - 1) - key
     del blocks[:]
+    torch.cuda.empty_cache()  # RCCL and the other GPUs' workers will need room here
     return {**result, "wrong_words": sum(fault.pop("words") for fault in wrong), "wrong": wrong[:8]}
 
 
