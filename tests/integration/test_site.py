@@ -87,6 +87,7 @@ def test_a_damaged_lock_file_stops_the_run_before_any_change(cluster, fresh, tmp
 def test_a_user_can_then_open_the_gpus_and_the_pinned_image_runs(cluster, ready):
     for host in ready:
         assert host.run("true <> /dev/kfd && ulimit -l", user="ops").stdout == "8192\n"
+        assert host.run("podman info --format {{.Store.GraphDriverName}}", user="ops").stdout == "overlay\n"
         pinned = f"{cluster.image.removesuffix(':12')}@{cluster.digest}"
         assert host.run(f"podman run --rm --pull=never {pinned} sh -c 'ulimit -l'", "ops").stdout == "8192\n"
 

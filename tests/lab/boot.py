@@ -38,8 +38,6 @@ def _lay_files(root, spec, work):
     shutil.copytree(OVERLAY, root, dirs_exist_ok=True, copy_function=shutil.copyfile)
     for folder, _folders, _files in os.walk(OVERLAY):  # whatever the checkout's umask was
         (root / Path(folder).relative_to(OVERLAY)).chmod(0o755)
-    # The kernel gives a user's container no /proc of its own while parts of the host's are covered.
-    (_folder(root / "etc/skel/.config/containers") / "containers.conf").write_text('[containers]\npidns = "host"\n')
     shutil.copytree(root / "etc/skel/.config", root / "home/ops/.config")
     (root / "etc/hostname").write_text(f"{spec['name']}\n")
     (root / "etc/sudoers.d/lab").chmod(0o440)
@@ -126,6 +124,7 @@ def _boot(spec):
     call("pivot_root", ".", "mnt")
     os.chdir("/")
     linux.detach("/mnt")
+    linux.share_mounts()
     for kind, (soft, hard) in LIMITS.items():
         with contextlib.suppress(ValueError):  # the machine's own hard limit is lower
             resource.setrlimit(kind, (soft, hard))

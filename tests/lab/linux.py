@@ -6,7 +6,7 @@ import os
 import signal
 
 NEW_MOUNT, NEW_UTS, NEW_IPC, NEW_PID, NEW_NET = 0x20000, 0x4000000, 0x8000000, 0x20000000, 0x40000000
-_READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 32, 4096, 16384, 1 << 18
+_READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE, _SHARED = 1, 32, 4096, 16384, 1 << 18, 1 << 20
 _PR_SET_PDEATHSIG, _PR_CAPBSET_DROP = 1, 24
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -32,6 +32,11 @@ def bind(source, target, writable=False):
     mount(source, target, flags=_BIND)
     if not writable:
         mount("none", target, flags=_BIND | _REMOUNT | _READ_ONLY)
+
+
+def share_mounts():
+    """As systemd does. The mounts were private, so they are shared only with namespaces made from this one."""
+    mount("none", "/", flags=_RECURSIVE | _SHARED)
 
 
 def detach(target):

@@ -64,9 +64,13 @@ def _docker(changes: Changes, options: dict[str, Any]) -> Version | None:
 def _podman(changes: Changes, options: dict[str, Any]) -> Version | None:
     users = [user for user in accounts.find(options["podman_users"], "rocm_users") if user.pw_uid]
     moving = data_root.moves("podman", options["data_root"], users)
+    new = not shutil.which("podman")
     version = _provide(changes, "podman", options)
     if moving:
         data_root.move_podman(changes, options["data_root"], users)
+    elif new and System.here().family == "debian" and podman.storage_conf() == podman.PLAIN_STORAGE:
+        # With no such file, as on Debian 12, users get the vfs driver, which copies the whole image for each layer.
+        changes.write(podman.STORAGE_CONF, podman.PLAIN_STORAGE)
     lacking = podman.lacking_id_ranges(user.pw_name for user in users)
     if lacking:
         changes.warnings.append(

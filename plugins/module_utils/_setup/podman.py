@@ -10,14 +10,16 @@ from pathlib import Path
 from .changes import HEADER, read
 
 STORAGE_CONF = "/etc/containers/storage.conf"
+PLAIN_STORAGE = (
+    '[storage]\ndriver = "overlay"\nrunroot = "/run/containers/storage"\ngraphroot = "/var/lib/containers/storage"\n'
+)
 LIMITS_CONF = Path("/etc/containers/containers.conf.d/99-gpuops-rocm.conf")
 _STRING = r"""^[ \t]*{}[ \t]*=[ \t]*(["'])(.*?)\1"""
 
 
 def storage_conf() -> str:
     """The file in force. One in /etc hides the packaged one, so ours starts as its copy."""
-    plain = '[storage]\ndriver = "overlay"\nrunroot = "/run/containers/storage"\n'
-    return read(STORAGE_CONF) or read("/usr/share/containers/storage.conf") or plain
+    return read(STORAGE_CONF) or read("/usr/share/containers/storage.conf") or PLAIN_STORAGE
 
 
 def storage_path(text: str, key: str) -> str | None:
