@@ -62,6 +62,7 @@ def _make_dev(root, node):
         _device(dev / name, numbers, 0o666)
     linux.mount("devpts", _folder(dev / "pts"), "devpts", "newinstance,ptmxmode=666,mode=620,gid=5")
     linux.mount("tmpfs", _folder(dev / "shm"), "tmpfs", "size=8g")
+    linux.mount("mqueue", _folder(dev / "mqueue"), "mqueue")
     links = {"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
     for name, target in links.items():
         (dev / name).symlink_to(target)
