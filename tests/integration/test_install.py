@@ -1,0 +1,71 @@
+"""The main job from a clone under any name, and from the collection installed outside the checkout."""
+
+import json
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from tests.lab import SETTINGS, Lab
+from tests.support.ansible import CHECKOUT, ansible
+
+
+def git(*arguments, cwd):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.run(["git", *identity, *arguments], cwd=cwd, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A repository of the working tree as it is now, committed or not."""
+    folder = tmp_path_factory.mktemp("source") / "any name"
+    for name in git("ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT).splitlines():
+        if (CHECKOUT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name, follow_symlinks=False)
+    for command in (["init"], ["add", "-A"], ["commit", "-m", "All"]):
+        git(*command, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab() as lab:
+        lab.add("node01", profile="mi300x_single")
+        yield lab
+
+
+def run_site(lab, folder, playbook, env=None):
+    lab.inventory(folder / "cluster", **SETTINGS)
+    done = ansible("ansible-playbook", playbook, "-i", "cluster", cwd=folder, env=env)
+    assert done.returncode == 0, done.stdout
+    assert "\n1 of 1 node is fit" in done.stdout
+    (report,) = folder.glob("reports/*/report.json")
+    assert json.loads(report.read_text())["hosts"]["node01"]["facts"]["gpus"][0]["model"] == "MI300X"
+    assert report.with_name("report.html").stat().st_size
+
+
+def installed(source, folder):
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(folder / "installed"), "ANSIBLE_HOME": str(folder / "home")}
+    done = ansible("ansible-galaxy", "collection", "install", "--offline", source, cwd=folder, env=env)
+    assert done.returncode == 0, done.stdout
+    return env
+
+
+def test_from_a_tarball(lab, clone, tmp_path):
+    assert ansible("ansible-galaxy", "collection", "build", "--output-path", tmp_path, cwd=clone).returncode == 0
+    (tarball,) = tmp_path.glob("gpuops-rocm-*.tar.gz")
+    with tarfile.open(tarball) as archive:
+        assert [member.name for member in archive if member.issym() or member.name.startswith("tests")] == []
+    run_site(lab, tmp_path, "gpuops.rocm.site", installed(tarball, tmp_path))
+
+
+def test_from_a_git_url(lab, clone, tmp_path):
+    git("clone", "--bare", str(clone), "remote.git", cwd=tmp_path)
+    run_site(lab, tmp_path, "gpuops.rocm.site", installed(f"git+file://{tmp_path}/remote.git", tmp_path))
+
+
+def test_from_a_clone(lab, clone, tmp_path):
+    git("clone", str(clone), "my gpus", cwd=tmp_path)
+    run_site(lab, tmp_path / "my gpus", "site.yml")
