@@ -148,14 +148,15 @@ def test_the_graphroot_is_set_in_place(text):
     assert podman.storage_path(changed, "graphroot") == "/data/c"
 
 
-def test_podman_keeps_the_other_default_limits():
+def test_podman_gets_only_those_limits_raised_that_it_would_not_inherit():
     earlier = [
         'default_ulimits = ["core=1:1"]',
         'default_ulimits = [\n "nproc=9:9", # "x=1"\n "nofile=1:1",\n]',
         "#default_ulimits = []",
     ]
     found = tomllib.loads(podman.limits_conf(earlier, UNLIMITED))["containers"]["default_ulimits"]
-    assert found == ["nproc=9:9", "memlock=-1:-1", "nofile=1048576:1048576"]
+    assert found == ["nproc=9:9", "nofile=1048576:1048576"]
+    assert podman.limits_conf(earlier[:1], UNLIMITED) == ""
 
 
 def test_unlimited_is_spelt_as_each_program_wants():

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+import shutil
 import tarfile
 import tempfile
 import uuid
@@ -34,10 +36,14 @@ def _judge(changes: Changes, what: str, result: _process.Result, wanted: Limits,
     return found
 
 
-def login(changes: Changes, user: str, wanted: Limits, ours: Path) -> dict[str, int] | None:
+def _in_login(user: str, argv: Sequence[str]) -> _process.Result:
     # Start low, or a PAM stack without pam_limits would pass with what we inherited.
     script = 'ulimit -S -l 0; ulimit -S -n 256; exec su -s /bin/sh -c "$1" -- "$2"'
-    result = _process.run(["/bin/sh", "-c", script, "sh", " ".join(SHOW), user], 60, cwd="/")
+    return _process.run(["/bin/sh", "-c", script, "sh", shlex.join(argv), user], 120, cwd="/")
+
+
+def login(changes: Changes, user: str, wanted: Limits, ours: Path) -> dict[str, int] | None:
+    result = _in_login(user, SHOW)
     others = [path for path in [Path("/etc/security/limits.conf"), *sorted(ours.parent.glob("*.conf"))] if path != ours]
     rivals = [str(path) for path in others if re.search(r"^[^#\n]*\s(memlock|nofile)\s", read(path) or "", re.M)]
     advice = f"Remove the lower limit from {' or '.join(rivals)}." if rivals else "Enable pam_limits in /etc/pam.d."
@@ -61,7 +67,7 @@ def container(changes: Changes, client: Sequence[str], wanted: Limits) -> dict[s
             archive.addfile(tarfile.TarInfo("empty"))
         result = _process.run([*client, "import", f"{folder}/empty.tar", image], 120)
     if result.rc == 0:
-        result = _process.run([*client, "run", *flags, image, *SHOW], 120)
+        result = _in_login("root", [shutil.which(client[0]) or client[0], *client[1:], "run", *flags, image, *SHOW])
         if result.timed_out:
             _process.run([*client, "rm", "--force", name], 60)
         _process.run([*client, "rmi", image], 60)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from .changes import HEADER, read
@@ -49,13 +49,17 @@ def earlier_confs() -> list[str]:
     return [read(path) or "" for path in paths]
 
 
-def limits_conf(earlier: Iterable[str], limits: dict[str, int]) -> str:
-    """A later ``default_ulimits`` replaces an earlier one whole, so ours repeats the entries that it does not set."""
-    inherited: list[str] = []
+def limits_conf(earlier: Iterable[str], limits: Mapping[str, int]) -> str:
+    """Raise those of the limits that earlier files set; empty if they set none.
+
+    A container inherits the others from its caller. To set those too would stop every rootless container that is
+    started from an older login, whose hard limit is lower.
+    """
+    entries: list[str] = []
     for text in earlier:
         found = re.search(r"^\s*default_ulimits\s*=\s*\[(.*?)\]", re.sub("#.*", "", text), re.M | re.S)
-        if found:
-            inherited = re.findall(r"""["']([^"']+)["']""", found[1])
-    kept = [entry for entry in inherited if entry.split("=")[0] not in limits]
-    ours = [f"{name}={value}:{value}" for name, value in limits.items()]
-    return f"{HEADER}[containers]\ndefault_ulimits = {json.dumps(kept + ours)}\n"
+        if found:  # a later list replaces an earlier one whole
+            entries = re.findall(r"""["']([^"']+)["']""", found[1])
+    ours = {name: f"{name}={value}:{value}" for name, value in limits.items()}
+    raised = [ours.get(entry.split("=")[0], entry) for entry in entries]
+    return f"{HEADER}[containers]\ndefault_ulimits = {json.dumps(raised)}\n" if raised != entries else ""

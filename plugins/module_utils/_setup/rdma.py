@@ -111,7 +111,9 @@ def _engines(changes: Changes, wanted: Limits, allow_restart: bool) -> list[list
     """Set each installed engine's defaults, and return the clients of those that now apply them."""
     clients = []
     if shutil.which("podman"):
-        changes.write(podman.LIMITS_CONF, podman.limits_conf(podman.earlier_confs(), dict(wanted)))
+        text = podman.limits_conf(podman.earlier_confs(), wanted)
+        if text or podman.LIMITS_CONF.exists():
+            changes.write(podman.LIMITS_CONF, text)
         clients.append(["podman"])
     if shutil.which("dockerd"):
         ulimits = {name: {"Name": name, "Soft": value, "Hard": value} for name, value in wanted.items()}
@@ -121,8 +123,9 @@ def _engines(changes: Changes, wanted: Limits, allow_restart: bool) -> list[list
 
 
 def _prove_container(changes: Changes, client: Sequence[str], wanted: Limits) -> Any:
-    """It takes a second, so a proof stands until the next boot or a change to the engine's settings."""
-    files = [str(docker.DAEMON_JSON), "/etc/containers/containers.conf", *glob.glob(f"{podman.LIMITS_CONF.parent}/*")]
+    """It takes a second, so a proof stands until the next boot or a change to the settings."""
+    files = [str(PAM_FILE), str(docker.DAEMON_JSON), "/etc/containers/containers.conf"]
+    files += glob.glob(f"{podman.LIMITS_CONF.parent}/*")
     settings = {path: Path(path).stat().st_mtime_ns for path in files if Path(path).exists()}
     record = STATE / f"{client[0]}-limits.json"
     known = json.loads(read(record) or "{}")

@@ -24,12 +24,12 @@ def test_root_has_the_limits(host, expected):
         assert host.check_output(SHOW).split() == expected
 
 
-def test_a_container_has_the_limits_whatever_its_caller_has(host, expected):
+def test_a_container_has_the_limits_and_one_from_an_older_login_still_starts(host, expected):
     assert host.exists("podman") == (host.backend.hostname == "used")
     if host.exists("podman"):
-        with host.sudo():
-            command = "ulimit -S -l 64; podman run --rm %s sh -c %s"
-            assert host.check_output(command, os.environ["LAB_IMAGE"], SHOW).split() == expected
+        image = os.environ["LAB_IMAGE"]
+        assert host.check_output("podman run --rm %s sh -c %s", image, SHOW).split() == expected
+        assert host.check_output("ulimit -l 64; podman run --rm %s sh -c 'ulimit -l'", image) == "64"
 
 
 def test_systemd_reads_the_drop_ins(host, expected):

@@ -1,4 +1,4 @@
-"""What the molecule scenarios of gpu_access and rdma leave out: refusals, and processes that already run."""
+"""What the molecule scenarios leave out: refusals, and processes that already run."""
 
 import itertools
 
@@ -87,6 +87,14 @@ def test_a_container_limit_that_is_overridden_later_is_noticed(host):
     lower = '[containers]\ndefault_ulimits = ["memlock=65536:65536", "nofile=8192:8192", "nproc=99:99"]\n'
     host.write("/etc/containers/containers.conf.d/zz.conf", lower)
     role("rdma", host, **LIMITS).refused("A new podman container gets memlock 65536, not 4194304")
+
+
+def test_podmans_data_root_is_not_moved_from_under_a_users_images(host):
+    host.run("mkdir -p .local/share/containers/storage/volumes/work/_data", user="ops")
+    before = state(host)
+    variables = {"rocm_container_engine": "podman", "container_engine_data_root": "/data/containers"}
+    role("container_engine", host, **variables).refused("/home/ops/.local/share/containers/storage holds")
+    assert state(host) == before
 
 
 def test_a_vendors_stack_is_kept_and_a_limit_out_of_reach_is_told(host):
