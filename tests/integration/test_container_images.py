@@ -57,10 +57,10 @@ def converge(lab, tmp_path):
         json.dumps([{"hosts": "all", "gather_facts": False, "roles": ["gpuops.rocm.container_images"]}])
     )
 
-    def call(image, *flags, hosts=("node01",), **variables):
+    def call(image, *flags, hosts=("node01",), env=None, **variables):
         settings = {"rocm_images": image, "container_images_keep_free": 0, **variables}
         lab.inventory(tmp_path / "inventory/hosts", [lab.hosts[name] for name in hosts], **settings)
-        run = play.Run(ansible("ansible-playbook", playbook, "-i", tmp_path / "inventory", *flags))
+        run = play.Run(ansible("ansible-playbook", playbook, "-i", tmp_path / "inventory", *flags, env=env))
         assert "WARNING" not in run.output, run
         return run
 
@@ -125,6 +125,15 @@ def test_an_index_comes_through_a_mirror_with_a_login_that_stays_secret(lab, con
     assert "h0rse" not in run.output and registries.BASIC not in run.output
     search = f"grep -rlsF -D skip -e h0rse -e {registries.BASIC} /home /root /tmp /var/tmp /var/log /run /dev/shm"
     assert lab.hosts["node01"].run("sh", stdin=search, check=False).stdout == ""
+
+
+def test_the_controller_resolves_what_a_node_cannot(lab, converge):
+    """Only the controller has the proxy, which is ours, and the only thing that knows the registry's name."""
+    digest, proxy = push(lab, "team/far:1"), f"http://{front(lab)}"
+    env = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "none.test"}
+    settings = {"container_images_insecure_registries": "registry.test", "container_images_retries": 0}
+    run = converge("registry.test/team/far:1", "--check", env=env, **settings).passed()
+    assert f"registry.test/team/far:1 {digest}" in run.output
 
 
 def test_a_malformed_login_is_not_shown(converge):

@@ -13,7 +13,7 @@ from tests.support.ansible import ansible
 def host():
     with Lab() as lab:
         host = lab.add("node01")
-        host.run("usermod --append --groups render,video ops && mkdir -p /dev/mqueue")  # --ipc=host mounts it
+        host.run("usermod --append --groups render,video ops")
         yield host
 
 

@@ -3,6 +3,7 @@
   hosts: gpu_nodes
   gather_facts: false
   vars:
+    rocm_level: standard
     rccl_tests_repository: /srv/rccl-tests.bundle
     rccl_tests_ref: v1
   roles:

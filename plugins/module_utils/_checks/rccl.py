@@ -118,7 +118,7 @@ def busbw_at(table: Table, size: int) -> float | None:
 
 def _floor(run: Run, table: Table) -> float | None:
     hosts = _gpus_per_host(table)
-    ranks = sum(hosts) or _ranks_from_rates(table)
+    ranks = table["ranks"] if hosts else _ranks_from_rates(table)
     if ranks == 1:
         return None  # nothing crosses a link, and the program prints 0
     if "all_reduce_gb_s" in run.expect:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from .._errors import InputError
-from .text import clean_lines, wrong_kind
+from .text import MAX_LINE, clean_lines, wrong_kind
 
 MAX_ROWS = 200_000  # a sweep has 31; every type and operation together, under 3,000
 MAX_ERRORS = 5
@@ -29,6 +29,7 @@ class _Run:
     def __init__(self) -> None:
         self.rows: list[dict[str, Any]] = []
         self.devices: list[dict[str, str]] = []
+        self.hosts: set[str] = set()
         self.errors: list[str] = []
         self.collective: str | None = None
         self.setup: re.Match[str] | None = None
@@ -55,6 +56,7 @@ class _Run:
             self.setup = found
         elif found := re.match(_DEVICE, remark):
             self.devices.append({"host": found[1], "bus": found[2], "name": found[3]})
+            self.hosts.add(found[1])
         elif found := re.match(r"Reducing maxBytes to (\d{1,20})", remark):
             self.reduced_to = int(found[1])
         elif found := re.match(r"size count type.* busbw (\S+)", remark):
@@ -77,7 +79,7 @@ class _Run:
             self._drop_pending()
             self.pending = line
         elif self.pending and re.match(_MEASURE, f" {line}"):
-            self.pending += f" {line}"
+            self.pending = f"{self.pending} {line}"[:MAX_LINE]
         else:
             return
         if found := re.match(_LEAD + _MEASURE * len(self.placements), self.pending):
@@ -95,7 +97,9 @@ class _Run:
         if not found:
             return line
         before = re.sub(r"\[\d{4}-[^\]]*\] \S*$", "", line[: found.start()])
-        for host in {device["host"] for device in self.devices}:
+        if " " not in before:
+            return ""  # a whole log line, from a host whose name starts with a digit
+        for host in self.hosts:
             if before.endswith(host):
                 return before[: -len(host)].strip()
         head, _space, last = before.strip().rpartition(" ")
