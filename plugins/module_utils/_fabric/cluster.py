@@ -1,0 +1,119 @@
+"""A job's rendezvous port and shared folders: what the conductor asks, and what each agent does."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from . import wire
+from .children import aside
+from .crew import Crew
+from .wire import Channel, Message
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+APPEAR_S = 5  # for a new file to show on another node
+LIMIT_S = 40
+WRITERS = 3
+
+
+def _troubles(answers: dict[str, Message]) -> dict[str, str]:
+    return {name: answer["trouble"] for name, answer in answers.items() if "trouble" in answer}
+
+
+async def try_port(crew: Crew, names: Sequence[str]) -> Message:
+    """Is the port free on each node, and do the others reach it on the first where it is?"""
+    answers = await crew.ask_all(names, {"do": "hold_port"}, LIMIT_S)
+    taken = _troubles(answers)
+    for head in (name for name in answers if name not in taken):
+        async with crew.holding(head, {"do": "hold_port", "hold": True}, LIMIT_S) as held:
+            if "trouble" not in held:
+                request = {"do": "call_port", "head": {**crew.members[head], "port": held["port"]}}
+                calls = await crew.ask_all([name for name in crew.alive(names) if name != head], request, LIMIT_S)
+                if "trouble" not in await crew.ask(head, {"do": "hello"}, LIMIT_S):
+                    return {"nodes": list(answers), "taken": taken, "head": head, "cut": _troubles(calls)}
+    return {"nodes": list(answers), "taken": taken, "head": None, "cut": {}}
+
+
+async def hold_port(agent: Agent, request: Message, channel: Channel) -> Message:
+    port = agent.me["rendezvous_port"]
+    # A job binds every address, so a holder of any one of them is in its way.
+    wire.listener("::" if ":" in agent.me["address"] else "0.0.0.0", port).close()
+    if request.get("hold"):
+        async with wire.serving(wire.listener(agent.me["address"], port), agent.serve):
+            channel.send({"port": port})
+            await asyncio.Event().wait()
+    return {}
+
+
+async def call_port(agent: Agent, request: Message, _channel: Channel) -> Message:
+    return await agent.caller.ask(request["head"], {"do": "hello"}, wire.CONNECT_S)
+
+
+async def try_path(crew: Crew, names: Sequence[str], path: str) -> Message:
+    """The try that most nodes could read. The first writer may be the one that lacks the mount."""
+    best: Message = {"nodes": list(names), "writer": None, "readers": []}
+    best["troubles"] = _troubles(await crew.ask_all(names, {"do": "read_file", "folder": path}, LIMIT_S))
+    present = [name for name in names if name not in best["troubles"]]
+    tries = 0
+    for writer in present:
+        if tries == WRITERS or 2 * len(best["readers"]) > len(present):
+            break
+        if writer in best["readers"] or writer in crew.lost:
+            continue
+        tries += 1
+        file = {"folder": path, "name": f".gpuops-{os.urandom(8).hex()}", "text": os.urandom(16).hex()}
+        async with crew.holding(writer, {"do": "write_file", **file}, LIMIT_S) as written:
+            if "trouble" in written:
+                best["unwritten"] = f"{writer}: {written['trouble']}"
+                continue
+            answers = await crew.ask_all(crew.alive(present), {"do": "read_file", **file}, LIMIT_S)
+        readers = [name for name, answer in answers.items() if "trouble" not in answer]
+        if len(readers) > len(best["readers"]):
+            best.update(writer=writer, readers=readers, unread=_troubles(answers))
+    return best
+
+
+async def write_file(_agent: Agent, request: Message, channel: Channel) -> Message:
+    path = os.path.join(request["folder"], request["name"])
+
+    def write() -> None:
+        with open(path, "x", encoding="ascii") as stream:
+            os.fchmod(stream.fileno(), 0o644)
+            stream.write(request["text"])
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    try:
+        await asyncio.wait_for(aside(write), LIMIT_S / 2)
+        channel.send({})
+        await asyncio.Event().wait()
+    finally:
+        with contextlib.suppress(*wire.ERRORS):
+            await asyncio.wait_for(aside(os.unlink, path), APPEAR_S)
+    return {}
+
+
+async def read_file(_agent: Agent, request: Message, _channel: Channel) -> Message:
+    """With no ``name``, only whether the folder is there."""
+
+    def read() -> Message:
+        deadline = time.monotonic() + APPEAR_S
+        while True:
+            os.close(os.open(request["folder"], os.O_DIRECTORY))  # which makes NFS look at the server again
+            if "name" not in request:
+                return {}
+            path = os.path.join(request["folder"], request["name"])
+            with contextlib.suppress(FileNotFoundError), open(path, "rb") as stream:
+                if stream.read(100) == request["text"].encode():
+                    return {}
+            if time.monotonic() > deadline:
+                return {"trouble": f"it did not appear in {APPEAR_S} s"}
+            time.sleep(0.2)
+
+    return dict(await asyncio.wait_for(aside(read), LIMIT_S / 2))

@@ -1,0 +1,174 @@
+"""Which nodes to pair next, and whom the results blame. No I/O.
+
+Ring neighbours go first. A node with a good pair is sound. A suspect meets sound nodes until it is cleared or has
+failed with two of them, and a bad pair of two sound nodes is tried again until it is cleared or confirmed.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+Pair = tuple[str, str]
+
+# Blame takes three slow trials, or two that broke, or one with a wrong sum.
+WEIGHTS = {"slow": 2, "broken": 3, "wrong": 6}
+ENOUGH = 6
+
+
+class Outcome(NamedTuple):
+    rate: float | None = None
+    trouble: str | None = None  # broken or wrong
+    detail: str = ""
+
+
+class _Standing(NamedTuple):
+    reference: float | None
+    threshold: float
+    bad: dict[Pair, list[str]]  # the trouble of each trial
+    sound: list[str]
+    open: list[str]  # suspects that need another trial
+    blamed: dict[str, list[Pair]]
+
+
+def ring(nodes: Sequence[str]) -> list[list[Pair]]:
+    """Each node with both neighbours, in two rounds; three for an odd count."""
+    edges = list(zip(nodes, nodes[1:]))
+    rounds = [edges[0::2], edges[1::2], []]
+    if len(nodes) > 2:
+        rounds[1 + len(nodes) % 2].append((nodes[0], nodes[-1]))
+    return [pairs for pairs in rounds if pairs]
+
+
+def round_robin(nodes: Sequence[str]) -> Iterator[list[Pair]]:
+    """Every pair once: one seat stays, and the others turn around it."""
+    seats = len(nodes) + len(nodes) % 2 - 1
+    for turn in range(seats):
+        facing = [(turn, seats)] + [((turn + k) % seats, (turn - k) % seats) for k in range(1, seats // 2 + 1)]
+        yield [(nodes[min(pair)], nodes[max(pair)]) for pair in facing if max(pair) < len(nodes)]
+
+
+def most_follow_ups(count: int) -> int:
+    return 2 * (count - 1).bit_length() + 6
+
+
+def _weight(troubles: Iterable[str]) -> int:
+    return sum(WEIGHTS[trouble] for trouble in troubles)
+
+
+class Search:
+    """A pair is slow below ``floor``, or below ``share`` of what the faster pairs reach."""
+
+    def __init__(self, nodes: Sequence[str], share: float, floor: float = 0, all_pairs: bool = False) -> None:
+        self.nodes, self.share, self.floor, self.all_pairs = list(nodes), share, floor, all_pairs
+        self.trials: dict[Pair, list[Outcome]] = {}
+        self.lost: set[str] = set()
+        self.rounds_run = 0
+        self._place = {name: place for place, name in enumerate(nodes)}
+
+    def record(self, pair: Pair, outcome: Outcome) -> None:
+        self.trials.setdefault(pair, []).append(outcome)
+
+    def rounds(self) -> Iterator[list[Pair]]:
+        """Disjoint pairs. Record their outcomes, and add to ``lost``, before asking for the next round."""
+        for planned in self._plan():
+            pairs = [pair for pair in planned if self.lost.isdisjoint(pair)]
+            if pairs:
+                self.rounds_run += 1
+                yield pairs
+
+    def _plan(self) -> Iterator[list[Pair]]:
+        yield from round_robin(self.nodes) if self.all_pairs else ring(self.nodes)
+        if not self._standing().sound:  # every other node may be bad, or the neighbours have died
+            alive = self._alive()
+            for pairs in (ring(alive[0::2])[:1] + ring(alive[1::2])[:1], ring(alive)[:1]):
+                yield [pair for half in pairs for pair in half if pair not in self.trials]
+        for _ in range(most_follow_ups(len(self.nodes))):
+            follow_up = self._follow_up(self._standing())
+            if not follow_up:
+                break
+            yield follow_up
+
+    def _alive(self) -> list[str]:
+        return [name for name in self.nodes if name not in self.lost]
+
+    def _pair(self, one: str, other: str) -> Pair:
+        return (one, other) if self._place[one] < self._place[other] else (other, one)
+
+    def _follow_up(self, standing: _Standing) -> list[Pair]:
+        free, pairs = list(standing.sound), []
+        for suspect in standing.open[: len(free)]:
+            partner = min(free[-8:], key=lambda name: len(self.trials.get(self._pair(suspect, name), ())))
+            del free[free.index(partner, max(0, len(free) - 8))]
+            pairs.append(self._pair(suspect, partner))
+        idle = set(free if standing.sound else self._alive())
+        for pair, troubles in standing.bad.items():
+            if _weight(troubles) < ENOUGH and idle.issuperset(pair):
+                idle.difference_update(pair)
+                pairs.append(pair)
+        return pairs
+
+    def _best(self, pair: Pair) -> float | None:
+        return max((outcome.rate for outcome in self.trials[pair] if outcome.rate is not None), default=None)
+
+    def _standing(self) -> _Standing:
+        rates = sorted((rate for rate in map(self._best, self.trials) if rate is not None), reverse=True)
+        reference = rates[len(rates) // 8] if len(rates) > 1 else None  # most pairs may hold a slow node
+        threshold = max(self.floor, self.share * (reference or 0))
+        good: Counter[str] = Counter()
+        bad: dict[Pair, list[str]] = {}
+        for pair, outcomes in self.trials.items():
+            troubles = [outcome.trouble or "slow" for outcome in outcomes]
+            best = self._best(pair)
+            if "wrong" not in troubles and best is not None and best >= threshold:
+                good.update(pair)
+            elif self.lost.isdisjoint(pair):
+                bad[pair] = troubles
+        against: dict[str, dict[str, Pair]] = {name: {} for name in self._alive()}
+        for pair in bad:
+            for name, partner in (pair, pair[::-1]):
+                if good[partner]:
+                    against[name][partner] = pair
+        sound = {
+            name: None
+            for name, pairs in against.items()
+            if good[name] > 0 and len(pairs) <= good[name] and sum("wrong" in bad[pair] for pair in pairs.values()) < 2
+        }
+        still_open, blamed = [], {}
+        for name in (name for name in against if name not in sound):
+            evidence = [pair for partner, pair in against[name].items() if partner in sound]
+            if sum(_weight(bad[pair]) for pair in evidence) < ENOUGH or len(evidence) < min(2, len(sound)):
+                still_open.append(name)
+            elif len(evidence) > 1:
+                blamed[name] = evidence
+        return _Standing(reference, threshold, bad, list(sound), still_open, blamed)
+
+    def result(self) -> dict[str, Any]:
+        """``sound`` nodes, ``blamed`` ones with the partners that they failed with, bad ``links``, and every pair."""
+        standing = self._standing()
+        unsettled = {*standing.blamed, *(standing.open if standing.sound else ())}
+        doubted = {pair: troubles for pair, troubles in standing.bad.items() if unsettled.isdisjoint(pair)}
+        return {
+            "nodes": self.nodes,
+            "rounds": self.rounds_run,
+            "reference": standing.reference,
+            "threshold": standing.threshold,
+            "sound": standing.sound,
+            "blamed": {name: [a if b == name else b for a, b in pairs] for name, pairs in standing.blamed.items()},
+            "links": [list(pair) for pair, troubles in doubted.items() if _weight(troubles) >= ENOUGH],
+            "unconfirmed": [list(pair) for pair, troubles in doubted.items() if _weight(troubles) < ENOUGH],
+            "pairs": [self._describe(pair, standing.bad.get(pair, [])) for pair in self.trials],
+        }
+
+    def _describe(self, pair: Pair, troubles: list[str]) -> dict[str, Any]:
+        worst = max(troubles, key=WEIGHTS.__getitem__, default=None)
+        detail = next((each.detail for each in self.trials[pair] if worst and each.trouble == worst), "")
+        trials = len(self.trials[pair])
+        return {"nodes": list(pair), "rate": self._best(pair), "trouble": worst, "detail": detail, "trials": trials}
+
+
+def survivors(result: dict[str, Any]) -> list[str]:
+    """The nodes that nothing speaks against."""
+    linked = {name for pair in result["links"] for name in pair}
+    return [name for name in result["sound"] if name not in linked]

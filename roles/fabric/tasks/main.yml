@@ -1,0 +1,16 @@
+---
+- name: Check the variables
+  gpuops.rocm.preflight:
+    roles: [fabric]
+  register: __fabric_preflight
+
+- name: Write the fabric's environment, and prepare the shared paths
+  gpuops.rocm.fabric_host:
+    root: "{{ __fabric.rocm_root }}"
+    env: "{{ __fabric.fabric_env }}"
+    shared_paths: "{{ __fabric.fabric_shared_paths }}"
+    shared_owner: "{{ __fabric.fabric_shared_owner or omit }}"
+  vars:
+    __fabric: "{{ __fabric_preflight.settings }}"
+  become: true
+  timeout: 300
