@@ -20,12 +20,9 @@ def host(tmp_path_factory):
     with Lab() as lab:
         host = lab.add("node01", mounts=TEST_PYTHON)
         host.install("podman", "crun", "uidmap")
-        host.run("usermod --append --groups render,video ops && mkdir -p /dev/mqueue")  # --ipc=host mounts it
+        host.run("usermod --append --groups render,video ops")
         volumes = json.dumps([f"{path}:{path}:ro" for path in TEST_PYTHON.values()])
         host.write("/etc/containers/containers.conf.d/50-torch.conf", f"[containers]\nvolumes = {volumes}\n")
-        # A lab host's /proc is partly read-only, so a user may not mount a new one; this reuses it as it is.
-        own = "~/.config/containers"
-        host.run(f"mkdir -p {own} && cat > {own}/containers.conf", user="ops", stdin='[containers]\npidns = "host"\n')
         for name, script, users in (("torch", PYTHON, ("root", "ops")), ("deaf", DEAF, ("root",)), ("new", "", ())):
             lab.registry.push(f"lab/{name}:1", files={"/usr/local/bin/python3": script}, tree=bool(users))
             for user in users:
