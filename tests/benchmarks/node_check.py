@@ -43,7 +43,7 @@ def main():
         folder = Path(scratch)
         folder.chmod(0o755)
         eight, capture = write_node(folder / "eight"), unpack("kfd-mi300x-cpx", folder / "cpx")
-        lab.add("node01", mounts={"/mnt/cpx": str(capture)})
+        lab.add("node01", mounts={capture: "/mnt/cpx"})
         inventory = lab.inventory(folder / "hosts")
         cases = {
             "ping": ("ansible.builtin.ping", {}),

@@ -32,7 +32,7 @@ def clone(tmp_path_factory):
 @pytest.fixture(scope="module")
 def lab():
     with Lab() as lab:
-        lab.add("node01", profile="mi300x_single")
+        lab.add("node01")
         yield lab
 
 
@@ -42,7 +42,7 @@ def run_site(lab, folder, playbook, env=None):
     assert done.returncode == 0, done.stdout
     assert "\n1 of 1 node is fit" in done.stdout
     (report,) = folder.glob("reports/*/report.json")
-    assert json.loads(report.read_text())["hosts"]["node01"]["facts"]["gpus"][0]["model"] == "MI300X"
+    assert json.loads(report.read_text())["hosts"]["node01"]["facts"]["gpus"][0]["model"] == "MI355X"
     assert report.with_name("report.html").stat().st_size
 
 

@@ -23,12 +23,11 @@ def node_check(host, programs, **arguments):
     host.run(f"rm -rf {TOOLS}; mkdir -p {TOOLS}")
     for name, script in programs.items():
         host.write(f"{TOOLS}/{name}", script, 0o755)
-    inventory, out = host.lab.inventory(host.lab.folder / "hosts"), host.lab.folder / "results"
-    done = ansible(
-        "ansible", "all", "-i", inventory, "-t", out, "-m", "gpuops.rocm.node_check", "-a", json.dumps(arguments)
-    )
+    inventory, task = host.lab.inventory(host.lab.folder / "hosts"), json.dumps({"root": "/", **arguments})
+    env = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
+    done = ansible("ansible", "all", "-i", inventory, "-m", "gpuops.rocm.node_check", "-a", task, env=env)
     assert done.returncode == 0, done.stdout
-    findings = json.loads((out / host.name).read_text())["findings"]
+    findings = json.loads(done.stdout.partition("=>")[2])["findings"]
     return {(f["check"], f["subject"]): (f["status"], f["summary"]) for f in findings}
 
 

@@ -102,7 +102,7 @@ def test_a_slow_node_is_measured_again_before_it_is_blamed(tmp_path):
     assert done.returncode == 0, done.stdout
     assert "Kernels ran on the CPU" in done.stdout
     assert "Baseline: baseline.json, updated for 1 node" in done.stdout
-    slow = faulty_python(tmp_path, {"do": "slow", "in": "speed", "seconds": 0.3})
+    slow = faulty_python(tmp_path, {"do": "slow", "in": "speed", "seconds": 0.05})
     play(tmp_path, "validate", *flags, f"validate_python={slow}")
     host = last_report(tmp_path)[0]["hosts"]["node01"]
     assert "kernels_again" in host["measurements"]
