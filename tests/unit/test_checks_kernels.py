@@ -105,7 +105,7 @@ def test_one_gpu_has_no_links_to_judge():
         ("pattern", {"wrong_words": 1, "wrong": [{"offset": 8, "bits": [3]}]}, "memory.pattern", "fail"),
         ("pattern", {"tested_bytes": 170 * GIB}, "memory.pattern", "unknown"),
         ("host", {"wrong_words": 1}, "link.host", "fail"),
-        ("host", {"gpu_to_host_gb_s": 27}, "link.host", "warn"),
+        ("host", {"gpu_to_host_gb_s": 27, "host_to_gpu_gb_s": 28}, "link.host", "warn"),
     ],
 )
 def test_one_bad_result_blames_one_gpu(step, value, check, status):
@@ -119,6 +119,10 @@ def test_one_bad_result_blames_one_gpu(step, value, check, status):
 def test_a_stated_floor_fails(key, floor, check):
     assert problems(healthy([A], expect={key: floor})) == [(check, "fail", A)]
     assert problems(healthy([A], expect={key: floor - 1})) == []
+
+
+def test_one_slow_way_to_the_host_is_no_fault():
+    assert problems(change(healthy(), "host", B, host_to_gpu_gb_s=28.9)) == []  # as seen on a sound H100
 
 
 def test_a_stated_floor_replaces_the_catalogs():
@@ -242,6 +246,30 @@ def test_graphics_in_the_processor_are_left_out():
 )
 def test_code_for_a_target(arch, built_for, covered):
     assert choice.has_code(arch, built_for) == covered
+
+
+def test_patterns_leave_the_host_and_other_partitions_their_memory():
+    mi300a, mi300x = healthy(KEYS[:4], device_id="0x74a0"), healthy([A])
+    assert choice.pattern_room(mi300a.devices[A][0], mi300a.plan, 4, 480 * GIB) == 60 * GIB
+    assert choice.pattern_room(mi300x.devices[A][0], mi300x.plan, 0, 8 * GIB) == 192 * GIB
+    cpx = verify.make_plan(mi300x.request, [{"bdf": A, "vram_bytes": 192 * GIB, "partitions": [{}] * 8}])
+    assert choice.pattern_room(mi300x.devices[A][0], cpx, 0, 8 * GIB) == 24 * GIB
+
+
+@pytest.mark.parametrize(("trouble", "status"), [("hung", "fail"), ("late", "unknown")])
+def test_only_a_step_that_had_its_full_time_counts_as_hung(trouble, status):
+    outcome = {"trouble": trouble, "detail": "no answer"}
+    record = healthy([A])
+    record.events[-2] = {"event": "step", "step": "host", "key": A, "ordinal": 0, **outcome}
+    assert problems(record) == [("link.host", status, A)]
+    record.events[1:-1] = [{"event": "survey", **outcome}]
+    assert problems(record) == [("torch.build", status, None)]
+
+
+def test_a_torch_that_does_not_load_fails():
+    record = healthy()
+    record.events = [{"event": "no_torch", "missing": False, "detail": "ImportError: libamdhip64.so.7"}]
+    assert problems(record) == [("torch.build", "fail", None)]
 
 
 def test_a_desktop_is_not_someone_else():

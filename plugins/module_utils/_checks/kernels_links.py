@@ -18,20 +18,20 @@ SLOW_LINK = "Check xgmi.links, pcie.link and pcie.acs. If it stays slow, drain t
 def link_host(record: Record) -> Iterator[Finding]:
     """Data copied to the host and back is intact, and both ways reach `rocm_expect.host_gb_s`.
 
-    Without that key it warns below 75% of the node's median.
+    Without that key it warns when both ways are below 75% of the node's median: one way alone also depends on the host.
     """
     values = {key: value for key in record.devices for value in record.values("host", key)}
-    figures = {key: rounded(min(v["host_to_gpu_gb_s"], v["gpu_to_host_gb_s"])) for key, v in values.items()}
-    stated, advised = record.request.expect.get("host_gb_s"), advised_floor(record, None, list(figures.values()))
+    stated = record.request.expect.get("host_gb_s")
+    pick, way = (max, "faster") if stated is None else (min, "slower")
+    figures = {key: rounded(pick(v["host_to_gpu_gb_s"], v["gpu_to_host_gb_s"])) for key, v in values.items()}
+    advised = advised_floor(record, None, list(figures.values()))
     for key, value in values.items():
         if value["wrong_words"]:
             summary = f"Data copied to the host and back has changed; wrong words: {value['wrong_words']}."
             yield fail(key, summary, fix=DRAIN_AND_REPORT, observed=value["wrong_words"], expected=0)
         else:
-            fix = "Check pcie.link, and reseat the GPU or its riser."
-            yield judge_speed(
-                key, "The slower way to or from the host runs", "GB/s", figures[key], stated, advised, fix
-            )
+            what, fix = f"The {way} way to or from the host runs", "Check pcie.link, and reseat the GPU or its riser."
+            yield judge_speed(key, what, "GB/s", figures[key], stated, advised, fix)
 
 
 def link_peer(record: Record) -> Iterator[Finding]:

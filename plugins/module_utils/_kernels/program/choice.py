@@ -36,6 +36,17 @@ def has_code(arch: str, built_for: Sequence[str]) -> bool:
     return any(name.split(":")[0] in names for name in built_for)
 
 
+def pattern_room(device: Mapping[str, Any], plan: Mapping[str, Any], apus: int, host_available: int) -> int:
+    """The most memory that a device's patterns may take, where ``apus`` devices draw on the host's."""
+    # Partitions that share one memory may each call all of it their own.
+    room: int = min(device["total_bytes"], plan["partition_bytes"].get(device["key"], device["total_bytes"]))
+    return min(room, host_available // 2 // apus) if is_apu(device, plan) else room
+
+
+def is_apu(device: Mapping[str, Any], plan: Mapping[str, Any]) -> bool:
+    return bool(device["integrated"]) or device["key"] in plan["apus"]
+
+
 def is_filled(total_bytes: int, free_bytes: int) -> bool:
     """Whether someone whom we cannot see, as from inside a container, is using the GPU."""
     return total_bytes - free_bytes > max(BUSY_SHARE * total_bytes, 4 << 30)

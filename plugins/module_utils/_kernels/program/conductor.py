@@ -88,7 +88,7 @@ class Conductor:
                 self.crew.pop(device).kill()
 
     def _is_apu(self, device: Device) -> bool:
-        return device.integrated or device.key in self.plan["apus"]
+        return choice.is_apu(device._asdict(), self.plan)
 
     def _alone(self) -> None:
         self._each("exact", products.exact)
@@ -113,12 +113,9 @@ class Conductor:
     def _pattern(self) -> None:
         if "pattern" not in self.plan["steps"]:
             return
-        apus = sum(map(self._is_apu, self.crew))
-        host_share = _host_available() // 2 // apus if apus else 0
+        apus, available = sum(map(self._is_apu, self.crew)), _host_available()
         for device, worker in self.crew.items():
-            # Partitions that share one memory may each call all of it their own.
-            most = min(device.total_bytes, self.plan["partition_bytes"].get(device.key, device.total_bytes))
-            worker.start(memory.pattern, device, min(most, host_share) if self._is_apu(device) else most)
+            worker.start(memory.pattern, device, choice.pattern_room(device._asdict(), self.plan, apus, available))
         self._gather("pattern", list(self.crew))
 
     def _burn_in(self) -> None:
