@@ -110,16 +110,21 @@ def _validate(new: Mapping[str, Any]) -> None:
         raise SetupError(f"Docker refuses the merged settings, so {DAEMON_JSON} was left as it is: {said}")
 
 
+def _try_restart() -> _process.Result:
+    # Docker's unit allows three starts a minute, and an install and two roles use them all.
+    _process.run(["systemctl", "reset-failed", UNIT, "docker.socket"], 60)
+    return _process.run(["systemctl", "restart", UNIT], START_S)
+
+
 def _restart(backup: bytes | None) -> None:
-    result = _process.run(["systemctl", "restart", UNIT], START_S)
+    result = _try_restart()
     if result.rc == 0:
         RESTART_DUE.unlink(missing_ok=True)
         return
     outcome = ""
     if backup is not None:
         replace(DAEMON_JSON, backup)
-        _process.run(["systemctl", "reset-failed", UNIT, "docker.socket"], 60)
-        back = _process.run(["systemctl", "restart", UNIT], START_S).rc == 0
+        back = _try_restart().rc == 0
         outcome = f" The old {DAEMON_JSON} is back, and Docker {'runs' if back else 'still does not start'}."
     raise SetupError(
         f"Docker did not start with the new settings.{outcome} A setting that is also a flag in `systemctl cat "

@@ -14,6 +14,7 @@ def running() -> bool:
 
 def show(units: Sequence[str], *properties: str) -> dict[str, dict[str, str]]:
     """The properties of those units that exist, by each unit's real name."""
+    units = [unit for unit in units if "@." not in unit]  # a template has no state
     if not units or not running():
         return {}
     text = output(["systemctl", "show", f"--property={','.join(('Id', 'LoadState', *properties))}", *units])

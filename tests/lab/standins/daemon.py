@@ -39,6 +39,8 @@ def systemctl(verb, *words):
         units = [{"LoadState": "loaded", **unit(name)} for name in words[1:]]
         print("\n".join("".join(f"{k}={v}\n" for k, v in each.items() if k in asked) for each in units), end="")
         return
+    if verb == "reset-failed":
+        return
     with open(STATE / "calls", "a") as log:
         print(verb, *words, file=log)
     if verb == "daemon-reload":
