@@ -22,7 +22,8 @@ if TYPE_CHECKING:  # Ansible ships only what it sees imported, and these need to
 
 _FILES = ("_fabric/program", *(f"_kernels/program/{name}" for name in ("choice", "device", "keeper", "workers")))
 _BOOT = """# gpuops-fabric
-import base64, json, sys, tempfile
+import base64, gc, json, sys, tempfile
+gc.disable()
 archive, plan = json.loads(sys.stdin.buffer.readline())
 source = tempfile.TemporaryFile(buffering=0)
 source.write(base64.b64decode(archive))

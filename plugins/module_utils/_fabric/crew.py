@@ -11,6 +11,7 @@ from . import wire
 from .wire import Member, Message
 
 RELAYS = 3
+HEAD_START_S = 1  # of the straight way over the relays
 HELLO = {"do": "hello"}
 
 
@@ -19,6 +20,7 @@ class Crew:
         self.caller, self.me = caller, me
         self.members = {member["name"]: member for member in members}
         self.lost: dict[str, str] = {}  # and why
+        self._silent: set[str] = set()  # the others that are lost still have an agent
         self._via: dict[str, Member | None] = {}
 
     def alive(self, names: Iterable[str], stage: str | None = None) -> list[str]:
@@ -26,12 +28,14 @@ class Crew:
 
     async def roll_call(self) -> None:
         """Keep only those that answer."""
-        await asyncio.gather(*(self._try(name, None) for name in self.members))
-        await asyncio.gather(*(self._go_around(name) for name in self.members if name not in self._via))
+        direct = [asyncio.ensure_future(self._try(name, None)) for name in self.members]
+        await asyncio.wait(direct, timeout=2 * HEAD_START_S)  # by then it is known who can relay
+        await asyncio.gather(*direct, *(self._go_around(name) for name in self.members if name not in self._via))
         self.members = {name: member for name, member in self.members.items() if name in self._via}
 
     async def _try(self, name: str, via: Member | None) -> bool:
         try:
+            await asyncio.sleep(HEAD_START_S if via else 0)
             await self.caller.ask(self.members[name], HELLO, wire.CONNECT_S, via)
         except wire.ERRORS:
             return False
@@ -41,7 +45,15 @@ class Crew:
     async def _go_around(self, name: str) -> bool:
         near = [other for other in self.alive(self._via) if not self._via[other] and other not in (name, self.me)]
         relays = [self.members[other] for other in near[:: max(1, len(near) // RELAYS)][:RELAYS]]
-        return any(await asyncio.gather(*(self._try(name, via) for via in (None, *relays))))
+        tries = [asyncio.ensure_future(self._try(name, via)) for via in (None, *relays)]
+        try:
+            for attempt in asyncio.as_completed(tries):
+                if await attempt:
+                    return True
+            return False
+        finally:
+            for task in tries:
+                task.cancel()
 
     async def ask(self, name: str, request: Mapping[str, Any], seconds: float) -> Message:
         async with self.holding(name, request, seconds) as answer:
@@ -62,8 +74,9 @@ class Crew:
                 answer = await asyncio.wait_for(channel.receive(), seconds)
             except wire.ERRORS as error:
                 answer = {"trouble": wire.why(error)}
-                if not await self._go_around(name):
+                if name not in self.lost and not await self._go_around(name):
                     self.lost.setdefault(name, answer["trouble"])
+                    self._silent.add(name)
             if answer.get("gone") and request["do"] != "ready":
                 self.lost.setdefault(name, answer["trouble"])
             yield answer
@@ -75,7 +88,8 @@ class Crew:
 
     async def dismiss(self) -> None:
         """End the other agents, and wait until they have cleaned up. Relays go last."""
+        others = set(self._via) - self._silent - {self.me}
         for relayed in (True, False):
-            names = [name for name, via in self._via.items() if name != self.me and bool(via) == relayed]
+            names = [name for name in others if bool(self._via[name]) == relayed]
             calls = (self.caller.ask(self.members[name], {"do": "quit"}, 20, self._via[name]) for name in names)
             await asyncio.gather(*calls, return_exceptions=True)

@@ -6,6 +6,7 @@ import os
 import pwd
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._errors import InputError
@@ -16,7 +17,7 @@ from .._facts.software import FABRIC_ENV, VARIABLE_FILES
 from .._probe.snapshot import Snapshot
 from .._probe.take import take
 from .._rccl.request import variables
-from .._setup.changes import HEADER, Changes, SetupError, read
+from .._setup.changes import HEADER, Changes, SetupError, read, replace
 from .address import NOT_FOR_JOBS
 from .request import check_paths
 
@@ -144,7 +145,9 @@ def converge(
     else:
         text, warnings = compose(_survey(snapshot), given, text.replace("\r\n", "\n"))
         changes.warnings += warnings
-        changes.write(path, text)
+        unreadable = not changes.write(path, text) and Path(path).read_bytes() != text.encode()  # a BOM, CRLF or UTF-16
+        if unreadable and changes.record(f"save {path} as plain text"):
+            replace(path, text.encode())
     for folder in missing:
         if owner and changes.record(f"create {folder} for {owner.pw_name}"):
             os.makedirs(folder, exist_ok=True)  # another node may just have made it

@@ -47,7 +47,7 @@ class Channel:
 
     async def greet(self, token: str, server: str, calling: bool) -> None:
         """The server's name is part of the proof, since two nodes may have one private address."""
-        ours = os.urandom(NONCE)
+        ours, self._counts = os.urandom(NONCE), [0, 0]  # through a relay, this is the connection's second greeting
         self.writer.write(ours)
         theirs = await self.reader.readexactly(NONCE)
         session = (ours + theirs if calling else theirs + ours) + server.encode()

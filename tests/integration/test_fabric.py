@@ -1,0 +1,185 @@
+"""The checks across nodes on lab hosts: real SSH, torch with gloo, Podman and Open MPI."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._fabric import rails
+from ansible_collections.gpuops.rocm.plugins.module_utils._rccl.locate import COLLECTIVES
+
+from tests.lab import TEST_PYTHON, Lab
+from tests.support import fabric
+from tests.support.ansible import CHECKOUT, ansible
+from tests.support.fabric_faults import FAULTS, cut, faulty, mistakes
+from tests.support.kernels import wait_for
+
+OPEN_MPI = (
+    "openmpi-bin openmpi-common libopenmpi3 libpmix2 libhwloc15 libevent-core-2.1-7 libevent-pthreads-2.1-7 libmunge2"
+)
+NO_TORCH = ["fabric.*", "collective.*"]
+TWO_RAILS = "NCCL_IB_HCA==mlx5_0:1,mlx5_1:1\n"
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab() as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def eight(lab):
+    return fabric.add_hosts(lab, 8)
+
+
+@pytest.fixture(scope="module")
+def three(lab, tmp_path_factory):
+    """Simulated RoCE nodes with Open MPI, and stand-ins for perftest and rccl-tests."""
+    packages = tmp_path_factory.mktemp("packages")
+    subprocess.run(["apt-get", "-qq", "download", *OPEN_MPI.split()], cwd=packages, check=True, timeout=300)
+    mounts = {**TEST_PYTHON, fabric.SUPPORT: "/opt/support", packages: "/opt/packages"}
+    hosts = fabric.add_hosts(lab, 3, profile="mi355x_roce", mounts=mounts)
+    script = f"""set -e
+        for file in /opt/packages/*.deb; do dpkg-deb --extract $file /; done
+        ldconfig; ln -s orterun /usr/bin/mpirun
+        mkdir -p /opt/rccl-tests /etc/gpuops; printf '{TWO_RAILS}' > /etc/gpuops/fabric.env
+        for name in {" ".join(COLLECTIVES)}; do ln -s /opt/support/mpi_stand_in.py /opt/rccl-tests/${{name}}_perf; done
+        ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw"""
+    fabric.on_all(hosts, lambda host: host.run(script))
+    return hosts
+
+
+def assert_complaints(results, due):
+    found = fabric.complaints(results)
+    assert set(found) == set(due), found
+    assert [found[key] for key in due if due[key] not in found[key]] == []
+
+
+def assert_nothing_left(hosts, seconds=10):
+    wait_for(lambda: not any(fabric.on_all(hosts, fabric.left_running)), seconds)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_fault_is_blamed_and_nobody_else(eight, fault):
+    results, due = fault(eight, random.Random(fault.__name__))
+    assert mistakes(results, due) == {}
+    assert_nothing_left(eight)
+
+
+def test_two_nodes_that_cannot_meet_are_blamed_as_a_pair(eight):
+    with cut(*eight[:2]):
+        results, _output = fabric.run(eight[:2], __fabric_skip=["cluster.*"])
+    assert_complaints(results, {(host.name, "fabric.link", "fail"): "no connection" for host in eight[:2]})
+    assert_nothing_left(eight[:2])
+
+
+def test_a_taken_port_an_unshared_folder_unlike_nodes_and_one_that_is_left_out(eight):
+    first, second, unlike, no_torch, busy = hosts = eight[:5]
+    first.run("/usr/sbin/sshd -p 29500 -o PidFile=/run/squatter.pid")
+    fabric.on_all([first, second, unlike], lambda host: host.run("install -d -o ops /data/job"))
+    try:
+        results, _output = fabric.run(
+            hosts,
+            fabric_shared_paths=["/data/job"],
+            __fabric_devices=f"{{{{ ['cpu:0', 'cpu:1'] if inventory_hostname != '{unlike.name}' else ['cpu'] }}}}",
+            __fabric_python=f"{{{{ 'python3' if inventory_hostname == '{no_torch.name}' else '{fabric.PYTHON}' }}}}",
+            __fabric_eligible=f"{{{{ inventory_hostname != '{busy.name}' }}}}",
+        )
+    finally:
+        first.run("kill $(cat /run/squatter.pid)")
+    due = {(host.name, "cluster.shared_fs", "fail"): "No node sees" for host in (first, second, unlike)}
+    due[first.name, "cluster.rendezvous", "fail"] = "already in use"
+    due[unlike.name, "fabric.node", "unknown"] = "no other node has 1 x CPU"
+    due[no_torch.name, "collective.correct", "unknown"] = "No module named 'torch'"
+    due[no_torch.name, "cluster.shared_fs", "fail"] = "no such file"
+    assert_complaints(results, due)
+    assert results[second.name]["measurements"]["together"]["nodes"] == 2
+    assert results[busy.name]["skipped"]
+    assert first.run("ls -A /data/job").stdout == ""
+
+
+def test_a_shared_folder_passes_and_the_token_is_not_shown(tmp_path):
+    """Hosts on this machine's loopback, which do share a folder. The play reads the token as only the owner can."""
+    (tmp_path / "shared").mkdir()
+    join = {"address": "127.0.0.1", "skip": [*NO_TORCH, "cluster.rendezvous", "rdma.*"]}
+    join["shared_paths"] = [f"{tmp_path}/shared"]
+    steps = [{"step": "join", **join}, {"step": "start"}, {"step": "run"}, {"step": "report"}]
+    tasks = [{"gpuops.rocm.collective_bench": step, "register": "result"} for step in steps]
+    tasks.append({"assert": {"that": "'2 nodes read the file' in result.findings[0].summary"}})
+    tasks.append({"shell": f"cp {tmp_path}/local/*/gpuops-fabric/token/*.json {tmp_path}/token", "run_once": True})
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    flags = ["-i", "a,b", "-c", "local", "-vvvv", "-e", f"ansible_python_interpreter={sys.executable}"]
+    done = ansible("ansible-playbook", tmp_path / "play.yml", *flags, env={"ANSIBLE_LOCAL_TEMP": f"{tmp_path}/local"})
+    assert done.returncode == 0, done.stdout
+    assert json.loads((tmp_path / "token").read_text())[1] not in done.stdout
+    assert list((tmp_path / "shared").iterdir()) == []
+
+
+def test_nothing_is_left_when_the_controller_is_killed(eight, tmp_path):
+    hosts = eight[:2]
+    tools = Path(sys.executable).parent
+    argv = [tools / "ansible-playbook", *fabric.command(hosts, tmp_path, fabric_patience=10)]
+    env = {**os.environ, "ANSIBLE_LOCAL_TEMP": str(tmp_path), "LC_ALL": "C.UTF-8"}
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    with faulty("hang", hosts[1]), subprocess.Popen(argv, cwd=CHECKOUT, env=env, **quiet) as controller:
+        try:
+            wait_for(lambda: not hosts[1].run("test -e /tmp/collective-fault-struck", check=False).returncode, 120)
+            assert all(fabric.on_all(hosts, fabric.left_running))
+        finally:
+            workers = Path(f"/proc/{controller.pid}/task/{controller.pid}/children").read_text().split()
+            for pid in (controller.pid, *map(int, workers)):
+                os.kill(pid, signal.SIGKILL)
+    assert_nothing_left(hosts, 45)
+
+
+def test_in_an_image(eight):
+    hosts, registry = eight[:2], eight[0].lab.registry
+    registry.push("lab/torch:1", files={"/usr/local/bin/python3": f'#!/bin/sh\nexec {sys.executable} "$@"\n'})
+    image, volumes = f"{registry.address}/lab/torch:1", json.dumps([f"{path}:{path}:ro" for path in TEST_PYTHON])
+
+    def prepare(host):
+        host.install("--no-install-recommends", "podman", "crun", "uidmap")
+        host.write("/etc/containers/containers.conf.d/50-torch.conf", f"[containers]\nvolumes = {volumes}\n")
+        host.run(f"podman pull --quiet {image}", user="ops")
+
+    fabric.on_all(hosts, prepare)
+    results, _output = fabric.run(hosts, __fabric_python="", __fabric_image=image)
+    assert_complaints(results, {})
+    assert [results[host.name]["measurements"]["together"]["nodes"] for host in hosts] == [2, 2]
+    assert [host.run("podman ps --all --quiet", user="ops").stdout for host in hosts] == ["", ""]
+
+
+def test_rccl_tests_run_under_mpirun_and_a_slow_port_is_named(three):
+    three[1].write("/etc/rdma-rates", '{"mlx5_1": 190}')
+    three[2].write("/etc/gpuops/fabric.env", "NCCL_IB_HCA==mlx5_2:1,mlx5_3:1\n")
+    results, _output = fabric.run(three, fabric_rccl_tests="always", rccl_tests_min_bytes="1G")
+    assert_complaints(results, {(three[1].name, "rdma.bandwidth", "fail"): "mlx5_1:1 reaches 190 Gb/s"})
+    measured = results[three[2].name]["measurements"]
+    assert {name: run["gpus"] for name, run in measured["rccl_tests"].items()} == dict.fromkeys(COLLECTIVES, 3)
+    assert [pair["gbit_s"] for pair in measured["rails"]["mlx5_2:1"]] == [390, 390]
+    assert three[2].run("cat /tmp/rank-hca").stdout == "=mlx5_2:1,mlx5_3:1"
+    assert_nothing_left(three)
+
+
+def test_a_hung_mpirun_is_ended_and_a_dead_rail_of_two_nodes_blames_the_pair(three):
+    hosts = three[:2]
+    hosts[1].write("/etc/rdma-rates", '{"mlx5_0": 0}')
+    variables = {"rccl_tests_env": {"STAND_IN_FAULT": "hang"}, "rccl_tests_timeout": 8}
+    results, _output = fabric.run(hosts, fabric_rccl_tests="always", **variables)
+    words = {"rccl.correct": "had not ended in 8 s", "rdma.bandwidth": "Completion with error"}
+    assert_complaints(results, {(host.name, check, "fail"): words[check] for host in hosts for check in words})
+    assert_nothing_left(hosts)
+
+
+def test_the_real_perftest_takes_our_flags(three):
+    host = three[2]
+    host.install("--no-install-recommends", "perftest")
+    flags = " ".join(rails.flags({"device": "mlx5_0", "port": 1, "gid": 3}, 18515))
+    ours, misspelt = (host.run(f"/usr/bin/ib_write_bw {flags}{end}", check=False) for end in ("", "z"))
+    assert "Parser function exited" in misspelt.stderr
+    assert "Parser function exited" not in ours.stderr
+    assert "Unable to find the Infiniband/RoCE device" in ours.stderr
