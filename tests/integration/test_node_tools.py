@@ -19,13 +19,13 @@ def host():
         yield lab.add("node01", profile="mi300a")  # four GPUs, like the captures
 
 
-def node_check(host, programs, **arguments):
+def node_check(host, programs, *flags, **arguments):
     host.run(f"rm -rf {TOOLS}; mkdir -p {TOOLS}")
     for name, script in programs.items():
         host.write(f"{TOOLS}/{name}", script, 0o755)
     inventory, task = host.lab.inventory(host.lab.folder / "hosts"), json.dumps({"root": "/", **arguments})
     env = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
-    done = ansible("ansible", "all", "-i", inventory, "-m", "gpuops.rocm.node_check", "-a", task, env=env)
+    done = ansible("ansible", "all", "-i", inventory, "-m", "gpuops.rocm.node_check", "-a", task, *flags, env=env)
     assert done.returncode == 0, done.stdout
     findings = json.loads(done.stdout.partition("=>")[2])["findings"]
     return {(f["check"], f["subject"]): (f["status"], f["summary"]) for f in findings}
@@ -68,3 +68,8 @@ def test_with_no_tools_nothing_is_claimed_but_a_wanted_engine_is_missed(host):
     found = node_check(host, {}, engine="docker")
     assert found["container.engine", None] == ("fail", "docker is not installed.")
     assert not [key for key in found if key[0] == "rocm.runtime"]
+
+
+def test_under_become_access_is_still_judged_for_the_user_who_connected(host):
+    status, summary = node_check(host, {}, "--become")["gpu.access", "ops"]
+    assert (status, summary[:25]) == ("fail", "ops cannot open /dev/kfd,")

@@ -94,6 +94,7 @@ def gpu_id(index):
 def kfd_files(node):
     parts = [(gpu, part) for gpu in node.gpus if gpu.in_kfd for part in range(gpu.partitions)]
     files = {f"{KFD}/topology/nodes/0/properties": lines({"cpu_cores_count": 128, "simd_count": 0}), "dev/kfd": b""}
+    files[f"{KFD}/proc/.keep"] = b""
     for index, (gpu, part) in enumerate(parts, 1):
         domain, bus, rest = gpu.pci.bdf.split(":")
         links = [{"type": 2, "node_from": index, "node_to": 0, "flags": 1 if gpu.atomics else 13}] + [

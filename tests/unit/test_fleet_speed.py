@@ -55,6 +55,14 @@ def test_ordinary_scatter_and_other_models_blame_nobody(fleet):
     assert fleet(*hosts, kernels((600, 600), ("b", "b"), name="MI300X"))["verdict"] == "pass"
 
 
+@pytest.mark.parametrize(("speeds", "slow"), [((28.9, 54.3), False), ((27, 27), True)])
+def test_the_host_link_is_judged_by_its_faster_way(fleet, speeds, slow):
+    hosts = [kernels(), kernels(), kernels()]
+    for host, (down, up) in zip(hosts, [(54, 55), (53, 54), speeds]):
+        host["measurements"]["gpus"][GPUS[0]].update(host_to_gpu_gb_s=down, gpu_to_host_gb_s=up)
+    assert bool(blamed(fleet(*hosts), "fleet.outlier")) is slow
+
+
 def test_a_failure_in_the_second_measurement_counts(fleet):
     wrong = {**fail(GPUS[0], "Wrong.", fix="Drain."), "check": "compute.exact"}
     assert not fleet((kernels(), {**kernels(), "findings": [wrong]}))["hosts"]["n1"]["fit"]

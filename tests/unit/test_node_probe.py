@@ -48,6 +48,12 @@ def test_a_blocked_topology_is_never_a_count(tmp_path):
     assert check(tmp_path, timeout=1, checks=["gpu.count"])["verdict"] == "unknown"
 
 
+@pytest.mark.slow
+def test_a_blocked_read_elsewhere_is_not_held_against_the_driver(tmp_path):
+    block(write_node(tmp_path, "radeon") / "etc/passwd")
+    assert named(check(tmp_path, timeout=1, users=["alice"])) == [("gpu.access", "unknown"), ("host.disk", "unknown")]
+
+
 def test_a_machine_with_no_amd_gpu(tmp_path):
     (tmp_path / "sys").mkdir()
     assert module("gpu_facts", root=tmp_path)["ansible_facts"]["rocm"]["gpus"] == []

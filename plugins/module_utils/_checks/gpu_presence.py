@@ -112,7 +112,8 @@ def can_open(node: Node) -> Iterator[Finding]:
         yield fail(None, f"Missing device files: {listed(access.missing)}.", fix=fix, observed=access.missing)
     for user in access.unknown_users:
         summary = f"The user {user} is not known on this node."
-        if node.facts.source == "files":  # a directory's users are not in the files
+        # A directory's users are not in the files of another root, and a directory that hangs has not said no.
+        if not node.evidence.live or f"account {user}" in node.facts.stalled:
             yield unknown(user, summary)
         else:
             yield fail(user, summary, fix="Correct rocm_users, or repair the node's link to the user directory.")
@@ -145,6 +146,8 @@ def nobody_holds(node: Node) -> Iterator[Finding]:
         elif gpu.family == "instinct" and gpu.vram_bytes and used > LEAK_SHARE * gpu.vram_bytes:
             fix = "Look for a process that is still exiting. If there is none, reset the GPU or reboot."
             yield warn(gpu, f"{gpu} has {amount(used)} in use, and no process that we can see.", fix=fix, observed=used)
+        elif not node.evidence.sees_holders and gpu.vram_used_bytes is None:
+            yield unknown(gpu, "The driver does not say who is using it.")
         else:
             yield ok(gpu, "No process holds it.")
 

@@ -79,6 +79,15 @@ def disk_space(node: Node) -> Iterator[Finding]:
             yield ok(path, summary, observed=free, expected=floor)
 
 
+@check("host.disk")
+def nothing_blocks(node: Node) -> Iterator[Finding]:
+    """No read outside the GPU driver blocks, as one does on a lost network mount."""
+    others = [question for question in node.facts.stalled if question not in node.driver_stalls]
+    if others:
+        fix = "Look for a hung mount, network adapter or user directory."
+        yield unknown(None, f"These gave no answer by the deadline: {listed(others, 2)}.", fix=fix)
+
+
 @check("host.tuning")
 def tuning(node: Node) -> Iterator[Finding]:
     """On Instinct nodes, NUMA balancing and the C2 idle state are off. The MI300A has transparent huge pages on."""

@@ -30,6 +30,8 @@ class Node:
         # Those whose PCI device has something to say: a virtual function hides its link and its counters.
         self.physical = [gpu for gpu in facts.gpus if gpu.driver == "amdgpu" and not gpu.virtual and not gpu.hidden]
         self.fabric = [port for port in facts.rdma_ports if port.fabric]
+        ours = ["/kfd/", *(gpu.bdf for gpu in facts.gpus)]
+        self.driver_stalls = [question for question in facts.stalled if any(part in question for part in ours)]
         self.has_instinct = any(gpu.family == "instinct" for gpu in facts.gpus)
         self.bare_metal = not self.host.virtual_machine and not any(gpu.virtual for gpu in facts.gpus)
         self.window_hours = expect.get("event_window_hours", catalog.EVENT_WINDOW_HOURS)

@@ -23,8 +23,7 @@ def loaded(node: Node) -> Iterator[Finding]:
     A blacklist is no fault while something else loads the driver.
     """
     driver = node.facts.driver
-    ours = ["/kfd/", *(gpu.bdf for gpu in node.facts.gpus)]
-    stalled = [question.partition(" ")[2] for question in node.facts.stalled if any(part in question for part in ours)]
+    stalled = [question.partition(" ")[2] for question in node.driver_stalls]
     if stalled:
         yield fail(None, f"The driver hangs: reading /{stalled[0]} did not return.", fix=WEDGED, observed=stalled[:8])
     elif driver.loaded and driver.state not in (None, "live"):
@@ -111,7 +110,7 @@ def rocm_version(node: Node) -> Iterator[Finding]:
 def tools_see_the_gpus(node: Node) -> Iterator[Finding]:
     """`rocminfo` and `amd-smi`, where installed, answer in time and list as many GPUs as the kernel has."""
     if node.gpus and node.facts.rocm.version and not node.evidence.rocm_tools:
-        why = "were not found" if node.facts.source == "live" else "were not run"
+        why = "were not found" if node.evidence.live else "were not run"
         yield unknown(None, f"The host has ROCm, but rocminfo and amd-smi {why}.")
     for tool, output in node.evidence.rocm_tools.items():
         if output.rc is None:

@@ -26,10 +26,11 @@ class Access(NamedTuple):
 
 
 def read(snapshot: Snapshot, render_minors: list[int], users: tuple[str, ...]) -> Access | None:
-    """None where the root has no /dev. With no ``users``, the one that we run as is judged."""
+    """None where the root has no /dev. With no ``users``, the one who connected is judged."""
     if not snapshot.has("dev"):
         return None
-    me = snapshot.ask("account")
+    me, invoker = snapshot.ask("account"), snapshot.ask("invoker")
+    users = users or ((invoker,) if invoker else ())
     accounts = {user: snapshot.ask("account", user) for user in users} or ({me["name"]: me} if me else {})
     paths = ["dev/kfd", *(f"dev/dri/renderD{minor}" for minor in render_minors)]
     devices = {path: snapshot.ask("device", path) for path in paths}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .._probe import bundle
 from .._probe.snapshot import Snapshot
 from .._probe.take import DEFAULT_TIMEOUT, take
-from . import access, fabric, gpus, host, network, software, tools
+from . import access, fabric, gpus, holders, host, network, software, tools
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
 # The arguments of every module that reads a node.
@@ -51,6 +51,8 @@ class Evidence(NamedTuple):
     """The facts, and what checks need besides that is too long for a report."""
 
     facts: Facts
+    live: bool  # commands could run when it was taken
+    sees_holders: bool
     has_kfd: bool | None  # None where the tree is only a part of /sys
     rocm_tools: dict[str, tools.Output]
     kernel_log: str | None
@@ -85,6 +87,8 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
     whole = snapshot.has("sys/module") or snapshot.has("sys/bus/pci/devices")
     return Evidence(
         facts,
+        live=snapshot.meta["root"] == "/",
+        sees_holders=snapshot.has(holders.PROCESSES),
         has_kfd=True if snapshot.has("sys/class/kfd") else False if whole else None,
         rocm_tools=tools.rocm_tools(snapshot) if wanted.ask_rocm and minors else {},
         kernel_log=_kernel_log(snapshot) if wanted.read_log else None,

@@ -128,6 +128,10 @@ class Reader:
         """A user by name or id, or with "" the one that we run as."""
         return accounts.lookup(user) if self.live or not user else accounts.lookup_in_files(user, self.text)
 
+    def invoker(self, _nothing: str) -> str | None:
+        """Who became root to run us."""
+        return os.environ.get("SUDO_USER") if self.live and os.geteuid() == 0 else None
+
     def group(self, gid: str) -> str | None:
         return accounts.group_name(gid, None if self.live else self.text)
 

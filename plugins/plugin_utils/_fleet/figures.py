@@ -17,9 +17,8 @@ class Kind(NamedTuple):
 KINDS = {
     "bf16_tflops": Kind("BF16 products", "TFLOP/s", 0.10),
     "copy_gb_s": Kind("copies in memory", "GB/s", 0.10),
-    # These also depend on which socket the host's buffer lands on.
-    "host_to_gpu_gb_s": Kind("copies from the host", "GB/s", 0.30),
-    "gpu_to_host_gb_s": Kind("copies to the host", "GB/s", 0.30),
+    # The faster way. A sound GPU can be twice as fast one way as the other, by where the host's buffer lands.
+    "host_gb_s": Kind("copies over the host link", "GB/s", 0.30),
     "busbw_gb_s": Kind("all-reduces", "GB/s", 0.15),
 }
 CPU_MARGIN = 0.6  # cores are shared with whatever else runs
@@ -51,9 +50,10 @@ def of(kernels: Mapping[str, Any] | None) -> Iterator[Figure]:
         return
     least = CPU_MARGIN if kernels["backend"] == "cpu" else 0
     for bdf, gpu in kernels["gpus"].items():
+        values = {**gpu, "host_gb_s": max(gpu.get(way) or 0 for way in ("host_to_gpu_gb_s", "gpu_to_host_gb_s"))}
         for name, kind in KINDS.items():
-            if gpu.get(name):
-                yield Figure(bdf, name, hardware(gpu), gpu[name], max(least, kind.margin))
+            if values.get(name):
+                yield Figure(bdf, name, hardware(gpu), values[name], max(least, kind.margin))
     together = kernels["collective"]
     if together.get("busbw_gb_s"):
         models = sorted(hardware(gpu) for gpu in kernels["gpus"].values())
