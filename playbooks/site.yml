@@ -2,11 +2,16 @@
 - name: Bring up each node
   ansible.builtin.import_playbook: node.yml
   vars:
-    __rocm_also_check: [validate]
+    __rocm_also_check: [fabric, validate]
     # Where validation follows, a host that fails stays in the run, so that the report can say why.
-    __rocm_report_follows: >-
+    __rocm_report_follows: &report_follows >-
       {{ not ansible_check_mode and 'validate' not in ansible_skip_tags
          and ('all' in ansible_run_tags or 'validate' in ansible_run_tags) }}
+
+- name: Give the nodes what they need in common
+  ansible.builtin.import_playbook: cluster.yml
+  vars:
+    __rocm_report_follows: *report_follows
 
 - name: Validate
   ansible.builtin.import_playbook: validate.yml

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..module_utils._checks import kernels, quick, rccl
 from ..module_utils._findings import Suite
+from ._fabric import checks as fabric
 from ._fleet import checks as fleet
 from ._report import run
 
@@ -13,6 +14,7 @@ SUITES: dict[str, Suite[Any]] = {
     "node_check": quick.suite,
     "gpu_verify": kernels.suite,
     "rccl_test": rccl.suite,
+    "fabric": fabric.suite,
     "fleet": fleet.suite,
     "run": run.suite,
 }

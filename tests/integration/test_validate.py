@@ -16,7 +16,7 @@ def cluster(folder, nodes, extra="", profile="mi355x"):
     lines = ["[gpu_nodes]"]
     for name, faults in nodes.items():
         lines.append(f"{name} ansible_connection=local rocm_root={write_node(folder / name, profile, faults)}")
-    shared = f"[all:vars]\nansible_python_interpreter={sys.executable}\nvalidate_skip=host.disk\nfabric_check=false"
+    shared = f"[all:vars]\nansible_python_interpreter={sys.executable}\nvalidate_skip=host.disk"
     (folder / "cluster").write_text("\n".join([*lines, extra, shared, ""]))
 
 

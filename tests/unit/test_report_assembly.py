@@ -71,6 +71,11 @@ def test_policy(checked, fault, variables, expected):
     assert outcome(report([checked(fault)], **variables)) == [expected]
 
 
+@pytest.mark.parametrize(("stage", "expected"), [("rccl", ("warn", True)), ("fabric", ("unknown", False))])
+def test_a_later_stage_that_breaks_is_not_lost(checked, stage, expected):
+    assert outcome(report([{"node": checked(), stage: {"failed": True, "msg": "broke"}}])) == [expected]
+
+
 def test_no_policy_makes_an_unreached_host_fit():
     made = report([UNREACHABLE], validate_skip=["host.*"], validate_waivers=[{**WAIVER, "check": "*"}])
     assert outcome(made) == [("unknown", False)]

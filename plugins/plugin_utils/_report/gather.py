@@ -12,6 +12,7 @@ STAGES = {
     "kernels": "__validate_kernels",
     "kernels_again": "__validate_kernels_again",
     "rccl": "__rccl_tests_result",
+    "fabric": "__fabric_result",
 }
 
 

@@ -66,12 +66,22 @@ def kernels_ran(run: HostRun) -> Iterator[Finding]:
         yield unknown(None, f"The kernels did not run: {why}.")
 
 
+def _broke(result: Mapping[str, Any]) -> bool:
+    return bool(result) and not result.get("skipped") and "findings" not in result
+
+
 @suite.check("rccl.correct")
 def rccl_ran(run: HostRun) -> Iterator[Finding]:
     """A run of rccl-tests that could not start is unknown."""
-    rccl = run.stages.get("rccl", {})
-    if rccl and not rccl.get("skipped") and "findings" not in rccl:
-        yield unknown(None, f"rccl-tests did not run: {_message(rccl)}")
+    if _broke(run.stages.get("rccl", {})):
+        yield unknown(None, f"rccl-tests did not run: {_message(run.stages['rccl'])}")
+
+
+@suite.check("collective.correct")
+def fabric_ran(run: HostRun) -> Iterator[Finding]:
+    """A host whose tests across nodes broke off is not fit."""
+    if _broke(run.stages.get("fabric", {})):
+        yield unknown(None, f"The tests across nodes did not run: {_message(run.stages['fabric'])}")
 
 
 def findings(run: HostRun) -> list[Finding]:

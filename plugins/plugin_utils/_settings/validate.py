@@ -42,7 +42,7 @@ def check(settings: dict[str, Any]) -> None:
     settings["__node"] = _node_arguments(settings)
     settings["__skip"] = {
         module: [check_id for check_id in SUITES[module].ids if matches(check_id, settings["validate_skip"])]
-        for module in ("node_check", "gpu_verify", "rccl_test")
+        for module in ("node_check", "gpu_verify", "rccl_test", "fabric")
     }
     settings["__image"] = _kernel_image(settings)
     settings["__on_cpu"] = on_cpu = any(device.startswith("cpu") for device in settings["validate_devices"])

@@ -40,9 +40,9 @@
       register: __validate_kernels
 
     - name: Compare the figures
-      gpuops.rocm.slow_hosts:
+      gpuops.rocm.validation_so_far:
       run_once: true # noqa: run-once[task]
-      register: __validate_slow
+      register: __validate_first
 
     - name: Measure the slow nodes again
       gpuops.rocm.gpu_verify:
@@ -53,7 +53,7 @@
         timeout: "{{ __validate.validate_kernel_timeout }}"
         skip: "{{ __validate['__skip'].gpu_verify + ['memory.pattern'] }}"
       timeout: "{{ __validate.validate_kernel_timeout + 200 }}"
-      when: inventory_hostname in __validate_slow.hosts | default([])
+      when: inventory_hostname in __validate_first.slow | default([])
       register: __validate_kernels_again
 
     - name: Run rccl-tests
@@ -66,3 +66,20 @@
         - __validate['__run_rccl'] and __validate_has_gpus
         - __validate_kernels is not unreachable and __validate_kernels.verdict | default('') != 'fail'
         - __validate_facts.gpus | selectattr('holders') | selectattr('family', 'ne', 'radeon') | list | length == 0
+
+    - name: Choose the nodes to test together
+      gpuops.rocm.validation_so_far:
+      run_once: true # noqa: run-once[task]
+      register: __validate_second
+
+    - name: Test the fabric
+      ansible.builtin.import_role:
+        name: gpuops.rocm.fabric
+        tasks_from: run.yml
+      vars:
+        __fabric_eligible: "{{ inventory_hostname in __validate_second.sound | default([]) }}"
+        __fabric_facts: "{{ __validate_facts }}"
+        __fabric_python: "{{ __validate.validate_python or '' }}"
+        __fabric_image: "{{ __validate_image }}"
+        __fabric_devices: "{{ __validate.validate_devices }}"
+        __fabric_skip: "{{ __validate['__skip'].fabric }}"

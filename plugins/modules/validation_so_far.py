@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: slow_hosts
-short_description: Name the hosts that the validate role should measure again
+module: validation_so_far
+short_description: Say how the hosts stand between two stages of the validate role
 version_added: 0.1.0
 description:
   - A step of the role C(gpuops.rocm.validate), run once on the controller. Use the role, not this.
@@ -13,12 +13,17 @@ author: The gpuops.rocm maintainers (!UNKNOWN)
 
 EXAMPLES = r"""
 - name: Compare the figures
-  gpuops.rocm.slow_hosts:
+  gpuops.rocm.validation_so_far:
   run_once: true
 """
 
 RETURN = r"""
-hosts:
+sound:
+  description: The hosts whose verdict so far, with waivers applied, is C(pass) or C(warn).
+  type: list
+  elements: str
+  returned: success
+slow:
   description: The hosts with a figure far below the fleet's median or their own baseline.
   type: list
   elements: str

@@ -1,0 +1,18 @@
+"""Between stages: who should be measured again before being blamed, and who may take part in the next."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._fleet.speed import suspects
+from ..plugin_utils._report import gather
+from ..plugin_utils._report.assemble import assemble, fleet_of
+
+
+class ActionModule(ControllerAction):
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        runs = gather.runs(variables)
+        hosts = assemble(runs, runs[0].settings["__started"], site_command="")["hosts"]
+        sound = [name for name, host in hosts.items() if host["verdict"] in ("pass", "warn")]
+        return {"slow": suspects(fleet_of(runs)), "sound": sound}
