@@ -14,8 +14,8 @@ class SetupAction(ActionModule):
     """
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        # A role passes each of its variables, and null for one that is not set.
-        self._task.args = {name: value for name, value in self._task.args.items() if value is not None}
+        # A role passes each of its variables, and null for one that is not set; before ansible-core 2.19, "".
+        self._task.args = {name: value for name, value in self._task.args.items() if value not in (None, "")}
         result = super().run(tmp, task_vars)
         if result.get("changed") and not self._task.check_mode:
             self._connection.reset()

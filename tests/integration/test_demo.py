@@ -41,8 +41,8 @@ def clone(tmp_path):
 
 def demo(folder):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    # Its own process group, as a terminal would give it.
-    return subprocess.Popen(["make", "demo"], cwd=folder, text=True, process_group=0, **pipes)
+    # Its own process group, as a terminal would give it, and a careful user's umask.
+    return subprocess.Popen(["make", "demo"], cwd=folder, text=True, process_group=0, umask=0o077, **pipes)
 
 
 def lab_folder(output):

@@ -14,8 +14,9 @@ from tests.lab import TEST_PYTHON, Lab, LabError
 from tests.support.ansible import CHECKOUT
 
 OWNER = """
-import time
+import signal, time
 from tests.lab import Lab
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 with Lab() as lab:
     print(lab.folder.parent, lab.add("node01", profile=None).port, flush=True)
     time.sleep(600)

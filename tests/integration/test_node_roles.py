@@ -6,6 +6,7 @@ import pytest
 
 from tests.lab import Lab
 from tests.lab.play import role, stand_in_for_systemd, state
+from tests.support.ansible import ansible
 
 LIMITS = {"rdma_packages": [], "rdma_memlock": "4MiB", "rdma_nofile": 8192}
 _numbers = itertools.count()
@@ -26,6 +27,13 @@ def test_an_unknown_user_stops_the_role_before_any_change(host):
     before = state(host)
     role("gpu_access", host, rocm_users="ops, alcie").refused("rocm_users names 'alcie'", "getent passwd")
     assert state(host) == before
+
+
+def test_an_empty_value_means_the_default(host):
+    """That is how ansible-core before 2.19 renders a variable that is not set."""
+    inventory = host.lab.inventory(host.lab.folder / host.name, [host])
+    done = ansible("ansible", "all", "-i", inventory, "--become", "-m", "gpuops.rocm.gpu_access", "-a", "users=")
+    assert "add ops to the group render" in done.stdout
 
 
 def test_a_session_from_before_the_run_opens_the_gpus(host):

@@ -95,15 +95,16 @@ class Lab:
         """
         if name in self.hosts or not re.fullmatch(r"[a-z][a-z0-9-]*", name):
             raise LabError(f"{name!r} is taken, or is no host name.")
-        if node is None:
-            node = self.folder / "nodes" / name
-            node.mkdir(parents=True)
-            if profile:
-                from tests.sim import write_node  # the root side imports this package, and needs none of that
+        from tests.sim import write_node  # the root side imports this package, and needs none of that
 
-                write_node(node, profile=profile, faults=faults)
-        node = Path(node).resolve()
-        (node / "sys/fs/cgroup").mkdir(parents=True, exist_ok=True)
+        umask = os.umask(0o022)  # the host's users must be able to read the tree
+        try:
+            if node is None and profile:
+                write_node(self.folder / "nodes" / name, profile=profile, faults=faults)
+            node = Path(node or self.folder / "nodes" / name).resolve()
+            (node / "sys/fs/cgroup").mkdir(parents=True, exist_ok=True)
+        finally:
+            os.umask(umask)
         mounts = {str(Path(source).resolve()): str(target) for source, target in (mounts or {}).items()}
         self.hosts[name] = Host(name, **self._ask("add", name=name, node=str(node), mounts=mounts), node=node, lab=self)
         self._write_ssh_config()
