@@ -15,7 +15,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._rccl.locate import CO
 from tests.lab import TEST_PYTHON, Lab
 from tests.support import fabric
 from tests.support.ansible import CHECKOUT, ansible
-from tests.support.fabric_faults import FAULTS, cut, faulty, mistakes
+from tests.support.fabric_faults import FAULTS, cut, dead_node, faulty, mistakes
 from tests.support.kernels import wait_for
 
 OPEN_MPI = (
@@ -65,7 +65,8 @@ def assert_nothing_left(hosts, seconds=10):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_fault_is_blamed_and_nobody_else(eight, fault):
-    results, due = fault(eight, random.Random(fault.__name__))
+    options = {"silently": False} if fault is dead_node else {}  # the first node's death is the silent kind
+    results, due = fault(eight, random.Random(fault.__name__), **options)
     assert mistakes(results, due) == {}
     assert_nothing_left(eight)
 

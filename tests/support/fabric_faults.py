@@ -34,15 +34,16 @@ def cut(one, other):
             host.run(f"ip neighbour del {peer.address} dev eth0")
 
 
-def _die(hosts, place):
-    """It falls silent in the middle of its first all-reduce, and closes no connection. A new host takes its place."""
+def _die(hosts, place, silently):
+    """It dies in its first all-reduce; if silently, without closing a connection. A new host takes its place."""
     victim = hosts[place]
     victim.write(FAULT, "hang")
 
     def cut_the_power():
         victim.run("until [ -e /tmp/collective-fault-struck ]; do sleep 0.1; done")
-        victim.run("(sleep 0.3; ip link set eth0 down) >/dev/null 2>&1 &")
-        time.sleep(1)
+        if silently:
+            victim.run("(sleep 0.3; ip link set eth0 down) >/dev/null 2>&1 &")
+            time.sleep(1)
         victim.stop()
 
     killer = threading.Thread(target=cut_the_power, daemon=True)
@@ -58,12 +59,12 @@ def _misbehave(hosts, fault, victims, words):
         return fabric.run(hosts)[0], {(host.name, "fabric.node", "fail"): words for host in victims}
 
 
-def dead_node(hosts, random):
-    return _die(hosts, random.randrange(1, len(hosts)))
+def dead_node(hosts, random, silently=True):
+    return _die(hosts, random.randrange(1, len(hosts)), silently)
 
 
 def dead_first_node(hosts, _random):
-    return _die(hosts, 0)
+    return _die(hosts, 0, silently=True)
 
 
 def slow_node(hosts, random):

@@ -11,8 +11,6 @@ import socket
 import sys
 from pathlib import Path
 
-sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)))
-sys.dont_write_bytecode = True
 import rccl_stand_in as single
 
 SLOT = 128

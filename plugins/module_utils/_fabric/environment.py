@@ -88,8 +88,11 @@ def derive(network: Network, stated: Mapping[str, str]) -> dict[str, str]:
     chosen = [port for port in ports if port.fabric]
     active = [port for port in chosen if port.active]
     found: dict[str, str | None] = dict.fromkeys(SOCKETS, _interface(network, stated.get(SOCKETS[0])))
-    # A few ports that are down are named, so that the checks miss them. Many may never have been cabled.
-    found[HCA] = "=" + ",".join(map(str, chosen)) if 2 * len(active) > len(chosen) else None
+    if (name := found[SOCKETS[0]]) and sum(each.name.startswith(name) for each in network.interfaces) > 1:
+        found[SOCKETS[0]] = f"={name}"  # RCCL reads a bare name as a prefix
+    # A few ports that are down are named, so that the checks miss them. Many, or more than the GPUs need, may be spare.
+    certain = active == chosen or (2 * len(active) > len(chosen) and len(chosen) <= network.gpus)
+    found[HCA] = "=" + ",".join(map(str, chosen)) if active and certain else None
     found[GID] = _gid_index(active)
     return {name: value for name, value in found.items() if name not in stated and value and _PLAIN.fullmatch(value)}
 
@@ -103,7 +106,8 @@ def _held_back(network: Network, before: Mapping[str, str], stated: Mapping[str,
         named.pop(SOCKETS[1], None)
     down = {name: ", ".join(each for each in things if each not in up) for name, things in named.items()}
     if GID in before and GID not in stated:
-        down[GID] = down.get(HCA, "")
+        ports = [port for port in network.ports if str(port) in named.get(HCA, ())]
+        down[GID] = down.get(HCA) or ", ".join(f"the address of {port}" for port in ports if not _gid_index([port]))
     return {name: things for name, things in down.items() if things}
 
 

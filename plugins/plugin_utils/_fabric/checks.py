@@ -19,6 +19,7 @@ PATH = "Check the switch ports, cables, routes and firewalls between the two. Ei
 INDEPENDENT = "If these machines never share a job, set fabric_checks: false."
 EVERY_PAIR = "Run again with fabric_all_pairs: true to find the link, and with NCCL_DEBUG: WARN in fabric_env."
 LINE_RATE_SHARE = 0.8
+RAILS_SHARE = 0.25  # of what the ports could carry; healthy MI355X nodes reach 0.9
 
 
 def _pair(view: View, peer: str) -> str:
@@ -150,6 +151,19 @@ def survivors_keep_pace(view: View) -> Iterator[Finding]:
             fix = "Look for congested links between the switches. fabric_all_pairs: true tries every pair."
             judge = fail if rate < floor else warn
             yield judge("fabric", summary, fix=fix, observed=round(rate, 4), expected=round(least, 4))
+
+
+@suite.check("collective.bandwidth")
+def rails_are_used(view: View) -> Iterator[Finding]:
+    """On GPUs, it warns below a quarter of the RDMA ports' rate. No comparison shows that all nodes are slow alike."""
+    run = together(view)
+    if run and run["rate"] is not None and view.member and view.group and not view.group["on_cpu"]:
+        rates = [rail["rate_gbit_s"] or 0 for rail in view.member["rails"] if rail["active"]]
+        carried = sum(rates[: view.member["gpus"]]) / 8
+        if run["rate"] < RAILS_SHARE * carried:
+            summary = f"The all-reduce reaches {run['rate']:.3g} GB/s, and the RDMA ports could carry {carried:g}."
+            fix = "RCCL may be using TCP. Run a job with NCCL_DEBUG=INFO, and see whether it says NET/IB or NET/Socket."
+            yield warn("fabric", summary, fix=fix, observed=round(run["rate"], 4), expected=RAILS_SHARE * carried)
 
 
 @suite.check("rdma.bandwidth")
