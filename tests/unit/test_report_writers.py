@@ -133,3 +133,14 @@ def test_a_page_of_nodes_with_little_or_nothing_known():
     page = html.render(report({"bare": bare, "gone": reports.unreached()}))
     assert "<h1>1 of 2 nodes are fit</h1>" in page
     assert "None" not in page
+
+
+def test_the_matrix_of_pairs_keeps_the_worst_nodes():
+    hosts = {f"n{number}": host() for number in range(100)}
+    for number, each in enumerate(hosts.values()):
+        odd = {90: (3.5, "slow"), 70: (None, "broken")}.get(number & ~1, (40, None))
+        each["measurements"] = {"fabric": {"pairs": [{"peer": f"n{number ^ 1}", "gb_s": odd[0], "trouble": odd[1]}]}}
+    matrix = plots.pair_matrix(hosts)
+    assert (len(matrix["columns"]), matrix["left_out"]) == (32, 68)
+    assert [cell["text"] for name in ("n70", "n91") for cell in matrix["rows"][name] if cell] == ["broken", "3.5"]
+    assert 'class="low">broken' in html.render(report(hosts))

@@ -52,6 +52,7 @@ def render(report: Mapping[str, Any]) -> str:
         groups=group_findings(report),
         map=_map(hosts),
         fleet=plots.fleet(report["hosts"]),
+        pairs=plots.pair_matrix(report["hosts"]),
         nodes=(_node(name, host, brief=len(hosts) > FULL_DETAIL_HOSTS) for name, host in hosts.items()),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -22,6 +22,7 @@ CURVES: Mapping[str, tuple[str, Callable[..., Any]]] = {
 }
 WIDTH, HEIGHT = 400, 120
 CURVE_POINTS = 40
+MATRIX_NODES = 32
 LOW = 0.9  # a figure below this share of the median is set in bold
 
 Kernels = Mapping[str, Any]
@@ -87,6 +88,24 @@ def peer_matrix(kernels: Kernels) -> dict[str, Any] | None:
     keys = sorted({key for pair in cells for key in pair})
     rows = {source: [cells.get((source, target)) for target in keys] for source in keys}
     return {"columns": keys, "rows": rows} if cells else None
+
+
+def pair_matrix(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any] | None:
+    """The all-reduce between each two nodes that met. Of a large fleet, the nodes with the worst pairs."""
+    pairs = {
+        (name, pair["peer"]): pair
+        for name, host in hosts.items()
+        for pair in ((host.get("measurements") or {}).get("fabric") or {}).get("pairs", ())
+    }
+    cells = _cells({key: pair["gb_s"] for key, pair in pairs.items() if pair["gb_s"] is not None})
+    for key, pair in pairs.items():
+        if pair["trouble"] in ("wrong", "broken"):
+            cells[key] = {"text": pair["trouble"], "percent": 0, "low": True}
+    worst_first = dict.fromkeys(name for key in sorted(cells, key=lambda key: cells[key]["percent"]) for name in key)
+    shown = set(list(worst_first)[:MATRIX_NODES])
+    names = [name for name in hosts if name in shown]
+    rows = {name: [cells.get((name, peer)) for peer in names] for name in names}
+    return {"columns": names, "rows": rows, "left_out": len(worst_first) - len(names)} if names else None
 
 
 def burn_in(kernels: Kernels) -> dict[str, Any] | None:
