@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
+import textwrap
 from collections.abc import Awaitable, Mapping, Sequence
 from typing import Any, Callable
 
@@ -17,6 +19,11 @@ GPU_SHARE, CPU_SHARE = 0.7, 0.2  # of the faster pairs' rate; a CPU's depends on
 SLACK_S = 30  # for an agent to say that its own time is up
 PARTNER_GRACE_S = 1
 Trial = Callable[[Sequence[str]], Awaitable[Outcome]]
+
+
+def _brief(message: str) -> str:
+    """Without the place in torch's source, and without the advice that follows."""
+    return textwrap.shorten(re.sub(r"\[\S+:\d+\] ", "", message).partition(". ")[0], 160, placeholder=" ...")
 
 
 class Conductor:
@@ -115,7 +122,7 @@ class Conductor:
             for task in tasks:
                 task.cancel()
         values = [value for answer in answers.values() for value in answer.get("values", ())]
-        troubles = [f"{name}: {answer['trouble']}" for name, answer in answers.items() if "trouble" in answer]
+        troubles = [f"{name}: {_brief(answer['trouble'])}" for name, answer in answers.items() if "trouble" in answer]
         if wrong := max((value["wrong"] for value in values), default=0):
             return Outcome(trouble="wrong", detail=f"{wrong:,} wrong sums")
         if troubles:
