@@ -20,14 +20,16 @@ USERS = {
 }
 
 
+def left_out(folder, names):
+    local = ("reports", "cluster", "group_vars", "host_vars")
+    return [name for name in names if name.startswith(".") or name in local] if Path(folder) == CHECKOUT else []
+
+
 @pytest.fixture
 def clone(tmp_path):
     folder = tmp_path / "my clone"
-    shutil.copytree(
-        CHECKOUT, folder, symlinks=True, ignore=shutil.ignore_patterns(".*", "reports", *USERS, "group_vars")
-    )
-    (folder / ".venv").mkdir()
-    (folder / ".venv/bin").mkdir()
+    shutil.copytree(CHECKOUT, folder, symlinks=True, ignore=left_out)
+    (folder / ".venv/bin").mkdir(parents=True)
     # Stands for the install, which needs the network.
     (folder / ".venv/bin/python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     (folder / ".venv/bin/python").chmod(0o755)
