@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LC_ALL := C.UTF-8
 
-.PHONY: demo test quick lint unit integration molecule lab lab-tree lab-clean
+.PHONY: demo test quick lint unit integration docs molecule lab lab-tree lab-clean
 .NOTPARALLEL:
 
 demo: .venv/run.ok
@@ -25,6 +25,9 @@ unit: .venv/test.ok
 
 integration: lab-tree /usr/bin/git
 	pytest -q --durations=15 tests/integration
+
+docs: .venv/test.ok
+	python -m tests.generate_docs
 
 molecule: .venv/test.ok
 	python -m tests.lab --hosts fresh,used molecule test -s $(or $(SCENARIO),$(error Name one: make molecule SCENARIO=rdma))
