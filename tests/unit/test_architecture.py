@@ -19,7 +19,9 @@ def imports(path):
 
 def test_node_code_needs_only_the_standard_library():
     for path in [*NODE.rglob("*.py"), *(CHECKOUT / "plugins/modules").glob("*.py")]:
-        allowed = {"ansible", *sys.stdlib_module_names} | ({"torch"} if "program" in path.with_suffix("").parts else set())
+        allowed = {"ansible", *sys.stdlib_module_names} | (
+            {"torch"} if "program" in path.with_suffix("").parts else set()
+        )
         foreign = {name for name in imports(path) if "plugin_utils" in name or (name[0] != "." and name not in allowed)}
         assert foreign == set(), path
 
