@@ -83,6 +83,9 @@ class Mask:
         if path == "proc/net/if_inet6":
             return re.sub(r"(?m)^(fe80)?[0-9a-f]{28,32}", lambda found: (found[1] or "2001").ljust(32, "0"), text)
         # These hold versions that can pass for addresses, and words that can pass for a host's name.
-        if re.search(r"(os-?release|fw_ver|version|/uevent|/name|_label|/cpuinfo|/boot_id)$", path) and path != "proc/version":
+        if (
+            re.search(r"(os-?release|fw_ver|version|/uevent|/name|_label|/cpuinfo|/boot_id)$", path)
+            and path != "proc/version"
+        ):
             return text
         return self.text(text)
