@@ -40,7 +40,7 @@ def run_site(lab, folder, playbook, env=None):
     lab.inventory(folder / "cluster", **SETTINGS)
     done = ansible("ansible-playbook", playbook, "-i", "cluster", cwd=folder, env=env)
     assert done.returncode == 0, done.stdout
-    assert "\n1 of 1 node is fit" in done.stdout
+    assert "\n1 of 1 nodes are fit" in done.stdout
     (report,) = folder.glob("reports/*/report.json")
     assert json.loads(report.read_text())["hosts"]["node01"]["facts"]["gpus"][0]["model"] == "MI355X"
     assert report.with_name("report.html").stat().st_size

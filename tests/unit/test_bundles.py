@@ -178,14 +178,14 @@ def test_a_cut_off_download_is_refused(tmp_path):
 
 
 def test_diagnose_compares_bundles_and_reads_logs(tmp_path):
-    inbox = tmp_path / "inbox"
-    inbox.mkdir()
+    inbox = tmp_path / "inbox/today"
+    inbox.mkdir(parents=True)
     for name, faults in {"a": [], "b": ["driver_inbox"], "c": []}.items():
         bundled(write_node(tmp_path / name, "radeon", faults), inbox, name=name)
     line = "[5.0] amdgpu 0000:03:00.0: amdgpu: GPU reset begin!\r\n"
     (inbox / "dmesg.txt").write_bytes(line.encode("utf-16"))
     (inbox / "kern.log.2.gz").write_bytes(gzip.compress(line.encode()))
-    made, headline = diagnose([str(inbox)], None, settings())
+    made, headline = diagnose([str(inbox.parent)], None, settings())
     assert list(blamed(made, "fleet.drift")) == ["b"]
     assert list(blamed(made, "kernel.log")) == ["dmesg.txt", "kern.log.2.gz"]
     assert headline.startswith("Read 3 bundles. dmesg.txt holds kernel log output.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import gzip
+import itertools
 import os
 import re
 import time
@@ -22,6 +23,7 @@ from .._report.run import HostRun
 from .text import diagnose_text
 
 ARCHIVE_MAGIC = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
+MOST_SOURCES = 10_000
 SITE_COMMAND = "ansible-playbook site.yml -i INVENTORY"
 
 
@@ -48,14 +50,20 @@ def _expand(given: str) -> Iterator[str]:
     if not paths:
         raise InputError(f"diagnose_paths names {given!r}, and there is no such file in {os.getcwd()}.")
     for path in paths:
-        if os.path.isdir(path) and not bundle.is_unpacked(path):
-            inside = [os.path.join(path, name) for name in sorted(os.listdir(path)) if not name.startswith(".")]
-            inside = [each for each in inside if os.path.isfile(each) or bundle.is_unpacked(each)]
-            if not inside:
-                raise InputError(f"The folder {path} holds no bundle or file. Name the folder that does.")
-            yield from inside
-        else:
-            yield path
+        inside = list(itertools.islice(_walk(path), MOST_SOURCES + 1))
+        if not 0 < len(inside) <= MOST_SOURCES:
+            found = f"over {MOST_SOURCES:,} files" if inside else "no bundle or file"
+            raise InputError(f"The folder {path} holds {found}. Name the folder that holds the bundles or logs.")
+        yield from inside
+
+
+def _walk(path: str) -> Iterator[str]:
+    if not os.path.isdir(path) or bundle.is_unpacked(path):
+        yield path
+        return
+    for name in sorted(glob.glob(os.path.join(glob.escape(path), "*"))):
+        if not (os.path.islink(name) and os.path.isdir(name)):
+            yield from _walk(name)
 
 
 def _from_path(path: str, settings: Mapping[str, Any]) -> tuple[HostRun, str | None]:

@@ -25,7 +25,7 @@ TEXT_WIDTH = 100
 def headline(report: Mapping[str, Any]) -> str:
     total, fit = len(report["hosts"]), sum(host["fit"] for host in report["hosts"].values())
     mode = f"{report['level']}, strict" if report["strict"] else report["level"]
-    return f"{fit} of {total} {'node is' if total == 1 else 'nodes are'} fit ({mode}, {report['duration_s']:.0f} s)"
+    return f"{fit} of {total} nodes are fit ({mode}, {report['duration_s']:.0f} s)"
 
 
 def render(report: Mapping[str, Any], first_line: str, page: str) -> str:
