@@ -38,7 +38,7 @@ def judge(nodes, *records, silent=None, member=None, **given):
     own = {"address": "192.0.2.1", "stages": list(request.STAGES), "rendezvous_port": 29500, "shared_paths": []}
     own = {**own, "gpus": 8, "rails": [], "perftest": True, "workstation": False, **(member or {})}
     found = views(
-        dict.fromkeys(nodes, arguments(**given)), dict.fromkeys(nodes, {"member": own}), records, silent or {}
+        dict.fromkeys(nodes, arguments(**given)), {key: {"member": own} for key in nodes}, records, silent or {}
     )
     return {view.name: result(view) for view in found}
 
@@ -75,7 +75,7 @@ def test_the_survivor_of_two_is_not_blamed():
 
 
 def test_agents_that_all_gave_up_prove_nothing():
-    silent = dict.fromkeys("abc", {"trouble": "connection refused"})
+    silent = {key: {"trouble": "connection refused"} for key in "abc"}
     assert {own["verdict"] for own in judge("abc", silent=silent).values()} == {"unknown"}
     assert statuses("abc", record("ab"), silent=silent) == {"c fabric.node fail"}
 
