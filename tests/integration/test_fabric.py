@@ -18,9 +18,6 @@ from tests.support.ansible import CHECKOUT, ansible
 from tests.support.fabric_faults import FAULTS, cut, dead_node, faulty, mistakes
 from tests.support.kernels import wait_for
 
-OPEN_MPI = (
-    "openmpi-bin openmpi-common libopenmpi3 libpmix2 libhwloc15 libevent-core-2.1-7 libevent-pthreads-2.1-7 libmunge2"
-)
 NO_TORCH = ["fabric.*", "collective.*"]
 TWO_RAILS = "NCCL_IB_HCA==mlx5_0:1,mlx5_1:1\n"
 
@@ -37,18 +34,15 @@ def eight(lab):
 
 
 @pytest.fixture(scope="module")
-def three(lab, tmp_path_factory):
+def three(lab):
     """Simulated RoCE nodes with Open MPI, and stand-ins for perftest and rccl-tests."""
-    packages = tmp_path_factory.mktemp("packages")
-    subprocess.run(["apt-get", "-qq", "download", *OPEN_MPI.split()], cwd=packages, check=True, timeout=300)
-    mounts = {**TEST_PYTHON, fabric.SUPPORT: "/opt/support", packages: "/opt/packages"}
+    mounts = {**TEST_PYTHON, fabric.SUPPORT: "/opt/support"}
     hosts = fabric.add_hosts(lab, 3, profile="mi355x_roce", mounts=mounts)
     script = f"""set -e
-        for file in /opt/packages/*.deb; do dpkg-deb --extract $file /; done
-        ldconfig; ln -s orterun /usr/bin/mpirun
         mkdir -p /opt/rccl-tests /etc/gpuops; printf '{TWO_RAILS}' > /etc/gpuops/fabric.env
         for name in {" ".join(COLLECTIVES)}; do ln -s /opt/support/mpi_stand_in.py /opt/rccl-tests/${{name}}_perf; done
         ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw"""
+    fabric.on_all(hosts, lambda host: host.install("--no-install-recommends", "openmpi-bin"))
     fabric.on_all(hosts, lambda host: host.run(script))
     return hosts
 

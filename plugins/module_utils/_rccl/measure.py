@@ -39,7 +39,7 @@ def measure(arguments: Mapping[str, Any], gather: Callable[[], Mapping[str, Any]
     run = run._replace(model=_model(gpus), node_gpus=sum(len(gpu["partitions"]) for gpu in gpus) or None)
 
     def attempt(**more: str) -> rccl.Run:
-        return _read(run, program.run(asked.flags(count), asked.timeout, {**env, **more}), asked.timeout)
+        return outcome(run, program.run(asked.flags(count), asked.timeout, {**env, **more}), asked.timeout)
 
     first = attempt()
     if rccl.is_faulty(first):
@@ -72,7 +72,7 @@ def _model(gpus: Gpus) -> catalog.Model | None:
     return model._replace(all_reduce_gb_s=None) if model and partitioned else model
 
 
-def _read(run: rccl.Run, result: _process.Result, timeout: int) -> rccl.Run:
+def outcome(run: rccl.Run, result: _process.Result, timeout: int) -> rccl.Run:
     table = next(iter(parse_runs(f"{result.stdout}\n{result.stderr}")), None)
     last_words = result.stderr.strip().rpartition("\n")[2][:300]
     if table is None and result.rc == 0:

@@ -21,9 +21,9 @@ from .packages import Packages, System
 NAME = "99-gpuops-rocm.conf"
 PAM_FILE = Path("/etc/security/limits.d", NAME)
 PACKAGES = {
-    "debian": ["rdma-core", "ibverbs-providers", "ibverbs-utils"],
-    "rhel": ["rdma-core", "libibverbs", "libibverbs-utils"],
-    "suse": ["rdma-core", "libibverbs", "libibverbs-utils"],
+    "debian": ["rdma-core", "ibverbs-providers", "ibverbs-utils", "perftest"],
+    "rhel": ["rdma-core", "libibverbs", "libibverbs-utils", "perftest"],
+    "suse": ["rdma-core", "libibverbs", "libibverbs-utils", "perftest"],
 }
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...module_utils._checks import rccl
 from ...module_utils._parse.rccl_tests import parse_runs
 from ...module_utils._process import Result
-from ...module_utils._rccl.measure import _read
+from ...module_utils._rccl.measure import outcome
 
 Record = Mapping[str, Any]
 
@@ -58,7 +58,7 @@ def _rccl_run(answer: Record) -> rccl.Run:
     if answer["rc"] is not None and not parse_runs(answer["stdout"]) and "Test " not in answer["stdout"]:
         said = " ".join(answer["stderr"].replace("--", "").split())[:300] or "it printed nothing"
         return run._replace(obstacle=(f"mpirun did not start rccl-tests: {said}", "Mend what the message names."))
-    return _read(run, Result(answer["rc"], answer["stdout"], answer["stderr"]), answer["timeout"])
+    return outcome(run, Result(answer["rc"], answer["stdout"], answer["stderr"]), answer["timeout"])
 
 
 def _within(record: Record) -> dict[str, dict[str, Any]]:

@@ -9,7 +9,6 @@
 - name: Test across nodes
   vars:
     __fabric: "{{ __fabric_preflight.settings }}"
-  become: false
   when: __fabric_preflight.settings is defined and __fabric.rocm_level != 'quick' and __fabric.fabric_checks
   block:
     - name: List the nodes that take part

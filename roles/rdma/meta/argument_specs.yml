@@ -6,7 +6,7 @@ argument_specs:
       - Installs rdma-core, and sets the locked-memory and file limits of logins, services and containers.
     options:
       rdma_packages:
-        description: What to install. Default is rdma-core and the verbs tools, or nothing beside a vendor's OFED.
+        description: What to install. Default is rdma-core, the verbs tools and perftest, or nothing beside a vendor's OFED.
         type: list
         elements: str
       rdma_memlock:
