@@ -250,6 +250,7 @@ CHANGES.update(
     port_gone=lambda node: node.ports.pop(),
     port_flapping=port_files({"counters/link_downed": 4}),
     port_symbol_errors=port_files({"counters/symbol_error": 700}),
+    rdma_disabled=environment("NCCL_IB_DISABLE=1"),
     hca_misspelt=environment("NCCL_IB_HCA=mlx5_0,mlx5_12"),
     hca_first_four=environment("NCCL_IB_HCA==mlx5_0:1,mlx5_1:1,mlx5_2:1,mlx5_3:1"),
     hca_excludes_last=environment("NCCL_IB_HCA=^mlx5_7"),

@@ -144,6 +144,7 @@ HEALTHY = [
     ("mi355x", "log_page_fault_old log_segfault cmdline_joined rocky acs_on_root_port", {}),
     ("mi355x", "front_end_port_down spare_ports", {}),
     ("mi355x", "port_down hca_first_four", {}),
+    ("mi355x", "port_down rdma_disabled", {}),
     ("mi355x", "port_down hca_excludes_last", {}),
     ("mi355x", "memlock_docker docker_default_ulimit ifname_prefix", {}),
     ("mi355x", "memlock_login visibility_subset", {"expect": {"memlock": "8MiB"}}),

@@ -45,7 +45,7 @@ def ports_are_up(node: Node) -> Iterator[Finding]:
     """The fabric's ports are active and equally fast, and there are `rocm_expect.rdma_ports` of them.
 
     The fabric is what `NCCL_IB_HCA` selects, or else the largest set of like ports. Bonds, the port with the default
-    route, and spare ports beyond one for each GPU are left out.
+    route, and spare ports beyond one for each GPU are left out. With `NCCL_IB_DISABLE=1` there is no fabric.
     """
     setting, expected = node.facts.variables.get("NCCL_IB_HCA", ""), node.expect.get("rdma_ports")
     active = [port for port in node.fabric if port.active]

@@ -64,6 +64,8 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
     variables = software.variables(snapshot)
     ports = network.ports(snapshot)
     interfaces = network.interfaces(snapshot, {port.interface for port in ports if port.link_layer == "Ethernet"})
+    if variables.get("NCCL_IB_DISABLE") != "1":
+        ports = fabric.mark(ports, interfaces, variables.get("NCCL_IB_HCA"), len(found.counted))
     minors = [part.render_minor for gpu in found.counted for part in gpu.partitions if part.render_minor]
     engine = tools.engine(snapshot, wanted.engine, wanted.images) if wanted.ask_engine else None
     facts = Facts(
@@ -77,7 +79,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         rocm=software.rocm(snapshot),
         host=machine,
         disks=host.disks(snapshot, ["/", "/tmp", *([engine.data_root] if engine and engine.data_root else [])]),
-        rdma_ports=fabric.mark(ports, interfaces, variables.get("NCCL_IB_HCA"), len(found.counted)),
+        rdma_ports=ports,
         interfaces=interfaces,
         variables=variables,
         access=access.read(snapshot, minors, wanted.users),
