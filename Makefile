@@ -10,9 +10,12 @@ demo: .venv/run.ok
 
 test: lab-tree lint unit integration
 
+# A simulated node is a thousand small files, which are quickest in memory.
+IN_MEMORY := $(if $(shell grep -s ' /dev/shm ' /proc/mounts | grep -v -e noexec -e 'size=65536k'),TMPDIR=/dev/shm)
+
 quick: .venv/test.ok
 	ruff check
-	pytest -q -n 2 -m "not slow" tests/unit
+	$(IN_MEMORY) pytest -q -n 2 -m "not slow" -o tmp_path_retention_policy=failed tests/unit
 
 lint: .venv/test.ok /usr/bin/git
 	ruff check

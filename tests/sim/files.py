@@ -194,15 +194,16 @@ def write(node, path):
         files.update(port_files(port, index))
     if node.driver:
         files.update(kfd_files(node), **under("sys/module/amdgpu", {"initstate": "live", "version": "6.16.13"}))
-    for name, content in {**files, **node.files}.items():
-        if content is None:
-            continue
-        file = Path(path, name)
-        file.parent.mkdir(parents=True, exist_ok=True)
+    present = {f"{path}/{name}": content for name, content in {**files, **node.files}.items() if content is not None}
+    for folder in sorted(set(map(os.path.dirname, present))):
+        os.makedirs(folder, exist_ok=True)
+    for file, content in present.items():
         if isinstance(content, Link):
-            file.symlink_to(os.path.relpath(Path(path, content), file.parent))
+            os.symlink(os.path.relpath(f"{path}/{content}", os.path.dirname(file)), file)
         else:
-            file.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
-        if name.startswith("dev/"):
-            file.chmod(node.modes.get(name, 0o660))
+            with open(file, "wb", buffering=0) as stream:
+                stream.write(content if isinstance(content, bytes) else f"{content}\n".encode())
+    for device in Path(path, "dev").rglob("*"):
+        if device.is_file():
+            device.chmod(node.modes.get(str(device.relative_to(path)), 0o660))
     return Path(path)
