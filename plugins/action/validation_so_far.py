@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._fleet.speed import suspects
@@ -11,8 +11,13 @@ from ..plugin_utils._report.assemble import assemble, fleet_of
 
 
 class ActionModule(ControllerAction):
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
+        "find": {"type": "str", "choices": ["slow", "sound"], "required": True}
+    }
+
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         runs = gather.runs(variables)
+        if arguments["find"] == "slow":
+            return {"hosts": suspects(fleet_of(runs))}
         hosts = assemble(runs, runs[0].settings["__started"], site_command="")["hosts"]
-        sound = [name for name, host in hosts.items() if host["verdict"] in ("pass", "warn")]
-        return {"slow": suspects(fleet_of(runs)), "sound": sound}
+        return {"hosts": [name for name, host in hosts.items() if host["verdict"] in ("pass", "warn")]}

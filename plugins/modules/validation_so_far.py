@@ -9,22 +9,26 @@ version_added: 0.1.0
 description:
   - A step of the role C(gpuops.rocm.validate), run once on the controller. Use the role, not this.
 author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  find:
+    description:
+      - V(slow) finds the hosts with a figure far below the fleet's median or their own baseline.
+      - V(sound) finds those whose verdict so far, with waivers applied, is C(pass) or C(warn).
+    type: str
+    choices: [slow, sound]
+    required: true
 """
 
 EXAMPLES = r"""
 - name: Compare the figures
   gpuops.rocm.validation_so_far:
+    find: slow
   run_once: true
 """
 
 RETURN = r"""
-sound:
-  description: The hosts whose verdict so far, with waivers applied, is C(pass) or C(warn).
-  type: list
-  elements: str
-  returned: success
-slow:
-  description: The hosts with a figure far below the fleet's median or their own baseline.
+hosts:
+  description: The hosts that were found.
   type: list
   elements: str
   returned: success

@@ -41,8 +41,9 @@
 
     - name: Compare the figures
       gpuops.rocm.validation_so_far:
+        find: slow
       run_once: true # noqa: run-once[task]
-      register: __validate_first
+      register: __validate_slow
 
     - name: Measure the slow nodes again
       gpuops.rocm.gpu_verify:
@@ -53,7 +54,7 @@
         timeout: "{{ __validate.validate_kernel_timeout }}"
         skip: "{{ __validate['__skip'].gpu_verify + ['memory.pattern'] }}"
       timeout: "{{ __validate.validate_kernel_timeout + 200 }}"
-      when: inventory_hostname in __validate_first.slow | default([])
+      when: inventory_hostname in __validate_slow.hosts | default([])
       register: __validate_kernels_again
 
     - name: Run rccl-tests
@@ -69,15 +70,16 @@
 
     - name: Choose the nodes to test together
       gpuops.rocm.validation_so_far:
+        find: sound
       run_once: true # noqa: run-once[task]
-      register: __validate_second
+      register: __validate_sound
 
     - name: Test the fabric
       ansible.builtin.import_role:
         name: gpuops.rocm.fabric
         tasks_from: run.yml
       vars:
-        __fabric_eligible: "{{ inventory_hostname in __validate_second.sound | default([]) }}"
+        __fabric_eligible: "{{ inventory_hostname in __validate_sound.hosts | default([]) }}"
         __fabric_facts: "{{ __validate_facts }}"
         __fabric_python: "{{ __validate.validate_python or '' }}"
         __fabric_image: "{{ __validate_image }}"
