@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._probe.snapshot import TIMED_OUT, Snapshot
+from .._probe.snapshot import Snapshot
 
 NODES = "sys/class/kfd/kfd/topology/nodes"
 XGMI, NO_ATOMICS = 11, 0b1100
@@ -28,7 +28,6 @@ class KfdGpu(NamedTuple):
 class Topology(NamedTuple):
     gpus: list[KfdGpu]
     hidden_nodes: int  # the device cgroup of a container or a Slurm job keeps us from reading these
-    stalled: bool
 
 
 def gfx_name(version: int | None) -> str | None:
@@ -41,18 +40,17 @@ def _bdf(domain: int, location: int) -> str:
 
 def read(snapshot: Snapshot, on_bus: set[str]) -> Topology:
     groups: list[tuple[str, list[KfdNode]]] = []
-    cpus, hidden, stalled = set(), 0, snapshot.error("listing", NODES) == TIMED_OUT
+    cpus, hidden = set(), 0
     for name in snapshot.names(NODES, r"\d+"):
         properties = snapshot.pairs(f"{NODES}/{name}/properties")
         if "simd_count" not in properties:
             hidden += 1
-            stalled = stalled or snapshot.error("text", f"{NODES}/{name}/properties") == TIMED_OUT
         elif properties["simd_count"]:
             gpu_id = snapshot.number(f"{NODES}/{name}/gpu_id")
             _place(KfdNode(int(name), properties, gpu_id, _vram(snapshot, name, properties)), groups, on_bus)
         else:
             cpus.add(int(name))
-    return Topology([_with_links(snapshot, bdf, nodes, cpus) for bdf, nodes in groups], hidden, stalled)
+    return Topology([_with_links(snapshot, bdf, nodes, cpus) for bdf, nodes in groups], hidden)
 
 
 def _place(node: KfdNode, groups: list[tuple[str, list[KfdNode]]], on_bus: set[str]) -> None:

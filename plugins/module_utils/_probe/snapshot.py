@@ -42,9 +42,6 @@ class Snapshot:
     def has(self, folder: str) -> bool:
         return self.ask("listing", folder) is not None
 
-    def error(self, kind: str, argument: str) -> str | None:
-        return self.errors.get(f"{kind} {argument}")
-
     def stalled(self) -> list[str]:
         """The questions that had no answer by the deadline."""
         return sorted(question for question, error in self.errors.items() if error == TIMED_OUT)
