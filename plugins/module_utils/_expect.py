@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from typing import Any, Callable
+from typing import Any, Callable, TypeVar
 
 from ._catalog import gpus
 from ._errors import InputError, suggest
 
 UNLIMITED = -1
+T = TypeVar("T")
 
 
 def number(value: Any) -> float:
@@ -98,6 +99,14 @@ KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
 }
 
 
+def read(reader: Callable[[Any], T], value: Any, name: str) -> T:
+    """``reader(value)``, with the variable's name in the error."""
+    try:
+        return reader(value)
+    except ValueError as error:
+        raise InputError(f"{name} is {value!r}. {error}") from None
+
+
 def parse(raw: Any, name: str = "expect") -> dict[str, Any]:
     """The stated keys with their values made uniform. Parsing the result again changes nothing."""
     if raw is None or raw == "":
@@ -109,8 +118,5 @@ def parse(raw: Any, name: str = "expect") -> dict[str, Any]:
         if key not in KEYS:
             raise InputError(f"{name} has the unknown key {key!r}. {suggest(key, KEYS)}")
         if value is not None:
-            try:
-                result[str(key)] = KEYS[key][0](value)
-            except ValueError as error:
-                raise InputError(f"{name}.{key} is {value!r}. {error}") from None
+            result[str(key)] = read(KEYS[key][0], value, f"{name}.{key}")
     return result

@@ -10,6 +10,8 @@ import re
 from typing import NamedTuple
 
 AMD = 0x1002
+# The variables that limit which GPUs a program sees. The others count within what the first one leaves.
+VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 
 
 class Model(NamedTuple):

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._catalog.gpus import by_id
+from .._catalog.gpus import VISIBILITY, by_id
 from .._facts.gpus import Gpu
 from .._facts.holders import Holder
 from .._findings import DRAIN_AND_REPORT, Finding, fail, ok, run_role, unknown, warn
 from .node import Node, amount, check, listed, several
 
-VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 LEAK_SHARE = 0.05  # an idle Instinct uses about 300 MiB
 POWER_CYCLE = "Power-cycle the node. If the GPU stays away, send the support bundle to the provider."
 

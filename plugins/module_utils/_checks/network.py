@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from .._catalog import host as catalog
 from .._expect import UNLIMITED
 from .._facts import fabric
-from .._facts.network import Interface, Port
+from .._facts.network import Port
 from .._findings import Finding, fail, ok, run_role, unknown, warn
 from .node import Node, amount, check, listed, several
 
@@ -137,11 +137,11 @@ def socket_interfaces(node: Node) -> Iterator[Finding]:
             continue
         rule = setting if name.startswith("NCCL") else f"={setting}"  # gloo takes whole names only
         chosen = [interface for interface in node.facts.interfaces if fabric.selects(rule, interface.name)]
-        working = [interface.name for interface in chosen if _works(interface)]
+        working = [interface.name for interface in chosen if interface.works]
         if not node.facts.interfaces:
             yield unknown(name, "The network interfaces could not be read.")
         elif not working:
-            others = listed(i.name for i in node.facts.interfaces if _works(i) and i.name != "lo")
+            others = listed(i.name for i in node.facts.interfaces if i.works and i.name != "lo")
             problem = "selects only interfaces that are down or have no address" if chosen else "matches no interface"
             yield fail(name, f"{name}={setting} {problem}.", fix=f"Set it to one that works: {others or 'none does'}.")
         elif working == ["lo"]:
@@ -150,17 +150,13 @@ def socket_interfaces(node: Node) -> Iterator[Finding]:
             yield ok(name, f"It selects {listed(working)}.", observed=working)
 
 
-def _works(interface: Interface) -> bool:
-    return interface.up is not False and interface.has_address is not False
-
-
 @check("net.interface")
 def packet_size(node: Node) -> Iterator[Finding]:
     """The fabric's RoCE interfaces have one MTU, and they and `NCCL_SOCKET_IFNAME`'s have `rocm_expect.mtu`."""
     stated, setting = node.expect.get("mtu"), node.facts.variables.get("NCCL_SOCKET_IFNAME")
     names = {port.interface for port in node.fabric if port.active and port.link_layer == "Ethernet"}
     if stated and setting and not names:
-        names = {i.name for i in node.facts.interfaces if fabric.selects(setting, i.name) and _works(i)}
+        names = {i.name for i in node.facts.interfaces if fabric.selects(setting, i.name) and i.works}
     sizes = {i.name: i.mtu for i in node.facts.interfaces if i.name in names and i.mtu}
     floor = stated or max(sizes.values(), default=0)
     if stated and not sizes:

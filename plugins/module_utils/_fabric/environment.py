@@ -64,7 +64,7 @@ def _survey(snapshot: Snapshot) -> Network:
 
 def _interface(network: Network, setting: str | None) -> str | None:
     """The one that the setting selects; else the one with the default route; else the only one."""
-    working = [each for each in network.interfaces if each.up is not False and each.has_address is not False]
+    working = [each for each in network.interfaces if each.works]
     if setting:
         chosen = [each for each in working if fabric.selects(setting, each.name)]
     else:
@@ -100,7 +100,7 @@ def derive(network: Network, stated: Mapping[str, str]) -> dict[str, str]:
 def _held_back(network: Network, before: Mapping[str, str], stated: Mapping[str, str]) -> dict[str, str]:
     """Earlier lines that name what is down or gone now, and those things. A fault must not rewrite the file."""
     up = {str(port) for port in network.ports if port.active}
-    up.update(each.name for each in network.interfaces if each.up is not False and each.has_address is not False)
+    up.update(each.name for each in network.interfaces if each.works)
     named = {name: fabric.entries(before.get(name, "")) for name in (*SOCKETS, HCA) if name not in stated}
     if SOCKETS[0] in stated:
         named.pop(SOCKETS[1], None)

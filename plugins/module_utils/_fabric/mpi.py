@@ -43,10 +43,7 @@ async def find(agent: Agent, _request: Message, _channel: Channel) -> Message:
         program, mpirun = await children.aside(_locate, agent.settings)
     except _containers.UnavailableError as error:
         return {"trouble": error.summary}
-    env = {**agent.settings["env"], **agent.settings["rccl"]["env"]}
-    if program.libraries:
-        given = env.get("LD_LIBRARY_PATH") or os.environ.get("LD_LIBRARY_PATH")
-        env["LD_LIBRARY_PATH"] = f"{given}:{program.libraries}" if given else program.libraries
+    env = program.with_libraries({**agent.settings["env"], **agent.settings["rccl"]["env"]})
     agent.mpi_place = children.Place(env, program.image, program.engine)
     return {"folder": os.path.dirname(program.path), "mpirun": mpirun}
 

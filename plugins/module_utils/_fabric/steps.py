@@ -12,8 +12,9 @@ import socket
 from collections.abc import Mapping
 from typing import Any, Callable
 
+from .._catalog.gpus import VISIBILITY
 from .._errors import InputError
-from .._kernels.verify import VISIBILITY, make_plan
+from .._kernels.verify import make_plan
 from .._setup.changes import read
 from . import address, bench, environment, rails, request, wire
 from .agent import Agent

@@ -55,6 +55,11 @@ class Interface(NamedTuple):
     default_route: bool
     sysctls: dict[str, int]
 
+    @property
+    def works(self) -> bool:
+        """Whether nothing that is known speaks against it."""
+        return self.up is not False and self.has_address is not False
+
 
 def ports(snapshot: Snapshot) -> list[Port]:
     return [

@@ -21,7 +21,8 @@ def converge(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     wait_s = min(max(arguments["progress_interval"], 1), 60)
     if arguments["job"] and not arguments["images"]:
         return job.ask(arguments["job"], wait_s)
-    access, images, keep_free = Access.of(arguments), _wanted(arguments["images"]), _keep_free(arguments["keep_free"])
+    access, images = Access.of(arguments), _wanted(arguments["images"])
+    keep_free = _expect.read(_expect.size, arguments["keep_free"], "keep_free")
     # Not the first engine that answers: a user who may not reach Docker yet must not fill Podman's store instead.
     name = arguments["engine"] or next(filter(shutil.which, _containers.ENGINES), None)
     try:
@@ -54,13 +55,6 @@ def _wanted(entries: list[dict[str, Any]]) -> list[plan.Wanted]:
     if not all(isinstance(entry.get("name"), str) for entry in entries):
         raise InputError("Each of images needs a name. Pass what gpuops.rocm.image_lock returns.")
     return [plan.Wanted.of(entry) for entry in entries]
-
-
-def _keep_free(value: str) -> int:
-    try:
-        return _expect.size(value)
-    except ValueError as error:
-        raise InputError(f"keep_free is {value!r}. {error}") from None
 
 
 def _outcome(engine: str | None, changed: list[plan.Wanted]) -> dict[str, Any]:

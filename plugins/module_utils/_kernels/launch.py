@@ -20,6 +20,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _containers
+from .._catalog.gpus import VISIBILITY
 from .program import keeper
 from .request import Request
 
@@ -43,7 +44,7 @@ class Payload:
 sys.meta_path.insert(0, Payload())
 importlib.import_module("gpuops_kernels.keeper").main(plan)
 """
-_GPU_VARIABLES = re.compile(r"(HIP|ROCR|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|(HSA|NCCL|RCCL)_\w+")
+_GPU_VARIABLES = re.compile(rf"(HSA|NCCL|RCCL)_\w+|{'|'.join(VISIBILITY)}")
 
 
 def events(request: Request, plan: Mapping[str, Any]) -> Iterator[Event]:

@@ -18,7 +18,6 @@ from .request import Request, parse
 Gpus = Sequence[Mapping[str, Any]]
 
 SETTLE_S = 1  # the driver lists a process that has just ended until its memory is free
-VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 
 
 def verify(arguments: Mapping[str, Any], gather: Callable[..., Mapping[str, Any]]) -> dict[str, Any]:
@@ -36,7 +35,7 @@ def observe(request: Request, gather: Callable[..., Mapping[str, Any]]) -> Recor
     if request.level != "quick" and any(map(sensors.users, gpus)):
         time.sleep(SETTLE_S)
         gpus = gather()["gpus"]
-    env = {name: os.environ[name] for name in VISIBILITY if name in os.environ}
+    env = {name: os.environ[name] for name in catalog.VISIBILITY if name in os.environ}
     record = Record(request, gpus, env, make_plan(request, gpus, "SLURM_JOB_ID" in os.environ))
     if not any(map(request.wants, suite.ids)):
         return record

@@ -32,10 +32,13 @@ class Program(NamedTuple):
     def run(self, arguments: Sequence[str], timeout: float, env: Mapping[str, str]) -> _process.Result:
         if self.engine and self.image:
             return _containers.run(self.engine, self.image, [self.path, *arguments], timeout, env=env)
-        if self.libraries:
-            given = env.get("LD_LIBRARY_PATH") or os.environ.get("LD_LIBRARY_PATH")
-            env = {**env, "LD_LIBRARY_PATH": f"{given}:{self.libraries}" if given else self.libraries}
-        return _process.run([self.path, *arguments], timeout, env=env)
+        return _process.run([self.path, *arguments], timeout, env=self.with_libraries(env))
+
+    def with_libraries(self, env: Mapping[str, str]) -> Mapping[str, str]:
+        if not self.libraries:
+            return env
+        given = env.get("LD_LIBRARY_PATH") or os.environ.get("LD_LIBRARY_PATH")
+        return {**env, "LD_LIBRARY_PATH": f"{given}:{self.libraries}" if given else self.libraries}
 
 
 def find(collective: str, binary: str | None, prefix: str, images: Sequence[str], engine: str | None) -> Program:

@@ -9,8 +9,8 @@ from typing import Any, Callable
 
 from .. import _expect, _process
 from .._catalog import gpus as catalog
+from .._catalog.gpus import VISIBILITY
 from .._checks import rccl
-from .._checks.gpu_presence import VISIBILITY
 from .._containers import UnavailableError
 from .._findings import verdict
 from .._parse.rccl_tests import parse_runs

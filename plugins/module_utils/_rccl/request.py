@@ -21,7 +21,9 @@ class Request(NamedTuple):
     @classmethod
     def of(cls, arguments: Mapping[str, Any], prefix: str = "") -> Request:
         """``prefix`` is what the role puts before each argument's name."""
-        sizes = [_size(arguments, f"{prefix}{name}") for name in ("min_bytes", "max_bytes")]
+        sizes = [
+            _expect.read(_expect.size, arguments[name], name) for name in (f"{prefix}min_bytes", f"{prefix}max_bytes")
+        ]
         if not 1 <= sizes[0] <= sizes[1]:
             raise InputError(f"{prefix}min_bytes is {sizes[0]}. Give 1 or more, up to {prefix}max_bytes ({sizes[1]}).")
         for name, least in (("factor", 2), ("gpus", 1), ("timeout", 1)):
@@ -48,13 +50,6 @@ def images(given: list[str]) -> list[str]:
     for name in names:
         _containers.check_image_name(name)
     return names
-
-
-def _size(arguments: Mapping[str, Any], name: str) -> int:
-    try:
-        return _expect.size(arguments[name])
-    except ValueError as error:
-        raise InputError(f"{name} is {arguments[name]!r}. {error}") from None
 
 
 def _short(size: int) -> str:

@@ -12,10 +12,7 @@ from ...module_utils._errors import InputError
 
 def check(settings: dict[str, Any]) -> None:
     for name in ("container_engine_docker_min_version", "container_engine_podman_min_version"):
-        try:
-            settings[name] = _expect.version(settings[name])
-        except ValueError as error:
-            raise InputError(f"{name} is {settings[name]!r}. {error}") from None
+        settings[name] = _expect.read(_expect.version, settings[name], name)
     _data_root(settings, "container_engine_data_root")
     _fingerprint(settings, "container_engine_docker_key_fingerprint")
     if not re.fullmatch(r"(https?|file)://[^\s@#]+", settings["container_engine_docker_repository"]):

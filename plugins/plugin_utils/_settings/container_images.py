@@ -23,10 +23,8 @@ def check(settings: dict[str, Any]) -> None:
     for name, least in _LEAST.items():
         if settings[name] < least:
             raise InputError(f"{name} is {settings[name]}. Give {least} or more.")
-    try:
-        settings["container_images_keep_free"] = _expect.size(settings["container_images_keep_free"])
-    except ValueError as error:
-        raise InputError(f"container_images_keep_free is {settings['container_images_keep_free']!r}. {error}") from None
+    name = "container_images_keep_free"
+    settings[name] = _expect.read(_expect.size, settings[name], name)
     _check_registries(settings)
     images = {name: reference.parse(name, "rocm_images") for name in settings["rocm_images"]}
     path = Path(settings["__inventory_dir"], os.path.expanduser(settings["container_images_lock"]))
