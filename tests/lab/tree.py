@@ -20,7 +20,10 @@ OFFERED = [
     *("podman", "crun", "catatonit", "uidmap", "slirp4netns", "fuse-overlayfs", "ca-certificates"),
     *("docker.io", "apparmor", "gnupg", "systemd", "udev", "libnss-extrausers", "acl"),
     *("rdma-core", "ibverbs-providers", "ibverbs-utils", "perftest", "openmpi-bin", "nftables"),
-    *("git", "make", "gcc", "g++", "libc6-dev", "python3-venv"),
+    *("git", "make", "gcc", "g++", "libc6-dev", "python3-venv", "curl"),
+    *("dkms", "linux-headers-amd64", "kmod", "grub2-common", "pciutils", "environment-modules", "unattended-upgrades"),
+    *("apt-utils", "dnf", "zypper", "rpm", "createrepo-c"),
+    *("slurmctld", "slurmd", "slurm-client", "munge"),
 ]
 TOOLS = ["docker-registry"]  # unpacked, never installed: the package would start a service on every address
 NOT_IN_IMAGE = ["./dev/*", "./usr/share/doc", "./usr/share/locale", "./usr/share/man", "./etc/ssh"]
