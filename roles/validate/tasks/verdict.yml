@@ -9,7 +9,8 @@
     - name: Fail the unfit nodes
       ansible.builtin.fail:
         msg: The node is not fit. See the summary below.
-      when: inventory_hostname in validate_report.unfit
+      # A playbook that can do without them, such as train, sets __validate_goes_on.
+      when: inventory_hostname in validate_report.unfit and not __validate_goes_on | default(false)
   always:
     - name: Summary
       gpuops.rocm.show:
