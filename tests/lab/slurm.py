@@ -43,6 +43,8 @@ SETTINGS = {
     "KillWait": "5",
     "MailProg": "/bin/true",
 }
+# slurmd 22.05 will not start until it knows a cgroup version. Nothing in SETTINGS uses one, and none is mounted.
+NO_CGROUPS = "CgroupPlugin=cgroup/v1\nCgroupAutomount=no\n"
 
 
 class Job(NamedTuple):
@@ -79,6 +81,7 @@ class Slurm:
         daemons = ["slurmctld"] * (host is self.controller) + ["slurmd"] * (host in self.nodes)
         host.install("--no-install-recommends", "slurm-client", *daemons)
         host.write("/etc/slurm/slurm.conf", self._conf())
+        host.write("/etc/slurm/cgroup.conf", NO_CGROUPS)
         if host in self.nodes and render_nodes(host):
             host.write("/etc/slurm/gres.conf", f"Name=gpu File={','.join(render_nodes(host))}\n")
         host.run(
