@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from .._catalog.gpus import VISIBILITY, by_id
 from .._facts.gpus import Gpu
-from .._facts.holders import Holder
 from .._findings import DRAIN_AND_REPORT, Finding, fail, ok, run_role, unknown, warn
+from .holders import who
 from .node import Node, amount, check, listed, several
 
 LEAK_SHARE = 0.05  # an idle Instinct uses about 300 MiB
@@ -139,7 +139,7 @@ def nobody_holds(node: Node) -> Iterator[Finding]:
         holders = list({holder.pid: holder for holder in gpu.holders}.values())
         used = gpu.vram_used_bytes or 0
         if holders:
-            summary = f"{gpu} is in use by {listed(map(_who, holders), 2)}."
+            summary = f"{gpu} is in use by {listed(map(who, holders), 2)}."
             fix = "Wait for that work to end, or have its owner stop it."
             yield fail(gpu, summary, fix=fix, observed=[holder.pid for holder in holders], expected=[])
         elif gpu.family == "instinct" and gpu.vram_bytes and used > LEAK_SHARE * gpu.vram_bytes:
@@ -149,17 +149,6 @@ def nobody_holds(node: Node) -> Iterator[Finding]:
             yield unknown(gpu, "The driver does not say who is using it.")
         else:
             yield ok(gpu, "No process holds it.")
-
-
-def _who(holder: Holder) -> str:
-    details = [
-        f"pid {holder.pid}",
-        holder.user and f"user {holder.user}",
-        holder.container and f"container {holder.container}",
-        holder.slurm_job and f"Slurm job {holder.slurm_job}",
-        amount(holder.vram_bytes),
-    ]
-    return f"{holder.name or 'a process'} ({', '.join(filter(None, details))})"
 
 
 @check("gpu.visibility")

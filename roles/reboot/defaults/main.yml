@@ -1,0 +1,3 @@
+---
+reboot_timeout: 1800
+reboot_job_wait: 0

@@ -1,0 +1,4 @@
+---
+- name: Say which nodes need a reboot
+  gpuops.rocm.reboot_summary:
+  run_once: true # noqa: run-once[task]
