@@ -6,7 +6,9 @@ from typing import Any, ClassVar
 
 from ..module_utils._errors import InputError
 from ..plugin_utils._action import ControllerAction
-from ..plugin_utils._settings.load import load
+from ..plugin_utils._settings.load import load, prepare
+
+prepare()
 
 
 class ActionModule(ControllerAction):

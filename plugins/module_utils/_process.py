@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
 
 MAX_OUTPUT_BYTES = 16 << 20
+_running: set[int] = set()
 
 
 class Result(NamedTuple):
@@ -44,15 +45,24 @@ def run(
         except OSError as error:
             return Result(127, "", f"{argv[0]}: {error.strerror}")
         rc = None
+        _running.add(child.pid)
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 rc = child.wait(timeout)
         finally:
+            _running.discard(child.pid)
             if rc is None:
                 with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                     os.killpg(child.pid, signal.SIGKILL)
                     child.wait(0.5)
         return Result(rc, _tail(out), _tail(err))
+
+
+def end_all() -> None:
+    """End the programs that any thread is waiting for."""
+    for pid in _running.copy():
+        with contextlib.suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
 
 
 def _tail(stream: IO[bytes]) -> str:

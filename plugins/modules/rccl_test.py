@@ -109,6 +109,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import InputError
 from ..module_utils._facts.node import gather
+from ..module_utils._lifeline import end_with_connection
 from ..module_utils._rccl.locate import COLLECTIVES, PREFIX
 from ..module_utils._rccl.measure import measure
 
@@ -132,6 +133,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
+    end_with_connection()
     try:
         module.exit_json(changed=False, **measure(module.params, lambda: gather("/")))
     except InputError as error:

@@ -1,4 +1,4 @@
-"""The base of action plugins whose module takes a host's history."""
+"""The bases of action plugins whose module examines a node."""
 
 from __future__ import annotations
 
@@ -10,15 +10,30 @@ from . import _history
 
 
 class NodeAction(ActionBase):
+    """Runs the task's module, and lets the task's timeout end it even where the node has frozen."""
+
     _supports_async = True
+
+    def call(self, module: str, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        try:
+            result = self._execute_module(module, arguments, task_vars=variables, wrap_async=self._task.async_val)
+            if not self._task.async_val:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        except BaseException:
+            self._connection._shell.tmpdir = None  # else Ansible would go there again to clean up, with no deadline
+            raise
+        return result
 
     def run_with_history(self, module: str, variables: dict[str, Any]) -> dict[str, Any]:
         arguments = dict(self._task.args)
         folder = arguments.pop("history_dir", None)
         if folder and not arguments.get("history"):
             arguments["history"] = _history.load(folder, variables["inventory_hostname"])
-        try:
-            return self._execute_module(module, arguments, task_vars=variables, wrap_async=self._task.async_val)
-        finally:
-            if not self._task.async_val:
-                self._remove_tmp_path(self._connection._shell.tmpdir)
+        return self.call(module, arguments, variables)
+
+
+class PlainNodeAction(NodeAction):
+    MODULE: str
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        return {**super().run(tmp, task_vars), **self.call(self.MODULE, dict(self._task.args), task_vars or {})}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -32,6 +33,12 @@ def _message(result: Mapping[str, Any]) -> str:
     return words if len(words) <= MESSAGE_CHARACTERS else f"...{words[-MESSAGE_CHARACTERS:]}"
 
 
+def _waited_in_vain(result: Mapping[str, Any]) -> int:
+    """The task's timeout, if it ran out. Before ansible-core 2.18, only the message tells."""
+    told = re.search(r"in the expected time frame \((\d+)\)", str(result.get("msg", "")))
+    return int(told[1] if told else result.get("timedout", {}).get("period", 0))
+
+
 @suite.check("host.reachable")
 def answered(run: HostRun) -> Iterator[Finding]:
     """The host answered over SSH through the whole run, and its Python ran the checks. This cannot be waived."""
@@ -41,6 +48,9 @@ def answered(run: HostRun) -> Iterator[Finding]:
         yield unknown(None, f"The host was not reached: {_message(lost)}", fix=fix)
     elif not run.node:
         yield unknown(None, "The host left the run before it was checked.", fix="See the error further up.")
+    elif waited := max(map(_waited_in_vain, run.stages.values())):
+        fix = "Look at its console: it may have frozen. If it is only slow, raise validate_connect_timeout."
+        yield unknown(None, f"The host gave no answer in {waited} s.", fix=fix)
     elif "findings" not in run.node:
         fix = "If the message does not say: the node needs Python 3.9 or newer, and room in /tmp and the home folder."
         yield unknown(None, f"The checks did not run: {_message(run.node)}", fix=fix)

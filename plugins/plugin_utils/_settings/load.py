@@ -6,6 +6,7 @@ InputError, and may refine values or add keys of its own that start with ``__``.
 
 from __future__ import annotations
 
+import functools
 import importlib
 import re
 from collections.abc import Iterable, Mapping
@@ -22,10 +23,25 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
 Spec = Mapping[str, Mapping[str, Any]]
 
 
+@functools.cache
 def role_spec(role: str) -> Spec:
     with open(ROLES / role / "meta" / "argument_specs.yml", encoding="utf-8") as stream:
         options = yaml_load(stream)["argument_specs"]["main"].get("options") or {}
     return {name: option for name, option in options.items() if name not in shared.SPEC}
+
+
+@functools.cache
+def _rules(role: str) -> Callable[[dict[str, Any]], None]:
+    if not Path(__file__).with_name(f"{role}.py").exists():
+        return lambda _settings: None
+    return importlib.import_module(f"{__package__}.{role}").check
+
+
+def prepare() -> None:
+    """Read every role's spec and rules. Called before Ansible forks, this spares each host's worker that work."""
+    for path in ROLES.glob("*/meta/argument_specs.yml"):
+        role_spec(path.parts[-3])
+        _rules(path.parts[-3])
 
 
 def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[Any], Any]) -> dict[str, Any]:
@@ -38,8 +54,7 @@ def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[A
         spec = role_spec(role)
         settings.update(_typed(spec, variables, render))
         secrets += [name for name, option in spec.items() if _is_secret(option)]
-        if Path(__file__).with_name(f"{role}.py").exists():
-            importlib.import_module(f"{__package__}.{role}").check(settings)
+        _rules(role)(settings)
     return {name: value for name, value in settings.items() if name not in secrets}
 
 

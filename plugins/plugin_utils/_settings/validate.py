@@ -16,8 +16,11 @@ from ...module_utils._inspect import check_patterns
 from .._check_ids import ALL, SUITES
 from .._files import check_writable
 from .._fleet import baseline
+from .._once import once_per_run
 
 WAIVER_KEYS = ("check", "hosts", "host", "subject", "reason", "until")
+DURATIONS = ("validate_connect_timeout", "validate_read_timeout", "validate_kernel_timeout", "validate_burn_in_seconds")
+KERNEL_SETUP_S = 120  # to read the node before and after the kernels, and to start and remove their container
 EXAMPLE = "{check: pcie.link, hosts: [node03], reason: riser on order, until: 2027-01-31}"
 
 
@@ -28,7 +31,7 @@ def check(settings: dict[str, Any]) -> None:
         if severity not in ("warn", "fail"):
             raise InputError(f"validate_severity gives {check_id} {severity!r}. Use warn or fail, or validate_skip.")
     settings["validate_waivers"] = [_waiver(entry) for entry in settings["validate_waivers"]]
-    for name in ("validate_read_timeout", "validate_kernel_timeout", "validate_burn_in_seconds"):
+    for name in DURATIONS:
         if settings[name] <= 0:
             raise InputError(f"{name} is {settings[name]}. Give a number of seconds above 0.")
     if settings["validate_python"] and settings["validate_image"]:
@@ -39,6 +42,9 @@ def check(settings: dict[str, Any]) -> None:
     settings["validate_history_dir"] = check_writable(history, "validate_history_dir")
     _baseline(settings)
     settings["__started"] = time.time()
+    burn_in = settings["validate_burn_in_seconds"] if settings["rocm_level"] == "burn_in" else 0
+    kernels = settings["validate_kernel_timeout"] + burn_in + KERNEL_SETUP_S
+    settings["__kernel_deadline"] = kernels + settings["validate_connect_timeout"]
     settings["__node"] = _node_arguments(settings)
     settings["__skip"] = {
         module: [check_id for check_id in SUITES[module].ids if matches(check_id, settings["validate_skip"])]
@@ -61,7 +67,7 @@ def _baseline(settings: dict[str, Any]) -> None:
         check_writable(os.path.dirname(path), "validate_baseline")
     elif not os.path.exists(path):
         raise InputError(f"validate_baseline {path} does not exist. Run once with validate_save_baseline=true.")
-    baseline.read(path)
+    once_per_run(path, baseline.read)
     settings["validate_baseline"] = path
 
 

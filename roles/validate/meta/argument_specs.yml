@@ -39,6 +39,10 @@ argument_specs:
         type: list
         elements: str
         default: []
+      validate_connect_timeout:
+        description: Seconds that each stage may take beyond its own limit, to log in, start and answer.
+        type: int
+        default: 60
       validate_read_timeout:
         description: Seconds to wait for a node's files and tools.
         type: int

@@ -9,79 +9,13 @@
     skip: "{{ __validate['__skip'].node_check }}"
     timeout: "{{ __validate.validate_read_timeout }}"
     history_dir: "{{ __validate.validate_history_dir }}"
-  timeout: "{{ __validate.validate_read_timeout + 100 }}"
+  # Ansible unpacks a module into TMPDIR. In memory, that also works on a node whose disk is full.
+  environment:
+    TMPDIR: /dev/shm
+  timeout: "{{ __validate.validate_read_timeout + __validate.validate_connect_timeout }}"
   register: __validate_node
 
-- name: Load the GPUs
-  vars:
-    __validate_facts: "{{ __validate_node.facts | default({'gpus': [], 'engine': none}) }}"
-    __validate_has_gpus: >-
-      {{ __validate_facts.gpus | selectattr('partitions') | list | length > 0 and not __validate_facts.stalled }}
-    __validate_image: >-
-      {{ (__validate_facts.engine.images | default([]) | selectattr('name', 'eq', __validate['__image'])
-          | map(attribute='held_as') | select | list + [__validate['__image'] or '']) | first }}
+# Included, not imported: a skipped task costs the controller about a tenth of a ping for each host.
+- name: Go on to the stages that load the GPUs
+  ansible.builtin.include_tasks: load.yml
   when: __validate.rocm_level != 'quick'
-  block:
-    - name: Run the kernels
-      gpuops.rocm.gpu_verify:
-        python: "{{ __validate.validate_python or omit }}"
-        image: "{{ __validate_image or omit }}"
-        engine: "{{ __validate.rocm_container_engine or omit }}"
-        devices: "{{ __validate.validate_devices }}"
-        level: "{{ __validate.rocm_level }}"
-        timeout: "{{ __validate.validate_kernel_timeout }}"
-        duration: "{{ __validate.validate_burn_in_seconds }}"
-        expect: "{{ __validate.rocm_expect }}"
-        skip: "{{ __validate['__skip'].gpu_verify }}"
-      timeout: "{{ __validate.validate_kernel_timeout + __validate.validate_burn_in_seconds + 200 }}"
-      when:
-        - __validate_node.facts is defined
-        - __validate['__on_cpu'] or (__validate_has_gpus and __validate.rocm_root == '/')
-      register: __validate_kernels
-
-    - name: Compare the figures
-      gpuops.rocm.validation_so_far:
-        find: slow
-      run_once: true # noqa: run-once[task]
-      register: __validate_slow
-
-    - name: Measure the slow nodes again
-      gpuops.rocm.gpu_verify:
-        python: "{{ __validate.validate_python or omit }}"
-        image: "{{ __validate_image or omit }}"
-        engine: "{{ __validate.rocm_container_engine or omit }}"
-        devices: "{{ __validate.validate_devices }}"
-        timeout: "{{ __validate.validate_kernel_timeout }}"
-        skip: "{{ __validate['__skip'].gpu_verify + ['memory.pattern'] }}"
-      timeout: "{{ __validate.validate_kernel_timeout + 200 }}"
-      when: inventory_hostname in __validate_slow.hosts | default([])
-      register: __validate_kernels_again
-
-    - name: Run rccl-tests
-      ansible.builtin.import_role:
-        name: gpuops.rocm.rccl_tests
-        tasks_from: run.yml
-      vars:
-        __rccl_tests_image: "{{ __validate_image }}"
-      when:
-        - __validate['__run_rccl'] and __validate_has_gpus
-        - __validate_kernels is not unreachable and __validate_kernels.verdict | default('') != 'fail'
-        - __validate_facts.gpus | selectattr('holders') | selectattr('family', 'ne', 'radeon') | list | length == 0
-
-    - name: Choose the nodes to test together
-      gpuops.rocm.validation_so_far:
-        find: sound
-      run_once: true # noqa: run-once[task]
-      register: __validate_sound
-
-    - name: Test the fabric
-      ansible.builtin.import_role:
-        name: gpuops.rocm.fabric
-        tasks_from: run.yml
-      vars:
-        __fabric_eligible: "{{ inventory_hostname in __validate_sound.hosts | default([]) }}"
-        __fabric_facts: "{{ __validate_facts }}"
-        __fabric_python: "{{ __validate.validate_python or '' }}"
-        __fabric_image: "{{ __validate_image }}"
-        __fabric_devices: "{{ __validate.validate_devices }}"
-        __fabric_skip: "{{ __validate['__skip'].fabric }}"

@@ -1,0 +1,9 @@
+"""Run the module, and do not wait for a frozen node past the task's timeout."""
+
+from __future__ import annotations
+
+from ..plugin_utils._node_action import PlainNodeAction
+
+
+class ActionModule(PlainNodeAction):
+    MODULE = "gpuops.rocm.rccl_test"
