@@ -60,7 +60,7 @@ def test_a_dead_a_frozen_and_a_full_host_are_named_and_the_rest_are_fit(lab, tmp
     assert (tmp_path / "unfit.txt").read_text() == "dead\nfrozen\nfull\n"
     assert found["dead"]["host.reachable"].startswith("The host was not reached")
     assert found["frozen"] == {"host.reachable": "The host gave no answer in 30 s."}
-    assert found["full"]["host.disk"] == "/tmp has 0 B free."
+    assert found["full"]["host.disk"] == "/tmp has 0 bytes free."
 
 
 def test_the_deadline_holds_without_our_ssh_settings(lab, tmp_path):
