@@ -19,6 +19,10 @@ CASES = {
         "Jan  5 13:00:00 n1 kernel: amdgpu 0000:05:00.0: amdgpu: GPU reset begin!\n",
         "map(attribute='timestamp') | list == [1767614400]",
     ),
+    "parse_training_log": (
+        "[rank0]: step: 1  loss: 2.5  tps: 10,050\n[rank1]: step: 2  loss: nan\n",
+        "dict2items | selectattr('key', 'eq', 'nan_steps') | map(attribute='value') | list == [[2]]",
+    ),
     "explain": ("hipErrorNoBinaryForGpu {{ 1 / 0 }}\n", "map(attribute='id') | list == ['no_code_for_gpu']"),
 }
 
