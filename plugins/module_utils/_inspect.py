@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _expect
+from ._checks.job import for_the_job
 from ._checks.quick import Node, suite
 from ._errors import InputError, suggest
 from ._facts import counters
@@ -43,6 +44,7 @@ def wanted_by(settings: Mapping[str, Any], ids: Iterable[str]) -> Wanted:
         ask_engine=bool(ids & {"container.engine", "container.image", "host.disk"}),
         ask_rocm="rocm.runtime" in ids,
         read_log=bool(ids & {"kernel.log", "gpu.count", "pcie.atomics", "driver.loaded"}),
+        from_login=not settings.get("daemon"),
     )
 
 
@@ -55,8 +57,11 @@ def _image(entry: Any) -> WantedImage:
     return WantedImage(entry["name"], pinned, entry.get("candidates") or [pinned or entry["name"]])
 
 
-def inspect(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The result of node_check. A bundle is judged by its stored settings, but for those given here."""
+def inspect(arguments: Mapping[str, Any], daemon: bool = False) -> dict[str, Any]:
+    """The result of node_check. A bundle is judged by its stored settings, but for those given here.
+
+    A ``daemon`` was started by no login, so its own limits say nothing of a job's.
+    """
     only, skip = arguments.get("checks") or [], arguments.get("skip") or []
     check_patterns(only, suite.ids, "checks")
     check_patterns(skip, suite.ids, "skip")
@@ -69,6 +74,7 @@ def inspect(arguments: Mapping[str, Any]) -> dict[str, Any]:
     path = arguments.get("bundle") or (root if bundle.is_unpacked(root) else None)
     if path:
         return replay(path, {**settings, "expect": expect}, ids)[0]
+    settings["daemon"] = daemon
     wanted = wanted_by(settings, ids)
     snapshot = take(root, lambda asked: describe(asked, wanted), arguments.get("timeout", DEFAULT_TIMEOUT))
     return judge(snapshot, settings, ids)
@@ -88,7 +94,7 @@ def judge(snapshot: Snapshot, settings: Mapping[str, Any], ids: list[str]) -> di
     log = evidence.kernel_log
     events = None if log is None else scan(log, meta["taken_at"], meta["utc_offset_s"])
     node = Node(evidence, wanted, _expect.parse(settings.get("expect")), settings.get("history") or {}, events)
-    findings = plain(suite.run(node, only=ids))
+    findings = plain(for_the_job(node, suite.run(node, only=ids)))
     return {
         "verdict": verdict(findings),
         "findings": findings,

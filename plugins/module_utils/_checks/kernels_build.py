@@ -79,6 +79,12 @@ def _not_seen(record: Record) -> Iterator[Finding]:
             yield fail(name, f"devices names {name}, and PyTorch sees only {have}.", fix="Correct devices.")
     if record.backend != "rocm":
         return
+    foreign = sorted(key for key in record.devices if record.facts(key).get("hidden"))
+    if foreign:
+        summary = f"PyTorch was given {', '.join(foreign)}, which belongs to another job or container."
+        yield fail(
+            None, summary, fix="Use an engine that stays inside the job's device limits, or a Python on the node."
+        )
     # Each variable picks from what the one before has left, so the shortest list says how many should remain.
     asked = min((len(value.split(",")) for value in record.env.values()), default=None)
     for gpu in record.gpus:

@@ -14,14 +14,18 @@ from .node import Node, amount, check, listed, several
 CABLE = "Check the cable, the transceivers and the switch port."
 FLAPPING = 3
 ERROR_BURST = 100
-WHO = {"login": "A login", "slurmd": "A job under slurmd", "docker": "A Docker container"}
+WHO = {"login": "A login", "slurmd": "A job under slurmd", "docker": "A Docker container", "job": "A job step"}
+HANDED_DOWN = (
+    "Slurm hands down the limit of the shell that submits: give srun and sbatch --propagate=NONE, or raise `ulimit -l` "
+    "there. If it stays low, the administrator must raise slurmd's, as the role slurm_gpu does."
+)
 
 
 @check("rdma.memlock")
 def locked_memory(node: Node) -> Iterator[Finding]:
     """On a node with RDMA, a job can lock 32 GiB, or `rocm_expect.memlock`: from a login, under slurmd and in Docker.
 
-    The limits are those of running processes, whatever `limits.conf` says.
+    The limits are those of running processes, whatever `limits.conf` says. In a Slurm job, the step's own counts.
     """
     stated, in_use = node.expect.get("memlock"), any(port.active for port in node.fabric)
     if stated is None and not any(port.active for port in node.facts.rdma_ports):
@@ -37,7 +41,8 @@ def locked_memory(node: Node) -> Iterator[Finding]:
         else:
             # A container can be given its own limit, and a front-end port carries no job.
             judge = fail if where != "docker" and (in_use or stated) else warn
-            yield judge(where, summary, fix=run_role("rdma"), observed=limit, expected=floor)
+            fix = HANDED_DOWN if where == "job" else run_role("rdma")
+            yield judge(where, summary, fix=fix, observed=limit, expected=floor)
 
 
 @check("rdma.ports")

@@ -8,7 +8,8 @@ from typing import Any
 from .._catalog import host as catalog
 from .._expect import UNLIMITED
 from .._facts import counters
-from .._facts.node import Evidence, Wanted
+from .._facts.job import Job
+from .._facts.node import Evidence, Facts, Wanted
 from .._findings import Suite
 
 
@@ -21,9 +22,11 @@ class Node:
         history: Mapping[str, Any],
         events: list[dict[str, Any]] | None,
     ) -> None:
-        self.evidence, self.wanted, self.expect = evidence, wanted, expect
+        facts = evidence.facts
+        if facts.job and facts.job.given:
+            facts, expect, events = _as_the_job_sees(facts, facts.job, expect, events)
+        self.evidence, self.facts, self.wanted, self.expect = evidence, facts, wanted, expect
         self.events = events  # None where the kernel log could not be read
-        self.facts = facts = evidence.facts
         self.host = facts.host
         self.gpus = [gpu for gpu in facts.gpus if gpu.partitions]  # those that a job here can use
         self.missing = [gpu for gpu in facts.gpus if not gpu.partitions and not gpu.hidden]
@@ -48,6 +51,17 @@ class Node:
     def growth(self, counter: str) -> int:
         """What a counter was seen to gain inside the window."""
         return self.counters[counter].growth if counter in self.counters and self.is_recent(counter) else 0
+
+
+def _as_the_job_sees(
+    facts: Facts, job: Job, expect: Mapping[str, Any], events: list[dict[str, Any]] | None
+) -> tuple[Facts, Mapping[str, Any], list[dict[str, Any]] | None]:
+    """The variable that picked the GPUs has done its work, and the other GPUs' events are not the job's."""
+    variables = {name: value for name, value in facts.variables.items() if name != job.variable or not job.honoured}
+    others = {gpu.bdf for gpu in facts.gpus if gpu.hidden}
+    if others and expect.get("gpus") == len(job.given):  # it states the job's count, not the node's
+        expect = {key: value for key, value in expect.items() if key != "gpus"}
+    return facts._replace(variables=variables), expect, events and [e for e in events if e["bdf"] not in others]
 
 
 suite: Suite[Node] = Suite()

@@ -14,6 +14,7 @@ from .._facts import fabric
 from .._facts.network import Interface, Port
 from .._facts.node import Wanted, describe
 from .._facts.software import FABRIC_ENV, VARIABLE_FILES
+from .._probe.accounts import connecting_user
 from .._probe.snapshot import Snapshot
 from .._probe.take import take
 from .._rccl.request import variables
@@ -161,7 +162,7 @@ def converge(
 
 
 def _owner(name: str | None) -> pwd.struct_passwd:
-    name = name or os.environ.get("SUDO_USER") or "root"
+    name = name or connecting_user()
     try:
         return pwd.getpwnam(name)
     except KeyError:

@@ -62,7 +62,7 @@ def _start(arguments: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, 
         "shared_paths": list(dict.fromkeys(map(os.path.normpath, arguments["shared_paths"]))),
         "rails": rails.of_node(facts["rdma_ports"], env),
         "perftest": bool(shutil.which(rails.PROGRAM)),
-        "gpus": len(kernels.devices or facts["gpus"]),
+        "gpus": len(kernels.devices or [gpu for gpu in facts["gpus"] if not gpu.get("hidden")]),
         "workstation": {gpu.get("family") for gpu in facts["gpus"]} == {"radeon"},
     }
     own = arguments["rccl_tests"]

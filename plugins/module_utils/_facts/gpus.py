@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._catalog import gpus as catalog
 from .._probe.snapshot import Snapshot
-from . import holders, kfd, pci, sensors
+from . import holders, job, kfd, pci, sensors
 
 BMC_IDS = (0x4752, 0x515E)  # Rage XL and ES1000, the display chips of old server boards
 PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub", "pciback", "gim")
@@ -63,11 +63,12 @@ class Gpus(NamedTuple):
     counted: list[Gpu]
     ignored: list[Ignored]
     topology: kfd.Topology
+    job: job.Job | None
 
 
 def read(snapshot: Snapshot, virtual_machine: bool) -> Gpus:
     folders = pci.gpu_folders(snapshot)
-    topology = kfd.read(snapshot, set(folders))
+    topology, own_job = job.narrow(snapshot, kfd.read(snapshot, set(folders)))
     owner = {node.index: gpu.bdf for gpu in topology.gpus for node in gpu.nodes}
     held = holders.read(snapshot)
     only_on_bus = [kfd.KfdGpu(bdf, [], None, None) for bdf in folders if bdf not in owner.values()]
@@ -80,8 +81,10 @@ def read(snapshot: Snapshot, virtual_machine: bool) -> Gpus:
             ignored.append(Ignored(gpu.bdf, gpu.device_id, reason, len(seen.nodes)))
             continue
         gpu = gpu._replace(hidden=bool(topology.hidden_nodes) and not seen.nodes and gpu.driver == "amdgpu")
-        counted.append(_with_device(snapshot, gpu, folder, virtual_machine) if folder else gpu)
-    return Gpus(counted, ignored, topology)
+        gpu = _with_device(snapshot, gpu, folder, virtual_machine) if folder else gpu
+        shared = own_job and topology.hidden_nodes and gpu.compute_partition not in (None, "SPX")
+        counted.append(gpu._replace(vram_used_bytes=None) if shared else gpu)  # others' partitions count in it
+    return Gpus(counted, ignored, topology, own_job)
 
 
 def _identify(

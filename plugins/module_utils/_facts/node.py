@@ -8,6 +8,7 @@ from .._probe import bundle
 from .._probe.snapshot import Snapshot
 from .._probe.take import DEFAULT_TIMEOUT, take
 from . import access, fabric, gpus, holders, host, network, software, tools
+from .job import Job
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
 # The arguments of every module that reads a node.
@@ -26,6 +27,7 @@ class Wanted(NamedTuple):
     ask_engine: bool = False
     ask_rocm: bool = False
     read_log: bool = False
+    from_login: bool = True  # whether this process's limits are those of a login
 
 
 class Facts(NamedTuple):
@@ -45,6 +47,7 @@ class Facts(NamedTuple):
     access: access.Access | None
     engine: tools.Engine | None
     stalled: list[str]
+    job: Job | None
 
 
 class Evidence(NamedTuple):
@@ -77,14 +80,15 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         hidden_kfd_nodes=found.topology.hidden_nodes,
         driver=software.driver(snapshot, bound=any(gpu.driver == "amdgpu" for gpu in found.counted)),
         rocm=software.rocm(snapshot),
-        host=machine,
+        host=machine._replace(memlock=_memlock(machine.memlock, found.job, wanted)),
         disks=host.disks(snapshot, ["/", "/tmp", *([engine.data_root] if engine and engine.data_root else [])]),
         rdma_ports=ports,
         interfaces=interfaces,
         variables=variables,
-        access=access.read(snapshot, minors, wanted.users),
+        access=access.read(snapshot, minors, () if found.job else wanted.users),
         engine=engine,
         stalled=snapshot.stalled(),
+        job=found.job,
     )
     whole = snapshot.has("sys/module") or snapshot.has("sys/bus/pci/devices")
     return Evidence(
@@ -92,9 +96,22 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         live=snapshot.meta["root"] == "/",
         sees_holders=snapshot.has(holders.PROCESSES),
         has_kfd=True if snapshot.has("sys/class/kfd") else False if whole else None,
-        rocm_tools=tools.rocm_tools(snapshot) if wanted.ask_rocm and minors else {},
+        rocm_tools=tools.rocm_tools(snapshot, _share(found)) if wanted.ask_rocm and minors else {},
         kernel_log=_kernel_log(snapshot) if wanted.read_log else None,
     )
+
+
+def _memlock(limits: dict[str, int | None], job: Job | None, wanted: Wanted) -> dict[str, int | None]:
+    """In a job, the step's own limit counts: Slurm hands it down from where the job was submitted."""
+    if job:
+        return {"job": limits["login"], **{name: limits[name] for name in ("docker",) if name in limits}}
+    return {name: limit for name, limit in limits.items() if name != "login" or wanted.from_login}
+
+
+def _share(found: gpus.Gpus) -> bool:
+    """Whether we have a job's share of partitioned GPUs."""
+    partitioned = any(gpu.compute_partition not in (None, "SPX") for gpu in found.counted)
+    return bool(found.job and found.topology.hidden_nodes and partitioned)
 
 
 def _kernel_log(snapshot: Snapshot) -> str | None:

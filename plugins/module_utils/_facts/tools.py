@@ -53,8 +53,14 @@ def run(snapshot: Snapshot, *argv: str) -> Output:
     return Output(*(snapshot.ask("command", json.dumps(argv)) or (None, "", "")))
 
 
-def rocm_tools(snapshot: Snapshot) -> dict[str, Output]:
-    """The output of each tool that is installed, free of the variables that hide GPUs from it."""
+def rocm_tools(snapshot: Snapshot, share: bool) -> dict[str, Output]:
+    """The output of each tool that is installed, free of the variables that hide GPUs from it.
+
+    For a ``share`` of the partitions, only rocminfo under the job's variables lists what we can count.
+    """
+    if share:
+        path = snapshot.ask("program", "rocminfo")
+        return {"rocminfo": run(snapshot, path)} if path else {}
     unset = ("env", "-u", "ROCR_VISIBLE_DEVICES", "-u", "HIP_VISIBLE_DEVICES", "-u", "CUDA_VISIBLE_DEVICES")
     programs = {name: snapshot.ask("program", name) for name in ROCM_TOOLS}
     return {name: run(snapshot, *unset, path, *ROCM_TOOLS[name]) for name, path in programs.items() if path}

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import grp
 import os
 import pwd
 from typing import Any, Callable
+
+
+def connecting_user() -> str:
+    """Who Ansible was before it became root."""
+    name = os.environ.get("SUDO_USER") or os.environ.get("DOAS_USER")
+    if name:
+        return name
+    with contextlib.suppress(OSError, KeyError, ValueError, OverflowError), open("/proc/self/loginuid", "rb") as stream:
+        return pwd.getpwuid(int(stream.read())).pw_name
+    return "root"
 
 
 def lookup(user: str) -> dict[str, Any] | None:

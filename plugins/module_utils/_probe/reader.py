@@ -15,6 +15,9 @@ from . import accounts, kernel_log
 MAX_FILE_BYTES = 1 << 20
 # Only these variables are ever recorded: the rest of an environment holds tokens.
 VARIABLES = r"(?:HIP|ROCR|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|(?:NCCL|GLOO)_SOCKET_IFNAME|NCCL_IB_[A-Z_]+"
+JOB = ("SLURM_JOB_ID", "SLURM_GPUS_ON_NODE", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS")
+# These describe the reader's own namespaces. In a pod, the node's are those of its first process.
+PER_PROCESS = ("proc/mounts", "proc/net/")
 
 
 class Reader:
@@ -24,6 +27,8 @@ class Reader:
         self._deadline = deadline
 
     def _path(self, path: str) -> str:
+        if not self.live and path.startswith(PER_PROCESS) and os.path.exists(f"{self.root}/proc/1/{path[5:]}"):
+            path = f"proc/1/{path[5:]}"
         # Links in /sys and /proc are relative. Elsewhere an absolute one must not lead out of the root.
         return f"{self.root}/{path if self.live or path.startswith(('sys/', 'proc/')) else self.resolve(path)}"
 
@@ -130,7 +135,12 @@ class Reader:
 
     def invoker(self, _nothing: str) -> str | None:
         """Who became root to run us."""
-        return os.environ.get("SUDO_USER") if self.live and os.geteuid() == 0 else None
+        return accounts.connecting_user() if self.live and os.geteuid() == 0 else None
+
+    def job(self, _nothing: str) -> dict[str, str] | None:
+        """What Slurm has told us, if we run in a step or batch script. salloc's shell on a login node is neither."""
+        inside = self.live and "SLURM_JOB_ID" in os.environ and "SLURMD_NODENAME" in os.environ
+        return {name: os.environ[name] for name in JOB if name in os.environ} if inside else None
 
     def group(self, gid: str) -> str | None:
         return accounts.group_name(gid, None if self.live else self.text)

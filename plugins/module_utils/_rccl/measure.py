@@ -36,7 +36,8 @@ def measure(arguments: Mapping[str, Any], gather: Callable[[], Mapping[str, Any]
         program = locate.find(arguments["collective"], *where)
     except UnavailableError as error:
         return _result(run._replace(obstacle=(error.summary, error.fix)), None, [])
-    run = run._replace(model=_model(gpus), node_gpus=sum(len(gpu["partitions"]) for gpu in gpus) or None)
+    whole = sum(len(gpu["partitions"]) or bool(gpu.get("hidden")) for gpu in gpus)  # a floor is for all of them
+    run = run._replace(model=_model(gpus), node_gpus=whole or None)
 
     def attempt(**more: str) -> rccl.Run:
         return outcome(run, program.run(asked.flags(count), asked.timeout, {**env, **more}), asked.timeout)

@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import grp
 import os
 import pwd
 from collections.abc import Iterable
 
+from .._probe.accounts import connecting_user
 from .changes import Changes, SetupError, read
 
 User = pwd.struct_passwd
-
-
-def connecting_user() -> str:
-    """Who Ansible was before it became root."""
-    name = os.environ.get("SUDO_USER") or os.environ.get("DOAS_USER")
-    if name:
-        return name
-    with contextlib.suppress(KeyError, ValueError, OverflowError):
-        return pwd.getpwuid(int(read("/proc/self/loginuid") or "")).pw_name
-    return "root"
 
 
 def find(names: Iterable[str] | None, variable: str) -> list[User]:
