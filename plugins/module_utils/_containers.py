@@ -67,6 +67,30 @@ def find_engine(wanted: str | None = None, image: str | None = None) -> Engine:
     raise UnavailableError(f"There is no {' or '.join(names)} on the PATH.", run_role("container_engine"))
 
 
+def default_engine() -> str:
+    """The one installed, else Docker."""
+    return next(filter(shutil.which, ENGINES), ENGINES[0])
+
+
+def engine_for_changes(wanted: str | None, check_mode: bool) -> Engine:
+    """The engine that a role starts containers with. In check mode, an earlier role may be about to install it."""
+    name = wanted or default_engine()
+    try:
+        return find_engine(name)
+    except UnavailableError as error:
+        if check_mode:
+            return Engine(name, shutil.which(name) or f"/usr/bin/{name}")
+        raise InputError(f"{error.summary} Fix: {error.fix}") from None
+
+
+def held_name(engine: Engine, names: Sequence[str], check_mode: bool) -> str:
+    """The first of an image's names that the store knows. In check mode, it may be about to be pulled."""
+    held = next((name for name in names if has_image(engine, name)), None)
+    if held is None and not check_mode:
+        raise InputError(f"The image {names[0]} is not in this user's {engine.name} store. Pull it first.")
+    return held or names[0]
+
+
 def has_image(engine: Engine, image: str) -> bool:
     return _process.run([engine.program, "image", "inspect", "--format", "{{.Id}}", image], ENGINE_TIMEOUT_S).rc == 0
 
@@ -148,22 +172,33 @@ def env_flags(env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     return flags, values
 
 
+def run_arguments(
+    engine: Engine,
+    name: str,
+    image: str,
+    command: Sequence[str],
+    env: Mapping[str, str] | None = None,
+    flags: Sequence[str] = (),
+    render_minors: Collection[int] | None = None,
+) -> tuple[list[str], dict[str, str]]:
+    """The command line that runs ``command`` on the GPUs and the host's network, and the environment that it needs."""
+    check_image_name(image)
+    variables, values = env_flags(env or {})
+    argv = [
+        engine.program, "run", "--pull=never", f"--name={name}", "--network=host", *gpu_flags(engine, render_minors),
+        *variables, *flags, f"--entrypoint={command[0]}", image, *command[1:],
+    ]  # fmt: skip
+    return argv, values
+
+
 @contextlib.contextmanager
 def transient(
     engine: Engine, image: str, command: Sequence[str], env: Mapping[str, str] | None = None, flags: Sequence[str] = ()
 ) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The command line that runs ``command`` on the GPUs and the host's network, and the environment that it needs.
-
-    The container is removed when the block ends, and also when this process is killed.
-    """
-    check_image_name(image)
+    """``run_arguments`` for a container that is removed when the block ends, and also when this process is killed."""
     name = f"gpuops-{os.urandom(6).hex()}"
-    variables, values = env_flags(env or {})
-    argv = [
-        engine.program, "run", "--rm", "--interactive", "--pull=never", f"--name={name}", f"--label={LABEL}=true",
-        "--stop-timeout=0", "--network=host", *gpu_flags(engine), *variables, *flags,
-        f"--entrypoint={command[0]}", image, *command[1:],
-    ]  # fmt: skip
+    own = ["--rm", "--interactive", f"--label={LABEL}=true", "--stop-timeout=0"]
+    argv, values = run_arguments(engine, name, image, command, env, [*own, *flags])
     # The guard acts when its input closes, however that comes about. If we were killed, the engine may still have
     # been creating the container, hence the second try.
     script = 'read -r orderly || { "$@"; sleep 3; }; exec "$@"'

@@ -61,7 +61,7 @@ def _words(items: Iterable[Any]) -> list[str]:
 
 
 def _devices(items: Iterable[Any]) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys(map(_device, _words(items))))
+    names = tuple(dict.fromkeys(map(device_name, _words(items))))
     cpus = sum(name.startswith("cpu") for name in names)
     if cpus and cpus < len(names):
         raise InputError("devices names both the CPU and GPUs. Give one kind, or leave it out to test every GPU.")
@@ -70,7 +70,7 @@ def _devices(items: Iterable[Any]) -> tuple[str, ...]:
     return names
 
 
-def _device(text: str) -> str:
+def device_name(text: str) -> str:
     name = text.lower()
     address = re.fullmatch(r"([0-9a-f]{4,8}:)?([0-9a-f]{2}:[0-9a-f]{2})\.[0-7]", name)
     number = re.fullmatch(r"(?:cuda:)?([0-9]{1,4})", name)

@@ -7,8 +7,10 @@ from typing import Any
 from ...module_utils._parse.kernel_log import scan
 from ...module_utils._parse.text import blocks, clean_lines, decode
 from .known_errors import KNOWN_ERRORS, WARNINGS, KnownError
+from .serving_errors import SERVING_ERRORS
 
 Explanation = dict[str, Any]
+ERRORS = (*KNOWN_ERRORS, *SERVING_ERRORS)
 
 
 def explain(text: object) -> list[Explanation]:
@@ -29,14 +31,14 @@ def job_errors(decoded: str) -> list[Explanation]:
     lines: dict[KnownError, str] = {}
     for block in blocks(decoded):
         lower = block.lower()
-        for error in KNOWN_ERRORS:
+        for error in ERRORS:
             line = None if error in lines else _first_line(error, block, lower)
             if line:
                 lines[error] = line
     explained = any(not error.vague and error.id not in WARNINGS for error in lines)
     return [
         _explanation(error.id, "warn" if error.id in WARNINGS else "fail", error.cause, error.fix, lines[error])
-        for error in KNOWN_ERRORS
+        for error in ERRORS
         if error in lines and not (error.vague and explained)
     ]
 

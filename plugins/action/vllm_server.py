@@ -1,0 +1,40 @@
+"""Start the work on the node, print its progress, and explain a server that failed."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..plugin_utils._serving import describe_failure, describe_servers
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        host = (task_vars or {}).get("inventory_hostname", "")
+        given = {name: value for name, value in self._task.args.items() if value not in (None, "")}
+        again = {"servers": [], "job": os.urandom(8).hex(), "progress_interval": given.get("progress_interval", 20)}
+        try:
+            result = self._call({**given, "job": again["job"]} if given.get("servers") else given, task_vars)
+            while "progress" in result:  # the node holds the deadlines
+                Display().display(f"serving: [{host}] {_printable(result['progress'])[:240]}")
+                result = self._call(again, task_vars)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        if result.get("failures"):
+            result["msg"] = "\n\n".join(map(describe_failure, result["failures"]))
+            for failure in result["failures"]:
+                failure["log"] = "\n".join(failure["log"].splitlines()[-15:])
+        if "servers" in result:
+            result["summary"] = _printable(describe_servers(host, result["servers"], result["simulated"]))
+        return result
+
+    def _call(self, arguments: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
+        return dict(self._execute_module("gpuops.rocm.vllm_server", module_args=arguments, task_vars=task_vars))
+
+
+def _printable(text: str) -> str:
+    return "".join(character for character in text if character.isprintable() or character == "\n")

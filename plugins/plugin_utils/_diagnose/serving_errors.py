@@ -1,0 +1,45 @@
+"""Errors that stop vLLM as it starts. The wordings are those of its source, at the release that the role pins."""
+
+from __future__ import annotations
+
+from .known_errors import KnownError
+
+# fmt: off
+SERVING_ERRORS = (
+    KnownError(
+        "context_too_long", "The memory that the weights leave cannot hold one request of the full length.",
+        "Lower max_model_len, or raise tensor_parallel_size or gpu_memory_utilization.",
+        ("to serve at least one request with the model's max seq len",),
+    ),
+    KnownError(
+        "context_beyond_model", "max_model_len is more than the model was trained for.",
+        "Lower max_model_len, or leave it out.",
+        ("user-specified max_model_len & is greater",),
+    ),
+    KnownError(
+        "gpu_taken", "Another program holds so much of the GPU's memory that vLLM cannot have its part.",
+        "Give the server other devices, or lower gpu_memory_utilization. The validate playbook names the program.",
+        ("free memory on device & is less than",),
+    ),
+    KnownError(
+        "heads_not_divided", "The tensor-parallel size does not divide the model's attention heads.",
+        "Give a tensor_parallel_size that does, or leave it out.",
+        ("total number of attention heads & must be divisible by tensor parallel size",),
+    ),
+    KnownError(
+        "model_too_new", "This vLLM does not know the model's architecture.",
+        "Use an image with a newer vLLM (vllm_image).",
+        ("model architectures & are not supported for now", "transformers does not recognize this architecture"),
+    ),
+    KnownError(
+        "remote_code", "The model comes with code of its own, which runs only if you allow it.",
+        "Read that code. If you trust it, pin the model's revision, and add --trust-remote-code to the arguments.",
+        ("consider setting & trust_remote_code=true", "please pass the argument `trust_remote_code=true`"),
+    ),
+    KnownError(
+        "vllm_arguments", "This vLLM does not accept one of the arguments.",
+        "Compare them with `vllm serve --help=all` in the same image.",
+        ("vllm & error: unrecognized arguments", "vllm & error: argument"),
+    ),
+)
+# fmt: on
