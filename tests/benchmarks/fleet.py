@@ -1,0 +1,91 @@
+"""The fleet checks and all reports for 410 and for 4,096 recorded nodes, each count in a process of its own.
+
+A node is what node_check gives for a simulated MI355X tree, and a full set of figures from the kernels. One in 50 is
+unreachable, has a narrow link, an old driver, or a slow GPU.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.ansible import CHECKOUT
+
+sys.path.insert(0, str(CHECKOUT / "collections"))
+
+from ansible_collections.gpuops.rocm.plugins.module_utils._inspect import inspect
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import folder, summary
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._report.assemble import assemble
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._report.run import HostRun
+
+from tests.sim import write_node
+from tests.support import fleet, reports
+
+COUNTS, MOST_TIMES, MOST_MIB, ROUNDS = (410, 4096), 12, 2048, 3
+FAULTS = {1: ["link_narrow"], 2: ["driver_inbox"]}
+UNREACHABLE, SLOW = 3, 4
+
+
+def kernels(number, gpus):
+    made = reports.kernels(number)
+    own = {"name": "MI355X", "arch": "gfx950", "partitions": 1, "dense_digest": "5eed"}
+    figures = {gpu["bdf"]: {**each, **own} for gpu, each in zip(gpus, made["gpus"].values())}
+    if number % 50 == SLOW:
+        figures[gpus[0]["bdf"]]["bf16_tflops"] /= 2
+    bdfs = dict(zip(reports.BDFS, figures))
+    peers = [{**peer, "from": bdfs[peer["from"]], "to": bdfs[peer["to"]]} for peer in made["peers"]]
+    measurements = {"gpus": figures, "peers": peers, "collective": {**made["collective"], "gpus": list(figures)}}
+    checks = ("compute.exact", "compute.speed", "memory.pattern", "memory.bandwidth", "link.host", "link.peer")
+    findings = [
+        reports.finding(check, reports.ok(bdf, "It is as it should be.")) for check in checks for bdf in figures
+    ]
+    return {"findings": findings, "measurements": {**measurements, "backend": "rocm", "torch": "2.9", "burn_in": {}}}
+
+
+def recorded(count, scratch):
+    kinds = {0: [], **FAULTS}
+    texts = {
+        kind: json.dumps(inspect({"root": str(write_node(scratch / str(kind), faults=kinds[kind]))})) for kind in kinds
+    }
+    settings = fleet.settings(rocm_level="standard", validate_skip="host.disk,gpu.access,rdma.memlock")
+    for number in range(count):
+        stages = {"node": {"unreachable": True, "msg": "Connection timed out"}}
+        if number % 50 != UNREACHABLE:
+            node = {**json.loads(texts.get(number % 50, texts[0])), "clock_offset_s": [-0.4, 0.3]}
+            stages = {"node": node, "kernels": json.loads(json.dumps(kernels(number, node["facts"]["gpus"])))}
+            if number % 50 == SLOW:
+                stages["kernels_again"] = stages["kernels"]
+        yield HostRun(f"node{number:04}", settings, stages)
+
+
+def measure(count):
+    with tempfile.TemporaryDirectory() as name:
+        runs = list(recorded(count, Path(name)))
+        start = time.process_time()
+        report = assemble(runs, time.time(), "ansible-playbook site.yml -i cluster")
+        written = folder.write(report, f"{name}/report")
+        summary.render(report, summary.headline(report), "report.html")
+        took = time.process_time() - start
+        unfit = (written / "unfit.txt").read_text().split()
+    assert unfit == [f"node{number:04}" for number in range(count) if number % 50 in (1, UNREACHABLE, SLOW)], unfit
+    return took, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main():
+    if sys.argv[1:]:
+        print(json.dumps(measure(int(sys.argv[1]))))
+        return 0
+    command = [sys.executable, "-m", "tests.benchmarks.fleet"]
+    rounds = [[json.loads(subprocess.check_output([*command, str(n)])) for n in COUNTS] for _ in range(ROUNDS)]
+    (few, _), (many, memory) = results = [sorted(each)[ROUNDS // 2] for each in zip(*rounds)]
+    for count, (took, peak) in zip(COUNTS, results):
+        print(f"{count} nodes: {took:.1f} s of processor time, {peak:.0f} MiB at most")
+    print(f"{many / few:.1f} times as long")
+    return int(many / few > MOST_TIMES or memory > MOST_MIB)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,30 @@
+"""Pinned programs that cannot share the tests' own environment. They are installed once, under .cache/."""
+
+import fcntl
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
+
+from .ansible import CHECKOUT
+
+
+def python(version):
+    """The folder of a whole Python of this version. A lab host can mount it."""
+    program = subprocess.check_output([CHECKOUT / "requirements/fetch-python", version], text=True, timeout=1300)
+    return Path(program.strip()).parents[1]
+
+
+def installed(name, version=None):
+    """The ``bin`` of a virtual environment that holds requirements/NAME.txt."""
+    pins = CHECKOUT / f"requirements/{name}.txt"
+    folder = CHECKOUT / ".cache" / f"{name}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:8]}"
+    folder.parent.mkdir(exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "ok").exists():
+            base = python(version) / "bin/python" if version else sys.executable
+            subprocess.run([base, "-m", "venv", "--clear", folder], check=True, timeout=600)
+            subprocess.run([folder / "bin/pip", "install", "--quiet", "-r", pins], check=True, timeout=900)
+            (folder / "ok").touch()
+    return folder / "bin"
