@@ -25,7 +25,7 @@ from tests.sim import write_node
 from tests.support import fleet, reports
 
 COUNTS, MOST_TIMES, MOST_MIB, ROUNDS = (410, 4096), 12, 2048, 3
-FAULTS = {1: ["link_narrow"], 2: ["driver_inbox"]}
+FAULTS = {1: ["link_x8"], 2: ["driver_inbox"]}
 UNREACHABLE, SLOW = 3, 4
 
 

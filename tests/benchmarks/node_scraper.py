@@ -27,13 +27,11 @@ def compare(place, ours, theirs):
     times = []
     for _ in range(1 + ROUNDS):
         (our_time, our_output), (their_time, their_output) = seconds(ours), seconds(theirs)
-        assert "gpu.count" in our_output or "1 of 1 nodes" in our_output or "is fit" in our_output, our_output
-        assert all(f"| {name}Plugin" in their_output for name in PLUGINS.split()), their_output
+        assert "gpu.count" in our_output or "1 of 1 nodes" in our_output, our_output
+        assert their_output.count("Running data collector") >= len(PLUGINS.split()), their_output
         times.append((our_time, their_time))
     our_time, their_time = map(statistics.median, zip(*times[1:]))
     print(f"{place}: {our_time:.2f} s against {their_time:.2f} s, {their_time / our_time:.1f} times as fast")
-    if "-v" in sys.argv:
-        print(their_output)
     return their_time / our_time >= LEAST
 
 
@@ -53,13 +51,18 @@ def main():
         )
         login = {"hostname": "127.0.0.1", "port": host.port, "username": "ops", "key_filename": f"{lab.folder}/key"}
         (lab.folder / "login.json").write_text(json.dumps({"InBandConnectionManager": login}))
-        remote = ["--sys-location", "REMOTE", "--connection-config", "login.json", *plugins]
+        (lab.folder / ".ssh").mkdir()
+        key = (lab.folder / "host_key.pub").read_text()
+        (lab.folder / ".ssh/known_hosts").write_text(f"[127.0.0.1]:{host.port} {key}")
+        # Over SSH, version 1.2.0 runs no plugin unless it is told the system: 3 is its OSFamily.LINUX.
+        (lab.folder / "system.json").write_text('{"os_family": 3}')
+        remote = ["--sys-location", "REMOTE", "--connection-config", "login.json", "--system-config", "system.json"]
         settings = {"rocm_level": "quick", "rocm_expect": {"memlock": "64KiB"}, "rocm_report_dir": lab.folder / "out"}
         gate = ["playbooks/validate.yml", "-i", lab.inventory(lab.folder / "cluster", **settings)]
         over_ssh = compare(
             "Over SSH",
             lambda: ansible("ansible-playbook", *gate),
-            lambda: ansible(scraper / "node-scraper", *remote, cwd=lab.folder),
+            lambda: ansible(scraper / "node-scraper", *remote, *plugins, cwd=lab.folder, env={"HOME": str(lab.folder)}),
         )
     return int(not (on_node and over_ssh))
 
