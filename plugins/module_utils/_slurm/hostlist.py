@@ -1,0 +1,40 @@
+"""Slurm's lists of hosts, such as ``node[01-04,09],login``."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+
+from .._errors import InputError
+
+MOST_HOSTS = 1 << 17
+_ITEM = r"(?:[^\s,\[\]]|\[[^\[\]]*\])+"
+
+
+def expand(text: str, name: str = "The host list") -> list[str]:
+    if re.sub(_ITEM, "", text).replace(",", "").strip():
+        raise _refusal(name, text)
+    hosts: list[str] = []
+    for item in re.findall(_ITEM, text):
+        parts = re.split(r"\[(.*?)\]", item)
+        choices = [_numbers(part, name, text) if index % 2 else [part] for index, part in enumerate(parts)]
+        if len(hosts) + math.prod(map(len, choices)) > MOST_HOSTS:
+            raise _refusal(name, text)
+        hosts += map("".join, itertools.product(*choices))
+    return list(dict.fromkeys(hosts))
+
+
+def _numbers(ranges: str, name: str, text: str) -> list[str]:
+    numbers: list[str] = []
+    for span in ranges.split(","):
+        found = re.fullmatch(r"\s*([0-9]{1,18})(?:[-:]([0-9]{1,18}))?\s*", span)  # Ansible writes a colon
+        first, last = (found[1], found[2] or found[1]) if found else ("1", "0")
+        if not 0 <= int(last) - int(first) < MOST_HOSTS - len(numbers):
+            raise _refusal(name, text)
+        numbers += (str(number).zfill(len(first)) for number in range(int(first), int(last) + 1))
+    return numbers
+
+
+def _refusal(name: str, text: str) -> InputError:
+    return InputError(f"{name} is {text[:200]!r}. Write up to {MOST_HOSTS:,} hosts as in node[01-04,09],login.")
