@@ -1,7 +1,6 @@
-"""Which drivers, ROCm releases and systems go together.
+"""The compatibility table: which GPUs, systems, kernels, drivers and ROCm releases go together.
 
-Source: the support matrix and system requirements of ROCm/rocm-install-on-linux as of ROCm 10.0 (December 2026), and
-the versions of AMD's amdgpu-dkms packages.
+``compatibility.py`` judges by it, for the roles and the checks alike. Each GPU's first ROCm release is in ``gpus.py``.
 """
 
 from __future__ import annotations
@@ -9,47 +8,97 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+DATE = "2026-12-25"
+SOURCES = {
+    "drivers and ROCm up to 7.2": "ROCm/rocm-install-on-linux, docs/reference/user-kernel-space-compat-matrix.rst",
+    "drivers and later ROCm, systems, GPUs": "ROCm/rocm-docs, docs/compatibility; ROCm/amdgpu-docs, docs/conf.py",
+    "module versions": "the versions of AMD's amdgpu-dkms packages",
+    "kernels that break a driver": "ROCm/legacy-rocm-build, issues 5110 and 5624",
+}
 
-class DriverRelease(NamedTuple):
+
+class Driver(NamedTuple):
     release: str
+    latest: str  # its last patch release
+    module: str  # the start of /sys/module/amdgpu/version, which is neither the driver's release nor ROCm's
     oldest_rocm: str
     newest_rocm: str
+    newest_kernel: str  # the one that its source comes from, or a later one that it is known to build on
+    broken_kernel: str | None = None  # from this one on, it does not build
+    complete: bool = True  # AMD names every ROCm release that it supports, so any other is known to be bad
 
 
-# By /sys/module/amdgpu/version, which is neither the driver's release number nor ROCm's.
-DRIVERS = {
-    "6.7.0": DriverRelease("6.1", "5.7", "6.4"),
-    "6.8.5": DriverRelease("6.2", "6.0", "7.0"),
-    "6.10.5": DriverRelease("6.3", "6.1", "7.0"),
-    "6.12.12": DriverRelease("6.4", "6.1", "7.2"),
-    "6.14.14": DriverRelease("30.10", "6.2", "10.0"),
-    "6.16.6": DriverRelease("30.20", "6.3", "10.0"),
-    "6.16.13": DriverRelease("30.30", "6.3", "10.0"),
-}
-NEWEST_ROCM = "10.0"
+DRIVERS = (
+    Driver("6.1", "6.1.3", "6.7.0", "5.7", "6.4", "6.7", "6.16"),
+    Driver("6.2", "6.2.4", "6.8.5", "6.0", "7.0", "6.8", "6.16"),
+    Driver("6.3", "6.3.3", "6.10.5", "6.1", "7.0", "6.10", "6.16"),
+    Driver("6.4", "6.4.3", "6.12.12", "6.1", "7.2", "6.12", "6.16"),
+    Driver("30.10", "30.10.2", "6.14.14", "6.2", "10.0", "6.14", "6.17"),
+    Driver("30.20", "30.20.1", "6.16.6", "6.3", "10.0", "6.17"),
+    Driver("30.30", "30.30.4", "6.16.13", "6.3", "10.0", "6.17"),
+    Driver("31.40", "31.40.1", "6.19.14", "7.14", "10.0", "7.0", complete=False),
+    Driver("31.50", "31.50.0", "7.1.3", "10.0", "10.0", "7.1", complete=False),
+)
+# The first choice where none is asked for: it serves the most ROCm releases, and so the most images.
+USUAL_DRIVER = "30.30"
 
-# The oldest driver module that can run a GPU: the one that shipped with the GPU's first ROCm release.
-OLDEST_DRIVER = {"MI325X": "6.10.5", "MI350X": "6.14.14", "MI355X": "6.14.14"}
+# The last patch release of each ROCm series.
+ROCM = ("6.0.2", "6.1.3", "6.2.4", "6.3.3", "6.4.3", "7.0.2", "7.1.1", "7.2.4", "7.14.0", "10.0.0")
+FIRST_CORE_SDK = "7.9"
 
-# The ID of os-release, and the releases that AMD supports.
-SYSTEMS = {
-    "ubuntu": ("22.04", "24.04", "26.04"),
-    "debian": ("12", "13"),
-    "rhel": ("8", "9", "10"),
-    "rocky": ("9",),
-    "ol": ("8", "9", "10"),
-    "sles": ("15", "16"),
-    "azurelinux": ("3",),
-}
+# The driver release that shipped with the GPU's first ROCm release.
+OLDEST_DRIVER = {"MI325X": "6.3", "MI350X": "30.10", "MI355X": "30.10"}
+
+
+class System(NamedTuple):
+    id: str  # of os-release
+    release: str
+    suite: str | None = None  # in AMD's apt repositories, where Debian takes Ubuntu's packages
+    oldest_driver: str = "0"  # AMD has no packages for it before these
+    oldest_rocm: str = "0"
+
+
+SYSTEMS = (
+    System("ubuntu", "22.04", "jammy"),
+    System("ubuntu", "24.04", "noble"),
+    System("ubuntu", "26.04", "resolute", "31", "7.14"),
+    System("debian", "12", "jammy"),
+    System("debian", "13", "noble"),
+    System("rhel", "8"),
+    System("rhel", "9"),
+    System("rhel", "10", None, "30.10", "7.0"),
+    System("ol", "8"),
+    System("ol", "9"),
+    System("ol", "10", None, "30.10", "7.0"),
+    System("sles", "15"),
+    System("sles", "16", None, "31", "7.14"),
+    System("azurelinux", "3"),  # listed up to ROCm 7.0; Microsoft packages the driver
+)
 RHEL_REBUILDS = ("almalinux", "rocky", "centos")
+
+# Those of the systems that AMD does not list for a GPU model or family.
+NOT_LISTED = {
+    "MI100": ("debian", "ol", "sles 16"),
+    "MI210": ("debian", "ol"),
+    "MI250": ("debian 13", "ol"),
+    "MI300A": ("debian 13", "ol"),
+    "MI325X": ("rhel 8", "ol 8"),
+    "MI350X": ("ol 8",),
+    "MI355X": ("ol 8",),
+    "radeon": ("debian", "rhel 8", "ol", "sles", "azurelinux"),
+}
 
 OLDEST_DOCKER = "24"
 
 
-def numbers(version: str) -> tuple[int, ...]:
-    """``28.2.2-ce`` gives (28, 2, 2)."""
-    found = re.match(r"\d+(\.\d+)*", version)
+def numbers(text: str) -> tuple[int, ...]:
+    """The first version in a text: ``Docker version 28.2.2-ce`` gives (28, 2, 2)."""
+    found = re.search(r"\d+(\.\d+)*", text)
     return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def older(version: str, than: str) -> bool:
+    return (*numbers(version), 0, 0) < numbers(than)
 
 
 def starts_with(version: str, start: str) -> bool:
@@ -57,5 +106,33 @@ def starts_with(version: str, start: str) -> bool:
     return (*numbers(version), 0, 0)[: len(numbers(start))] == numbers(start)
 
 
-def driver_release(module_version: str) -> DriverRelease | None:
-    return DRIVERS.get(".".join(map(str, numbers(module_version)[:3])))
+def series(version: str) -> str:
+    return ".".join(map(str, (*numbers(version), 0)[:2]))
+
+
+def driver_of_module(version: str | None) -> Driver | None:
+    return next((driver for driver in DRIVERS if version and starts_with(version, driver.module)), None)
+
+
+def driver_of_release(release: str) -> Driver | None:
+    return next((driver for driver in DRIVERS if starts_with(release, driver.release)), None)
+
+
+def exact(wanted: str, known: tuple[str, ...]) -> str:
+    """A release of three numbers. ``7.2`` stands for the last patch release that we know."""
+    if len(numbers(wanted)) == 3:
+        return wanted
+    return next((release for release in reversed(known) if starts_with(release, wanted)), f"{series(wanted)}.0")
+
+
+def exact_driver(wanted: str) -> str:
+    return exact(wanted, tuple(driver.latest for driver in DRIVERS))
+
+
+def exact_rocm(wanted: str) -> str:
+    return exact(wanted, ROCM)
+
+
+def system(name: str, version: str) -> System | None:
+    name = "rhel" if name in RHEL_REBUILDS else name
+    return next((each for each in SYSTEMS if each.id == name and starts_with(version, each.release)), None)

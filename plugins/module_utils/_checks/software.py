@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._catalog import gpus as gpu_catalog
+from .._catalog import compatibility
 from .._catalog import software as catalog
-from .._catalog.software import numbers, starts_with
+from .._catalog.software import older, starts_with
 from .._errors import InputError
+from .._facts.software import BLACKLISTS_DRIVER, FORBIDS_DRIVER, machine
 from .._facts.tools import Output
 from .._findings import Finding, fail, ok, run_role, unknown, warn
 from .node import Node, check, listed, several
 
 WEDGED = "Reboot the node. If it happens again, send the support bundle to the provider."
+ENROL = "Enrol the module's signing key with `mokutil --import`, or turn Secure Boot off."
 
 
 @check("driver.loaded")
@@ -38,20 +40,41 @@ def loaded(node: Node) -> Iterator[Finding]:
 
 
 def _why_not_loaded(node: Node) -> tuple[str, str]:
-    driver = node.facts.driver
-    blocking = [
-        word for word in node.host.cmdline or () if re.match(r"nomodeset$|amdgpu\.modeset=0|.*blacklist=.*amdgpu", word)
-    ]
-    enrol = "Enrol the module's signing key with `mokutil --import`, or turn Secure Boot off."
+    driver, cmdline = node.facts.driver, node.host.cmdline or []
+    forbidding = [word for word in cmdline if re.match(FORBIDS_DRIVER, word)]
+    blacklists = driver.blacklisted_by + [word for word in cmdline if re.match(BLACKLISTS_DRIVER, word)]
+    if not node.facts.gpus:
+        return "", "See the finding of gpu.count: with no GPU, nothing loads the driver."
     if any(event["kind"] == "key_rejected" for event in node.events or ()):
-        return ": Secure Boot rejected its key", enrol
-    if driver.blacklisted_by:
-        fix = "Run `modprobe amdgpu` now and at each boot, or remove that line and rebuild the initramfs."
-        return f": {listed(driver.blacklisted_by)} blacklists it", fix
-    if blocking:
-        return f": the kernel command line has {blocking[0]}", "Remove that parameter, or load the driver after boot."
-    fix = "Run `modprobe amdgpu`. If there is no such module, install the driver for this kernel."
-    return (", and Secure Boot is on", f"{fix} If its key is rejected: {enrol}") if driver.secure_boot else ("", fix)
+        return ": Secure Boot rejected its key", ENROL
+    if forbidding:
+        return f": the kernel command line has {forbidding[0]}", "Remove that parameter, and reboot."
+    if blacklists:
+        return f": {listed(blacklists)} blacklists it", run_role("amdgpu_driver")
+    cause = ": the kernel has no such module, or nothing ran `modprobe amdgpu`"
+    return cause + (", and Secure Boot is on" if driver.secure_boot else ""), run_role("amdgpu_driver")
+
+
+def _machine(node: Node) -> compatibility.Machine:
+    return machine(node.facts.gpus, node.host)
+
+
+def _install(role: str, release: str | None, otherwise: str) -> str:
+    """The roles leave a driver that works and the host's ROCm alone until a version is asked for."""
+    return f"{run_role(role)} -e {role}_version={release}" if release else otherwise
+
+
+def _other_driver(node: Node) -> str:
+    release = compatibility.best_driver(_machine(node), node.facts.rocm.version, node.expect.get("driver_version"))
+    advice = "Set amdgpu_driver_version and rocm_sdk_version to releases that fit, and run site.yml."
+    return _install("amdgpu_driver", release, advice)
+
+
+def _other_rocm(node: Node) -> str:
+    driver, expected = catalog.driver_of_module(node.facts.driver.version), node.expect.get("rocm_version")
+    best = compatibility.best_rocm(_machine(node), driver, node.facts.rocm.version)
+    release = catalog.exact_rocm(expected) if expected else best
+    return _install("rocm_sdk", release, "Upgrade the driver, and then ROCm; or use an image.")
 
 
 @check("driver.version")
@@ -62,29 +85,18 @@ def driver_version(node: Node) -> Iterator[Finding]:
         return
     if expected and not (version and starts_with(version, expected)):
         summary = f"The driver is {version or 'built into the kernel'}, and {expected} is expected."
-        yield fail(
-            None, summary, fix=f"Install the driver {expected}, and reboot.", observed=version, expected=expected
-        )
+        yield fail(None, summary, fix=_other_driver(node), observed=version, expected=expected)
     if version is None:
         return
-    for model in sorted({gpu.model for gpu in node.facts.gpus if gpu.model in catalog.OLDEST_DRIVER}):
-        oldest = catalog.OLDEST_DRIVER[model]
-        if numbers(version) < numbers(oldest):
-            fix = f"Install AMD's driver release {catalog.DRIVERS[oldest].release} or newer, and reboot."
-            yield fail(
-                None,
-                f"The driver is {version}; the {model} needs {oldest}.",
-                fix=fix,
-                observed=version,
-                expected=oldest,
-            )
-    release = catalog.driver_release(version)
-    if release and rocm and not numbers(release.oldest_rocm) <= numbers(rocm)[:2] <= numbers(release.newest_rocm):
-        span = f"{release.oldest_rocm} to {release.newest_rocm}"
-        summary = (
-            f"AMD lists the driver {version} (release {release.release}) for ROCm {span}, and the host has {rocm}."
-        )
-        yield warn(None, summary, fix="Upgrade the older of the two.", observed=version)
+    for objection in compatibility.driver_for_gpus(_machine(node), version, version):
+        yield fail(None, objection.text, fix=_other_driver(node), observed=version, expected=objection.needed)
+    driver = catalog.driver_of_module(version)
+    for objection in compatibility.pair(driver, rocm):
+        if not objection.known_bad:
+            fix = "If jobs misbehave, move to a pair that AMD lists."
+        else:
+            fix = _other_rocm(node) if driver and older(rocm or "", driver.oldest_rocm) else _other_driver(node)
+        yield warn(None, objection.text, fix=fix, observed=version)
     yield ok(None, f"The driver is {version}.", observed=version, expected=expected)
 
 
@@ -94,15 +106,12 @@ def rocm_version(node: Node) -> Iterator[Finding]:
     version, expected = node.facts.rocm.version, node.expect.get("rocm_version")
     if expected and not (version and starts_with(version, expected)):
         summary = f"The host has {f'ROCm {version}' if version else 'no ROCm'}, and {expected} is expected."
-        fix = f"Install ROCm {expected}, and point /opt/rocm at it."
-        yield fail(None, summary, fix=fix, observed=version, expected=expected)
+        yield fail(None, summary, fix=_other_rocm(node), observed=version, expected=expected)
     if version is None:
         return
-    for model in sorted(filter(None, {gpu_catalog.by_id(gpu.device_id) for gpu in node.facts.gpus})):
-        if model.min_rocm and (*numbers(version), 0) < numbers(model.min_rocm):
-            summary = f"The host has ROCm {version}; the {model.name} needs {model.min_rocm} or newer."
-            judge = warn if node.wanted.images else fail  # an image brings its own
-            yield judge(None, summary, fix="Upgrade ROCm, or use an image.", observed=version, expected=model.min_rocm)
+    for objection in compatibility.rocm_for_gpus(_machine(node), version):
+        judge = warn if node.wanted.images else fail  # an image brings its own
+        yield judge(None, objection.text, fix=_other_rocm(node), observed=version, expected=objection.needed)
     yield ok(None, f"The host has ROCm {version}.", observed=version, expected=expected)
 
 
@@ -142,19 +151,18 @@ def _compare(node: Node, tool: str, output: Output) -> Finding:
 
 @check("os.support")
 def supported_system(node: Node) -> Iterator[Finding]:
-    """The operating system is one that AMD supports, or a rebuild of RHEL. Any other is a warning."""
-    name, version = node.host.os_id, node.host.os_version or ""
-    if name is None:
+    """The operating system is one that AMD supports with these GPUs, or a rebuild of RHEL. Any other is a warning."""
+    if node.host.os_id is None:
         yield unknown(None, "/etc/os-release could not be read.")
         return
-    releases = catalog.SYSTEMS.get("rhel" if name in catalog.RHEL_REBUILDS else name, ())
-    system = f"{name} {version}".strip()
-    if any(starts_with(version, release) for release in releases):
-        yield ok(None, f"The system is {system}.", observed=system)
-    else:
-        choices = f"{name} {', '.join(releases)}" if releases else "Ubuntu, Debian, RHEL or SLES"
-        fix = f"If jobs misbehave, move to {choices}."
-        yield warn(None, f"{system} is not on the list of systems that AMD supports.", fix=fix, observed=system)
+    this = _machine(node)
+    system = f"{this.os_id} {this.os_version}".strip()
+    for objection in compatibility.system(this):
+        choices = compatibility.systems_for(this)
+        alike = [f"{each.id} {each.release}" for each in choices if each.id == this.os_id]
+        fix = f"If jobs misbehave, move to one of: {', '.join(alike or dict.fromkeys(each.id for each in choices))}."
+        yield warn(None, objection.text, fix=fix, observed=system)
+    yield ok(None, f"The system is {system}.", observed=system)
 
 
 @check("container.engine")
@@ -170,7 +178,7 @@ def engine_works(node: Node) -> Iterator[Finding]:
         yield fail(None, f"{engine.name} is not installed.", fix=fix)
     elif engine.version is None:
         yield judge(None, f"{engine.name} does not work for this user: {engine.error}", fix=fix)
-    elif engine.name == "docker" and (*numbers(engine.version), 0) < numbers(oldest):
+    elif engine.name == "docker" and older(engine.version, oldest):
         summary = f"Docker is {engine.version}, and {oldest} or newer is needed."
         yield judge(None, summary, fix=fix, observed=engine.version, expected=oldest)
     else:

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from .._expect import UNLIMITED
+from .._parse.os_release import parse_os_release
 from .._probe.snapshot import Snapshot
 
 SERVICES = "slurmd,dockerd,containerd"
@@ -41,8 +42,7 @@ class Host(NamedTuple):
 
 
 def read(snapshot: Snapshot) -> Host:
-    release_text = snapshot.text("etc/os-release") or snapshot.text("usr/lib/os-release") or ""
-    release = dict(re.findall(r"""(?m)^(\w+)=["']?([^"'\n]*)""", release_text))
+    release = parse_os_release(snapshot.text("etc/os-release") or snapshot.text("usr/lib/os-release") or "")
     cpu = snapshot.text("proc/cpuinfo") or ""
     vendor = re.search(r"vendor_id\s*: (\S+)", cpu)
     version = re.match(r"Linux version (\S+)", snapshot.text("proc/version") or "")

@@ -5,11 +5,17 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from .._catalog.compatibility import Machine
 from .._probe.snapshot import Snapshot
+from .gpus import Gpu
+from .host import Host
 
 MODULE = "sys/module/amdgpu"
 SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 MODPROBE_FOLDERS = ("etc/modprobe.d", "run/modprobe.d", "usr/lib/modprobe.d", "lib/modprobe.d")
+# Kernel parameters. `modprobe amdgpu` gets past the first kind only.
+BLACKLISTS_DRIVER = r"(modprobe|rd\.driver)\.blacklist=(.*,)?amdgpu(,|$)"
+FORBIDS_DRIVER = r"nomodeset$|amdgpu\.modeset=0|module_blacklist=(.*,)?amdgpu(,|$)"
 FABRIC_ENV = "etc/gpuops/fabric.env"
 # From weakest to strongest. RCCL reads its own files only for what the environment does not set.
 VARIABLE_FILES = ("etc/nccl.conf", "etc/rccl.conf", "etc/environment", FABRIC_ENV, "proc/self/environ", "")
@@ -53,6 +59,12 @@ def rocm(snapshot: Snapshot) -> Rocm:
     installed = list(dict.fromkeys(filter(None, map(version, prefixes))))
     default = version("opt/rocm") or version("opt/rocm/core") or (installed[-1] if installed else None)
     return Rocm(default, installed if default in installed or not default else [*installed, default])
+
+
+def machine(gpus: list[Gpu], host: Host) -> Machine:
+    """The node as the compatibility table sees it."""
+    models = tuple(sorted({gpu.model for gpu in gpus if gpu.model}))
+    return Machine(models, host.os_id, host.os_version or "", (host.kernel,) if host.kernel else ())
 
 
 def variables(snapshot: Snapshot) -> dict[str, str]:

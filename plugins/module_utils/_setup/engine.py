@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 from typing import Any
 
 from .. import _process
+from .._catalog.software import numbers, older
 from . import accounts, data_root, docker, docker_repository, podman
 from .changes import Changes, SetupError, output
 from .packages import Packages, System, installed
@@ -14,17 +14,12 @@ from .packages import Packages, System, installed
 Version = tuple[int, ...]
 
 
-def numbers(text: str) -> Version:
-    found = re.search(r"\d+(\.\d+)*", text)
-    return tuple(map(int, found[0].split("."))) if found else ()
-
-
 def _shown(version: Version | None) -> str | None:
     return None if version is None else ".".join(map(str, version))
 
 
 def _older(version: Version, minimum: str) -> bool:
-    return (*version, 0, 0) < numbers(minimum)
+    return older(_shown(version) or "", minimum)
 
 
 def version_of(engine: str) -> Version | None:
@@ -107,7 +102,7 @@ def _install(changes: Changes, name: str, old: Version | None, options: dict[str
             raise SetupError("The RHEL family has no Docker. Set container_engine_docker_source: upstream.")
         lower += ", or set container_engine_docker_source: upstream" if name == "docker" else ""
     offered = packages.offered(names[0])
-    if offered and _older(numbers(offered), minimum):
+    if offered and older(offered, minimum):
         raise SetupError(f"{state}, and the node's repositories offer only {offered}. To get on, {lower}.")
     if offered and names == ["docker.io"] and packages.offered("docker-cli"):
         names.append("docker-cli")  # a package of its own from Debian 13

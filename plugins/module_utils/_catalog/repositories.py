@@ -1,0 +1,95 @@
+"""Where AMD keeps its packages, and what it calls them.
+
+Sources, as of software.DATE: the install pages of ROCm/amdgpu-docs (the driver), ROCm/rocm-install-on-linux (ROCm up
+to 7.2) and ROCm/rocm-docs (the Core SDK).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from . import software
+from .software import older, series
+
+RADEON_KEY = "CA8BB4727A47B4D09B4EE8969386B48A1A693C5C"
+CORE_KEY = "D0F004A0025A1145C7807FCD0701EAC4D5E02107"
+DRIVER_PACKAGES = ("amdgpu-dkms", "amdgpu-dkms-firmware")
+# The GPU targets that have Core SDK packages of their own.
+TARGETS = ("gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1200", "gfx1201")
+
+
+class Platform(NamedTuple):
+    family: str  # debian, rhel or suse
+    id: str
+    version: str
+    suite: str
+
+    @property
+    def major(self) -> str:
+        return self.version.partition(".")[0]
+
+
+class Location(NamedTuple):
+    site: str  # what a mirror stands for
+    path: str
+    suite: str
+    key_path: str
+    fingerprint: str
+
+
+def is_core(rocm: str) -> bool:
+    return not older(rocm, software.FIRST_CORE_SDK)
+
+
+def _radeon(path: str, platform: Platform) -> Location:
+    return Location("https://repo.radeon.com", path, platform.suite, "rocm/rocm.gpg.key", RADEON_KEY)
+
+
+def _folder(release: str) -> str:
+    """Folders drop a patch number of 0; package names keep it."""
+    return release.removesuffix(".0")
+
+
+def driver(platform: Platform, release: str) -> Location:
+    by_major = platform.major == "10" or (platform.id, platform.major) == ("ol", "8")
+    paths = {
+        "debian": "ubuntu",
+        "rhel": f"el/{platform.major if by_major else platform.version}/main/x86_64",
+        "suse": f"sle/{platform.version}/main/x86_64",
+    }
+    return _radeon(f"amdgpu/{_folder(release)}/{paths[platform.family]}", platform)
+
+
+def rocm(platform: Platform, release: str) -> Location:
+    if not is_core(release):
+        folder = _folder(release)
+        paths = {"debian": f"apt/{folder}", "rhel": f"el{platform.major}/{folder}/main", "suse": f"zyp/{folder}/main"}
+        return _radeon(f"rocm/{paths[platform.family]}", platform)
+    system = {
+        "debian": platform.id + platform.version.replace(".", ""),
+        "rhel": f"rhel{platform.major}/x86_64",
+        "suse": f"sles{platform.major}/x86_64",
+    }[platform.family]
+    if older(release, "10"):
+        top = "rocm/packages-multi-arch"
+        return Location("https://repo.amd.com", f"{top}/{system}", "stable", f"{top}/gpg/rocm.gpg", CORE_KEY)
+    site = "https://stable.repo.amd.com"
+    return Location(site, f"rocm/core/packages/{system}", "stable", "rocm/gpg/packages.gpg", CORE_KEY)
+
+
+def rocm_packages(release: str, full: bool, targets: Collection[str]) -> list[str]:
+    """The names carry the release, so several can be installed. ``targets`` are those of the node's GPUs."""
+    if not is_core(release):
+        return [f"{name}{release}" for name in (["rocm"] if full else ["rocm-hip-runtime", "amd-smi-lib"])]
+    name = f"amdrocm{'-core-sdk' if full else ''}{series(release)}"
+    return [f"{name}-{gfx}" for gfx in sorted(targets)] if targets and set(targets) <= set(TARGETS) else [name]
+
+
+def rocm_libraries(family: str) -> list[str]:
+    """What the Core SDK's tools need and its packages do not ask for."""
+    return ["libatomic", "libquadmath"] if family == "rhel" else ["libatomic1", "libquadmath0"]
+
+
+def rocm_prefix(release: str) -> str:
+    return f"/opt/rocm/core-{series(release)}" if is_core(release) else f"/opt/rocm-{release}"
