@@ -81,7 +81,9 @@ def prepare(packages: Packages, wanted: Sequence[str]) -> None:
     try:
         packages.ensure(names)
     except SetupError as error:
-        where = {"rhel": " DKMS comes from EPEL.", "suse": " DKMS comes from SUSE's Package Hub."}.get(system.family, "")
+        where = {"rhel": " DKMS comes from EPEL.", "suse": " DKMS comes from SUSE's Package Hub."}.get(
+            system.family, ""
+        )
         raise SetupError(
             f"{error}\nThe driver needs DKMS and the headers of Linux {' and '.join(wanted)}.{where} Where the headers "
             "are no longer offered, upgrade the kernel and reboot."

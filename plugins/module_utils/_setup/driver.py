@@ -80,7 +80,9 @@ class Run:
             return driver_plan.KEEP
         forbidding = [word for word in node.host.cmdline or () if re.match(FORBIDS_DRIVER, word)]
         if self.broken and forbidding:
-            raise SetupError(f"The kernel command line has {forbidding[0]}, so amdgpu cannot load. Remove it, and reboot.")
+            raise SetupError(
+                f"The kernel command line has {forbidding[0]}, so amdgpu cannot load. Remove it, and reboot."
+            )
         self.package = driver_package.installed(self.record)
         release = (self.package.release or "") if self.package else None
         asked = _process.run(["modinfo", "--field=version", "amdgpu"], 60) if self.broken else None
@@ -143,7 +145,9 @@ class Run:
     def _compare_with_loaded(self, pinned: bool) -> None:
         loaded, package = self.node.driver.version, self.package
         now = package.version if package else None
-        differs = pinned and package is not None and package.module and not software.starts_with(loaded or "", package.module)
+        differs = (
+            pinned and package is not None and package.module and not software.starts_with(loaded or "", package.module)
+        )
         if differs or self.as_loaded.get("package", now) != now:
             wanted = f"The driver {package.release or package.version}" if package else "The distribution's driver"
             running = f"the module {loaded}" if loaded else "the distribution's module"
@@ -155,6 +159,10 @@ class Run:
             step = "late_load: true" if self.node.driver.version else "source: amd"
             warn(f"amdgpu is loaded, and has taken no GPU. Validation names the cause; amdgpu_driver_{step} may help.")
         elif plan == driver_plan.KEEP and dkms.built(self.kernels[0]) and not dkms.built(newest):
-            warn(f"The next boot starts Linux {newest}, which lacks the driver. Set amdgpu_driver_source: amd to build it.")
+            warn(
+                f"The next boot starts Linux {newest}, which lacks the driver. Set amdgpu_driver_source: amd to build it."
+            )
         elif plan == driver_plan.KEEP and self.series and not self.node.driver.version:
-            warn(f"Azure asks for AMD's driver on {self.series.name}. To replace this one, set amdgpu_driver_source: amd.")
+            warn(
+                f"Azure asks for AMD's driver on {self.series.name}. To replace this one, set amdgpu_driver_source: amd."
+            )

@@ -101,7 +101,9 @@ def wait_for(paths: Sequence[str]) -> bool:
     deadline, first = time.monotonic() + OTHERS_WAIT_S, paths and _running(paths)
     while first and _running(paths):
         if time.monotonic() > deadline:
-            raise SetupError(f"{first} is still at work after {OTHERS_WAIT_S // 60} minutes. Run again when it has ended.")
+            raise SetupError(
+                f"{first} is still at work after {OTHERS_WAIT_S // 60} minutes. Run again when it has ended."
+            )
         time.sleep(2)
     return bool(first)
 

@@ -16,7 +16,11 @@ from .record import Record
 
 REPOSITORY = "gpuops-rocm-amdgpu"
 PACKAGE, FIRMWARE = DRIVER_PACKAGES
-DISTRIBUTION_FIRMWARE = {"ubuntu": "linux-firmware", "debian": "firmware-amd-graphics", "suse": "kernel-firmware-amdgpu"}
+DISTRIBUTION_FIRMWARE = {
+    "ubuntu": "linux-firmware",
+    "debian": "firmware-amd-graphics",
+    "suse": "kernel-firmware-amdgpu",
+}
 
 
 class Installed(NamedTuple):
@@ -96,7 +100,9 @@ class Installer:
         return f"The driver {release} was put back."
 
     def unbuilt(self, version: str) -> list[str]:
-        return [kernel for kernel in self.kernels if dkms.built(kernel) != dkms.source(version) or not dkms.built(kernel)]
+        return [
+            kernel for kernel in self.kernels if dkms.built(kernel) != dkms.source(version) or not dkms.built(kernel)
+        ]
 
     def build(self, version: str) -> None:
         """On RPM systems a failed build does not fail the package, and a new kernel may have come without headers."""

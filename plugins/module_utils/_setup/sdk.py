@@ -59,7 +59,9 @@ def converge(changes: Changes, **options: Any) -> dict[str, Any]:
     access.use_proxy()
     releases = list(dict.fromkeys(_resolve(each, node) for each in wanted))
     targets = {gpu.gfx or "unknown" for gpu in node.gpus}
-    names = {release: repositories.rocm_packages(release, options["profile"] == "full", targets) for release in releases}
+    names = {
+        release: repositories.rocm_packages(release, options["profile"] == "full", targets) for release in releases
+    }
     missing = [release for release in releases if not _present(release, names[release], node, record)]
     switching = node.rocm.version != releases[0]
     if missing or switching:
@@ -70,7 +72,11 @@ def converge(changes: Changes, **options: Any) -> dict[str, Any]:
     by_prefix = {rocm_prefix(release): release for release in [*beside, *releases]}
     modules = {release: prefix for prefix, release in by_prefix.items()} if options["modules"] else {}
     sdk_environment.set_modules(changes, packages, modules, releases[0])
-    return {"version": releases[0], "prefix": rocm_prefix(releases[0]), "installed": sorted(by_prefix.values(), key=numbers)}
+    return {
+        "version": releases[0],
+        "prefix": rocm_prefix(releases[0]),
+        "installed": sorted(by_prefix.values(), key=numbers),
+    }
 
 
 def _resolve(wanted: str, node: Survey) -> str:
@@ -105,7 +111,12 @@ def _in_the_way(core: bool) -> list[str]:
 
 
 def _install(
-    changes: Changes, packages: Packages, record: Record, access: Access, names: dict[str, list[str]], options: dict[str, Any]
+    changes: Changes,
+    packages: Packages,
+    record: Record,
+    access: Access,
+    names: dict[str, list[str]],
+    options: dict[str, Any],
 ) -> bool:
     """Say whether other releases had to go."""
     if not names:
@@ -118,7 +129,9 @@ def _install(
             "that depends on it, set rocm_sdk_allow_replace: true."
         )
     if core and not conflicts and os.path.islink("/opt/rocm") and os.path.exists("/opt/rocm"):
-        raise SetupError("/opt/rocm is a link to a ROCm that no package owns, and the Core SDK needs a folder. Remove it.")
+        raise SetupError(
+            "/opt/rocm is a link to a ROCm that no package owns, and the Core SDK needs a folder. Remove it."
+        )
     sources = {}
     for release in names:
         location = repositories.rocm(amd_repository.platform(system), release)

@@ -32,7 +32,9 @@ def profile_text(prefix: str, modules: bool) -> str:
 def module_text(release: str, prefix: str) -> str:
     paths = {"PATH": "/bin", "LD_LIBRARY_PATH": "/lib", "CMAKE_PREFIX_PATH": ""}
     lines = [f'module-whatis "ROCm {release}"', "conflict rocm", f"setenv ROCM_PATH {prefix}"]
-    return MODULE_HEAD + "\n".join(lines + [f"prepend-path {name} {prefix}{tail}" for name, tail in paths.items()]) + "\n"
+    return (
+        MODULE_HEAD + "\n".join(lines + [f"prepend-path {name} {prefix}{tail}" for name, tail in paths.items()]) + "\n"
+    )
 
 
 def point_links(changes: Changes, prefix: str) -> None:

@@ -1,0 +1,72 @@
+"""Run the driver's and ROCm's modules on a lab host, and play what its kernel would do."""
+
+import json
+import shlex
+import shutil
+import sys
+
+from tests.lab import TEST_PYTHON
+from tests.sim import write_node
+from tests.support.ansible import CHECKOUT
+
+# Give these to Lab.add. A module then costs a fraction of a playbook.
+MOUNTS = {**TEST_PYTHON, CHECKOUT / "plugins": "/srv/collections/ansible_collections/gpuops/rocm/plugins"}
+# modprobe(8) says nothing when it succeeds. This one loads nothing, and needs what the real one would.
+MODPROBE = """#!/bin/sh
+echo "$*" >> /run/modprobe.calls
+[ "$1" = -r ] || /sbin/modinfo amdgpu > /dev/null || { echo "modprobe: FATAL: Module amdgpu not found" >&2; exit 1; }
+"""
+
+
+def module(host, name, check_mode=False, before="", **arguments):
+    """The module's result, or None if it was killed. ``before`` is Python that runs first."""
+    package = "ansible_collections.gpuops.rocm.plugins"
+    code = f"import {package}.module_utils._setup.packages as packages\n{before}\nfrom {package}.modules.{name} import main\nmain()"
+    done = host.run(
+        f"PYTHONPATH=/srv/collections PYTHONPYCACHEPREFIX=/tmp/pyc {sys.executable} -c {shlex.quote(code)}",
+        stdin=json.dumps({"ANSIBLE_MODULE_ARGS": {**arguments, "_ansible_check_mode": check_mode}}),
+        check=False,
+        timeout=900,
+    )
+    assert done.stdout.strip() or "Traceback" not in done.stderr, done.stderr
+    return json.loads(done.stdout) if done.stdout.strip() else None
+
+
+def passed(result):
+    assert not result.get("failed"), result["msg"]
+    return result
+
+
+def refused(result, *phrases):
+    assert result.get("failed"), result
+    assert all(phrase in result["msg"] for phrase in phrases), result["msg"]
+    return result
+
+
+def warnings(result):
+    return json.dumps(result.get("warnings", []))
+
+
+def stand_in_for_modprobe(host):
+    host.write("/usr/local/sbin/modprobe", MODPROBE, 0o755)
+
+
+def modprobe_calls(host):
+    """Those since the last look."""
+    return host.run("cat /run/modprobe.calls; rm /run/modprobe.calls", check=False).stdout.splitlines()
+
+
+def show_driver(host, version, profile="mi355x"):
+    """Have the host's /sys show this module as loaded, or with None no driver."""
+    fresh = write_node(host.node.with_name("next"), profile, [] if version else ["driver_unloaded"])
+    if version:
+        (fresh / "sys/module/amdgpu/version").write_text(f"{version}\n")
+    for name in ("bus", "class", "devices", "module"):
+        shutil.rmtree(host.node / "sys" / name)
+        (fresh / "sys" / name).rename(host.node / "sys" / name)
+    shutil.rmtree(fresh)
+
+
+def boot(host):
+    """Play a boot: the module that modprobe would find is loaded, and /run is empty."""
+    show_driver(host, host.run("rm -rf /run/gpuops-rocm; /sbin/modinfo -F version amdgpu").stdout.strip())
