@@ -3,15 +3,12 @@
 The tests follow each other, since each needs the compiler and headers that the first one installs.
 """
 
-import shlex
-
 import pytest
 
-from tests.lab import SETTINGS, Lab, amd_repository
+from tests.lab import Lab, amd_repository
 from tests.lab.play import state
 from tests.support import software
-from tests.support.ansible import ansible
-from tests.support.software import boot, modprobe_calls, passed, refused, show_driver, warnings
+from tests.support.software import boot, finding, modprobe_calls, passed, refused, run_fix, show_driver, warnings
 
 HELD = ["amdgpu-dkms", "amdgpu-dkms-firmware"]
 
@@ -35,20 +32,6 @@ def built(host):
 
 def held(host):
     return host.run("apt-mark showhold").stdout.split()
-
-
-def finding(host, check, **expect):
-    result = passed(software.module(host, "node_check", checks=[check], expect=expect))
-    return max(result["findings"], key=lambda each: each["status"] != "pass")
-
-
-def run_fix(host, fix, **variables):
-    """Run a finding's command as the report prints it."""
-    variables.update({f"amdgpu_driver_{name}": value for name, value in host.access.items()})
-    inventory = host.lab.inventory(host.lab.folder / "cluster", **SETTINGS, **variables)
-    done = ansible(*shlex.split(fix.replace("INVENTORY", str(inventory)).replace("HOST", host.name)))
-    assert done.returncode == 0, done.stdout
-    return " ".join(done.stdout.split())
 
 
 def test_what_cannot_work_is_refused_before_any_change(host):

@@ -149,8 +149,8 @@ def apt_repository(folder, suite, packages):
     dists, name = folder / "dists" / suite, "main/binary-amd64/Packages"
     lay(dists, {name: "\n".join(entries)})
     (dists / "Release").write_text(
-        f"Origin: repo.radeon.com\nSuite: {suite}\nComponents: main\nArchitectures: amd64\nDate: {formatdate(usegmt=True)}\n"
-        f"SHA256:\n {digest(dists / name)} {(dists / name).stat().st_size} {name}\n"
+        f"Origin: repo.radeon.com\nSuite: {suite}\nComponents: main\nArchitectures: amd64\n"
+        f"Date: {formatdate(usegmt=True)}\nSHA256:\n {digest(dists / name)} {(dists / name).stat().st_size} {name}\n"
     )
     run("gpg", "--clearsign", "--output", dists / "InRelease", dists / "Release")
 

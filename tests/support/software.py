@@ -5,9 +5,9 @@ import shlex
 import shutil
 import sys
 
-from tests.lab import TEST_PYTHON
+from tests.lab import SETTINGS, TEST_PYTHON
 from tests.sim import write_node
-from tests.support.ansible import CHECKOUT
+from tests.support.ansible import CHECKOUT, ansible
 
 # Give these to Lab.add. A module then costs a fraction of a playbook.
 MOUNTS = {**TEST_PYTHON, CHECKOUT / "plugins": "/srv/collections/ansible_collections/gpuops/rocm/plugins"}
@@ -21,7 +21,8 @@ echo "$*" >> /run/modprobe.calls
 def module(host, name, check_mode=False, before="", **arguments):
     """The module's result, or None if it was killed. ``before`` is Python that runs first."""
     package = "ansible_collections.gpuops.rocm.plugins"
-    code = f"import {package}.module_utils._setup.packages as packages\n{before}\nfrom {package}.modules.{name} import main\nmain()"
+    code = f"from {package}.module_utils._setup import packages\n{before}\n"
+    code += f"from {package}.modules.{name} import main\nmain()"
     done = host.run(
         f"PYTHONPATH=/srv/collections PYTHONPYCACHEPREFIX=/tmp/pyc {sys.executable} -c {shlex.quote(code)}",
         stdin=json.dumps({"ANSIBLE_MODULE_ARGS": {**arguments, "_ansible_check_mode": check_mode}}),
@@ -45,6 +46,21 @@ def refused(result, *phrases):
 
 def warnings(result):
     return json.dumps(result.get("warnings", []))
+
+
+def finding(host, check, **expect):
+    result = passed(module(host, "node_check", checks=[check], expect=expect))
+    return max(result["findings"], key=lambda each: each["status"] != "pass")
+
+
+def run_fix(host, fix, **variables):
+    """Run a finding's command as the report prints it."""
+    for role in ("amdgpu_driver", "rocm_sdk"):
+        variables.update({f"{role}_{name}": value for name, value in host.access.items()})
+    inventory = host.lab.inventory(host.lab.folder / "cluster", **SETTINGS, **variables)
+    done = ansible(*shlex.split(fix.replace("INVENTORY", str(inventory)).replace("HOST", host.name)))
+    assert done.returncode == 0, done.stdout
+    return " ".join(done.stdout.split())
 
 
 def stand_in_for_modprobe(host):

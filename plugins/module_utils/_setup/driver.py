@@ -36,7 +36,7 @@ class Run:
         self.access, self.record = Access.read(ROLE, options), Record(changes, ROLE)
         self.as_loaded = Record(changes, ROLE, STATE)  # what the module was loaded with, noted before that changes
         self.node = survey()
-        self.series, self.provider = azure.identify(self.node) or (None, None)
+        self.series, self.provider = azure.identify(self.node) or azure.Azure(None, None)
         if self._waited_for_others():
             self.node = survey()
         self.broken = bool(self.node.gpus) and not self.node.working
@@ -159,10 +159,6 @@ class Run:
             step = "late_load: true" if self.node.driver.version else "source: amd"
             warn(f"amdgpu is loaded, and has taken no GPU. Validation names the cause; amdgpu_driver_{step} may help.")
         elif plan == driver_plan.KEEP and dkms.built(self.kernels[0]) and not dkms.built(newest):
-            warn(
-                f"The next boot starts Linux {newest}, which lacks the driver. Set amdgpu_driver_source: amd to build it."
-            )
+            warn(f"Linux {newest}, which boots next, lacks the driver. Set amdgpu_driver_source: amd to build it.")
         elif plan == driver_plan.KEEP and self.series and not self.node.driver.version:
-            warn(
-                f"Azure asks for AMD's driver on {self.series.name}. To replace this one, set amdgpu_driver_source: amd."
-            )
+            warn(f"Azure asks for AMD's driver on {self.series.name}. To get it, set amdgpu_driver_source: amd.")

@@ -86,13 +86,16 @@ def other_loaders(root: Path = Path("/")) -> list[str]:
 
 
 def _running(paths: Sequence[str]) -> str | None:
-    """The first of these scripts or folders that a process was started from."""
+    """The first of these scripts that runs, or of these folders that a script runs from."""
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            words = (process / "cmdline").read_text(errors="replace").split("\0")[:2] + [os.readlink(process / "cwd")]
-            for path in paths:
-                if any(word.startswith(path) for word in words):
-                    return path
+            program, *words = (process / "cmdline").read_text(errors="replace").split("\0")
+            script = next((word for word in words if not word.startswith("-")), "")
+            if script and re.search(r"(^|/)((ba|da)?sh|python[\d.]*)$", program):
+                script = os.path.normpath(os.path.join(os.readlink(process / "cwd"), script))
+                for path in paths:
+                    if script.startswith(path):
+                        return path
     return None
 
 

@@ -103,7 +103,7 @@ def _judge(changes: Changes, node: Survey, releases: Sequence[str], options: dic
 
 
 def _in_the_way(core: bool) -> list[str]:
-    """Every package of a release up to 7.2 depends on its rocm-core, which has no number in a single-version install."""
+    """Up to 7.2, each package depends on its release's rocm-core, which a single-version install does not number."""
     if core:
         return sorted(name for name in versions("rocm-core*") if re.fullmatch(r"rocm-core[\d.]*", name))
     others = [name for name in versions("amdrocm*") if name != "amdrocm-repo"]
@@ -125,8 +125,8 @@ def _install(
     conflicts = _in_the_way(core)
     if conflicts and not options["allow_replace"]:
         raise SetupError(
-            f"ROCm {', '.join(names)} cannot be installed beside {', '.join(conflicts[:4])}. To remove that ROCm and all "
-            "that depends on it, set rocm_sdk_allow_replace: true."
+            f"ROCm {', '.join(names)} cannot be installed beside {', '.join(conflicts[:4])}. To remove that ROCm "
+            "and all that depends on it, set rocm_sdk_allow_replace: true."
         )
     if core and not conflicts and os.path.islink("/opt/rocm") and os.path.exists("/opt/rocm"):
         raise SetupError(

@@ -1,0 +1,14 @@
+---
+# Both hosts show a driver that works. tests/integration/test_amdgpu_driver.py installs and builds one.
+- name: Converge
+  hosts: gpu_nodes
+  gather_facts: false
+  vars:
+    amdgpu_driver_late_load: "{{ inventory_hostname == 'used' }}"
+    amdgpu_driver_parameters: "{{ {'noretry': true} if inventory_hostname == 'used' else {} }}"
+  roles:
+    - gpuops.rocm.amdgpu_driver
+  post_tasks:
+    - name: See that the new parameter waits for a reboot
+      ansible.builtin.assert:
+        that: (__reboot_due | default({}) | length > 0) == (inventory_hostname == 'used')

@@ -1,0 +1,149 @@
+"""ROCm on one host, with real apt and a repository laid out like AMD's. The tests follow each other."""
+
+import base64
+import http.server
+import threading
+
+import pytest
+
+from tests.lab import Lab, amd_repository
+from tests.lab.play import state
+from tests.support import software
+from tests.support.software import finding, passed, refused, run_fix
+
+# Kills the module that the test started and the programs between it and this script, as a power cut would.
+POWER_CUT = """
+pid=$$
+while pid=$(ps -o ppid= -p $pid | tr -d ' '); do
+    chain="$pid $chain"
+    case $(ps -o comm= -p $pid) in python*) exec kill -9 $chain ;; sshd) exit 1 ;; esac
+done
+"""
+HOLD_LOCK = """
+import fcntl, os, time
+lock = open("/var/lib/dpkg/lock-frontend", "w")
+fcntl.lockf(lock, fcntl.LOCK_EX)
+if os.fork() == 0:
+    os.closerange(0, 3)
+    fcntl.lockf(lock, fcntl.LOCK_EX)
+    open("/run/locked", "w").close()
+    while os.path.exists("/run/locked"):
+        time.sleep(0.2)
+"""
+
+
+@pytest.fixture(scope="module")
+def host():
+    with Lab() as lab:
+        host = lab.add("node01", mounts=software.MOUNTS)
+        host.access = amd_repository.offer(host)
+        yield host
+
+
+def sdk(host, version, **arguments):
+    return software.module(host, "rocm_sdk", **{**host.access, "version": version, **arguments})
+
+
+def login(host, command):
+    return host.run("bash --login", user="ops", stdin=command).stdout.split()
+
+
+def test_what_cannot_work_is_refused_before_any_change(host):
+    before = state(host)
+    refused(sdk(host, "6.2.4"), "the MI355X needs 7.0.1", "for ROCm 6.3 to 10.0")
+    refused(sdk(host, "7.2.4", key_fingerprint="AB" * 20), "was not trusted", "rocm_sdk_key_fingerprint")
+    refused(sdk(host, "7.2.4", extra_versions=["7.2.9"]), "rocm/apt/7.2.9")
+    assert "install rocm7.2.4 from file:///srv/amd/rocm/apt/7.2.4" in sdk(host, "7.2", check_mode=True)["actions"]
+    assert state(host) == before
+
+
+def test_the_printed_fix_replaces_a_rocm_that_is_too_old_only_when_allowed(host):
+    host.run("dpkg -i /srv/amd/rocm/apt/6.2.4/pool/rocm-core_*.deb")
+    found = finding(host, "rocm.version")
+    assert found["status"] == "fail"
+    assert finding(host, "driver.version")["fix"] == found["fix"]
+    refused(sdk(host, "7.2.4"), "beside rocm-core", "rocm_sdk_allow_replace")
+    run_fix(host, found["fix"], rocm_sdk_allow_replace=True, rocm_sdk_profile="runtime")
+    assert [finding(host, check)["status"] for check in ("rocm.version", "driver.version")] == ["pass", "pass"]
+    assert host.run("ls /opt; ls /opt/rocm/bin").stdout.split() == ["rocm", "rocm-7.2.4", "hipconfig"]
+
+
+def test_a_run_that_is_killed_is_finished_by_the_next(host):
+    host.write(amd_repository.HOOK, POWER_CUT)
+    assert sdk(host, "7.1.1") is None
+    assert "half configured" in host.run("dpkg --audit").stdout
+    assert passed(sdk(host, "7.1.1"))["installed"] == ["7.1.1", "7.2.4"]
+    assert host.run("dpkg --audit").stdout == ""
+    assert finding(host, "rocm.version", rocm_version="7.1")["status"] == "pass"
+    assert login(host, "hipconfig; /usr/bin/hipconfig; module load rocm/7.2.4; hipconfig") == [
+        "7.1.1",
+        "7.1.1",
+        "7.2.4",
+    ]
+    assert passed(sdk(host, "7.1.1", mirror="file:///gone"))["actions"] == []
+
+
+def test_a_full_disk_is_named_and_the_next_run_converges(host):
+    host.run("cp -a /opt /data/opt && mount -t tmpfs -o size=5m small /opt && cp -a /data/opt/. /opt")
+    refused(sdk(host, "7.2.4"), "The disk of /opt is too full")
+    host.run("mount -o remount,size=64m /opt; mount -t tmpfs -o size=1m small /opt/rocm-7.2.4/lib")
+    host.run("mkdir /opt/rocm-7.2.4/share; mount --move /opt/rocm-7.2.4/lib /opt/rocm-7.2.4/share")
+    refused(sdk(host, "7.2.4"), "a disk is full")
+    host.run("umount /opt/rocm-7.2.4/share")
+    passed(sdk(host, "7.2.4"))
+    assert login(host, "command -v hipcc") == ["/opt/rocm-7.2.4/bin/hipcc"]
+
+
+def test_a_held_lock_is_waited_for_but_not_for_ever(host):
+    host.run("python3 -; until [ -e /run/locked ]; do sleep 0.1; done", stdin=HOLD_LOCK)
+    refused(sdk(host, "7.2.0", before="packages.LOCK_WAIT_S = 0"), "held the package lock", "lock-frontend")
+    # The lock goes when the module first sleeps for it.
+    release = "import os, types; packages.time = types.SimpleNamespace(monotonic=packages.time.monotonic, "
+    release += "sleep=lambda s, real=packages.time.sleep: (os.system('rm -f /run/locked'), real(s)))"
+    passed(sdk(host, "7.2.0", before=release))
+    assert host.run("ls /run/locked", check=False).returncode
+    assert login(host, "hipconfig; /sbin/ldconfig -p | grep -o /opt/.*/lib/") == ["7.2.0", "/opt/rocm-7.2.0/lib/"]
+
+
+class Proxy(http.server.BaseHTTPRequestHandler):
+    """Answers for the site amd.invalid, from the host's repository, to those who have logged in."""
+
+    def do_GET(self):
+        allowed = self.headers["Proxy-Authorization"] == f"Basic {base64.b64encode(b'ops:hunter2').decode()}"
+        body = self.server.files.get(self.path.removeprefix("http://amd.invalid/")) if allowed else None
+        self.send_response(200 if body else 404 if allowed else 407)
+        self.send_header("Content-Length", str(len(body or b"")))
+        self.end_headers()
+        self.wfile.write(body or b"")
+
+    def log_message(self, *_words):
+        pass
+
+
+@pytest.fixture
+def proxy(host):
+    listing = host.run("cd /srv/amd; for f in $(find rocm/gpg rocm/core -type f); do echo $f $(base64 -w0 $f); done")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        server.files = {name: base64.b64decode(data) for name, data in map(str.split, listing.stdout.splitlines())}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host.lab.share(server.server_port)
+        yield f"http://ops:hunter2@127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_the_core_sdk_comes_through_a_proxy_and_stays_at_its_patch_release(host, proxy):
+    closed = {"mirror": "http://amd.invalid", "proxy": proxy}
+    refused(sdk(host, "10.0.0", **closed), "beside rocm-core7.1.1")
+    result = passed(sdk(host, "10.0.0", allow_replace=True, **closed))
+    assert (result["prefix"], result["installed"]) == ("/opt/rocm/core-10.0", ["10.0.0"])
+    assert "hunter2" not in str(result)
+    assert host.run("grep -rl hunter2 /etc /var/lib/gpuops-rocm /var/log", check=False).stdout == ""
+    assert login(host, "hipconfig; module --terse avail rocm 2>&1") == [
+        "10.0.0",
+        "/etc/modulefiles:",
+        "rocm/10.0.0(default)",
+    ]
+    assert "amdrocm" not in host.run("apt-get --simulate dist-upgrade").stdout
+    assert passed(sdk(host, "10.0", **closed))["actions"] == []
+    passed(sdk(host, "10.0.1", **closed))
+    assert finding(host, "rocm.version", rocm_version="10.0.1")["status"] == "pass"

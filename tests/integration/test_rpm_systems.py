@@ -1,0 +1,75 @@
+"""Real dnf and zypper install signed packages through the repository files that we write.
+
+The host is Debian with another system's os-release. DKMS is a stand-in here; test_amdgpu_driver.py has the real one.
+"""
+
+import pytest
+
+from tests.lab import Lab, amd_repository
+from tests.support import software
+from tests.support.software import passed, refused
+
+SYSTEMS = {
+    "dnf": ('ID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.6"\n', "/etc/yum.repos.d"),
+    "zypper": ('ID="sles"\nID_LIKE="suse"\nVERSION_ID="15.7"\n', "/etc/zypp/repos.d"),
+}
+UPGRADE = {"dnf": "dnf -y upgrade --refresh", "zypper": "zypper -n refresh -f; zypper -n update"}
+# `dkms install --force -m amdgpu -v VERSION -k KERNEL` leaves this link, as dkms(8) does.
+DKMS = """#!/bin/sh
+mkdir -p /var/lib/dkms/amdgpu/$6/$8/x86_64 && ln -sfn $6/$8/x86_64 /var/lib/dkms/amdgpu/kernel-$8-x86_64
+"""
+
+
+@pytest.fixture(scope="module")
+def debian():
+    with Lab() as lab:
+        host = lab.add("node01", mounts=software.MOUNTS)
+        host.install("--no-install-recommends", "dnf", "zypper")
+        host.access = amd_repository.offer(host, "--rpm")
+        host.write("/usr/local/sbin/dkms", DKMS, 0o755)
+        host.write("/etc/dnf/vars/releasever", "9\n")
+        host.run("mkdir -p /lib/modules/$(uname -r)/build; rm /etc/os-release")
+        yield host
+
+
+@pytest.fixture(params=SYSTEMS)
+def host(request, debian):
+    os_release, folder = SYSTEMS[request.param]
+    debian.run("rm -rf /root/.rpmdb /var/lib/{gpuops-rocm,dkms} /run/gpuops-rocm /opt/* /usr/src/amdgpu-*")
+    debian.run(f"rm -f {folder}/*; rpm --import /srv/amd/rocm/rocm.gpg.key")
+    debian.write("/etc/os-release", os_release)
+    debian.write(f"{folder}/system.repo", "[system]\nname=system\nbaseurl=file:///srv/amd/system\ngpgcheck=1\n")
+    debian.manager, debian.folder = request.param, folder
+    return debian
+
+
+def run(host, name, **arguments):
+    return software.module(host, name, **{**host.access, **arguments})
+
+
+def version(host, package):
+    return host.run(f"rpm -q --queryformat '%{{VERSION}}' {package}").stdout
+
+
+def test_the_driver_is_installed_held_and_moved_in_both_directions(host):
+    assert passed(run(host, "amdgpu_driver", version="30.30.4"))["reboot_reasons"]
+    assert (version(host, "amdgpu-dkms"), version(host, "dkms")) == ("6.16.13", "1")
+    passed(run(host, "amdgpu_driver", version="30.20.1"))
+    assert version(host, "amdgpu-dkms-firmware") == "30.20.1.0.30200100"
+    assert passed(run(host, "amdgpu_driver", version="30.20.1"))["actions"] == []
+    host.run(f"sed -i s/30.20.1/30.30.4/ {host.folder}/gpuops-rocm-amdgpu.repo; {UPGRADE[host.manager]}")
+    assert version(host, "amdgpu-dkms") == "6.16.6"
+    passed(run(host, "amdgpu_driver", hold=False))
+    host.run(UPGRADE[host.manager])
+    assert version(host, "amdgpu-dkms") == "6.16.13"
+
+
+def test_rocm_is_installed_from_either_stream(host):
+    passed(run(host, "rocm_sdk", version="7.2.4", modules=False))
+    assert host.run("/opt/rocm/bin/hipconfig; ls /opt/rocm/bin/hipcc").stdout.split()[0] == "7.2.4"
+    assert passed(run(host, "rocm_sdk", version="7.2.4", modules=False))["actions"] == []
+    core = {"version": "10.0.0", "profile": "runtime", "modules": False}
+    refused(run(host, "rocm_sdk", **core), "beside rocm-core7.2.4")
+    passed(run(host, "rocm_sdk", **core, allow_replace=True))
+    assert host.run("bash -lc hipconfig").stdout == "10.0.0\n"
+    assert "not installed" in host.run("rpm -q rocm7.2.4", check=False).stdout
