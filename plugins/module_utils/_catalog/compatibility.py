@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from . import gpus
 from . import software as table
-from .software import older, series
+from .software import numbers, older, series
 
 
 class Objection(NamedTuple):
@@ -116,7 +116,7 @@ def _least(objections: dict[str, list[Objection]]) -> str | None:
 
 def best_driver(machine: Machine, rocm: str | None, module: str | None = None) -> str | None:
     """The release to install where none is asked for. ``module`` is how its module's version must start."""
-    drivers = sorted(table.DRIVERS[::-1], key=lambda driver: driver.release != table.USUAL_DRIVER)
+    drivers = sorted(table.DRIVERS, key=lambda d: (d.release == table.USUAL_DRIVER, numbers(d.release)), reverse=True)
     fitting = [driver.latest for driver in drivers if table.starts_with(driver.module, module or "")]
     return _least({release: list(against_driver(machine, release, rocm)) for release in fitting})
 
@@ -124,5 +124,5 @@ def best_driver(machine: Machine, rocm: str | None, module: str | None = None) -
 def best_rocm(machine: Machine, driver: table.Driver | None, present: str | None) -> str | None:
     """The newest release that fits, from the stream that the node has if that will do."""
     core = not older(present or table.ROCM[-1], table.FIRST_CORE_SDK)
-    releases = sorted(table.ROCM[::-1], key=lambda release: older(release, table.FIRST_CORE_SDK) == core)
+    releases = sorted(table.ROCM, key=lambda r: (older(r, table.FIRST_CORE_SDK) != core, numbers(r)), reverse=True)
     return _least({release: list(against_rocm(machine, release, driver)) for release in releases})

@@ -17,7 +17,7 @@ from .._catalog.azure import Series
 from .._errors import InputError
 from . import systemd
 from .changes import HEADER, Changes, SetupError, complaint, output, read
-from .record import Record
+from .record import Record, delete
 
 CONF = "/etc/modprobe.d/gpuops-rocm-amdgpu.conf"
 SCRIPT = "/usr/local/sbin/gpuops-load-amdgpu"
@@ -116,7 +116,7 @@ def configure(changes: Changes, record: Record, text: str) -> None:
     if text:
         changes.write(CONF, text)
     else:
-        changes.remove(CONF)
+        delete(changes, CONF)
     if record.get("initramfs", "") != text:
         tools = (["update-initramfs", "-u", "-k", "all"], ["dracut", "--force", "--regenerate-all"])
         argv = next((argv for argv in tools if shutil.which(argv[0])), None)
@@ -137,7 +137,7 @@ def set_unit(changes: Changes, wanted: bool, series: Series | None) -> None:
             os.symlink(UNIT, ENABLED)
     else:
         for path in (ENABLED, UNIT, SCRIPT):
-            changes.remove(path)
+            delete(changes, path)
     if len(changes.actions) > before and not changes.check_mode and systemd.running():
         output(["systemctl", "daemon-reload"])
 

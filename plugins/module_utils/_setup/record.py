@@ -32,3 +32,8 @@ class Record:
         self._data = {}
         if not self._changes.check_mode:
             self._path.unlink(missing_ok=True)
+
+
+def delete(changes: Changes, path: str | Path) -> None:
+    if (Path(path).is_symlink() or Path(path).exists()) and changes.record(f"remove {path}"):
+        Path(path).unlink()
