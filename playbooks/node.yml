@@ -4,8 +4,7 @@
   hosts: >-
     {{ 'localhost' if not groups.get('gpu_nodes', groups.all) else 'gpu_nodes' if 'gpu_nodes' in groups else 'all' }}
   gather_facts: false
-  vars:
-    __rocm_roles: [gpu_access, container_engine, rdma, container_images, rccl_tests]
+  vars_files: [vars/node.yml]
   tasks:
     - name: Check all variables before anything changes
       gpuops.rocm.preflight:
@@ -21,40 +20,15 @@
       register: __rocm_reached
       tags: always
 
-    - name: Apply the roles
-      when: __rocm_reached.ping is defined
+    - name: Bring it up, and end with the reboots that are due
       block:
-        - name: Give users the GPUs
+        - name: Apply the roles
+          ansible.builtin.import_tasks: tasks/node.yml
+          when: __rocm_reached.ping is defined
+      always:
+        - name: Say which nodes need a reboot
           ansible.builtin.import_role:
-            name: gpuops.rocm.gpu_access
-          tags: gpu_access
-
-        - name: Provide a container engine
-          ansible.builtin.import_role:
-            name: gpuops.rocm.container_engine
-          tags: container_engine
-
-        - name: Prepare RDMA and its limits
-          ansible.builtin.import_role:
-            name: gpuops.rocm.rdma
-          tags: rdma
-
-        - name: Pin and pull the images
-          ansible.builtin.import_role:
-            name: gpuops.rocm.container_images
-          tags: container_images
-
-        - name: Provide rccl-tests
-          ansible.builtin.import_role:
-            name: gpuops.rocm.rccl_tests
-            tasks_from: install.yml
-          tags: rccl_tests
-      rescue:
-        - name: Keep the error for the report
-          ansible.builtin.set_fact:
-            __rocm_setup_error:
-              task: "{{ ansible_failed_task.name }}"
-              result:
-                msg: "{{ ansible_failed_result.msg | default('no message') }}"
-          failed_when: not __rocm_report_follows | default(false)
+            name: gpuops.rocm.reboot
+            tasks_from: summary.yml
+          when: not __rocm_site | default(false)
           tags: always

@@ -3,6 +3,7 @@
   ansible.builtin.import_playbook: node.yml
   vars:
     __rocm_also_check: [fabric, validate]
+    __rocm_site: true
     # Where validation follows, a host that fails stays in the run, so that the report can say why.
     __rocm_report_follows: &report_follows >-
       {{ not ansible_check_mode and 'validate' not in ansible_skip_tags
@@ -13,7 +14,21 @@
   vars:
     __rocm_report_follows: *report_follows
 
-- name: Validate
-  ansible.builtin.import_playbook: validate.yml
-  # A dry run has repaired nothing, so validation would only list the changes again, as failures.
-  when: not ansible_check_mode
+- name: Validate the nodes
+  hosts: "{{ 'gpu_nodes' if 'gpu_nodes' in groups else 'all' }}"
+  gather_facts: false
+  tasks:
+    - name: Validate, and end with the reboots that are due
+      block:
+        - name: Validate
+          ansible.builtin.import_role:
+            name: gpuops.rocm.validate
+          # A dry run has repaired nothing, so validation would only list the changes again, as failures.
+          when: not ansible_check_mode
+          tags: validate
+      always:
+        - name: Say which nodes need a reboot
+          ansible.builtin.import_role:
+            name: gpuops.rocm.reboot
+            tasks_from: summary.yml
+          tags: always

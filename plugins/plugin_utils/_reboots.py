@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ._report.grouping import fold_hosts
+
 
 class Waiting(NamedTuple):
     reasons: tuple[str, ...]
@@ -27,6 +29,11 @@ def summary(hosts: Mapping[str, Waiting]) -> str:
         alike.setdefault(waiting, []).append(name)
     lines = ["1 node needs a reboot" if len(hosts) == 1 else f"{len(hosts)} nodes need a reboot"]
     for waiting, names in alike.items():
-        lines += ["", ",".join(names), *(f"  Why: {reason}" for reason in waiting.reasons)]
+        lines += ["", fold_hosts(names), *(f"  Why: {reason}" for reason in waiting.reasons)]
         lines.append(f"  Not rebooted. {waiting.held}")
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))
+
+
+def printable(line: str) -> str:
+    """Hosts' text must not move the cursor or forge a line."""
+    return "".join(character if character.isprintable() else " " for character in line)

@@ -119,6 +119,29 @@ def integrated_gpu(node):
 
 
 @change
+def screen_on_first(node):
+    next(each for each in node.gpus if each.screen is not None).screen = True
+
+
+@change
+def no_uuids(node):
+    for each in node.gpus:
+        each.unique_id = 0
+
+
+@change
+def three_workloads(node):
+    node.files.update({f"{KFD}/proc/{pid}/vram_{gpu_id(1)}": GIB for pid in (4242, 4243, 4244)})
+
+
+@change
+def powersave(node):
+    offered = {"scaling_governor": "powersave", "scaling_available_governors": "performance powersave"}
+    for cpu in range(3):
+        node.files.update(under(f"sys/devices/system/cpu/cpu{cpu}/cpufreq", offered))
+
+
+@change
 def bmc_display(node):
     node.others.append(Device(address(0xC2), 0x1A03, 0x2000, 0x030000, None, "ast"))
     node.others.append(Device(address(0xC3), 0x1002, 0x515E, 0x030000, None, None))
@@ -187,6 +210,9 @@ CHANGES.update(
     visibility_nested=environment("HIP_VISIBLE_DEVICES=4,5\nROCR_VISIBLE_DEVICES=4,5"),
     visibility_empty=environment('CUDA_VISIBLE_DEVICES=""'),
     visibility_subset=environment("HIP_VISIBLE_DEVICES=4,5,6,7"),
+    second_card_only=environment("ROCR_VISIBLE_DEVICES=GPU-0a1b2c3d4e5f6071"),
+    second_index_only=environment("HIP_VISIBLE_DEVICES=1"),
+    card_replaced=environment("ROCR_VISIBLE_DEVICES=GPU-00000000deadbeef"),
     outside_hive=gpu(hive=0),
     link_x8=hop(0, width=8),
     bridge_x4=hop(2, width=4),
@@ -233,6 +259,7 @@ CHANGES.update(
     arp_flux=files({"proc/sys/net/ipv4/conf/rdma7/arp_ignore": 0}),
     cmdline_bare=files({"proc/cmdline": "ro quiet"}),
     cmdline_joined=files({"proc/cmdline": "ro pci=realloc=off,bfsort iommu=pt"}),
+    cmdline_undone=files({"proc/cmdline": f"{CMDLINE} iommu=off"}),
     intel_cpu=files({"proc/cpuinfo": "vendor_id\t: GenuineIntel"}),
     log_timeout=logs(TIMEOUT),
     log_timeout_old=logs(TIMEOUT, ago=3 * 86400),

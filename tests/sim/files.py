@@ -77,6 +77,7 @@ def amdgpu_files(gpu):
     files["vbios_version"] = "113-M355-01-1K1-010C"
     if gpu.pci.pci_class == 0x120000:
         files.update(current_compute_partition=MODES[gpu.partitions], current_memory_partition="NPS1")
+        files.update(available_compute_partition="SPX, DPX, QPX, CPX", available_memory_partition="NPS1, NPS4")
         files["serial_number"] = f"69241200{gpu.pci.bdf[5:7].upper()}37"
     if gpu.ras:
         files.update({f"ras/{block}_err_count": "ue: 0\nce: 0" for block in ("gfx", "sdma", "xgmi_wafl")})
@@ -85,6 +86,16 @@ def amdgpu_files(gpu):
         sensors = {"temp2_label": "junction", "temp2_input": 41000, "temp2_crit": 100000, "power1_input": 140000000}
         files.update(under("hwmon/hwmon2", {**sensors, "power1_cap": gpu.watts * 10**6}), pcie_replay_count=0)
     return files
+
+
+def connector_files(gpu, number):
+    card, name = f"{folder_of(gpu.pci)}/drm/card{number}", f"card{number}-DP-{number + 1}"
+    return {
+        f"{card}/{name}/status": "connected" if gpu.screen else "disconnected",
+        f"{card}/device": Link(folder_of(gpu.pci)),
+        f"sys/class/drm/card{number}": Link(card),
+        f"sys/class/drm/{name}": Link(f"{card}/{name}"),
+    }
 
 
 def gpu_id(index):
@@ -115,6 +126,7 @@ def kfd_files(node):
             "domain": int(domain, 16),
             "drm_render_minor": 127 + index,
             "hive_id": gpu.hive,
+            "unique_id": gpu.unique_id,
             "local_mem_size": 0,
             "fw_version": 177,
             "sdma_fw_version": 24,
@@ -187,9 +199,10 @@ def write(node, path):
     files = host_files(node)
     for device in node.others:
         files.update(pci_files(device))
-    for gpu in node.gpus:
+    for number, gpu in enumerate(node.gpus):
         bound = node.driver and gpu.pci.driver == "amdgpu"
         files.update(pci_files(gpu.pci, node.driver, amdgpu_files(gpu) if bound else None))
+        files.update(connector_files(gpu, number) if bound and gpu.screen is not None else {})
     for index, port in enumerate(node.ports):
         files.update(port_files(port, index))
     if node.driver:

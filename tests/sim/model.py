@@ -39,6 +39,8 @@ class Gpu:
     ras: bool = True
     virtual: bool = False
     watts: int = 1400
+    unique_id: int = 0
+    screen: "bool | None" = None  # None: it has no connector
     cut_from: list = field(default_factory=list)  # GPUs to which it has no XGMI link
 
 
@@ -108,7 +110,8 @@ def radeon(count):
         up = Device(address(bus - 2), 0x1002, 0x1478, parent=root, **slow)
         down = Device(address(bus - 1), 0x1002, 0x1479, parent=up, **slow)
         pci = Device(address(bus), 0x1002, 0x744C, 0x030000, down, "amdgpu", **slow)
-        node.gpus.append(Gpu(pci, 110000, 96, 24 * GIB - (16 << 20), ras=False, watts=339))
+        node.gpus.append(Gpu(pci, 110000, 96, 24 * GIB - (16 << 20), ras=False, watts=339, screen=False))
+        node.gpus[-1].unique_id = 0x0A1B2C3D4E5F6070 + index
     return node
 
 

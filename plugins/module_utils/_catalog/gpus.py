@@ -12,6 +12,10 @@ from typing import NamedTuple
 AMD = 0x1002
 # The variables that limit which GPUs a program sees. The others count within what the first one leaves.
 VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+MOST_RADEON_WORKLOADS = 2  # at once, by AMD's guide to several Radeon cards
+# The most parts that each compute mode makes. A memory mode NPSn needs at least n (the kernel's aqua_vanjaram.c).
+COMPUTE_MODES = {"SPX": 1, "DPX": 2, "TPX": 3, "QPX": 4, "CPX": 8}
+MEMORY_MODES = {f"NPS{parts}": parts for parts in (1, 2, 3, 4, 6, 8)}
 
 
 class Model(NamedTuple):

@@ -176,37 +176,6 @@ def variables_agree(node: Node) -> Iterator[Finding]:
         yield ok(None, f"{shown}." if settings else "No variable hides a GPU.")
 
 
-@check("gpu.partition")
-def partition_modes(node: Node) -> Iterator[Finding]:
-    """Like GPUs share one compute and one memory partition mode: the one in `rocm_expect`, if stated."""
-    for kind in ("compute_partition", "memory_partition"):
-        modes = {gpu.bdf: getattr(gpu, kind) for gpu in node.gpus if getattr(gpu, kind)}
-        expected, words = node.expect.get(kind), kind.replace("_", " ")
-        usual = max(modes.values(), key=list(modes.values()).count, default=None)
-        if expected and node.gpus and not modes:
-            yield unknown(None, f"The driver does not give the {words} mode.", expected=expected)
-        for bdf, mode in modes.items():
-            fix = f"With the GPUs idle, run `amd-smi set --{kind.replace('_', '-')} {expected or usual}`."
-            if expected and mode != expected:
-                yield fail(
-                    bdf,
-                    f"{bdf} has the {words} mode {mode}, not {expected}.",
-                    fix=fix,
-                    observed=mode,
-                    expected=expected,
-                )
-            elif not expected and mode != usual:
-                yield warn(
-                    bdf,
-                    f"{bdf} has the {words} mode {mode}, and others {usual}.",
-                    fix=fix,
-                    observed=mode,
-                    expected=usual,
-                )
-        if modes and set(modes.values()) == {expected or usual}:
-            yield ok(None, f"The {words} mode is {usual}.", observed=usual, expected=expected)
-
-
 @check("xgmi.links")
 def hives_are_whole(node: Node) -> Iterator[Finding]:
     """Each GPU reaches all others of its XGMI hive, and none stands alone beside a hive. Two hives are fine."""

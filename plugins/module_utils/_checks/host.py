@@ -88,66 +88,6 @@ def nothing_blocks(node: Node) -> Iterator[Finding]:
         yield unknown(None, f"These gave no answer by the deadline: {listed(others, 2)}.", fix=fix)
 
 
-@check("host.tuning")
-def tuning(node: Node) -> Iterator[Finding]:
-    """On Instinct nodes, NUMA balancing and the C2 idle state are off. The MI300A has transparent huge pages on."""
-    host = node.host
-    if not node.has_instinct:
-        return
-    if host.numa_balancing:
-        fix = "Set kernel.numa_balancing=0 in /etc/sysctl.d, and run `sysctl --system`."
-        summary = "NUMA balancing is on, and stalls the GPUs when it moves their pages."
-        yield warn("numa_balancing", summary, fix=fix, observed=host.numa_balancing, expected=0)
-    elif host.numa_balancing == 0:
-        yield ok("numa_balancing", "NUMA balancing is off.", observed=0, expected=0)
-    if host.deep_idle and node.bare_metal:
-        yield warn(
-            "C2", "The CPUs' C2 idle state is on, and adds latency.", fix="Run `cpupower idle-set -d 2` at boot."
-        )
-    if any(gpu.model == "MI300A" for gpu in node.facts.gpus) and host.huge_pages not in (None, "always"):
-        summary = f"Transparent huge pages are set to {host.huge_pages}, and the MI300A needs always."
-        fix = "Add transparent_hugepage=always to the kernel command line, and reboot."
-        yield warn("transparent_hugepage", summary, fix=fix, observed=host.huge_pages, expected="always")
-
-
-@check("host.tuning")
-def roce_routing(node: Node) -> Iterator[Finding]:
-    """With several RoCE ports, each has `rp_filter=2` (or 0), `arp_ignore=2` and `arp_announce=1` (or 2)."""
-    names = {port.interface for port in node.fabric if port.link_layer == "Ethernet" and port.active}
-    for key, advised in catalog.ROCE_SYSCTLS.items() if len(names) > 1 else ():
-        harmful = 1 if key == "rp_filter" else 0
-        wrong = [i.name for i in node.facts.interfaces if i.name in names and i.sysctls.get(key) == harmful]
-        if wrong:
-            summary = (
-                f"{key} is {harmful} on {listed(wrong)}, so one RoCE port can answer for another or drop its packets."
-            )
-            fix = f"Set net.ipv4.conf.all.{key}={advised} in /etc/sysctl.d, and run `sysctl --system`."
-            yield warn(key, summary, fix=fix, observed=harmful, expected=advised)
-
-
-@check("kernel.cmdline")
-def boot_parameters(node: Node) -> Iterator[Finding]:
-    """Instinct nodes on bare metal boot with `pci=realloc=off pci=bfsort iommu=pt`, and `intel_iommu=on` on Intel."""
-    if not node.has_instinct or not node.bare_metal:
-        return
-    if node.host.cmdline is None:
-        yield unknown(None, "/proc/cmdline could not be read.")
-        return
-    given: set[str] = set()
-    for word in node.host.cmdline:
-        key, _equals, values = word.partition("=")
-        given.update(f"{key}={value}" for value in values.split(","))  # pci=a,b is pci=a pci=b
-    required = catalog.INSTINCT_CMDLINE + (catalog.INTEL_CMDLINE if node.host.cpu_vendor == "GenuineIntel" else ())
-    absent = " ".join(word for word in required if word not in given)
-    if absent:
-        fix = f"Add {absent} to the kernel command line, and reboot."
-        yield warn(
-            None, f"The kernel was booted without {absent}.", fix=fix, observed=node.host.cmdline, expected=required
-        )
-    else:
-        yield ok(None, "The kernel has AMD's parameters.", observed=node.host.cmdline, expected=required)
-
-
 @check("kernel.log")
 def log_events(node: Node) -> Iterator[Finding]:
     """The kernel has logged no hardware fault inside the event window, and no GPU has failed to start.

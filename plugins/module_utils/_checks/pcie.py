@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._catalog import gpus as catalog
+from .._catalog.host import PASSTHROUGH
 from .._facts.gpus import Gpu
 from .._facts.pci import Hop, Link
 from .._findings import Finding, fail, ok, unknown, warn
 from .node import Node, check, listed, several
+from .tuning import TUNE, boot_fix
 
 RESEAT = "Reseat the GPU or its riser."
 CPU_SLOT = "Move the card to a slot that is wired to the CPU, not to the chipset."
@@ -127,7 +129,8 @@ def access_control(node: Node) -> Iterator[Finding]:
         redirecting = [hop.bdf for hop in switches if hop.acs_redirect]
         if redirecting:
             summary = f"ACS on {listed(redirecting)} sends the peer traffic of {gpu} through the CPU."
-            yield warn(gpu, summary, fix="Turn ACS off in the BIOS, unless this host runs virtual machines.")
+            fix = f"Unless this host runs virtual machines: {TUNE} -e host_tuning_disable_acs=true"
+            yield warn(gpu, summary, fix=fix)
         elif any(hop.acs_redirect is None for hop in switches):
             yield unknown(gpu, "Only root can read whether ACS is on.", fix="Run with --become, or skip pcie.acs.")
         else:
@@ -167,7 +170,7 @@ def radeon_slots(node: Node) -> Iterator[Finding]:
                 None, summary, fix="Use slots of one width, or split the lanes evenly in the BIOS.", observed=widths
             )
         if node.host.iommu == "translated":
-            fix = "Add iommu=pt to the kernel command line, and reboot."
+            fix = boot_fix(node, [PASSTHROUGH])
             yield warn(None, "The IOMMU is on without passthrough, which can hang work on several GPUs.", fix=fix)
         yield ok(None, f"{len(cards)} cards in CPU slots of one width.")
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from .._catalog.host import DEEP_IDLE_STATE
 from .._expect import UNLIMITED
 from .._parse.os_release import parse_os_release
 from .._probe.snapshot import Snapshot
+from .cards import Card, where_screens_can_be
 
 SERVICES = "slurmd,dockerd,containerd"
 
@@ -39,6 +41,7 @@ class Host(NamedTuple):
     huge_pages: str | None
     deep_idle: bool | None  # the C2 state
     memlock: dict[str, int | None]  # the soft limit of this login and of each running service; -1 is unlimited
+    cards: list[Card]  # on a workstation
 
 
 def read(snapshot: Snapshot) -> Host:
@@ -74,6 +77,7 @@ def read(snapshot: Snapshot) -> Host:
         huge_pages=huge_pages[1] if huge_pages else None,
         deep_idle=_deep_idle(snapshot),
         memlock=_memlock(snapshot),
+        cards=where_screens_can_be(snapshot),
     )
 
 
@@ -113,7 +117,7 @@ def _iommu(snapshot: Snapshot, cmdline: list[str]) -> str | None:
 def _deep_idle(snapshot: Snapshot) -> bool | None:
     folder = "sys/devices/system/cpu/cpu0/cpuidle"
     for state in snapshot.names(folder, r"state\d+"):
-        if snapshot.text(f"{folder}/{state}/name") == "C2":
+        if snapshot.text(f"{folder}/{state}/name") == DEEP_IDLE_STATE:
             return snapshot.number(f"{folder}/{state}/disable") == 0
     return None
 

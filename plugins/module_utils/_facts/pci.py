@@ -56,6 +56,14 @@ def driver(snapshot: Snapshot, folder: str) -> str | None:
     return snapshot.ask("link_name", f"{folder}/driver") or (named[1] if named else None)
 
 
+def drives_display(snapshot: Snapshot, folder: str) -> bool | None:
+    """Whether a screen is plugged into the card. None where the driver lists no connector."""
+    cards = [f"{folder}/drm/{card}" for card in snapshot.names(f"{folder}/drm", r"card\d+")]
+    cards = cards or ([folder.removesuffix("/device")] if folder.startswith(DRM) else [])
+    states = [snapshot.text(f"{card}/{name}/status") for card in cards for name in snapshot.names(card, r"card\d+-.+")]
+    return "connected" in states if any(states) else None
+
+
 def chain(snapshot: Snapshot, folder: str) -> list[tuple[str, str]]:
     """Address and folder of each PCI device from the root port down to this one."""
     parts = (snapshot.ask("resolve", folder) or "").split("/")
@@ -118,11 +126,17 @@ def acs_redirect(config: bytes) -> bool | None:
     """Whether a port sends peer traffic up to the CPU. Without root, only 64 bytes of its registers can be read."""
     if len(config) < 256:
         return None
+    offset = acs_capability(config)
+    return offset is not None and bool(config[offset + 6] & ACS_REDIRECT)
+
+
+def acs_capability(config: bytes) -> int | None:
+    """Where a port's ACS registers start."""
     offset, seen = 0x100, set()
     while offset >= 0x100 and offset not in seen and offset + 8 <= len(config):
         seen.add(offset)
         header = int.from_bytes(config[offset : offset + 4], "little")
         if header & 0xFFFF == ACS_CAPABILITY:
-            return bool(config[offset + 6] & ACS_REDIRECT)
+            return offset
         offset = header >> 20 & 0xFFC
-    return False
+    return None

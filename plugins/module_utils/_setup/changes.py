@@ -88,12 +88,19 @@ class Changes:
         if self.record(action):
             output(argv, timeout)
 
-    def write(self, path: str | Path, text: str) -> bool:
-        """Give a file this text, and say whether it had another."""
+    def write(self, path: str | Path, text: str, show: bool = True) -> bool:
+        """Give a file this text, and say whether it had another. Without ``show``, the diff only names it."""
         old = read(path)
-        if old != text and self.record(f"write {path}", (str(path), old or "", text)):
+        if old != text and self.record(f"write {path}", (str(path), old or "", text) if show else None):
             replace(path, text.encode())
         return old != text
+
+    def remove(self, path: str | Path) -> bool:
+        """Delete a file or a link, and say whether it was there."""
+        there = os.path.lexists(path)
+        if there and self.record(f"remove {path}", None if os.path.islink(path) else (str(path), read(path) or "", "")):
+            os.unlink(path)
+        return there
 
 
 def run_module(module: Any, converge: Callable[..., Mapping[str, Any]]) -> None:

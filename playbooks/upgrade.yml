@@ -1,0 +1,121 @@
+---
+# Applies the inventory to the nodes in batches, and stops at the first batch that is worse than before.
+# upgrade_batches: the batches' sizes, as numbers or percentages; the last repeats ([1, 10%]).
+- name: Validate the nodes as they are
+  # With no hosts Ansible would do nothing and exit 0, so localhost steps in to refuse.
+  hosts: >-
+    {{ 'localhost' if not groups.get('gpu_nodes', groups.all) else 'gpu_nodes' if 'gpu_nodes' in groups else 'all' }}
+  gather_facts: false
+  vars_files: [vars/node.yml]
+  vars:
+    __validate_goes_on: true
+  tags: always
+  tasks:
+    - name: Check all variables before anything changes
+      gpuops.rocm.preflight:
+        roles: "{{ __rocm_roles + ['fabric', 'validate'] }}"
+        need_inventory: true
+      any_errors_fatal: true
+      register: __upgrade_preflight
+
+    - name: Read the sizes of the batches
+      gpuops.rocm.upgrade_step:
+        step: plan
+        batches: "{{ upgrade_batches | default(omit) }}"
+      run_once: true # noqa: run-once[task]
+      register: __upgrade_plan
+
+    - name: Give them to the next play
+      ansible.builtin.set_fact:
+        __upgrade_batches: "{{ __upgrade_plan.batches }}"
+      run_once: true # noqa: run-once[task]
+      delegate_to: localhost
+      delegate_facts: true
+
+    - name: Validate
+      ansible.builtin.import_role:
+        name: gpuops.rocm.validate
+      when: not ansible_check_mode
+
+- name: Upgrade a batch
+  hosts: "{{ 'gpu_nodes' if 'gpu_nodes' in groups else 'all' }}"
+  serial: "{{ hostvars.localhost['__upgrade_batches'] | default(1) if hostvars is defined else 1 }}"
+  gather_facts: false
+  vars_files: [vars/node.yml]
+  vars:
+    __validate_goes_on: true
+    __rocm_report_follows: "{{ not ansible_check_mode }}"
+  tasks:
+    - name: Note how the nodes are
+      tags: always
+      block:
+        - name: Wait for their jobs to end
+          gpuops.rocm.wait_for_jobs:
+            timeout: "{{ __upgrade_preflight.settings.reboot_job_wait }}"
+          become: true
+          ignore_unreachable: true
+          ignore_errors: true # noqa: ignore-errors
+          register: __upgrade_jobs
+
+        - name: See whether a job kept one from being measured
+          gpuops.rocm.upgrade_step:
+            step: select
+          run_once: true # noqa: run-once[task]
+          register: __upgrade_batch
+
+        - name: Validate again
+          ansible.builtin.include_role:
+            name: gpuops.rocm.validate
+            apply: {tags: always}
+          when: __upgrade_batch.measure_again
+
+        - name: Store what to compare with
+          gpuops.rocm.upgrade_step:
+            step: before
+          run_once: true # noqa: run-once[task]
+          register: __upgrade_before
+
+    - name: Apply the roles
+      ansible.builtin.import_tasks: tasks/node.yml
+      when: inventory_hostname in __upgrade_batch.hosts
+
+    - name: Judge the batch
+      when: __upgrade_batch.hosts | length > 0 and not ansible_check_mode
+      tags: always
+      block:
+        - name: Validate
+          ansible.builtin.import_role:
+            name: gpuops.rocm.validate
+          vars:
+            validate_baseline: "{{ __upgrade_before.baselines.get(inventory_hostname, '') }}"
+            validate_save_baseline: false
+
+        - name: Compare with before
+          gpuops.rocm.upgrade_step:
+            step: after
+          run_once: true # noqa: run-once[task]
+          register: __upgrade_after
+
+        - name: Stop if it is worse
+          gpuops.rocm.upgrade_step:
+            step: end
+          run_once: true # noqa: run-once[task]
+          any_errors_fatal: true
+          when: __upgrade_after.stop
+
+- name: Say how the upgrade went
+  hosts: "{{ 'gpu_nodes' if 'gpu_nodes' in groups else 'all' }}"
+  gather_facts: false
+  tags: always
+  tasks:
+    - name: Summary
+      gpuops.rocm.upgrade_step:
+        step: end
+      run_once: true # noqa: run-once[task]
+      when: not ansible_check_mode
+
+    - name: Say which nodes would reboot
+      ansible.builtin.import_role:
+        name: gpuops.rocm.reboot
+        tasks_from: summary.yml
+      when: ansible_check_mode

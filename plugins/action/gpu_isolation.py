@@ -1,0 +1,9 @@
+"""Run the module, and log in again if it changed something."""
+
+from __future__ import annotations
+
+from ..plugin_utils._setup_action import SetupAction
+
+
+class ActionModule(SetupAction):
+    pass

@@ -1,0 +1,34 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: upgrade_step
+short_description: The controller's side of a rolling upgrade
+version_added: 0.1.0
+description:
+  - The playbook C(gpuops.rocm.upgrade) calls it once for each step of a batch. It reads what that playbook registers,
+    and is of no use outside it.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  step:
+    description:
+      - V(plan) checks the batches' sizes, and V(select) finds the idle nodes of a batch.
+      - V(before) stores how those are, and V(after) compares.
+      - V(end) prints the summary, and fails unless every node was upgraded.
+    type: str
+    choices: [plan, select, before, after, end]
+    required: true
+  batches:
+    description: The sizes of the batches, as numbers or percentages. The last repeats.
+    type: raw
+    default: [1, 10%]
+"""
+
+EXAMPLES = r"""
+- name: Read the sizes of the batches
+  gpuops.rocm.upgrade_step:
+    step: plan
+    batches: [1, 4, 25%]
+  run_once: true
+"""

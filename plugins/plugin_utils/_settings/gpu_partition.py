@@ -1,0 +1,21 @@
+"""Rules for the variables of the gpu_partition role."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._errors import InputError
+from ...module_utils._setup.partition import check_pair
+
+
+def check(settings: dict[str, Any]) -> None:
+    modes = {kind: settings[f"gpu_partition_{kind}"] for kind in ("compute", "memory")}
+    check_pair(**modes)
+    for kind, mode in modes.items():
+        expected = settings["rocm_expect"].get(f"{kind}_partition")
+        if mode and expected and mode != expected:
+            raise InputError(
+                f"gpu_partition_{kind} is {mode}, and rocm_expect.{kind}_partition is {expected}, so the node would "
+                "fail validation. Make them the same."
+            )
+    settings["__gpu_partition_asked"] = any(modes.values()) or settings["gpu_partition_state"] == "absent"

@@ -1,0 +1,50 @@
+"""Whether a node is worse after its upgrade than before."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._findings import verdict
+
+# An unknown that leaves a node fit weighs as a warning, as it does in a verdict.
+WEIGHTS = {"pass": 0, "warn": 1, "unknown": 2, "fail": 3}
+# Halfway through an upgrade, nodes differ on purpose.
+EXPECTED = ("fleet.drift", "warn")
+
+
+def _name(finding: Mapping[str, Any]) -> str:
+    return f"{finding['check']} {finding['subject'] or ''}".strip()
+
+
+def _usable_gpus(host: Mapping[str, Any]) -> int:
+    return sum(bool(gpu["partitions"]) for gpu in host["facts"].get("gpus", ()))
+
+
+def was_away(host: Mapping[str, Any]) -> bool:
+    """Whether a validation says little of a node, since a job had its GPUs or it was not reached."""
+    return not host["facts"] or any((f["check"], f["status"]) == ("gpu.idle", "fail") for f in host["findings"])
+
+
+def state(host: Mapping[str, Any]) -> dict[str, Any]:
+    """What is kept of a host's entry in a report."""
+    troubles: dict[str, str] = {}
+    for finding in host["findings"]:
+        # A failed bring-up is never the state to get back to.
+        if finding["status"] != "pass" and finding["check"] != "host.setup":
+            name = _name(finding)
+            troubles[name] = max(verdict([finding]), troubles.get(name, "pass"), key=WEIGHTS.__getitem__)
+    return {"fit": host["fit"], "gpus": _usable_gpus(host), "troubles": troubles}
+
+
+def worse(before: Mapping[str, Any], host: Mapping[str, Any]) -> list[str]:
+    """A line for each thing that is worse. A node that has become fit may show warnings that could not be seen."""
+    lines = []
+    for finding in host["findings"] if before["fit"] or not host["fit"] else ():
+        old = before["troubles"].get(_name(finding), "pass")
+        excused = "waiver" in finding or (finding["check"], finding["status"]) == EXPECTED
+        if WEIGHTS[verdict([finding])] > WEIGHTS[old] and not excused:
+            lines.append(f"{finding['check']} went from {old} to {finding['status']}: {finding['summary']}")
+    if host["facts"] and _usable_gpus(host) < before["gpus"]:
+        lines.append(f"It had {before['gpus']} usable GPUs, and has {_usable_gpus(host)}.")
+    return lines

@@ -1,0 +1,2 @@
+---
+gpu_isolation_gpus: []

@@ -1,0 +1,3 @@
+---
+gpu_partition_allow_reload: false
+gpu_partition_state: present

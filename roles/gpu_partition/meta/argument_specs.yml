@@ -1,0 +1,24 @@
+---
+argument_specs:
+  main:
+    short_description: Set the compute and memory partition modes of the GPUs
+    description:
+      - Sets modes that the GPUs offer, only while they are idle, and again at each boot. With no mode it does nothing.
+    options:
+      gpu_partition_compute:
+        description: The compute mode of every GPU.
+        type: str
+        choices: [SPX, DPX, TPX, QPX, CPX]
+      gpu_partition_memory:
+        description: The memory mode of every GPU.
+        type: str
+        choices: [NPS1, NPS2, NPS3, NPS4, NPS6, NPS8]
+      gpu_partition_allow_reload:
+        description: Whether the driver may be reloaded, which a new memory mode needs. That resets every GPU.
+        type: bool
+        default: false
+      gpu_partition_state:
+        description: C(absent) stops setting the modes at boot, and leaves the GPUs as they are.
+        type: str
+        choices: [present, absent]
+        default: present
