@@ -92,7 +92,7 @@ def prepare(packages: Packages, wanted: Sequence[str]) -> None:
 
 def clear_leftovers(changes: Changes) -> None:
     """An upgrade can leave a version whose source is gone, and every dkms command then fails."""
-    for link in TREE.glob("*/source"):
+    for link in [folder / "source" for folder in TREE.glob("*")]:
         if link.is_symlink() and not (link / "dkms.conf").exists() and changes.record(f"remove {link.parent}"):
             shutil.rmtree(link.parent)
 
