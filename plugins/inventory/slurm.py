@@ -1,4 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# ruff: noqa: E402
 from __future__ import annotations
 
 DOCUMENTATION = r"""
@@ -10,8 +11,8 @@ description:
   - With none of O(job), O(partition) and O(nodes), it lists the current allocation, and outside one every node. With
     several, it lists the nodes that they have in common.
   - The group C(gpu_nodes) holds those with GPUs, or all if Slurm counts GPUs on none of them.
-  - Each state and flag is a group, such as C(slurm_idle), C(slurm_mixed), C(slurm_drain) and C(slurm_down), and so is each
-    partition, as C(slurm_partition_NAME).
+  - Each state and flag is a group, such as C(slurm_idle), C(slurm_mixed), C(slurm_drain) and C(slurm_down), and so is
+    each partition, as C(slurm_partition_NAME).
   - Each host has C(slurm_states), C(slurm_reason), C(slurm_partitions), C(slurm_features) and C(slurm_gpus).
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:

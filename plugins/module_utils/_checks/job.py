@@ -45,6 +45,7 @@ def for_the_job(node: Node, findings: list[Finding]) -> list[Finding]:
     # Unconfined, a lost GPU shifts the numbers of the others, and the job may land on its neighbour's.
     has_all = job.confined and sum(len(gpu.partitions) for gpu in node.gpus) == len(job.given)
     own = {str(gpu) for gpu in node.gpus} | {f"job {job.id}"}
+    denied = node.facts.access.denied if node.facts.access else []
     result = []
     for finding in findings:
         if finding["check"] == "gpu.count" and finding["status"] == "fail" and finding["subject"] not in own:
@@ -53,5 +54,10 @@ def for_the_job(node: Node, findings: list[Finding]) -> list[Finding]:
         elif finding["check"] == "gpu.visibility" and finding["status"] == "fail" and not job.confined:
             fix = f"Unset it in each task. Slurm sets it unless gres.conf has Flags=amd_gpu_env. {FIT_GRES}"
             finding = {**finding, "fix": fix}
+        elif finding["check"] == "gpu.access" and any(denial.needs_new_login for denial in denied):
+            finding = {
+                **finding,
+                "fix": "Slurm takes a job's groups from its controller: give the user the group there.",
+            }
         result.append(finding)
     return result

@@ -47,14 +47,16 @@ def converge(
     allow_restart: bool,
 ) -> dict[str, Any]:
     people = accounts.find(users, "rocm_users")
-    wanted = _grantable(changes, {"memlock": read_memlock(memlock, "memlock"), "nofile": nofile})
+    wanted = grantable(changes, {"memlock": read_memlock(memlock, "memlock"), "nofile": nofile})
     if shutil.which("dockerd"):
         docker.settings()  # a damaged file stops us before any change
     if packages is None:  # a vendor's stack brings its own libraries, which the distribution's would break
         packages = [] if shutil.which("ofed_info") else PACKAGES[System.here().family]
     Packages(changes).ensure(packages)
     changes.write(PAM_FILE, limits.pam_file(wanted))
-    _services(changes, [name if name.endswith(".service") else f"{name}.service" for name in services], wanted)
+    manager = changes.write(f"/etc/systemd/system.conf.d/{NAME}", limits.manager_file(wanted))
+    units = [name if name.endswith(".service") else f"{name}.service" for name in services]
+    limit_services(changes, units, wanted, reload=manager)
     engines = _engines(changes, wanted, allow_restart)
     proven: dict[str, Any] = {}
     if not changes.check_mode:
@@ -67,7 +69,7 @@ def converge(
     return {"limits": wanted, "proven": proven}
 
 
-def _grantable(changes: Changes, asked: Limits) -> Limits:
+def grantable(changes: Changes, asked: Limits) -> Limits:
     granted = {name: limits.grantable(name, value) for name, value in asked.items()}
     for name, value in granted.items():
         if value != asked[name]:
@@ -78,13 +80,12 @@ def _grantable(changes: Changes, asked: Limits) -> Limits:
     return granted
 
 
-def _services(changes: Changes, units: Sequence[str], wanted: Limits) -> None:
+def limit_services(changes: Changes, units: Sequence[str], wanted: Limits, reload: bool = False) -> None:
     """A drop-in is written even for a unit that is not there, since slurmd often comes later."""
-    manager = changes.write(f"/etc/systemd/system.conf.d/{NAME}", limits.manager_file(wanted))
     written = [changes.write(f"/etc/systemd/system/{unit}.d/{NAME}", limits.unit_file(wanted)) for unit in units]
     if not systemd.running():
         return
-    if manager or any(written) or (STATE / "reload-due").exists():
+    if reload or any(written) or (STATE / "reload-due").exists():
         if not changes.check_mode:
             replace(STATE / "reload-due", b"")
         changes.run("reload systemd's settings", ["systemctl", "daemon-reload"], 300)
@@ -95,10 +96,10 @@ def _services(changes: Changes, units: Sequence[str], wanted: Limits) -> None:
             at_start = {name: _expect.limit(state[f"Limit{name.upper()}Soft"]) for name in wanted}
             limit_proofs.demand(unit, at_start, wanted, f"See which file overrides ours: systemctl cat {unit}")
         if int(state["MainPID"]):
-            _raise_running(changes, unit, int(state["MainPID"]), wanted)
+            raise_running(changes, unit, int(state["MainPID"]), wanted)
 
 
-def _raise_running(changes: Changes, unit: str, pid: int, wanted: Limits) -> None:
+def raise_running(changes: Changes, unit: str, pid: int, wanted: Limits) -> None:
     """What a service starts from now on inherits this, so it needs no restart."""
     with contextlib.suppress(ProcessLookupError):
         for name, value in wanted.items():

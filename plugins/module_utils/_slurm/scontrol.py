@@ -31,13 +31,13 @@ class Node(NamedTuple):
     gpus: dict[str, int]  # by type, which may be ""
 
 
-def find(program: str = "scontrol") -> str | None:
+def find(program: str) -> str | None:
     return shutil.which(program) or shutil.which(program, path=os.pathsep.join(FOLDERS))
 
 
 class Scontrol:
-    def __init__(self, program: str = "scontrol", conf: str | None = None, timeout: float = TIMEOUT_S) -> None:
-        self._program, self._timeout = program, timeout
+    def __init__(self, program: str | None = None, conf: str | None = None, timeout: float = TIMEOUT_S) -> None:
+        self._program, self._timeout = program or "scontrol", timeout
         self._env = {"SLURM_CONF": conf} if conf else {}
 
     def run(self, *words: str) -> str:

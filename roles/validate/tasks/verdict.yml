@@ -6,6 +6,15 @@
 
 - name: Fail the unfit nodes, and end with the summary
   block:
+    - name: Tell Slurm
+      ansible.builtin.include_role:
+        name: gpuops.rocm.slurm_gpu
+        tasks_from: drain.yml
+        rolespec_validate: false
+      # Not the filter bool, which takes a misspelt word for false. The role refuses that.
+      when: slurm_gpu_drain | default(false, true) | string | lower not in ['false', 'no', 'off', '0']
+      run_once: true # noqa: run-once[task]
+
     - name: Fail the unfit nodes
       ansible.builtin.fail:
         msg: The node is not fit. See the summary below.

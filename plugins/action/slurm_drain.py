@@ -1,0 +1,32 @@
+"""Read the report on the controller, and send the module only what bears on Slurm."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._slurm import standing
+from ..plugin_utils._node_action import NodeAction
+
+
+class ActionModule(NodeAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = super().run(tmp, task_vars)
+        spec = {
+            "report": {"type": "path", "required": True},
+            "all_devices": {"type": "bool", "default": True},
+            "share": {"type": "raw"},
+            "scontrol": {"type": "str"},
+        }
+        arguments = self.validate_argument_spec(spec)[1]
+        try:
+            report = json.loads(Path(arguments["report"]).read_bytes())
+            hosts = {
+                name: standing.of(host, report["level"], arguments["all_devices"])
+                for name, host in report["hosts"].items()
+            }
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            return {"failed": True, "msg": f"{arguments['report']} is not a readable report.json: {error!r}."}
+        given = {name: value for name, value in arguments.items() if value not in (None, "")}
+        return {**result, **self.call("gpuops.rocm.slurm_drain", {**given, "hosts": hosts}, task_vars or {})}

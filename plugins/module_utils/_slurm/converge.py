@@ -1,0 +1,108 @@
+"""Fit a node into the Slurm that it has. No daemon is restarted."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._probe.reader import Reader
+from .._probe.take import take
+from .._setup import rdma, systemd
+from .._setup.changes import Changes, SetupError, read
+from .._standalone import install
+from . import conf, gres
+from .scontrol import Scontrol, SlurmError, find
+
+LOCK_S = 120
+
+
+def converge(changes: Changes, check: Mapping[str, Any], **given: Any) -> dict[str, Any]:
+    for name in ("conf_dir", "metrics_dir"):
+        if given[name]:
+            install.check_path(given[name], name)
+    memlock, folder = rdma.read_memlock(given["memlock"], "memlock"), conf.find(given["conf_dir"])
+    if given["conf_dir"] and not folder:
+        raise SetupError(f"There is no slurm.conf in {given['conf_dir']}. Correct slurm_gpu_conf_dir.")
+    path = f"{folder}/slurm.conf" if folder else None
+    devices = gres.survey(take("/", gres.survey))
+    install.program(changes, {**check, "slurm_gpu_scontrol": given["scontrol"], "slurm_conf": path}, devices.physical)
+    install.timer(changes, given["metrics_dir"], given["interval"])
+    if not folder or not path:
+        if not given["metrics_dir"]:
+            changes.warnings.append("There is no slurm.conf, so only the check is installed. See slurm_gpu_conf_dir.")
+        return {"gres": None, "lacking": []}
+    slurmd = Reader("/", 0).processes("slurmd").get("slurmd")
+    if slurmd or find("slurmd"):
+        wanted = rdma.grantable(changes, {"memlock": memlock, "nofile": given["nofile"]})
+        rdma.limit_services(changes, ["slurmd.service"], wanted)
+        if slurmd and not systemd.show(["slurmd.service"]):
+            rdma.raise_running(changes, "slurmd", int(slurmd), wanted)
+    before = len(changes.actions)
+    line = _gres(changes, Scontrol(given["scontrol"], path), folder, devices) if given["gres"] else None
+    lacking = _slurm_conf(changes, folder, given["edit_conf"], given["interval"])
+    if len(changes.actions) > before and not changes.check_mode:
+        changes.warnings.append("Slurm's files have changed. Run `scontrol reconfigure` once every host has them.")
+    return {"gres": line, "lacking": lacking}
+
+
+def _gres(changes: Changes, slurm: Scontrol, folder: str, devices: gres.Devices) -> str | None:
+    path, host = f"{folder}/gres.conf", os.uname().nodename.partition(".")[0]
+    if not devices.physical:
+        return None
+    try:
+        name = (slurm.run("show", "aliases", host).split() or [host])[0]
+        node = slurm.nodes(name)[name]
+    except SlurmError as error:
+        changes.warnings.append(f"{path} is left as it is: {error}")
+        return None
+    line = gres.line(node, devices.files)
+    with _turn(folder, wait=not changes.check_mode and folder != conf.FROM_CONTROLLER):
+        text = read(path) or ""
+        if why := gres.obstacle(text, node, devices):
+            changes.warnings.append(f"{path} is left as it is: {why}")
+            return None
+        if folder != conf.FROM_CONTROLLER:
+            changes.write(path, gres.merge(text, node, devices.files))
+        elif line not in text:
+            changes.warnings.append(f"The controller hands out gres.conf. Add this line there: {line}")
+    if not node.gpus:
+        advice = f"Set GresTypes=gpu, and add Gres=gpu:{len(devices.files)} to the line of {name}."
+        changes.warnings.append(f"slurm.conf gives the node no GPUs. {advice}")
+    return line
+
+
+@contextlib.contextmanager
+def _turn(folder: str, wait: bool) -> Iterator[None]:
+    """Nodes may share the folder, and each adds its own line."""
+    if not wait:
+        yield
+        return
+    with open(f"{folder}/.gres.conf.lock", "a") as lock:
+        deadline = time.monotonic() + LOCK_S
+        while True:
+            try:
+                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except (BlockingIOError, PermissionError):
+                if time.monotonic() > deadline:
+                    raise SetupError(f"Another run has held {lock.name} for {LOCK_S} s. Try again.") from None
+                time.sleep(0.1)
+        yield
+
+
+def _slurm_conf(changes: Changes, folder: str, edit: bool, seconds: int) -> list[str]:
+    path = f"{folder}/slurm.conf"
+    text = read(path) or ""  # first: another node may be adding the same lines to a shared file
+    lines, advice = conf.lacking(conf.settings(path), str(install.PROGRAM), seconds)
+    changes.warnings += advice
+    if lines and edit and folder != conf.FROM_CONTROLLER:
+        changes.write(path, "\n".join([text.rstrip("\n"), "", "# Added by gpuops.rocm", *lines, ""]))
+        return []
+    if lines:
+        how = "Add them on the controller." if folder == conf.FROM_CONTROLLER else "slurm_gpu_edit_conf=true adds them."
+        changes.warnings.append(f"slurm.conf lacks these lines: {' '.join(lines)}. {how}")
+    return lines

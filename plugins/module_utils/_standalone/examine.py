@@ -1,0 +1,98 @@
+"""The quick level on this node, judged as the gate judges it."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import _policy
+from .._checks.quick import suite
+from .._findings import Finding, matches, verdict
+from .._inspect import inspect
+from .._setup.changes import STATE, read, replace
+
+HISTORY = STATE / "node-check-history.json"
+MOST_SECONDS = 25  # slurmd kills a health check after 60, and a drain must still fit in
+
+
+def examine(settings: Mapping[str, Any], unattended: bool, starting: Sequence[str] = ()) -> dict[str, Any]:
+    """A report with one host. ``starting`` has Slurm's numbers for the GPUs of a job whose prolog we are."""
+    started, root, seen = time.time(), settings["rocm_root"], settings["gpus"]
+    name = settings["host"] or os.uname().nodename
+    # With no fleet to compare with, the node's own past says how many GPUs it has, unless that was a broken set too.
+    usual = {"gpus": seen} if seen and not seen & (seen - 1) else {}
+    arguments = {
+        "root": root,
+        "expect": {**usual, **settings["rocm_expect"]},
+        "users": settings["rocm_users"],
+        "engine": settings["rocm_container_engine"] if root == "/" else None,
+        "skip": [check for check in suite.ids if matches(check, settings["validate_skip"])],
+        "timeout": min(settings["validate_read_timeout"], MOST_SECONDS),
+        "history": _history(),
+    }
+    result = inspect(arguments, daemon=unattended)
+    with contextlib.suppress(OSError):  # a user, or a read-only pod, sees each counter for the first time
+        replace(HISTORY, json.dumps(result["history"]).encode())
+    facts, findings = result["facts"], result["findings"]
+    if unattended and any(f["check"] == "gpu.idle" and f["status"] != "pass" for f in findings):
+        findings = _without_jobs(findings, facts, arguments, starting)
+    today = time.strftime("%Y-%m-%d", time.gmtime(started))
+    findings = [_policy.apply(finding, name, settings, today) for finding in findings]
+    overall = verdict(findings)
+    host = {
+        "verdict": overall,
+        "fit": _policy.is_fit(overall, findings, settings["validate_strict"]),
+        "labels": ["simulated"] * facts["simulated"] + ["bundle"] * (facts["source"] == "bundle"),
+        "skipped": settings["validate_skip"],
+        "facts": facts,
+        "findings": findings,
+        "measurements": {},
+    }
+    return {
+        "format": 1,
+        "level": "quick",
+        "verdict": overall,
+        "strict": settings["validate_strict"],
+        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started)),
+        "duration_s": round(time.time() - started, 2),
+        "hosts": {name: host},
+    }
+
+
+def _history() -> dict[str, Any]:
+    try:
+        history = json.loads(read(HISTORY) or "")
+        return history if all(len(counter) == 3 for counter in history["counters"].values()) else {}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _without_jobs(
+    findings: list[Finding], facts: Mapping[str, Any], arguments: Mapping[str, Any], starting: Sequence[str]
+) -> list[Finding]:
+    """A busy GPU is a fault only where Slurm believes it free: on a node with no job, or when a job is to get it."""
+    others = [finding for finding in findings if finding["check"] != "gpu.idle"]
+    if "slurmd" not in facts["host"]["memlock"]:
+        return others
+    if not _has_job(arguments["root"]):
+        again = inspect({**arguments, "checks": ["gpu.idle"]}, daemon=True)["findings"]  # a job may just have ended
+        if not _has_job(arguments["root"]):
+            return others + again
+    devices = sorted((part["render_minor"], gpu["bdf"]) for gpu in facts["gpus"] for part in gpu["partitions"])
+    shared = {bdf for number, (_minor, bdf) in enumerate(devices) if str(number) not in starting}
+    return others + [f for f in findings if f["check"] == "gpu.idle" and f["subject"] not in shared]
+
+
+def _has_job(root: str) -> bool:
+    for path in glob.iglob(os.path.join(glob.escape(root), "proc/[0-9]*/comm")):
+        with contextlib.suppress(OSError), open(path, "rb") as name:
+            # With cgroup v2, one slurmstepd runs for ever, outside any job.
+            if name.read() == b"slurmstepd\n" and re.match(r"slurmstepd: \[", read(f"{path[:-4]}cmdline") or ""):
+                return True
+    return False

@@ -1,0 +1,31 @@
+---
+# For one host of a play that has validated.
+- name: Check the variables
+  gpuops.rocm.preflight:
+    roles: [slurm_gpu]
+  register: __slurm_gpu_drain_preflight
+
+- name: Act on the report
+  vars:
+    __slurm_gpu: "{{ __slurm_gpu_drain_preflight.settings }}"
+  when: __slurm_gpu.slurm_gpu_drain
+  block:
+    # The exit status is the gate's. Slurm's trouble must not make a fit host look unfit.
+    - name: Drain and resume
+      gpuops.rocm.slurm_drain:
+        report: "{{ validate_report.directory }}/report.json"
+        share: "{{ __slurm_gpu.slurm_gpu_drain_share }}"
+        all_devices: "{{ not validate_devices | default([]) }}"
+        scontrol: "{{ __slurm_gpu.slurm_gpu_scontrol or omit }}"
+      delegate_to: "{{ __slurm_gpu.slurm_gpu_drain_host or 'localhost' }}"
+      become: "{{ true if __slurm_gpu.slurm_gpu_drain_host else false }}"
+      timeout: 600
+      ignore_unreachable: true
+      ignore_errors: true # noqa: ignore-errors
+      register: __slurm_gpu_drained
+
+    - name: Say what Slurm was told
+      gpuops.rocm.show:
+        text: >-
+          {{ __slurm_gpu_drained.summary
+             | default('DRAINING FAILED: ' ~ __slurm_gpu_drained.msg | default('no message')) }}

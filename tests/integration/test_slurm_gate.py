@@ -1,0 +1,124 @@
+"""An ordinary user's gate under real Slurm: the inventory, the connection through srun, and the sbatch example."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from tests.support.cluster import CLONE, FIRST, LAST, as_user, cluster, failures, gate, held, narrow_link, running_job
+
+ALLOCATION = "examples/slurm/allocation.yml"
+NO_FLOORS = {"memlock": "8MiB", "bf16_tflops": 0, "copy_gb_s": 0, "host_gb_s": 0, "peer_gb_s": 0}
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    with cluster(3) as started:
+        started.nodes[0].run("sed -i 's/$/ Flags=amd_gpu_env/' /etc/slurm/gres.conf")
+        started.restart(started.nodes[0])
+        yield started
+
+
+def listing(slurm, text):
+    as_user(slurm, "cat > slurm.yml", stdin=f"plugin: gpuops.rocm.slurm\n{text}")
+    return as_user(slurm, "ansible-inventory -i slurm.yml --list", check=False).stdout
+
+
+def test_the_inventory_has_states_as_groups_and_keeps_a_reason_as_text(slurm):
+    slurm.run("scontrol update nodename=node03 state=drain reason='State=IDLE {{ 6 * 7 }}'", user="root")
+    try:
+        found = json.loads(listing(slurm, "partition: gpu\r\nnodes: node[02-03]\r\n"))
+        said = as_user(slurm, "ansible slurm_drain -i slurm.yml -m debug -a 'msg={{slurm_reason}}/{{slurm_gpus}}'")
+    finally:
+        slurm.run("scontrol update nodename=node03 state=resume", user="root")
+    groups = {name: group["hosts"] for name, group in found.items() if "hosts" in group}
+    both = ["node02", "node03"]
+    assert groups == {"gpu_nodes": both, "slurm_idle": both, "slurm_partition_gpu": both, "slurm_drain": ["node03"]}
+    assert "State=IDLE {{ 6 * 7 }}/8" in said.stdout
+    assert "ansible_connection" not in found["_meta"]["hostvars"]["node02"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("partiton: gpu", "Did you mean 'partition'?"), ("job: 99999", "Invalid job id")]
+)
+def test_a_wrong_inventory_lists_no_node(slurm, text, words):
+    said = " ".join(listing(slurm, text).split())
+    assert words in said
+    assert "node01" not in said
+
+
+def test_tasks_and_files_go_through_srun_and_stay_off_its_command_line(slurm):
+    tasks = [
+        {"copy": {"src": "/tmp/blob", "dest": "~/blob"}},
+        {"fetch": {"src": "~/blob", "dest": "/tmp/back", "flat": True}},
+        {"raw": "printf 'a\\\\b\\n\\n'; printf e >&2; exit 3", "register": "raw", "failed_when": "raw.rc != 3"},
+        {"assert": {"that": ["raw.stdout | length == 5", "raw.stderr == 'e'"]}},
+        {
+            "shell": 'test "$TOKEN $SLURM_GPUS_ON_NODE $(id -un)" = "se\'cret 3 root" && pgrep -af "read -r [l]ine"',
+            "environment": {"TOKEN": "se'cret"},
+            "become": True,
+            "register": "step",
+        },
+        {"assert": {"that": ["'cret' not in step.stdout"]}},
+    ]
+    as_user(slurm, "cat > play.yml", stdin=json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    start = "SLURM_LABELIO=1 salloc -N1 --ntasks=3 --gpus-per-task=1"
+    as_user(slurm, f"head -c 3000000 /dev/urandom > /tmp/blob; {start} ansible-playbook -i {ALLOCATION} play.yml")
+    slurm.run("cmp /tmp/blob /tmp/back")
+
+
+def test_ctrl_c_ends_the_step(slurm):
+    script = (
+        f"set -m; ansible all -i {ALLOCATION} -a 'sleep 777' & until srun --overlap pgrep -xf 'sleep 777'; do sleep 1; done"
+        "; kill -INT -- -$!; while squeue -sh | grep -q ansible; do sleep 1; done; ! srun pgrep -xf 'sleep 777'"
+    )
+    as_user(slurm, f"timeout 200 salloc -N1 bash -c {shlex.quote(script)}")
+
+
+def test_the_gate_checks_the_allocations_gpus_and_the_limits_that_steps_get(slurm):
+    one, two, _three = slurm.nodes
+    with running_job(slurm, "-w node01 --gpus=2"), held(one, 0), narrow_link(one, two):
+        done, hosts = gate(slurm, "salloc -w node[01-02] --gpus-per-node=3")
+        assert (done.returncode, failures(hosts)) == (0, set()), done.stdout
+        assert hosts["node01"]["facts"]["job"]["given"] == ["2", "3", "4"]
+        assert [gpu["bdf"][5:7] for gpu in hosts["node01"]["facts"]["gpus"] if gpu["partitions"]] == ["65", "75", "85"]
+        done, hosts = gate(slurm, "ulimit -Sl 64; salloc -w node[01-02] --gpus=14")
+    assert done.returncode == 2
+    assert failures(hosts) == {
+        (name, *what) for name in ("node01", "node02") for what in (("pcie.link", LAST), ("rdma.memlock", "job"))
+    }
+
+
+def test_the_standard_level_loads_the_allocations_gpus_on_every_node(slurm):
+    """torch pretends to be a ROCm build that has the first GPU. The agents must outlive the steps that start them."""
+    settings = json.dumps({"faults": [], "gpus": {"addresses": [FIRST], "arch": "gfx950"}})
+    wrapper = f"#!/bin/sh\nexport FAULTY_TORCH='{settings}' PYTHONPATH={CLONE}/tests/support/faulty_torch\n"
+    slurm.nodes[0].write("/usr/local/bin/pretend", f'{wrapper}exec {sys.executable} "$@"\n', 0o755)
+    standard = {"rocm_level": "standard", "rocm_expect": NO_FLOORS, "validate_skip": ["rccl.*", "rdma.bandwidth"]}
+    with held(slurm.nodes[0], 5):
+        done, hosts = gate(slurm, "salloc -w node01 --gpus=1", validate_python="/usr/local/bin/pretend", **standard)
+    assert done.returncode == 0, done.stdout
+    assert list(hosts["node01"]["measurements"]["kernels"]["gpus"]) == [FIRST]
+    done, hosts = gate(
+        slurm, "salloc -N2 --gpus-per-node=1", validate_python=sys.executable, validate_devices=["cpu"], **standard
+    )
+    for host in hosts.values():
+        passed = {(finding["check"], finding["subject"]) for finding in host["findings"] if finding["status"] == "pass"}
+        assert ("collective.correct", "fabric") in passed, done.stdout
+    assert len(hosts) == 2
+
+
+@pytest.mark.parametrize(("needed", "status"), [(2, 0), (3, 1)])
+def test_the_example_trains_on_the_fit_nodes_or_not_at_all(slurm, needed, status):
+    for node in slurm.nodes:
+        node.write("/srv/inventory/allocation.yml", "plugin: gpuops.rocm.slurm\n")
+        node.write("/srv/inventory/group_vars/gpu_nodes.yml", "rocm_expect: {memlock: 8MiB}\n")
+    command = "sh -c 'echo rank $NODE_RANK of $NNODES on $(hostname) with $SLURM_GPUS_ON_NODE meets $MASTER_ADDR'"
+    submit = "LEVEL=quick INVENTORY=/srv/inventory/allocation.yml sbatch --parsable --nodes=3"
+    with narrow_link(slurm.nodes[0]):
+        job = slurm.finish(as_user(slurm, f"{submit} examples/slurm/train.sbatch {needed} {command}").stdout.strip())
+    ranks = sorted(line for line in job.output.splitlines() if line.startswith("rank "))
+    expected = ["rank 0 of 2 on node02 with 8 meets node02", "rank 1 of 2 on node03 with 8 meets node02"]
+    assert (job.status, ranks) == (status, [] if status else expected), job.output
+    assert ("Fit nodes: 2, and 3 are needed" in job.output) == bool(status)

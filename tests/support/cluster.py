@@ -1,0 +1,92 @@
+"""A lab Slurm whose users have Ansible and a clone, and no key to any node."""
+
+import contextlib
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from tests.lab import TEST_PYTHON, Lab
+from tests.lab.slurm import Slurm
+
+from .ansible import CHECKOUT
+
+CLONE = "/opt/gpuops"
+PREPARE = (
+    f"cd ~/clone; export PATH={Path(sys.executable).parent}:$PATH LC_ALL=C.UTF-8 ANSIBLE_NOCOLOR=1; ulimit -l 8192"
+)
+FIRST, LAST = "0000:05:00.0", "0000:f5:00.0"
+
+
+@contextlib.contextmanager
+def cluster(count, **settings):
+    with Lab() as lab:
+        mounts = {**TEST_PYTHON, CHECKOUT: CLONE}
+        login = lab.add("login", profile=None, mounts=mounts)
+        nodes = [lab.add(f"node{number:02}", mounts=mounts) for number in range(1, count + 1)]
+        links = " ".join(f"{CLONE}/{name}" for name in ("ansible.cfg", "collections", "examples", "playbooks"))
+        for host in (login, *nodes):
+            host.run(f"gpasswd -a ops render && runuser ops -c 'mkdir ~/clone && ln -s {links} ~/clone'")
+        yield Slurm(login, nodes, **settings).start()
+
+
+def as_user(slurm, command, check=True, stdin=""):
+    """Run a command in the clone on the login host. Standard error is merged into ``stdout``."""
+    return slurm.run(f"{PREPARE}; exec 2>&1; {command}", check=check, stdin=stdin)
+
+
+def gate(slurm, start="", inventory="examples/slurm/allocation.yml", **variables):
+    """The gate's exit status and report. ``start`` comes before the command, as salloc does."""
+    given = {"rocm_level": "quick", "rocm_expect": {"memlock": "8MiB"}, "rocm_report_dir": "report", **variables}
+    command = f"{start} ansible-playbook playbooks/validate.yml -i {inventory} -e {shlex.quote(json.dumps(given))}"
+    done = as_user(slurm, f"rm -rf report; {command}", check=False)
+    text = slurm.run("cat clone/report/report.json", check=False).stdout
+    assert text, done.stdout
+    return done, json.loads(text)["hosts"]
+
+
+def failures(hosts):
+    found = ((name, finding) for name, host in hosts.items() for finding in host["findings"])
+    return {(name, finding["check"], finding["subject"]) for name, finding in found if finding["status"] == "fail"}
+
+
+def set_lanes(node, lanes, bdf=LAST):
+    (node.node / "sys/bus/pci/devices" / bdf / "current_link_width").write_text(f"{lanes}\n")
+
+
+@contextlib.contextmanager
+def narrow_link(*nodes, bdf=LAST):
+    for node in nodes:
+        set_lanes(node, 8, bdf)
+    try:
+        yield
+    finally:
+        for node in nodes:
+            set_lanes(node, 16, bdf)
+
+
+@contextlib.contextmanager
+def held(node, gpu):
+    """A process has memory on the GPU of this number."""
+    folder = node.node / "sys/class/kfd/kfd/proc/4242"
+    folder.mkdir()
+    folder.chmod(0o755)
+    (folder / f"vram_{20001 + gpu}").write_text(f"{1 << 30}\n")
+    (folder / f"vram_{20001 + gpu}").chmod(0o644)
+    try:
+        yield
+    finally:
+        (folder / f"vram_{20001 + gpu}").unlink()
+        folder.rmdir()
+
+
+@contextlib.contextmanager
+def running_job(slurm, *options):
+    """Another user's job."""
+    job = slurm.run(f"cd /tmp; sbatch --parsable {' '.join(options)} --wrap 'sleep 900'", user="root").stdout.strip()
+    try:
+        slurm.wait(lambda: "RUNNING" in slurm.run(f"squeue -h -j {job} -o %T").stdout, "the job to start")
+        yield job
+    finally:
+        slurm.run(f"scancel {job}", user="root")
+        slurm.finish(job)
