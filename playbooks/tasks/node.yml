@@ -2,6 +2,21 @@
 # What can need a reboot comes before it, and what needs a loaded driver after it.
 - name: Apply the roles
   block:
+    - name: Prepare a machine on Azure
+      ansible.builtin.import_role:
+        name: gpuops.rocm.azure_gpu
+      tags: azure_gpu
+
+    - name: Provide the driver
+      ansible.builtin.import_role:
+        name: gpuops.rocm.amdgpu_driver
+      tags: amdgpu_driver
+
+    - name: Install ROCm
+      ansible.builtin.import_role:
+        name: gpuops.rocm.rocm_sdk
+      tags: rocm_sdk
+
     - name: Tune the host
       ansible.builtin.import_role:
         name: gpuops.rocm.host_tuning

@@ -1,6 +1,9 @@
 ---
 # For tasks/node.yml: the roles whose variables to check first, and that they share one reboot.
 __rocm_roles:
+  - azure_gpu
+  - amdgpu_driver
+  - rocm_sdk
   - host_tuning
   - reboot
   - gpu_partition

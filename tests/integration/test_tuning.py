@@ -1,4 +1,4 @@
-"""host_tuning's kernel parameters with Debian's real GRUB programs, and the units that the roles install."""
+"""host_tuning's kernel parameters with Debian's real GRUB programs."""
 
 import pytest
 

@@ -22,9 +22,12 @@ def give_writable_sys(host):
     host.run("mkdir /data/sys && cp -a /sys/. /data/sys && mount --bind /data/sys /sys")
 
 
-def give_tree(host):
-    """Copy the whole simulated node to the host, for rocm_root."""
-    archive = subprocess.run(["tar", "-C", host.node, "-c", "."], capture_output=True, check=True).stdout
-    argv = ["ssh", "-F", host.lab.ssh_config, "-l", "root", host.name, "mkdir /data/node && tar -C /data/node -x"]
+def unpack(host, archive, folder):
+    argv = ["ssh", "-F", host.lab.ssh_config, "-l", "root", host.name, f"mkdir -p {folder} && tar -C {folder} -x"]
     subprocess.run(argv, input=archive, check=True, timeout=120)
+
+
+def give_tree(host):
+    """Copy the whole simulated node to the host, and return its place, for rocm_root."""
+    unpack(host, subprocess.check_output(["tar", "-C", host.node, "-c", "."]), "/data/node")
     return "/data/node"

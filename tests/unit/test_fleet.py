@@ -38,6 +38,26 @@ def test_the_minority_is_blamed(checked, words):
     assert blamed(made, "fleet.drift")["n2"][0]["summary"].startswith(words)
 
 
+@pytest.mark.parametrize(
+    ("usual", "odd", "command"),
+    [
+        ((), ("driver_inbox",), "amdgpu_driver -e amdgpu_driver_version=30.30"),
+        (("driver_inbox",), (), "amdgpu_driver -e amdgpu_driver_source=distribution"),
+        (("rocm_7",), (), "rocm_sdk -e rocm_sdk_version=7.2.0"),
+        ((), ("one_partitioned",), "gpu_partition -e gpu_partition_compute=SPX"),
+        (
+            (),
+            ("one_nps4",),
+            "gpu_partition -e gpu_partition_compute=SPX -e gpu_partition_memory=NPS1 "
+            "-e gpu_partition_allow_reload=true",
+        ),
+    ],
+)
+def test_the_fix_leads_to_what_the_majority_has(checked, usual, odd, command):
+    (finding,) = blamed(report([checked(*usual), checked(*odd), checked(*usual)]), "fleet.drift")["n2"]
+    assert finding["fix"] == f"ansible-playbook site.yml -i cluster -l n2 -t {command}"
+
+
 def test_like_nodes_pass_and_unlike_ones_are_not_compared(checked):
     made = report([checked(), checked(), checked("driver_old", profile="mi300x_single"), checked(profile="radeon")])
     assert made["verdict"] == "pass"

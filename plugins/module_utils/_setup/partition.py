@@ -13,7 +13,7 @@ from .at_boot import modes
 from .boot_unit import BootUnit
 from .changes import Changes, SetupError
 
-AFTER = "systemd-modules-load.service"
+AFTER = "systemd-modules-load.service gpuops-amdgpu.service"  # the second is amdgpu_driver's late load
 
 
 def check_pair(compute: str | None, memory: str | None) -> None:

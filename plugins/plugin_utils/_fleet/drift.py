@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ...module_utils._catalog.software import driver_of_module
+from ...module_utils._checks.gpu_layout import partition_fix
 from ...module_utils._checks.gpu_presence import POWER_CYCLE
 from ...module_utils._checks.network import CABLE
 from ...module_utils._checks.node import listed, several
@@ -14,13 +17,14 @@ from .._report.grouping import fold_hosts
 from .fleet import Fleet, Member, check, on
 
 GPUS, PORTS = "number of GPUs", "number of active fabric ports"
+INBOX = "the kernel's own"
 FIXES = {
-    "driver": "Install the same driver on all, and reboot.",
-    "ROCm version": "Install the same ROCm on all.",
+    "driver": f"Give all one amdgpu_driver_version, then: {run_role('amdgpu_driver')}",
+    "ROCm version": f"Give all one rocm_sdk_version, then: {run_role('rocm_sdk')}",
     "kernel": "Boot the same kernel on all.",
-    "GPU firmware": "Install the same driver and firmware packages on all, and reboot.",
+    "GPU firmware": f"It comes with the driver. Give all one amdgpu_driver_version, then: {run_role('amdgpu_driver')}",
     "VBIOS": "Ask the provider or vendor to bring all to one firmware bundle.",
-    "partition mode": "Set one mode on all with `amd-smi set`.",
+    "partition mode": f"Give all one gpu_partition_compute and gpu_partition_memory, then: {run_role('gpu_partition')}",
     "RDMA adapter firmware": "Flash all adapters with one version.",
     GPUS: "If that is as meant, set rocm_expect.gpus for each kind of node.",
     PORTS: f"{CABLE} If that is as meant, set rocm_expect.rdma_ports for each kind of node.",
@@ -47,7 +51,7 @@ def traits(member: Member) -> dict[str, Any]:
     firmware = (", ".join(f"{name} {version}" for name, version in gpu["firmware"].items()) for gpu in gpus)
     modes = ("/".join(filter(None, [gpu["compute_partition"], gpu["memory_partition"]])) for gpu in gpus)
     found = {
-        "driver": (driver["version"] or "the kernel's own") if driver["loaded"] else None,
+        "driver": (driver["version"] or INBOX) if driver["loaded"] else None,
         "ROCm version": facts["rocm"]["version"] or "none",
         "kernel": facts["host"]["kernel"],
         "GPU firmware": _distinct(firmware),
@@ -76,6 +80,19 @@ def _is_tie(sides: list[tuple[Any, list[Member]]]) -> bool:
     return len(sides) > 1 and len(sides[0][1]) == len(sides[1][1])
 
 
+def _towards(name: str, value: Any, usual: Any) -> str | None:
+    """The command that gives a node the majority's value, where a role can."""
+    if name == "driver" and usual == INBOX:
+        return f"{run_role('amdgpu_driver')} -e amdgpu_driver_source=distribution"
+    if name == "driver" and (driver := driver_of_module(usual)) and driver != driver_of_module(value):
+        return f"{run_role('amdgpu_driver')} -e amdgpu_driver_version={driver.release}"
+    if name == "ROCm version" and re.fullmatch(r"[\d.]+", usual):
+        return f"{run_role('rocm_sdk')} -e rocm_sdk_version={usual}"
+    if name == "partition mode" and (modes := re.fullmatch(r"([A-Z]PX)/(NPS\d)", usual)):
+        return partition_fix(modes[1], None if set(re.findall(r"NPS\d", value)) == {modes[2]} else modes[2])
+    return None
+
+
 def _others(count: int) -> str:
     return f"{several(count, 'other node')} {'has' if count == 1 else 'have'}"
 
@@ -99,7 +116,8 @@ def like_nodes_agree(fleet: Fleet) -> Iterator[Finding]:
             for value, side in sides[1:]:
                 summary = f"The {name} is {value}; {_others(len(majority))} {usual}."
                 judge = fail if name == PORTS and value < usual else warn
-                yield from (on(m, judge(None, summary, fix=fix, observed=value, expected=usual)) for m in side)
+                finding = judge(None, summary, fix=_towards(name, value, usual) or fix, observed=value, expected=usual)
+                yield from (on(member, finding) for member in side)
         yield from (on(member, ok(None, f"It agrees with {several(len(group) - 1, 'like node')}.")) for member in group)
 
 

@@ -13,7 +13,7 @@ from .record import Record
 from .wishes import Wishes
 
 SYSCTL_FILE = "etc/sysctl.d/zz-gpuops-rocm.conf"  # after 99-sysctl.conf, which is /etc/sysctl.conf
-AFTER = "systemd-modules-load.service tuned.service ondemand.service cpupower.service"
+AFTER = "systemd-modules-load.service tuned.service ondemand.service"
 
 
 def converge(changes: Changes, root: Path, wishes: Wishes, record: Record) -> None:
