@@ -23,6 +23,7 @@ SECTIONS = {
     "fabric": "Between nodes, from `standard` up",
     "fleet": "Across the fleet",
     "run": "The run itself",
+    "primus": "In the role `primus`, not in validation",
 }
 
 

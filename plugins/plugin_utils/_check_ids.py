@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._checks import kernels, quick, rccl
+from ..module_utils._checks import kernels, primus, quick, rccl
 from ..module_utils._findings import Suite
 from ._fabric import checks as fabric
 from ._fleet import checks as fleet
@@ -17,5 +17,7 @@ SUITES: dict[str, Suite[Any]] = {
     "fabric": fabric.suite,
     "fleet": fleet.suite,
     "run": run.suite,
+    "primus": primus.suite,
 }
-ALL = sorted({check_id for suite in SUITES.values() for check_id in suite.ids})
+# Those that validation runs.
+ALL = sorted({check_id for suite in SUITES.values() if suite is not primus.suite for check_id in suite.ids})

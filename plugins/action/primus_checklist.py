@@ -1,0 +1,28 @@
+"""Print a node's findings on Primus's post-install checklist."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any, ClassVar
+
+from ..module_utils._findings import run_role, verdict
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._training.summary import printable
+from .validation_report import site_command
+
+
+class ActionModule(ControllerAction):
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
+        "findings": {"type": "list", "elements": "dict", "required": True}
+    }
+
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        host = variables["inventory_hostname"]
+        command = f"{site_command(variables)} -l {shlex.quote(host)} -t "
+        findings = [{**f, "fix": f["fix"] and f["fix"].replace(run_role(""), command)} for f in arguments["findings"]]
+        lines = []
+        for finding in findings:
+            lead = f"{host}  {finding['status']:7}  {finding['check']:16}  "
+            lines += [lead + finding["summary"], *[f"{' ' * len(lead)}Fix: {finding['fix']}"] * bool(finding["fix"])]
+        self._display.display(printable("\n".join(lines)))
+        return {"verdict": verdict(findings), "findings": findings}

@@ -1,0 +1,29 @@
+"""Run the module, and print the bare-metal build's progress until it ends."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ..plugin_utils._node_action import NodeAction
+from ..plugin_utils._training.summary import printable
+
+MODULE = "gpuops.rocm.primus_host"
+
+
+class ActionModule(NodeAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        variables = task_vars or {}
+        arguments = {name: value for name, value in self._task.args.items() if value not in (None, "")}
+        if "warning" in arguments:
+            self._display.warning(arguments.pop("warning"))
+        deadline = time.monotonic() + int(arguments.get("timeout", 28800))
+        first = result = self.call(MODULE, arguments, variables)
+        while "progress" in result and not self._task.check_mode:
+            self._display.display(printable(f"building: [{variables.get('inventory_hostname')}] {result['progress']}"))
+            if time.monotonic() > deadline:
+                late = "The build has not ended within primus_build_timeout. It goes on: run again to wait for it."
+                return {**first, "failed": True, "msg": late}
+            result = self.call(MODULE, {**arguments, "waiting": True}, variables)
+        return {**result, **{key: first[key] for key in ("changed", "actions", "diff") if key in first}}

@@ -1,0 +1,47 @@
+"""Give the module the job's secrets, which no task may hold; and print the job's progress while it waits."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.module_utils.common.validation import check_type_dict
+
+from ..plugin_utils._fabric.ledger import Ledger
+from ..plugin_utils._node_action import NodeAction
+from ..plugin_utils._training import secrets, summary
+
+MODULE = "gpuops.rocm.train_job"
+PROGRESS_S = 20
+
+
+class ActionModule(NodeAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        variables = task_vars or {}
+        arguments = {name: value for name, value in self._task.args.items() if value not in (None, "", {})}
+        if "launch" in arguments:
+            given = self._templar.template(variables.get("train_secrets"))
+            arguments.update(secrets=secrets.gather(check_type_dict(given or {})), key=_key())
+        if arguments.get("figures") or "wait" not in arguments:
+            return self.call(MODULE, arguments, variables)
+        deadline, shown = time.monotonic() + int(arguments["wait"]), None
+        while True:
+            left = max(0, round(deadline - time.monotonic()))
+            result = self.call(MODULE, {**arguments, "wait": min(left, PROGRESS_S)}, variables)
+            if left <= PROGRESS_S or (result.get("status") or {}).get("state") != "running":
+                return result
+            if (line := summary.progress(result)) != shown:
+                self._display.display(f"training: [{arguments['host']}] {line}")
+                shown = line
+
+
+def _key() -> str:
+    """The same for all hosts of this run."""
+    folder = Path(constants.DEFAULT_LOCAL_TMP, "gpuops-train")
+    folder.mkdir(exist_ok=True)
+    ledger = Ledger(str(folder))
+    ledger.open()
+    return str(ledger.get("token"))

@@ -1,0 +1,54 @@
+"""Decide whether a job is to be started; after validation, choose its nodes and write their commands."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ..module_utils._errors import InputError
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._files import shown, write_atomically
+from ..plugin_utils._training import hosts, kubernetes, plan, summary
+
+
+class ActionModule(ControllerAction):
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {
+        "step": {"type": "str", "choices": ["decide", "launch", "confirm"], "required": True}
+    }
+
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        if arguments["step"] == "confirm":
+            return plan.confirm(variables["__train_plan"]["record"], hosts.gather(variables, *hosts.STARTS))
+        found = hosts.gather(variables, "__train_look")
+        if arguments["step"] == "decide":
+            decision = plan.decide(found, self._task.check_mode)
+            for warning in decision.pop("warnings", ()):
+                self._display.warning(warning)
+            return decision
+        folder = Path(variables["validate_report"]["directory"])
+        validated = json.loads((folder / "report.json").read_bytes())["hosts"]
+        result = plan.launch(found, variables["validate_report"]["unfit"], validated)
+        text = result.pop("text")
+        if "manifest" in result:
+            text += self._hand_over(result.pop("manifest"), folder, found[0].settings)
+        self._display.display(f"\n{summary.printable(text)}\n\n")
+        return {**result, "directory": str(folder), "changed": self._task.check_mode}
+
+    def _hand_over(self, manifest: str, folder: Path, settings: Mapping[str, Any]) -> str:
+        if self._task.check_mode:
+            return f"\n\n{manifest}"
+        name = kubernetes.name_of(settings)
+        path = folder / f"train-{name}.yaml"
+        try:
+            write_atomically(path, manifest)
+        except OSError as error:
+            raise InputError(
+                f"The manifest could not be written: {error}. Make room, or set rocm_report_dir."
+            ) from None
+        return (
+            f"\n\nTokens: kubectl create secret generic {name} --from-env-file=FILE\n"
+            f"Start:  kubectl apply -f {shown(path)}\nLogs:   kubectl logs -f job/{name}\n"
+            f"Stop:   kubectl delete -f {shown(path)}"
+        )

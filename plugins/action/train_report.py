@@ -1,0 +1,74 @@
+"""Sum a run up, write its page, and print the summary."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ..module_utils._errors import InputError
+from ..module_utils._parse.text import decode
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._files import shown, write_atomically
+from ..plugin_utils._report.folder import DEFAULT_PARENT
+from ..plugin_utils._training import hosts, page, placement, summary
+
+ADVICE = {
+    "running": "It goes on without this playbook. Use -e train_action=status, logs or stop.",
+    "unknown": "Run again when its nodes answer.",
+}
+ENDED = "A rerun does not start it again. To do that, add -e train_action=restart."
+
+
+class ActionModule(ControllerAction):
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        answers = hosts.gather(variables, "__train_end", "__train_look")
+        settings, planned = (
+            answers[0].settings,
+            variables["__train_plan"] if variables["__train_decision"]["start"] else {},
+        )
+        found, action = hosts.standing(answers), settings["train_action"]
+        starts = hosts.gather(variables, *hosts.STARTS) if "record" in planned else []
+        refused = placement.reasons({host.name: host.trouble for host in starts if host.answer and not host.reached})
+        if not found or ("record" in planned and found.record["id"] != planned["record"]["id"]):
+            raise InputError("\n".join(["The job was not started, or its nodes no longer answer.", *refused]))
+        run = summary.summarize(found, settings["train_price_per_gpu_hour"])
+        stem = f"train-{run['name']}"
+        files = {f"{stem}.json": json.dumps(run) + "\n", f"{stem}.html": page.render(run)}
+        parts = []
+        if action == "logs":
+            logs = {name: decode(host.answer.get("log", "")) for name, host in found.members.items() if host}
+            files.update({f"{stem}-{quote(name, safe='')}.log": log for name, log in logs.items()})
+            parts += [_ending(name, log, settings["train_log_lines"]) for name, log in logs.items()]
+        folder = _write(files, planned.get("directory") or settings["rocm_report_dir"])
+        parts += [summary.render(run), "\n".join(f"Not started on {reason}" for reason in refused if run["cause"])]
+        parts.append(f"{ADVICE.get(run['state'], ENDED)}\nReport: {shown(folder / f'{stem}.html')}")
+        text = summary.printable("\n\n".join(filter(None, parts)))
+        return {"directory": str(folder), "run": run, "summary": text, "problem": _problem(run, action)}
+
+
+def _ending(name: str, log: str, count: int) -> str:
+    return "\n".join([f"==> {name} <==", *(log.splitlines()[-count:] if count else ())])
+
+
+def _problem(run: Mapping[str, Any], action: str) -> str:
+    """Why the playbook is to fail; empty if it is not."""
+    if action in ("stop", "logs"):
+        return f"{summary.headline(run)}." if run["state"] == "unknown" else ""
+    if run["state"] in ("failed", "unknown") or (run["state"] == "stopped" and action != "status"):
+        return f"{summary.headline(run)}. See the summary above."
+    return "The loss is NaN or infinite." if run["figures"] and run["figures"]["ends_in_nan"] else ""
+
+
+def _write(files: Mapping[str, str], wanted: str | None) -> Path:
+    folder = Path(wanted or Path(DEFAULT_PARENT, time.strftime("%Y-%m-%dT%H%M%SZ", time.gmtime()))).absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            write_atomically(folder / name, text)
+    except OSError as error:
+        raise InputError(f"The report could not be written: {error}. Make room, or set rocm_report_dir.") from None
+    return folder

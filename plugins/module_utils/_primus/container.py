@@ -1,0 +1,50 @@
+"""The container that stays, for work by hand. What people keep in it is theirs, so it is replaced only on request."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+
+from .. import _containers, _process
+from .._images.store import Stored
+from .._setup.changes import Changes, output
+
+LABEL = "gpuops.rocm.primus"
+START_S = 600  # rootless Podman may first give a large image's files other owners
+
+
+def ensure(
+    changes: Changes,
+    engine: _containers.Engine,
+    image: Stored,
+    name: str,
+    place: Sequence[str],
+    env: Mapping[str, str],
+    may_recreate: bool,
+) -> None:
+    """``place`` has the flags for its volumes and its working folder."""
+    named, values = _containers.env_flags(env)
+    flags = ["--network=host", "--cap-add=SYS_PTRACE", *_containers.gpu_flags(engine), *named, *place]
+    digest = hashlib.sha256(json.dumps([image.id, flags, values], sort_keys=True).encode()).hexdigest()[:16]
+    answer = _process.run([engine.program, "container", "inspect", name], _containers.ENGINE_TIMEOUT_S)
+    if answer.rc == 0:
+        found = json.loads(answer.stdout)[0]
+        made_from = (found["Config"].get("Labels") or {}).get(LABEL)
+        if made_from is None:
+            changes.warnings.append(f"The container {name} is someone else's, and is left. Set primus_container_name.")
+            return
+        if made_from == digest or not may_recreate:
+            if made_from != digest:
+                changes.warnings.append(
+                    f"The container {name} has an earlier image or earlier settings. primus_allow_recreate=true "
+                    "replaces it, and all that is in it but outside its mounts is then lost."
+                )
+            if not found["State"]["Running"]:
+                changes.run(f"start the container {name}", [engine.program, "start", name], START_S)
+            return
+        changes.run(f"remove the container {name}", [engine.program, "rm", "--force", name], START_S)
+    if changes.record(f"create the container {name} from {image.reference}"):
+        start = [engine.program, "run", "--detach", "--pull=never", f"--name={name}", f"--label={LABEL}={digest}"]
+        stay = ["--restart=unless-stopped", "--stop-timeout=1", "--entrypoint=sleep", image.reference, "infinity"]
+        output([*start, *flags, *stay], START_S, env=values)

@@ -1,0 +1,116 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: train_job
+short_description: Look at, start or stop one node's part of a training job
+version_added: 0.1.0
+description:
+  - A step of the role C(gpuops.rocm.train). Use the role, not this.
+  - A job runs under a supervisor that stays on the node, keeps the log, and ends the job when another node fails.
+author: The gpuops.rocm maintainers (!UNKNOWN)
+options:
+  name:
+    description: The job's name.
+    type: str
+    required: true
+  directory:
+    description: Where the node keeps its jobs.
+    type: str
+    required: true
+  host:
+    description: The node's name in the inventory.
+    type: str
+    required: true
+  needs:
+    description: What the job needs of the node. With it, the result has C(ready).
+    type: dict
+  record:
+    description: A new run to record.
+    type: dict
+  launch:
+    description: This node's command in the new run.
+    type: dict
+  files:
+    description: Files to write into the job's work folder, by name.
+    type: dict
+    default: {}
+  port:
+    description: Where the first node's supervisor listens.
+    type: int
+  key:
+    description: What the supervisors know each other by. The action plugin sets it.
+    type: str
+  secrets:
+    description: Variables for the job that must not show. The action plugin sets them.
+    type: dict
+    default: {}
+  stop:
+    description: The C(id) of the run to end, or null for any, and the C(state) and C(why) to record.
+    type: dict
+  wait:
+    description: Seconds to wait for the job's end.
+    type: int
+    default: 0
+  figures:
+    description: Whether to read the whole log for the run's figures.
+    type: bool
+    default: false
+  log_bytes:
+    description: With O(figures), how much of the log's end to return.
+    type: int
+    default: 0
+"""
+
+EXAMPLES = r"""
+- name: See how this node's part stands
+  gpuops.rocm.train_job:
+    name: llama3.1_8B-BF16
+    directory: ~/gpuops-jobs
+    host: "{{ inventory_hostname }}"
+"""
+
+RETURN = r"""
+record:
+  description: The latest run that the node knows of, or null.
+  type: dict
+  returned: success
+status:
+  description: How this node's part of it stands, or null.
+  type: dict
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import InputError
+from ..module_utils._jobs.control import act
+
+
+def main() -> None:
+    arguments = {
+        "name": {"type": "str", "required": True},
+        "directory": {"type": "str", "required": True},
+        "host": {"type": "str", "required": True},
+        "needs": {"type": "dict"},
+        "record": {"type": "dict"},
+        "launch": {"type": "dict"},
+        "files": {"type": "dict", "default": {}},
+        "port": {"type": "int"},
+        "key": {"type": "str", "no_log": True},
+        "secrets": {"type": "dict", "default": {}, "no_log": True},
+        "stop": {"type": "dict"},
+        "wait": {"type": "int", "default": 0},
+        "figures": {"type": "bool", "default": False},
+        "log_bytes": {"type": "int", "default": 0},
+    }
+    module = AnsibleModule(argument_spec=arguments, supports_check_mode=True)
+    try:
+        module.exit_json(**act(module.params, module.check_mode))
+    except (InputError, OSError) as error:
+        module.fail_json(msg=str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""What each host has told the controller, and how the job stands by that."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+MESSAGE_CHARACTERS = 400
+STARTS = ("__train_told", "__train_first", "__train_others")
+
+
+class Host(NamedTuple):
+    name: str
+    settings: Mapping[str, Any]
+    answer: Mapping[str, Any]  # of train_job
+
+    @property
+    def reached(self) -> bool:
+        return "record" in self.answer
+
+    @property
+    def ready(self) -> Mapping[str, Any]:
+        return self.answer.get("ready") or {}
+
+    @property
+    def trouble(self) -> str:
+        words = " ".join(str(self.answer.get("module_stderr") or self.answer.get("msg") or "no answer").split())
+        words = words.removeprefix("Task failed: ")[-MESSAGE_CHARACTERS:]
+        return f"It was not reached: {words}" if self.answer.get("unreachable") else words
+
+
+def gather(variables: Mapping[str, Any], *registers: str) -> list[Host]:
+    """Each targeted host, with the first of these results whose task it did not skip."""
+    hosts, fallback = [], variables["__train_preflight"]["settings"]
+    for name in variables["ansible_play_hosts_all"]:
+        own = variables["hostvars"].raw_get(name)
+        answers = (own[register] for register in registers if register in own and not own[register].get("skipped"))
+        hosts.append(Host(name, own.get("__train_preflight", {}).get("settings", fallback), next(answers, {})))
+    return hosts
+
+
+class Standing(NamedTuple):
+    record: Mapping[str, Any]
+    members: dict[str, Host | None]  # the supervised nodes; None for one that is not among the hosts
+    state: str  # running, succeeded, failed, stopped or unknown
+
+    def status(self, name: str) -> Mapping[str, Any] | None:
+        host = self.members[name]
+        is_ours = host and (host.answer.get("record") or {}).get("id") == self.record["id"]
+        return host.answer["status"] if host and is_ours else None
+
+
+def standing(hosts: Sequence[Host]) -> Standing | None:
+    """The run that is going on, or else the latest. None if no host knows of the job."""
+
+    def newness(host: Host) -> tuple[bool, int, float]:
+        running = (host.answer["status"] or {}).get("state") == "running"
+        return running, host.answer["record"]["number"], host.answer["record"]["created"]
+
+    knowing = [host for host in hosts if host.answer.get("record")]
+    if not knowing:
+        return None
+    record, by_name = max(knowing, key=newness).answer["record"], {host.name: host for host in hosts}
+    found = Standing(record, {name: by_name.get(name) for name in record["supervised"]}, "unknown")
+    states = {
+        (found.status(name) or {}).get("state") or ("absent" if host and host.reached else "unknown")
+        for name, host in found.members.items()
+    }
+    return found._replace(state=_overall(states))
+
+
+def _overall(states: set[str]) -> str:
+    for state in ("running", "stopped"):
+        if state in states:
+            return state
+    if states - {"succeeded", "unknown"}:
+        return "failed"
+    return "unknown" if "unknown" in states else "succeeded"

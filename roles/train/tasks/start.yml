@@ -1,0 +1,60 @@
+---
+- name: Validate
+  ansible.builtin.include_role:
+    name: gpuops.rocm.validate
+  vars:
+    __validate_goes_on: true
+    validate_python: "{{ __train_decision.validate[inventory_hostname].python }}"
+    validate_image: "{{ __train_decision.validate[inventory_hostname].image }}"
+
+- name: Choose the nodes, and write their commands
+  gpuops.rocm.train_plan:
+    step: launch
+  run_once: true # noqa: run-once[task]
+  any_errors_fatal: true
+  register: __train_plan
+
+- name: Start the job
+  vars:
+    __train_leader: "{{ __train_plan.record.supervised[0] }}"
+  when: __train_is_real | bool and __train_look.record is defined
+  ignore_unreachable: true
+  ignore_errors: true # noqa: ignore-errors
+  block:
+    # Under Slurm one node starts all tasks, so the others must have the job's files before.
+    - name: Tell the other nodes of it
+      gpuops.rocm.train_job:
+        record: "{{ __train_plan.record }}"
+        files: "{{ __train_plan.files if inventory_hostname in __train_plan.record.nodes else {} }}"
+      timeout: 300
+      when: inventory_hostname not in __train_plan.launches
+      register: __train_told
+
+    - name: Start it on the first node
+      gpuops.rocm.train_job:
+        record: "{{ __train_plan.record }}"
+        files: "{{ __train_plan.files }}"
+        launch: "{{ __train_plan.launches[inventory_hostname] }}"
+      timeout: 300
+      when: inventory_hostname == __train_leader
+      register: __train_first
+
+    - name: Start it on the other nodes
+      gpuops.rocm.train_job:
+        record: "{{ __train_plan.record }}"
+        files: "{{ __train_plan.files }}"
+        launch: "{{ __train_plan.launches[inventory_hostname] }}"
+        port: "{{ hostvars[__train_leader]['__train_first'].status.port }}"
+      timeout: 300
+      when:
+        - inventory_hostname in __train_plan.launches and inventory_hostname != __train_leader
+        - hostvars[__train_leader]['__train_first'].status.state | default('') == 'running'
+      register: __train_others
+
+- name: See whether all have started
+  gpuops.rocm.train_plan:
+    step: confirm
+  run_once: true # noqa: run-once[task]
+  any_errors_fatal: true
+  when: __train_is_real | bool
+  register: __train_started

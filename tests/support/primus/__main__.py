@@ -1,0 +1,5 @@
+import sys
+
+from . import pack
+
+pack(sys.argv[1])
