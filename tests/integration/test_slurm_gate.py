@@ -69,10 +69,11 @@ def test_tasks_and_files_go_through_srun_and_stay_off_its_command_line(slurm):
 
 
 def test_ctrl_c_ends_the_step(slurm):
-    script = (
-        f"set -m; ansible all -i {ALLOCATION} -a 'sleep 777' & until srun --overlap pgrep -xf 'sleep 777'; do sleep 1; done"
-        "; kill -INT -- -$!; while squeue -sh | grep -q ansible; do sleep 1; done; ! srun pgrep -xf 'sleep 777'"
-    )
+    script = f"""set -m; ansible all -i {ALLOCATION} -a 'sleep 777' &
+        until srun --overlap pgrep -xf 'sleep 777'; do sleep 1; done
+        kill -INT -- -$!
+        while squeue -sh | grep -q ansible; do sleep 1; done
+        ! srun pgrep -xf 'sleep 777'"""
     as_user(slurm, f"timeout 200 salloc -N1 bash -c {shlex.quote(script)}")
 
 
