@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Callable
 
 from ..._catalog.host import lacking, rival
 from ..changes import Changes, read
-from . import loaders
+from .loaders import Grub, Grubby
 from .record import Record
 from .wishes import Wishes
 
 
-def converge(changes: Changes, root: Path, wishes: Wishes, record: Record) -> list[str]:
+def converge(
+    changes: Changes, root: Path, wishes: Wishes, record: Record, find_loader: Callable[[], Grub | Grubby | None]
+) -> list[str]:
     """Returns the reasons to reboot."""
     if not (wishes.advised or wishes.stated or any(map(record.get, ("added", "menu_is_stale", "waiting")))):
         return []
     running = (read(root / "proc/cmdline") or "").split()
     advised = [word for word in wishes.advised if not rival(word, wishes.stated)]
-    loader = loaders.find() if root == Path("/") else None
+    loader = find_loader()
     if not loader:
         if absent := lacking([*advised, *wishes.stated], running):
             changes.warnings.append(

@@ -8,7 +8,7 @@ from typing import Any
 from ..._facts.node import Wanted, describe
 from .. import machine
 from ..changes import Changes
-from . import cmdline, live, wishes
+from . import cmdline, live, loaders, wishes
 from .record import Record
 
 
@@ -21,4 +21,5 @@ def converge(changes: Changes, state: str, root: str, **asked: Any) -> dict[str,
         wanted = wishes.of(machine.ask(top, lambda node: describe(node, Wanted()).facts), top, asked)
     live.converge(changes, top, wanted, record)
     record.put(disable_acs=state == "present" and asked["disable_acs"])
-    return {"profile": wanted.profile, "reboot_reasons": cmdline.converge(changes, top, wanted, record)}
+    reasons = cmdline.converge(changes, top, wanted, record, loaders.find if top == Path("/") else lambda: None)
+    return {"profile": wanted.profile, "reboot_reasons": reasons}

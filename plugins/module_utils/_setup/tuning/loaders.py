@@ -106,18 +106,17 @@ class Grubby:
         return {index: arguments.split() for index, arguments in found}
 
     def theirs(self, record: Record) -> list[str]:
-        return _without(self._default, record.get("added", []), record.get("shared", []))
+        return _without(self._default, record.get("added", []))
 
     def keep(self, changes: Changes, ours: Sequence[str], record: Record) -> None:
-        added = list(dict.fromkeys([*record.get("added", []), *ours]))
-        shared = [word for word in self.theirs(record) if word in added]
-        keys = list(dict.fromkeys(map(_key, added)))
+        added = record.get("added", [])
+        keys = list(dict.fromkeys(map(_key, [*added, *ours])))
 
         def alike(words: Sequence[str]) -> list[str]:
             return [word for word in words if _key(word) in keys]
 
         def wanted(words: Sequence[str]) -> list[str]:
-            return _without(alike(words), added, shared) + list(ours)
+            return _without(alike(words), added) + list(ours)
 
         def update(which: str, words: list[str]) -> None:
             argv = ["grubby", f"--update-kernel={which}", f"--remove-args={' '.join(keys)}"]
@@ -126,19 +125,21 @@ class Grubby:
             changes.run(action, argv + [f"--args={' '.join(words)}"] * bool(words), MKCONFIG_S)
 
         if any(alike(words) != wanted(words) for words in self._entries.values()):
-            record.put(added=added, shared=shared)
+            record.put(added=added + [word for word in ours if word not in added + self._default])
             update("ALL", wanted(self._default))  # only ALL reaches kernels that are installed later
             for index, words in self._entries.items():
                 if wanted(words) != wanted(self._default):
                     update(index, wanted(words))
-        record.put(added=list(ours), shared=[word for word in shared if word in ours])
+        record.put(added=list(ours))
 
 
-def _without(words: Sequence[str], added: Sequence[str], shared: Sequence[str]) -> list[str]:
-    """An entry less our words. ``shared`` are those of ours that the user had as well, whose first copies stay."""
-    return [
-        word for place, word in enumerate(words) if word not in added or words[:place].count(word) < shared.count(word)
-    ]
+def _without(words: Sequence[str], added: Sequence[str]) -> list[str]:
+    """An entry less our words, which are the last of their kind."""
+    left = list(reversed(words))
+    for word in added:
+        if word in left:
+            left.remove(word)
+    return left[::-1]
 
 
 def find() -> Grub | Grubby | None:

@@ -1,0 +1,62 @@
+"""What counts as worse after an upgrade, and the sizes of its batches."""
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._upgrade import batches, compare
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._upgrade.before import Before
+
+from tests.support.fleet import report
+from tests.unit.test_fleet_speed import kernels
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ("", "", None),
+        ("link_x8", "link_x8", None),
+        ("numa_balancing", "", None),
+        ("driver_unloaded", "vram_leak", None),  # it has become fit
+        ("", "driver_inbox", None),  # drift
+        ("", "vram_leak", "gpu.idle went from pass to warn"),
+        ("", "ras_absent", "gpu.ras went from pass to unknown"),
+        ("link_x8", "link_x8 overheated", "gpu.thermal went from pass to fail"),
+        ("hot_at_idle", "overheated", "gpu.thermal went from warn to fail"),
+        ("", "driver_unloaded", "It had 1 usable GPUs, and has 0."),
+    ],
+)
+def test_worse(checked, before, after, words):
+    def host(faults):
+        others = [checked(profile="mi300x_single")] * 2
+        return report([checked(*faults.split(), profile="mi300x_single"), *others])["hosts"]["n1"]
+
+    lines = compare.worse(compare.state(host(before)), host(after))
+    assert words in " ".join(lines) if words else lines == []
+
+
+def test_a_lost_node_is_worse_and_a_waived_fault_is_not(checked):
+    before = compare.state(report([checked()])["hosts"]["n1"])
+    assert "host.reachable" in compare.worse(before, report([{"unreachable": True}])["hosts"]["n1"])[0]
+    waiver = {"check": "pcie.link", "reason": "known", "until": "2999-01-01"}
+    assert compare.worse(before, report([checked("link_x8")], validate_waivers=[waiver])["hosts"]["n1"]) == []
+
+
+def test_a_slower_node_is_worse_until_it_is_forgotten(checked, tmp_path):
+    stored = Before(str(tmp_path), "n1")
+    stored.keep(report([{"node": checked(), "kernels": kernels()}]))
+    slow = {"node": checked(), "kernels": kernels((900, 900)), "kernels_again": kernels((900, 900))}
+    after = report([slow], validate_baseline=stored.baseline())
+    stored.keep(after)
+    assert "fleet.regression went from pass to warn" in compare.worse(stored.read(), after["hosts"]["n1"])[0]
+    stored.forget()
+    assert (stored.baseline(), stored.path.exists()) == (None, False)
+
+
+@pytest.mark.parametrize("given", [[1, 4, "25%"], "1,4,25%", "[1, 4, 25 %]", ["1", " 4", "25%"]])
+def test_batches_as_people_write_them(given):
+    assert batches.sizes(given) == [1, 4, "25%"]
+
+
+@pytest.mark.parametrize("given", [0, -1, "", [], "0%", "101%", 0.5, True, "all"])
+def test_a_size_that_would_take_all_nodes_at_once_is_refused(given):
+    with pytest.raises(InputError, match="upgrade_batches"):
+        batches.sizes(given)
