@@ -53,7 +53,10 @@ def check(settings: dict[str, Any]) -> None:
     )
     settings["train_mounts"] = primus.mounts(settings["train_mounts"], "train_mounts")
     starts = settings["train_action"] in ("start", "restart")
-    _check_kind(settings, starts)
+    if not any(settings[name] for name in KINDS) and (starts or not settings["train_name"]):
+        settings["train_name"] = None  # right for an inventory; train_plan refuses it
+        return
+    _check_kind(settings)
     _check_launcher(settings, starts)
     settings["train_name"] = _name(settings)
     identity = json.dumps([settings[name] for name in IDENTITY], sort_keys=True)
@@ -87,13 +90,10 @@ def _variables(given: Mapping[str, Any]) -> dict[str, str]:
     return found
 
 
-def _check_kind(settings: dict[str, Any], starts: bool) -> None:
+def _check_kind(settings: dict[str, Any]) -> None:
     chosen = [name for name in KINDS if settings[name]]
     if len(chosen) > 1:
         raise InputError(f"{' and '.join(chosen)} are set, and each says what to run. Keep one.")
-    if not chosen and (starts or not settings["train_name"]):
-        how = "" if starts else "Say which job with train_name, or with what started it. "
-        raise InputError(f"{how}Set train_model (such as llama3.1_8B), train_config, train_command or train_script.")
     if settings["train_model"]:
         settings["train_model"] = upstream.model(settings["train_model"], "train_model")
         if settings["primus_backend"] == "maxtext":

@@ -23,11 +23,11 @@ NO_TOKEN = (
 
 def decide(hosts: Sequence[Host], check_mode: bool) -> dict[str, Any]:
     """``start`` says whether to validate and launch. If not, ``watch`` has the hosts to follow."""
-    settings, found = hosts[0].settings, standing(hosts)
-    for host in hosts:
-        for name in (name for name in SHARED if host.settings[name] != settings[name]):
-            raise InputError(f"{name} differs between {hosts[0].name} and {host.name}. Run one job at a time, with -l.")
+    settings, found = _shared_settings(hosts), standing(hosts)
     name, action = settings["train_name"], settings["train_action"]
+    if not name:
+        which = "" if action in ("start", "restart") else ", as when the job was started, or train_name"
+        raise InputError(f"Set train_model (such as llama3.1_8B), train_config, train_command or train_script{which}.")
     if action not in ("start", "restart"):
         if not found:
             silent = {host.name: host.trouble for host in hosts if not host.reached}
@@ -50,6 +50,13 @@ def decide(hosts: Sequence[Host], check_mode: bool) -> dict[str, Any]:
     left_out = placement.obstacles(hosts)
     placement.insist(len(hosts) - len(left_out), settings["train_nodes"], left_out)
     return {"start": True, "warnings": _warnings(hosts, check_mode), "validate": {h.name: _runtime(h) for h in hosts}}
+
+
+def _shared_settings(hosts: Sequence[Host]) -> Mapping[str, Any]:
+    for host in hosts:
+        for name in (name for name in SHARED if host.settings[name] != hosts[0].settings[name]):
+            raise InputError(f"{name} differs between {hosts[0].name} and {host.name}. Run one job at a time, with -l.")
+    return hosts[0].settings
 
 
 def _ends(names: Sequence[str]) -> list[str]:

@@ -16,7 +16,7 @@
       gpuops.rocm.train_job:
         stop: "{{ __train_next.stop }}"
         figures: true
-        log_bytes: "{{ 4 * 2 ** 20 if __train.train_action == 'logs' else 0 }}"
+        log_bytes: "{{ 4 * 2**20 if __train.train_action == 'logs' else 0 }}"
       timeout: 900
       register: __train_end
 

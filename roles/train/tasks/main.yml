@@ -19,6 +19,7 @@
       gpuops.rocm.train_job:
         needs: "{{ __train['__train_needs'] }}"
       timeout: 300
+      when: __train.train_name is string
       ignore_unreachable: true
       ignore_errors: true # noqa: ignore-errors
       register: __train_look
