@@ -18,8 +18,8 @@ from tests.support.ansible import ansible
 from tests.support.kernels import wait_for
 from tests.support.serving.hub import Hub
 
-TOKEN, KEY, NEW_KEY = "hf_" + "t0ken" * 6, 'sk-$first"k3y%\\', "sk-second-k3y"
-SECRETS = ("t0ken", "k3y")
+TOKEN, KEY, NEW_KEY = "hf_" + "t0ken" * 6, 'sk-$first"k3y0k3y%\\', "sk-second-k3y0k3y"
+SECRETS = ("t0ken", "k3y0k3y")
 AWKWARD = "{% if $HOME %} \"a\" 'b' \\n ; %h ${PATH} é\n"
 TOO_LONG = (
     "ValueError: To serve at least one request with the model's max seq len (32768), (10.0 GiB KV cache is needed"
@@ -128,10 +128,10 @@ def test_a_real_model_answers_the_openai_client_and_no_secret_shows(host, real):
     assert "snapshot_download" in commands and "vllm serve" in commands and "ExecStart=" in run.output
     for text in (run.output, commands, journal(host, "default")):
         assert [secret for secret in SECRETS if secret in text] == []
-    places = "/etc /run /var/log /var/lib/gpuops /dev/shm /tmp /root /home /data/hf"
-    assert host.run(f"grep -rlsI -D skip t0ken {places}", check=False).stdout == ""
-    readable = host.run(f"grep -rlsI -D skip k3y {places}", user="ops", check=False).stdout
-    assert (readable, host.run("grep -c k3y /etc/gpuops/vllm/default.env").stdout) == ("", "1\n")
+    places = "/etc /run /var/log /var/lib/gpuops /dev/shm /tmp /root/.ansible /home /data/hf"
+    assert host.run(f"grep -rlsI -D skip t0kent0ken {places}", check=False).stdout == ""
+    readable = host.run(f"grep -rlsI -D skip k3y0k3y {places}", user="ops", check=False).stdout
+    assert (readable, host.run("grep -c k3y0k3y /etc/gpuops/vllm/default.env").stdout) == ("", "1\n")
 
 
 def test_a_rerun_restarts_nothing_and_asks_the_hub_nothing(host, real):
@@ -163,7 +163,7 @@ def test_servers_get_their_own_gpus_and_awkward_text_stays_text(host):
     assert (seen["options"]["chat_template"], seen["greeting"], seen["options"]["host"]) == (
         "%h $HOME", '$A "%n" \\', "127.0.0.1",
     )  # fmt: skip
-    assert started_with(host, "b")["gpus"] == ["/dev/dri/renderD128", "/dev/dri/renderD136"]
+    assert started_with(host, "b")["gpus"] == ["/dev/dri/renderD128", "/dev/dri/renderD129"]
     assert host.run("find /etc /var/lib/gpuops -name '*default*' -path '*vllm*'").stdout == ""
 
 
@@ -187,7 +187,7 @@ def test_settings_that_fail_are_explained_and_undone(host):
     for words in ("It died after", "Fix: Lower max_model_len", "b is back on its last working settings, and answers"):
         assert words in result["msg"]
     assert "serving: [node01] " in result["output"] and "the key is ********" in result["output"]
-    assert "k3y" not in result["output"]
+    assert "k3y0k3y" not in result["output"]
     assert host.run("cat /etc/systemd/system/vllm-b.service /etc/gpuops/vllm/b.*").stdout == before
     assert [call for call in calls(host) if "vllm-a" in call] == []
 

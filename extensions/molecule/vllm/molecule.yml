@@ -1,0 +1,4 @@
+---
+# The host `fresh` is as installed; prepare.yml gives `used` a past. ../config.yml has the rest.
+scenario:
+  name: vllm

@@ -1,0 +1,48 @@
+---
+- name: Give both hosts Podman, and the registry an image
+  hosts: gpu_nodes
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Push the image
+      ansible.builtin.command:
+        argv: ["{{ ansible_playbook_python }}", -m, tests.support.serving, vllm]
+        chdir: "{{ lookup('env', 'MOLECULE_PROJECT_DIRECTORY') }}"
+      delegate_to: localhost
+      become: false
+      run_once: true # noqa: run-once[task]
+      changed_when: true
+
+    - name: Install Podman
+      ansible.builtin.apt:
+        name: [podman, crun, uidmap, fuse-overlayfs]
+        install_recommends: false
+        update_cache: true
+
+    - name: Copy the stand-in for systemd
+      ansible.builtin.copy:
+        src: "{{ lookup('env', 'MOLECULE_PROJECT_DIRECTORY') }}/tests/support/serving/services.py"
+        dest: /usr/local/bin/systemctl
+        mode: "0755"
+
+    - name: Put it to work, and make a model that the stand-in for vLLM does not load
+      ansible.builtin.shell: |
+        set -e
+        ln -s systemctl /usr/local/bin/journalctl
+        mkdir -p /run/systemd/system /srv/model
+        echo '{"num_attention_heads": 8, "lab_parrot": "ready"}' > /srv/model/config.json
+        echo weights > /srv/model/model.safetensors
+      changed_when: true
+
+- name: Give a host a cache, and a unit that an interrupted run left
+  hosts: used
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Write both
+      ansible.builtin.shell: |
+        set -e
+        mkdir -p /data/hf/hub /etc/systemd/system
+        touch /data/hf/hub/owners
+        echo '# Written by gpuops.rocm, which will undo edits.' > /etc/systemd/system/vllm-default.service
+      changed_when: true
