@@ -28,8 +28,9 @@ def describe_servers(host: str, servers: Sequence[Mapping[str, Any]], simulated:
     for server in servers:
         verb = "would serve" if server["completion"] is None else "serves"
         gpus = f"{'simulated ' * simulated}GPU{'s' * (len(server['gpus']) > 1)} {','.join(map(str, server['gpus']))}"
+        everywhere = ", and on the node's other addresses" if server["host"] in ("0.0.0.0", "::") else ""
         lines += [
-            f"{host}  {server['name']} {verb} {server['model']} at {server['url']}",
+            f"{host}  {server['name']} {verb} {server['model']} at {server['url']}{everywhere}",
             f"    {gpus}, tensor-parallel size {server['tensor_parallel_size']}; journalctl -fu {server['service']}",
         ]
         if server["completion"] is not None:

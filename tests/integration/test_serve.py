@@ -118,7 +118,8 @@ def test_a_real_model_answers_the_openai_client_and_no_secret_shows(host, real):
     host.run(f"timeout 900 sh -c {shlex.quote(WATCH)} >/dev/null 2>&1 &")
     run = real("-vvv", "--diff").passed()
     host.run("touch /root/enough")
-    assert f"default serves {serving.REAL_MODEL} at http://127.0.0.1:8000/v1 simulated GPU 0," in run.text
+    assert f"default serves {serving.REAL_MODEL} at http://127.0.0.1:8000/v1, and on" in run.text
+    assert "simulated GPU 0, tensor-parallel size 1" in run.text
     assert "Paris" in ask(host, KEY).stdout
     assert "AuthenticationError" in ask(host, "sk-wrong").stderr
     assert started_with(host, "default")["gpus"] == ["/dev/dri/renderD128"]
@@ -181,19 +182,20 @@ def test_the_real_systemd_reads_the_unit_as_we_mean_it(host):
 
 
 def test_settings_that_fail_are_explained_and_undone(host):
-    before = host.run("cat /etc/systemd/system/vllm-b.service /etc/gpuops/vllm/b.*").stdout
-    calls(host)
-    result = module(host, {"name": "b", "model": "lab/dies", "port": 8002}, api_key=NEW_KEY, progress_interval=1)
+    before = host.run("cat /etc/systemd/system/vllm-* /etc/gpuops/vllm/*").stdout
+    swapped = [{"name": "a", "model": "lab/one", "port": 8001}, {"name": "b", "model": "lab/dies"}]
+    result = module(host, *swapped, api_key=NEW_KEY, progress_interval=1)
     for words in ("It died after", "Fix: Lower max_model_len", "b is back on its last working settings, and answers"):
         assert words in result["msg"]
     assert "serving: [node01] " in result["output"] and "the key is ********" in result["output"]
     assert "k3y0k3y" not in result["output"]
-    assert host.run("cat /etc/systemd/system/vllm-b.service /etc/gpuops/vllm/b.*").stdout == before
-    assert [call for call in calls(host) if "vllm-a" in call] == []
+    assert host.run("cat /etc/systemd/system/vllm-* /etc/gpuops/vllm/*").stdout == before
+    assert "a is back on its last working settings, and answers at http://127.0.0.1:8000/v1" in result["msg"]
 
 
 def test_two_servers_swap_places_while_a_third_that_never_worked_is_removed(host):
     swapped = [{"name": "a", "model": "lab/one", "port": 8001, "devices": [0]}, {"name": "b", "model": "lab/two"}]
+    host.run("truncate -s 2 /data/hf/hub/models--lab--one/snapshots/*/config.json")  # to be fetched again
     result = module(host, *swapped, {"name": "c", "model": "lab/mute", "port": 8002})
     found = [(each["url"], each["gpus"], each["completion"]) for each in result["servers"]]
     assert found == [("http://127.0.0.1:8001/v1", [0], "one"), ("http://127.0.0.1:8000/v1", [1], "two")]

@@ -87,3 +87,19 @@ def test_no_engine_names_the_role(monkeypatch, tmp_path):
     with pytest.raises(containers.UnavailableError, match="no docker or podman") as raised:
         containers.find_engine()
     assert "container_engine" in raised.value.fix
+
+
+def test_a_lasting_container_is_never_pulled_and_keeps_values_off_its_command_line():
+    argv, values = containers.run_arguments(DOCKER, "one", "a:1", ["sh", "-c", "x"], {"KEY": "secret"}, ["--detach"])
+    assert argv[:5] == ["docker", "run", "--pull=never", "--name=one", "--network=host"]
+    assert (argv[-6:], values) == (["--env=KEY", "--detach", "--entrypoint=sh", "a:1", "-c", "x"], {"KEY": "secret"})
+
+
+def test_only_check_mode_goes_on_without_an_engine_or_an_image(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    engine = containers.engine_for_changes(None, check_mode=True)
+    assert (engine.name, containers.held_name(DOCKER, ["a:1", "b:1"], check_mode=True)) == ("docker", "a:1")
+    with pytest.raises(InputError, match="no podman on the PATH"):
+        containers.engine_for_changes("podman", check_mode=False)
+    with pytest.raises(InputError, match="not in this user's docker store"):
+        containers.held_name(DOCKER, ["a:1"], check_mode=False)

@@ -47,19 +47,19 @@ def others(keys: Collection[str]) -> list[Claim]:
 
 def check(claim: Claim, standing: Iterable[Claim], node: Node) -> None:
     """An overlap needs ``share`` on one side of it, and room for both."""
-    memory = dict.fromkeys(claim.gpus, claim.memory)
+    memory, who = dict.fromkeys(claim.gpus, claim.memory), claim.owner[:1].upper() + claim.owner[1:]
     for other in standing:
         both = [gpu for gpu in node.gpus if gpu.bdf in claim.gpus and gpu.bdf in other.gpus]
         if both and not (claim.share or other.share):
             raise SetupError(
-                f"{claim.owner} and {other.owner} would both have {spell(both)}. Give each its own devices, remove one "
+                f"{who} and {other.owner} would both have {spell(both)}. Give each its own devices, remove one "
                 "with `state: absent`, or allow it with `share: true`."
             )
         for gpu in both:
             memory[gpu.bdf] += other.memory
             if claim.memory and memory[gpu.bdf] > 1.0001:
                 raise SetupError(
-                    f"{claim.owner} shares {spell([gpu])} with {other.owner}, and together the servers would take "
+                    f"{who} shares {spell([gpu])} with {other.owner}, and together the servers would take "
                     f"{memory[gpu.bdf]:.0%} of its memory. Lower their gpu_memory_utilization."
                 )
 

@@ -82,7 +82,7 @@ def parse(value: Any) -> list[str]:
     if words in (["all"], ["cpu"]):
         return words
     names: list[str] = []
-    for word in words:
+    for word in words or [""]:
         span = re.fullmatch(r"([0-9]{1,3})-([0-9]{1,3})", word)
         try:
             named = [str(n) for n in range(int(span[1]), int(span[2]) + 1)] if span else [device_name(word)]

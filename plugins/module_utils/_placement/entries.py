@@ -49,7 +49,8 @@ def value_of(reader: Reader, value: Any, where: str) -> Any:
     try:
         return reader(value)
     except ValueError as error:
-        shown = "is not valid" if isinstance(value, (Mapping, list, tuple)) or "--" in str(value) else f"is {value!r}"
+        may_be_secret = isinstance(value, (Mapping, list, tuple)) or re.search("--|=", str(value))
+        shown = "is not valid" if may_be_secret else f"is {value!r}"
         raise InputError(f"{where} {shown}. {error}") from None
 
 

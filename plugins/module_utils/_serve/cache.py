@@ -93,7 +93,12 @@ def check_room(folder: str, models: Iterable[Model]) -> None:
 
 
 def _received(folder: str, model: Model) -> int:
-    return sum(_size(path) or 0 for path in (_repository(folder, model) / "blobs").glob("*"))
+    """By blocks, since a client may give a file its whole length before it fills it."""
+    total = 0
+    for path in (_repository(folder, model) / "blobs").glob("*"):
+        with contextlib.suppress(OSError):
+            total += path.stat().st_blocks * 512
+    return total
 
 
 def download(
@@ -101,7 +106,8 @@ def download(
 ) -> None:
     lacking = missing(folder, model)
     for path in (Path(snapshot(folder, model), name) for name in lacking):
-        if path.exists():  # it has the wrong size, and the client would take it as it is
+        # It has the wrong size, and the client would take it as it is.
+        if path.exists() and path.resolve().is_relative_to(Path(folder).resolve()):
             path.resolve().unlink()
     env = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
     env.update(HF_HOME=folder, HF_ENDPOINT=hub.url, HF_HUB_DISABLE_PROGRESS_BARS="1", HF_HUB_DISABLE_TELEMETRY="1")

@@ -140,6 +140,7 @@ class Run:
             {
                 "name": new.name,
                 "service": unit.name_of(new.name),
+                "host": new.host,
                 "url": new.url,
                 "model": new.served_name,
                 "commit": new.model.commit,

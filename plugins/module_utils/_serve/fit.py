@@ -30,7 +30,7 @@ class Need:
         self.args = server["args"] or []
         self.stages = self._number("--pipeline-parallel-size", "-pp") or 1
         self.replicas = self._number("--data-parallel-size", "-dp") or 1
-        self.context = server["max_model_len"] or self.shape.context or 0
+        self.context = 0 if server["max_model_len"] == "auto" else server["max_model_len"] or self.shape.context or 0
 
     def _number(self, *flags: str) -> int:
         found = re.fullmatch(r"([0-9]{1,6})(\.[0-9]*)?", option(self.args, *flags) or "")
@@ -90,6 +90,13 @@ def lay_out(server: Server, model: Model, pool: Sequence[Gpu], why_few: str = ""
             f"{model.name} does not fit. At the tensor-parallel size {size}, its weights take "
             f"{amount(need.weights(size))} of each GPU, and {amount(room)} is there for vLLM. {who} may use "
             f"{spell(pool)}{why_few}. Spread it over more GPUs, or take a quantized or smaller model."
+        )
+    # Arguments can shrink the cache in more ways than we know.
+    if room and need.shape.plain and not need.args and need.weights(size) + need.cache(size) > room:
+        raise InputError(
+            f"{model.name} does not fit with requests of {need.context} tokens. On {spell(gpus)}, one takes "
+            f"{amount(need.cache(size))} of each GPU, and the weights leave {amount(room - need.weights(size))}. "
+            "Lower max_model_len, set it to auto for the most that fits, or use more GPUs."
         )
     if room is None:
         warnings.append(f"The driver does not tell the memory of {spell(gpus)}: whether {model.name} fits is unknown.")

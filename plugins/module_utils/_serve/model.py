@@ -18,6 +18,8 @@ _OTHER_COPIES = ("original/", "metal/", "onnx/", "openvino/", "coreml/", "runs/"
 # vLLM loads one kind, and a repository often has several.
 _PREFERRED = (r"(?!consolidated)[^/]*\.safetensors", r"[^/]*\.safetensors", r"pytorch_model[^/]*\.bin", r"[^/]*\.pt")
 
+_PLAIN = ("llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe")
+
 
 class Shape(NamedTuple):
     """None stands for what the config does not say."""
@@ -28,6 +30,7 @@ class Shape(NamedTuple):
     cache_per_head: int  # values that one token adds to the KV cache, for each KV head, over all layers
     float32: bool
     quantized: bool
+    plain: bool  # every layer keeps every token, so cache_per_head is exact and no estimate
 
 
 class Model(NamedTuple):
@@ -95,6 +98,7 @@ def shape_of(config: Any, name: str) -> Shape:
     per_layer = 2 * width
     if latent := number("kv_lora_rank"):  # one compressed head, of which every GPU has a copy
         kv_heads, per_layer = 1, latent + (number("qk_rope_head_dim") or 0)
+    windowed = text.get("sliding_window") and text.get("use_sliding_window") is not False
     return Shape(
         heads=heads,
         kv_heads=kv_heads or heads,
@@ -102,4 +106,5 @@ def shape_of(config: Any, name: str) -> Shape:
         cache_per_head=layers * per_layer,
         float32=(text.get("dtype") or text.get("torch_dtype")) == "float32",
         quantized=bool(text.get("quantization_config")),
+        plain=text.get("model_type") in _PLAIN and not windowed and not text.get("quantization_config"),
     )

@@ -79,7 +79,7 @@ def _pool(
         if claim.memory or not claim.share:
             taken.update({bdf: claim.owner for bdf in claim.gpus if not (claim.share and bdf in mine)})
     pool = [gpu for gpu in gpus if server["share"] or gpu.bdf not in taken]
-    pool.sort(key=lambda gpu: (gpu.bdf not in mine, gpu.bdf in taken, -(gpu.vram_bytes or 0)))
+    pool.sort(key=lambda gpu: (gpu.bdf not in mine, gpu.bdf in taken, -(gpu.vram_bytes or 0), gpu.bdf in ours))
     owners = dict.fromkeys(taken[gpu.bdf] for gpu in gpus if gpu not in pool)
     why = "; ".join(f"{owner} has {spell(gpu for gpu in gpus if taken.get(gpu.bdf) == owner)}" for owner in owners)
     return pool, f" ({why})" if why else ""

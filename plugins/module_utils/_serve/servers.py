@@ -67,8 +67,10 @@ def _fraction(value: Any) -> float:
     return _expect.number(value)
 
 
-def _length(value: Any) -> int:
+def _length(value: Any) -> int | str:
     """As vLLM reads it: 32k is 32,000 and 32K is 32,768."""
+    if str(value).strip().lower() in ("auto", "-1"):
+        return "auto"
     found = re.fullmatch(r"([0-9]+)([kKmM])", str(value).strip())
     scale = {"k": 1000, "K": 1 << 10, "m": 10**6, "M": 1 << 20}
     return entries.positive(int(found[1]) * scale[found[2]] if found else value)

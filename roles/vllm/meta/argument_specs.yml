@@ -35,7 +35,7 @@ argument_specs:
         description: Over how many GPUs each layer is split. Default is chosen from the model's size and heads.
         type: raw
       vllm_max_model_len:
-        description: The most tokens in a request and its answer. Default is the model's own limit.
+        description: The most tokens in a request and its answer, or C(auto) for the most that fits. Default is the model's limit.
         type: raw
       vllm_args:
         description: More arguments of C(vllm serve), as a list or as one line.
