@@ -22,7 +22,6 @@ done
 HOLD_LOCK = """
 import fcntl, os, time
 lock = open("/var/lib/dpkg/lock-frontend", "w")
-fcntl.lockf(lock, fcntl.LOCK_EX)
 if os.fork() == 0:
     os.closerange(0, 3)
     fcntl.lockf(lock, fcntl.LOCK_EX)
@@ -94,8 +93,14 @@ def test_a_full_disk_is_named_and_the_next_run_converges(host):
     assert login(host, "command -v hipcc") == ["/opt/rocm-7.2.4/bin/hipcc"]
 
 
-def test_a_held_lock_is_waited_for_but_not_for_ever(host):
+@pytest.fixture
+def locked(host):
     host.run("python3 -; until [ -e /run/locked ]; do sleep 0.1; done", stdin=HOLD_LOCK)
+    yield
+    host.run("rm -f /run/locked")
+
+
+def test_a_held_lock_is_waited_for_but_not_for_ever(host, locked):
     refused(sdk(host, "7.2.0", before="packages.LOCK_WAIT_S = 0"), "held the package lock", "lock-frontend")
     # The lock goes when the module first sleeps for it.
     release = "import os, types; packages.time = types.SimpleNamespace(monotonic=packages.time.monotonic, "

@@ -195,7 +195,10 @@ def offer_headers():
     link = f"mkdir -p /lib/modules/{kernel}\nln -sfn /usr/src/linux-headers-*-amd64 /lib/modules/{kernel}/build"
     headers = Package(f"linux-headers-{kernel}", "1", {}, ("linux-headers-amd64",), link)
     apt_repository(TOP / "system", "stable", [headers, Package("firmware-amd-graphics", "1")])
-    Path("/etc/apt/sources.list.d/headers.list").write_text(f"deb [trusted=yes] file:{TOP}/system stable main\n")
+    shutil.copy(TOP / KEYS[0], TOP / "system/key.asc")
+    Path("/etc/apt/sources.list.d/headers.list").write_text(
+        f"deb [arch=amd64 signed-by={TOP}/system/key.asc] file:{TOP}/system stable main\n"
+    )
 
 
 def build_debs():

@@ -13,7 +13,6 @@ from .._errors import InputError
 from . import repository
 from .changes import HEADER, Changes, SetupError, complaint, output
 from .packages import Packages, System, patiently
-from .record import delete
 from .repository import Repository
 
 PRIORITY = 40  # dnf and zypper prefer the lowest number, and AMD's own files say 50
@@ -101,7 +100,7 @@ class Source:
 
     def add(self) -> None:
         if self.family == "debian" and repository.listed_elsewhere(self.files):
-            delete(self.changes, self.files.path)
+            self.changes.remove(self.files.path)
         else:
             if self.key is None:
                 self.changes.record(f"fetch {self.key_url} and check its fingerprint")

@@ -16,8 +16,9 @@ from .._catalog import gpus
 from .._catalog.azure import Series
 from .._errors import InputError
 from . import systemd
+from .boot_unit import JOB_STARTERS
 from .changes import HEADER, Changes, SetupError, complaint, output, read
-from .record import Record, delete
+from .record import Record
 
 CONF = "/etc/modprobe.d/gpuops-rocm-amdgpu.conf"
 SCRIPT = "/usr/local/sbin/gpuops-load-amdgpu"
@@ -34,7 +35,7 @@ BOOT_FILES = (
 UNIT_TEXT = f"""{HEADER}[Unit]
 Description=Load the amdgpu driver once the system is up
 After=network.target
-Before=containerd.service docker.service kubelet.service slurmd.service display-manager.service
+Before={JOB_STARTERS} display-manager.service gpuops-gpu-partition.service
 
 [Service]
 Type=oneshot
@@ -116,7 +117,7 @@ def configure(changes: Changes, record: Record, text: str) -> None:
     if text:
         changes.write(CONF, text)
     else:
-        delete(changes, CONF)
+        changes.remove(CONF)
     if record.get("initramfs", "") != text:
         tools = (["update-initramfs", "-u", "-k", "all"], ["dracut", "--force", "--regenerate-all"])
         argv = next((argv for argv in tools if shutil.which(argv[0])), None)
@@ -137,7 +138,7 @@ def set_unit(changes: Changes, wanted: bool, series: Series | None) -> None:
             os.symlink(UNIT, ENABLED)
     else:
         for path in (ENABLED, UNIT, SCRIPT):
-            delete(changes, path)
+            changes.remove(path)
     if len(changes.actions) > before and not changes.check_mode and systemd.running():
         output(["systemctl", "daemon-reload"])
 

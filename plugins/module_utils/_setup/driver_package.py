@@ -12,7 +12,7 @@ from . import amd_repository, dkms, holds
 from .amd_repository import Access, Source
 from .changes import Changes, SetupError
 from .packages import Packages, System, versions
-from .record import Record, delete
+from .record import Record
 
 REPOSITORY = "gpuops-rocm-amdgpu"
 PACKAGE, FIRMWARE = DRIVER_PACKAGES
@@ -129,7 +129,7 @@ class Installer:
         if names:
             self.packages.remove(names)
         location = repositories.driver(amd_repository.platform(System.here()), "0")
-        delete(self.changes, amd_repository.describe(System.here().family, REPOSITORY, location, None).path)
+        self.changes.remove(amd_repository.describe(System.here().family, REPOSITORY, location, None).path)
         self.record.set(ours=False, release=None)
 
     def install_distributions(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import os
 import re
 import shutil
 import time
@@ -180,6 +181,7 @@ def _check_room(argv: Sequence[str], folder: str) -> None:
     """rpm sees beforehand that a disk is too small. dpkg fills it."""
     plan = _process.run([argv[0], "--print-uris", *argv[1:]], 300, env=_ENV).stdout
     size = re.search(r"([\d.]+) ([kMG]?)B of additional disk space", plan.replace(",", ""))
+    folder = folder if os.path.isdir(folder) else "/"  # dpkg removes an empty /opt
     needed, free = float(size[1]) * 1000 ** " kMG".index(size[2] or " ") if size else 0, shutil.disk_usage(folder).free
     if needed > free:
         raise SetupError(

@@ -15,7 +15,7 @@ from . import amd_repository, driver_package, sdk_environment
 from .amd_repository import Access, Source
 from .changes import HEADER, Changes, SetupError
 from .packages import Packages, System, installed, versions
-from .record import Record, delete
+from .record import Record
 from .survey import Survey, heed, read_release, survey
 
 ROLE = "rocm_sdk"
@@ -142,7 +142,7 @@ def _install(
         packages.remove(conflicts)
     if core:
         if os.path.islink("/opt/rocm") and not os.path.exists("/opt/rocm"):
-            delete(changes, "/opt/rocm")
+            changes.remove("/opt/rocm")
         packages.ensure(repositories.rocm_libraries(system.family))
     for release, source in sources.items():
         source.add()

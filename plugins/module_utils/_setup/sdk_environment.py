@@ -11,7 +11,6 @@ from pathlib import Path
 from .. import _process
 from .changes import HEADER, Changes, output, read
 from .packages import Packages, System
-from .record import delete
 
 PROFILE = "/etc/profile.d/zz-gpuops-rocm.sh"  # after the module systems' own, which set MODULEPATH only if it is empty
 LINKER = "/etc/ld.so.conf.d/00-gpuops-rocm.conf"  # the first folder that has a library wins
@@ -79,7 +78,7 @@ def set_modules(changes: Changes, packages: Packages, prefixes: Mapping[str, str
             packages.ensure(["Modules" if System.here().family == "suse" else "environment-modules"])
     for path in sorted(MODULES.glob("rocm/*")):
         if path.name not in files and path.is_file() and (read(path) or "").startswith(MODULE_HEAD):
-            delete(changes, path)
+            changes.remove(path)
     for name, text in files.items():
         if (read(MODULES / "rocm" / name) or MODULE_HEAD).startswith(MODULE_HEAD):  # the site's own stays
             changes.write(MODULES / "rocm" / name, text)
