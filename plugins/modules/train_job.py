@@ -11,7 +11,7 @@ description:
   - A job runs under a supervisor that stays on the node, keeps the log, and ends the job when another node fails.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 options:
-  name:
+  job:
     description: The job's name.
     type: str
     required: true
@@ -66,7 +66,7 @@ options:
 EXAMPLES = r"""
 - name: See how this node's part stands
   gpuops.rocm.train_job:
-    name: llama3.1_8B-BF16
+    job: llama3.1_8B-BF16
     directory: ~/gpuops-jobs
     host: "{{ inventory_hostname }}"
 """
@@ -90,7 +90,7 @@ from ..module_utils._jobs.control import act
 
 def main() -> None:
     arguments = {
-        "name": {"type": "str", "required": True},
+        "job": {"type": "str", "required": True},
         "directory": {"type": "str", "required": True},
         "host": {"type": "str", "required": True},
         "needs": {"type": "dict"},

@@ -23,10 +23,10 @@ STOP_S = supervisor.LAST_WORDS_S + supervisor.GRACE_S + supervisor.CLEAN_UP_S + 
 
 
 def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
-    if not re.fullmatch(NAME, arguments["name"]):
-        raise InputError(f"name is {arguments['name']!r}. Use up to 63 letters, digits, dots and dashes.")
-    folder = node_folder(arguments["directory"], arguments["name"], arguments["host"])
-    work = job_folder(arguments["directory"], arguments["name"]) / "work"
+    if not re.fullmatch(NAME, arguments["job"]):
+        raise InputError(f"job is {arguments['job']!r}. Use up to 63 letters, digits, dots and dashes.")
+    folder = node_folder(arguments["directory"], arguments["job"], arguments["host"])
+    work = job_folder(arguments["directory"], arguments["job"]) / "work"
     result: dict[str, Any] = {"changed": False, "work": str(work)}
     if arguments["record"]:
         result["changed"] = True
@@ -59,7 +59,7 @@ def _other_jobs(arguments: Mapping[str, Any]) -> list[str]:
     for name in sorted(path.parent.name for path in job_folder(directory, "").glob("*/nodes")):
         try:
             run = Run.latest(node_folder(directory, name, arguments["host"]))
-            if run and name != arguments["name"] and run.is_running() and run.record().get("launcher") != "slurm":
+            if run and name != arguments["job"] and run.is_running() and run.record().get("launcher") != "slurm":
                 found.append(name)
         except (InputError, OSError):
             continue

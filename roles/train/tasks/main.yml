@@ -11,7 +11,7 @@
     __train_is_real: "{{ not ansible_check_mode and __train.train_launcher != 'kubernetes' }}"
   module_defaults:
     gpuops.rocm.train_job:
-      name: "{{ __train_preflight.settings.train_name }}"
+      job: "{{ __train_preflight.settings.train_name }}"
       directory: "{{ __train_preflight.settings.train_dir }}"
       host: "{{ inventory_hostname }}"
   block:

@@ -1,0 +1,106 @@
+"""The primus role's checkout, build and checks, with real git and bash, and a stand-in for the repository."""
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._checks.primus import suite
+from ansible_collections.gpuops.rocm.plugins.module_utils._primus import bare_metal, checkout, images
+from ansible_collections.gpuops.rocm.plugins.module_utils._primus.trial import Trial
+from ansible_collections.gpuops.rocm.plugins.module_utils._process import Result
+from ansible_collections.gpuops.rocm.plugins.module_utils._setup.changes import Changes, SetupError
+
+from tests.support import primus
+from tests.support.primus import upstream
+
+GOOD = Result(0, "", "")
+
+
+def gemm(*rates):
+    head = upstream.GEMM_COLUMNS.split()
+    rows = [[{"rank": str(rank), "tflops": rate}.get(name, "0") for name in head] for rank, rate in enumerate(rates)]
+    return Result(0, "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows)), "")
+
+
+SOUND = Trial(3, "primus:1", None, GOOD, gemm("600.00", "610.00", "590.00"), GOOD, "/report")
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, {}),
+        ({"container": Result(2, "", "sh: cannot create /dev/kfd: Permission denied")}, {"container": "fail"}),
+        ({"gemm": Result(1, "RuntimeError: HIP error", "")}, {"gemm": "fail"}),
+        ({"gemm": Result(None, "", "")}, {"gemm": "fail"}),
+        ({"gemm": gemm("600.00", "300.00", "590.00")}, {"gemm": "warn"}),
+        ({"gemm": gemm("600.00", "nan", "590.00")}, {"gemm": "unknown"}),
+        ({"gemm": Result(0, "[WARNING] gemm benchmark depends on torch", "")}, {"gemm": "unknown"}),
+        ({"preflight": Result(2, "", "")}, {"preflight": "fail"}),
+        ({"obstacle": "In use.", "gemm": None, "preflight": None}, {"gemm": "unknown", "preflight": "unknown"}),
+        ({"obstacle": "No image.", "container": None}, {"container": "fail"}),
+    ],
+)
+def test_each_check_fires_only_on_its_fault(change, expected):
+    found = {finding["check"].partition(".")[2]: finding["status"] for finding in suite.run(SOUND._replace(**change))}
+    assert found == {"container": "pass", "gemm": "pass", "preflight": "pass", **expected}
+
+
+def test_docker_image_on_a_node_wins_with_a_warning(monkeypatch):
+    monkeypatch.setenv("DOCKER_IMAGE", "own/primus:1")
+    names, warning = images.on_node(["rocm/primus:v26.4"])
+    assert (names, "in place of the pinned rocm/primus:v26.4" in warning) == (["own/primus:1"], True)
+    assert images.on_node(["own/primus:1"]) == (["own/primus:1"], None)
+
+
+@pytest.fixture
+def ensure(tmp_path, monkeypatch):
+    primus.bundles(tmp_path, tmp_path)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(primus.write(tmp_path, {"config": primus.GIT_CONFIG}) / "config"))
+
+    def call(ref, check_mode=False):
+        changes = Changes(check_mode)
+        checkout.ensure(changes, tmp_path / "Primus", str(tmp_path / "Primus.bundle"), ref)
+        return changes.actions
+
+    return call
+
+
+@pytest.mark.slow
+def test_a_checkout_appears_whole_and_never_loses_work(ensure, tmp_path):
+    folder = tmp_path / "Primus"
+    with pytest.raises(SetupError, match="no tag, branch or commit v99"):
+        ensure("v99")
+    assert ensure("v26.3.0", check_mode=True)
+    assert not folder.exists()
+    assert ensure("v26.3.0")
+    (folder / "VERSION").write_text("mine")
+    assert ensure("v26.3.0") == []
+    with pytest.raises(SetupError, match="not committed, such as VERSION"):
+        ensure("v26.4.0")
+    primus.git(folder, "commit", "-qam", "Mine")
+    with pytest.raises(SetupError, match="commits on no branch"):
+        ensure("v26.4.0")
+    primus.git(folder, "branch", "mine")
+    assert ensure("v26.4.0")
+    assert (folder / "VERSION").read_text() == "v26.4.0"
+    (tmp_path / "Primus.bundle").unlink()
+    assert ensure("v26.4.0") == []
+
+
+def test_a_folder_that_is_no_checkout_is_left(tmp_path):
+    (tmp_path / "notes").touch()
+    with pytest.raises(SetupError, match="is no git checkout"):
+        checkout.ensure(Changes(False), tmp_path, "/absent", "v26.4.0")
+
+
+@pytest.mark.slow
+def test_a_build_runs_once_for_each_commit_and_a_failed_one_says_why(tmp_path):
+    folder, base = primus.write(tmp_path / "Primus"), primus.write(tmp_path / "env", {"break": ""})
+
+    def build(commit):
+        changes = Changes(False)
+        assert bare_metal.ensure(changes, folder, commit, base, 120, True) is None
+        return bool(changes.actions)
+
+    with pytest.raises(SetupError, match="flash-attn install failed"):
+        build("a")
+    (base / "break").unlink()
+    assert [build("a"), build("a"), build("b")] == [True, False, True]
+    assert (base / "builds").read_text() == "built\n" * 3

@@ -1,0 +1,171 @@
+"""Every flag, variable and config path that we give primus-cli, against what upstream's source accepts."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import yaml
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._primus import trial
+from ansible_collections.gpuops.rocm.plugins.module_utils._primus import upstream as ours
+
+from tests.support import primus
+from tests.support.primus import upstream
+from tests.support.train_plans import launch
+
+TOKEN = "hf_0123456789abcdef"
+ATOMICS = {"PRIMUS_TURBO_ATTN_V3_ATOMIC_FP32": "1", "NVTE_CK_IS_V3_ATOMIC_FP32": "1"}
+MODEL = {"train_model": "llama3.1_8B", "train_secrets": {"HF_TOKEN": TOKEN, "WANDB_API_KEY": ""}}
+AWKWARD = ["a b", "$(touch pwned)", "$HOME", "'; echo \"", "{{ 1 }}"]
+
+
+@pytest.fixture(autouse=True)
+def _no_override(monkeypatch):
+    monkeypatch.delenv("DOCKER_IMAGE", raising=False)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return primus.write(tmp_path / "Primus")
+
+
+def run(argv, folder, **env):
+    path = f"{folder}/bin:{os.path.dirname(sys.executable)}:/usr/bin:/bin"
+    return subprocess.run(argv, cwd=folder, env={"PATH": path, **env}, capture_output=True, text=True, timeout=120)
+
+
+def program(folder, name, script):
+    primus.write(folder, {f"bin/{name}": f"#!/bin/bash\n{script}\n"})
+    (folder / "bin" / name).chmod(0o755)
+
+
+def options(words, known):
+    """Walk through options that must all be known."""
+    while words:
+        words = words[1 + known[words[0]] :]
+
+
+@pytest.mark.parametrize("precision", ["BF16", "FP8"])
+@pytest.mark.parametrize("model", ["llama3.1_8B", "llama3.1_70B", "deepseek"])
+@pytest.mark.parametrize(("gpu", "folder"), [("MI300X",) * 2, ("MI325X",) * 2, ("MI350X", "MI355X"), ("MI355X",) * 2])
+def test_each_model_gets_its_gpus_config_and_variables(gpu, folder, model, precision):
+    given = {**MODEL, "train_model": model, "train_precision": precision, "train_data_dir": "/shared"}
+    part = launch(2, gpu, **given)["launches"]["node2"]
+    argv, env = part["argv"], part["env"]
+    own = argv[argv.index("runner/primus-cli") + 1 :]
+    split = own.index("--")
+    assert (own[0], own[split + 1 : split + 3]) == ("direct", ["train", "pretrain"])
+    options(own[1:split], upstream.DIRECT_OPTIONS)
+    options(own[split + 3 :], upstream.COMMANDS["train pretrain"])
+    config = own[own.index("--config") + 1]
+    assert config in upstream.CONFIG_PATHS
+    assert re.fullmatch(rf".*/{folder}/{model}.*-{precision}-pretrain.yaml", config)
+    assert {word[6:] for word in argv if word.startswith("--env=")} == {*env, "HF_TOKEN"}
+    assert set(env) - upstream.VARIABLES == {"PYTHONUNBUFFERED"}
+    assert {name: env[name] for name in ATOMICS if name in env} == (ATOMICS if gpu in ("MI300X", "MI325X") else {})
+    assert [env[name] for name in upstream.PLACE] == ["2", "1", "8", "10.1.0.1", "29500"]
+
+
+def test_a_gpu_or_model_without_a_config_is_refused():
+    with pytest.raises(InputError, match="node1 has MI210"):
+        launch(1, "MI210", **MODEL)
+    with pytest.raises(InputError, match="has no examples/torchtitan/configs/MI300X/deepseek_v3_236b-BF16"):
+        launch(1, "MI300X", train_model="deepseek_v3_236b")
+
+
+def test_our_list_of_what_upstream_shows_on_a_command_line_is_its_own():
+    assert ours.SHOWN_PREFIXES == upstream.PASSED_PREFIXES
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--verbose direct -- preflight",
+        "native -- preflight",
+        "direct --logfile x -- preflight",
+        "direct -- benchmark gemm --size 4",
+        "direct -- train pretrain --config examples/torchtitan/configs/MI350X/llama3.1_8B-BF16-pretrain.yaml",
+        "direct --env NODE_RANK=1 -- preflight",
+        "--config absent.yaml direct -- preflight",
+        "slurm srun -N 2",
+        "container --device /absent -- preflight",
+    ],
+)
+def test_the_stand_in_refuses_what_upstream_would(checkout, words):
+    done = run(["bash", "runner/primus-cli", *words.split()], checkout, HF_TOKEN=TOKEN)
+    assert (done.returncode > 0, done.stderr[:7]) == (True, "[ERROR]")
+
+
+def test_our_variables_outlast_upstreams_env_sh_on_bare_metal(checkout):
+    done = run(ours.on_bare_metal("/opt/my env", ATOMICS, ours.direct(trial.GEMM)), checkout)
+    assert done.returncode == 0, done.stderr
+    assert {"[INFO] NVTE_CK_IS_V3_ATOMIC_FP32=1", "[INFO] PRIMUS_BASE=/opt/my env"} <= set(done.stdout.splitlines())
+
+
+@pytest.mark.parametrize("install", ["container", "bare_metal"])
+def test_under_slurm_all_flags_arrive_and_the_token_is_on_no_command_line(checkout, install):
+    given = {**MODEL, "train_model": None, "train_command": "preflight", "train_slurm_args": "-p gpu --time=9:00:00"}
+    found = launch(2, "MI300X", **given, train_launcher="slurm", primus_install=install)
+    part = found["launches"]["node1"]
+    primus.write(checkout, found["files"])
+    program(checkout, "scontrol", "echo node1; echo node2")
+    program(checkout, "docker", 'printf "%s\\n" "$@"')
+    program(
+        checkout,
+        "srun",
+        'echo "srun $*"; export SLURM_NODELIST=n SLURM_NNODES=2 SLURM_NODEID=1 SLURMD_NODENAME=node2\n'
+        'eval "$(sh prolog | grep ^export)"; while [ "$1" != bash ]; do shift; done; exec "$@"',
+    )
+    argv = [word.replace("/home/ada/jobs/work", str(checkout)) for word in part["argv"]]
+    done = run(argv, checkout, **part["env"], HF_TOKEN=TOKEN)
+    assert done.returncode == 0, done.stderr
+    lines = done.stdout.splitlines()
+    assert not [line for line in lines if TOKEN in line and not line.startswith("[INFO] HF_TOKEN=")]
+    srun = next(line for line in lines if line.startswith("srun "))
+    assert "--nodes=2 --nodelist=node1,node2 --ntasks-per-node=1 --gres=gpu:8" in srun
+    assert ("--time=9:00:00" in srun, "4:00:00" in srun) == (True, False)
+    assert {"MASTER_ADDR=10.1.0.1", "NCCL_IB_HCA==mlx5_2:1"} <= {line.removeprefix("[INFO] ") for line in lines}
+    if install == "container":
+        assert {"--group-add=44", "--group-add=992", "/dev/null", "/dev/zero", "--env=HF_TOKEN"} <= set(lines)
+        assert "docker.io/rocm/primus:v26.4" in lines
+
+
+def test_a_printed_command_gives_a_shell_the_same_words():
+    found = launch(1, train_script="/work/run.py", train_args=AWKWARD, train_env={"NOTE": "it's $x"})
+    words = shlex.split(found["record"]["command"])
+    assert (words[-len(AWKWARD) :], "NOTE=it's $x" in words) == (AWKWARD, True)
+
+
+def test_a_pod_runs_on_fit_nodes_with_its_index_as_its_rank_and_its_words_untouched(tmp_path):
+    script = tmp_path / "My Run.py"
+    script.write_text("print('é')\r\n", encoding="utf-8-sig")
+    given = {"train_script": script.name, "inventory_dir": str(tmp_path), "train_image": "own/torch:1"}
+    text = launch(3, **given, train_args=AWKWARD, train_nodes=2, train_launcher="kubernetes")["manifest"]
+    service, files, job = yaml.safe_load_all(text)
+    assert files["data"] == {"My_Run.py": "print('é')\n"}
+    assert [job["spec"][key] for key in ("completionMode", "completions", "backoffLimit")] == ["Indexed", 2, 0]
+    pod = job["spec"]["template"]["spec"]
+    assert pod["subdomain"] == service["metadata"]["name"] == job["metadata"]["name"] == "my-run"
+    assert "['node1', 'node2', 'node3']" in str(pod["affinity"]["nodeAffinity"])
+    container = pod["containers"][0]
+    assert container["resources"]["limits"] == {"amd.com/gpu": 8}
+    as_kubelet = [
+        re.sub(r"\$\$|\$\(NODE_RANK\)", lambda found: "$" if found[0] == "$$" else "1", word)
+        for word in container["command"]
+    ]
+    program(tmp_path, "python3", 'printf "%s\\n" "$PET_NODE_RANK" "$@"')
+    rank, *words = run(as_kubelet, tmp_path).stdout.splitlines()
+    assert (rank, words[-len(AWKWARD) - 1 :]) == ("1", ["/gpuops/My_Run.py", *AWKWARD])
+    assert "--master_addr=my-run-0.my-run" in words
+
+
+def test_a_manifest_for_primus_refers_to_its_token_and_does_not_hold_it():
+    text = launch(2, "MI325X", **MODEL, train_launcher="kubernetes")["manifest"]
+    container = list(yaml.safe_load_all(text))[-1]["spec"]["template"]["spec"]["containers"][0]
+    assert TOKEN not in text
+    assert container["env"][1]["valueFrom"]["secretKeyRef"]["key"] == "HF_TOKEN"
+    assert (container["workingDir"], container["command"][-1] in upstream.CONFIG_PATHS) == ("/workspace/Primus", True)
+    assert {"NNODES=2", "NVTE_CK_IS_V3_ATOMIC_FP32=1"} <= set(container["command"])
