@@ -18,6 +18,8 @@ build_ignore:
   - ansible.cfg
   - cluster
   - collections
+  - execution-environment.yml
+  - context
   - extensions
   - group_vars
   - host_vars

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..module_utils._errors import InputError
+from ..plugin_utils import _inventory
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._settings.load import load, prepare
 
-prepare()
+VARIABLES = prepare()
 
 
 class ActionModule(ControllerAction):
@@ -18,8 +18,9 @@ class ActionModule(ControllerAction):
     }
 
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        groups = variables["groups"]
-        if arguments["need_inventory"] and not groups.get("gpu_nodes", groups["all"]):
-            where = "The group gpu_nodes" if "gpu_nodes" in groups else "The inventory"
-            raise InputError(f"{where} has no hosts. Check the path after -i; inventories/ has examples.")
+        _inventory.check_host_name(variables)
+        if arguments["need_inventory"]:
+            _inventory.require_hosts(variables)
+        for warning in _inventory.misspelt(variables, VARIABLES):
+            self._display.warning(warning)
         return {"settings": load(arguments["roles"], variables, self._templar.template)}

@@ -1,14 +1,14 @@
 """The main job from a clone under any name, and from the collection installed outside the checkout."""
 
 import json
-import shutil
 import subprocess
 import tarfile
 
 import pytest
 
 from tests.lab import SETTINGS, Lab
-from tests.support.ansible import CHECKOUT, ansible
+from tests.support import release
+from tests.support.ansible import ansible
 
 
 def git(*arguments, cwd):
@@ -19,11 +19,7 @@ def git(*arguments, cwd):
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     """A repository of the working tree as it is now, committed or not."""
-    folder = tmp_path_factory.mktemp("source") / "any name"
-    for name in git("ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT).splitlines():
-        if (CHECKOUT / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(CHECKOUT / name, folder / name, follow_symlinks=False)
+    folder = release.copy_of_checkout(tmp_path_factory.mktemp("source") / "any name")
     for command in (["init"], ["add", "-A"], ["commit", "-m", "All"]):
         git(*command, cwd=folder)
     return folder
@@ -46,24 +42,16 @@ def run_site(lab, folder, playbook, env=None):
     assert report.with_name("report.html").stat().st_size
 
 
-def installed(source, folder):
-    env = {"ANSIBLE_COLLECTIONS_PATH": str(folder / "installed"), "ANSIBLE_HOME": str(folder / "home")}
-    done = ansible("ansible-galaxy", "collection", "install", "--offline", source, cwd=folder, env=env)
-    assert done.returncode == 0, done.stdout
-    return env
-
-
 def test_from_a_tarball(lab, clone, tmp_path):
-    assert ansible("ansible-galaxy", "collection", "build", "--output-path", tmp_path, cwd=clone).returncode == 0
-    (tarball,) = tmp_path.glob("gpuops-rocm-*.tar.gz")
+    tarball = release.build(clone, tmp_path)
     with tarfile.open(tarball) as archive:
         assert [member.name for member in archive if member.issym() or member.name.startswith("tests")] == []
-    run_site(lab, tmp_path, "gpuops.rocm.site", installed(tarball, tmp_path))
+    run_site(lab, tmp_path, "gpuops.rocm.site", release.install(tarball, tmp_path))
 
 
 def test_from_a_git_url(lab, clone, tmp_path):
     git("clone", "--bare", str(clone), "remote.git", cwd=tmp_path)
-    run_site(lab, tmp_path, "gpuops.rocm.site", installed(f"git+file://{tmp_path}/remote.git", tmp_path))
+    run_site(lab, tmp_path, "gpuops.rocm.site", release.install(f"git+file://{tmp_path}/remote.git", tmp_path))
 
 
 def test_from_a_clone(lab, clone, tmp_path):

@@ -1,5 +1,6 @@
 """Every role has the same manners, and the example inventories and generated docs keep up with them."""
 
+import configparser
 import re
 
 import pytest
@@ -37,7 +38,10 @@ def test_an_example_inventory_is_valid(path):
     known = set(shared.SPEC).union(*map(role_spec, ROLES))
     variables = yaml.safe_load(path.read_text())["gpu_nodes"]["vars"]
     assert {name for name in variables if not name.startswith("ansible_")} <= known
-    assert load(ROLES, variables, lambda value: value)["rocm_expect"]["gpus"] > 0
+    used = [role for role in ROLES if any(name in variables for name in role_spec(role))]
+    assert (
+        load(["container_engine", "container_images", *used], variables, lambda value: value)["rocm_expect"]["gpus"] > 0
+    )
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -49,3 +53,14 @@ def test_links_between_pages_lead_somewhere():
     for page in [CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")]:
         targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
         assert [target for target in targets if not (page.parent / target).exists()] == [], page
+
+
+def test_the_settings_that_we_ship_are_those_that_the_tests_run_with():
+    def settings(name):
+        parser = configparser.ConfigParser()
+        parser.read(CHECKOUT / name)
+        return {key: value for section in parser.values() for key, value in section.items()}
+
+    assert settings("ansible.cfg").items() - settings("examples/ansible.cfg").items() == {
+        ("collections_path", "./collections:~/.ansible/collections:/usr/share/ansible/collections")
+    }

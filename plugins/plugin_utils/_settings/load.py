@@ -8,16 +8,14 @@ from __future__ import annotations
 
 import functools
 import importlib
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Callable
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.yaml import yaml_load
 
-from ...module_utils._errors import InputError, suggest
 from . import shared
+from ._values import convert, is_secret
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
 Spec = Mapping[str, Mapping[str, Any]]
@@ -37,11 +35,13 @@ def _rules(role: str) -> Callable[[dict[str, Any]], None]:
     return importlib.import_module(f"{__package__}.{role}").check
 
 
-def prepare() -> None:
-    """Read every role's spec and rules. Called before Ansible forks, this spares each host's worker that work."""
+def prepare() -> set[str]:
+    """The names of all variables. Called before Ansible forks, this spares each worker reading the specs and rules."""
+    names = set(shared.SPEC)
     for path in ROLES.glob("*/meta/argument_specs.yml"):
-        role_spec(path.parts[-3])
+        names.update(role_spec(path.parts[-3]))
         _rules(path.parts[-3])
+    return names
 
 
 def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[Any], Any]) -> dict[str, Any]:
@@ -53,41 +53,13 @@ def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[A
     for role in roles:
         spec = role_spec(role)
         settings.update(_typed(spec, variables, render))
-        secrets += [name for name, option in spec.items() if _is_secret(option)]
+        secrets += [name for name, option in spec.items() if is_secret(option)]
         _rules(role)(settings)
     return {name: value for name, value in settings.items() if name not in secrets}
 
 
-def _is_secret(option: Mapping[str, Any]) -> bool:
-    return bool(option.get("no_log")) or any(_is_secret(inner) for inner in option.get("options", {}).values())
-
-
 def _typed(spec: Spec, variables: Mapping[str, Any], render: Callable[[Any], Any]) -> dict[str, Any]:
     return {
-        name: _convert(name, option, render(variables[name]) if name in variables else None)
+        name: convert(name, option, render(variables[name]) if name in variables else None)
         for name, option in spec.items()
     }
-
-
-def _convert(name: str, option: Mapping[str, Any], value: Any) -> Any:
-    if value is None or value == "":
-        value = option.get("default")
-        if value is None:
-            return None
-    if option.get("type") == "list" and isinstance(value, str):
-        value = re.findall(r"[^\s,]+", value)
-    if "choices" in option and isinstance(value, str):
-        typed, choices = value, [str(choice) for choice in option["choices"]]
-        value = next((choice for choice in choices if _fold(choice) == _fold(typed)), None)
-        if value is None:
-            raise InputError(f"{name} is {typed!r}, not one of {', '.join(choices)}. {suggest(typed, choices)}")
-    result = ArgumentSpecValidator({name: dict(option)}).validate({name: value})
-    if result.error_messages:
-        if _is_secret(option):
-            raise InputError(f"{name} has the wrong shape (it is secret, so not shown). See docs/reference.md.")
-        raise InputError(f"{name} is {value!r}: {result.error_messages[0]} See docs/reference.md.")
-    return result.validated_parameters[name]
-
-
-def _fold(choice: str) -> str:
-    return choice.strip().lower().replace("-", "_")

@@ -1,0 +1,75 @@
+"""Give a variable its proper type, however an inventory or a command line spelt it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ...module_utils._errors import InputError, suggest
+
+
+def is_secret(option: Mapping[str, Any]) -> bool:
+    return bool(option.get("no_log")) or any(is_secret(inner) for inner in option.get("options", {}).values())
+
+
+def convert(name: str, option: Mapping[str, Any], value: Any) -> Any:
+    if value is None or value == "":
+        value = option.get("default")
+        if value is None:
+            return None
+    if isinstance(value, str):
+        value = _from_text(name, option, value)
+    if option.get("type") == "list" and isinstance(value, Mapping):
+        value = [value]
+    _refuse_decimals(name, option, value)
+    result = ArgumentSpecValidator({name: dict(option)}).validate({name: value})
+    if result.error_messages:
+        if is_secret(option):
+            raise InputError(f"{name} has the wrong shape (it is secret, so not shown). See docs/reference.md.")
+        raise InputError(f"{name} is {value!r}: {result.error_messages[0]} See docs/reference.md.")
+    return result.validated_parameters[name]
+
+
+def _from_text(name: str, option: Mapping[str, Any], text: str) -> Any:
+    """INI files and ``-e NAME=VALUE`` leave as text what YAML would have read, comments included."""
+    kind = option.get("type", "str")
+    if kind in ("list", "dict") and text.lstrip().startswith(("[", "{")):
+        try:
+            return yaml.safe_load(str(text))
+        except yaml.YAMLError:
+            raise InputError(
+                f"{name} starts like a list or a mapping, and is neither. Check its brackets and quotes. "
+                f"""On a command line, write -e '{{"{name}": ...}}'."""
+            ) from None
+    if (kind in ("list", "bool", "int", "float") or "choices" in option) and not is_secret(option):
+        text = re.split(r"\s[#;]", text)[0].strip()
+    if kind == "list":
+        return re.findall(r"[^\s,]+", text)
+    return _choice(name, option, text) if "choices" in option else text
+
+
+def _choice(name: str, option: Mapping[str, Any], typed: str) -> str:
+    choices = [str(choice) for choice in option["choices"]]
+    found = next((choice for choice in choices if _fold(choice) == _fold(typed)), None)
+    if found is None:
+        raise InputError(f"{name} is {typed!r}, not one of {', '.join(choices)}. {suggest(typed, choices)}")
+    return found
+
+
+def _fold(choice: str) -> str:
+    return choice.lower().replace("-", "_")
+
+
+def _refuse_decimals(name: str, option: Mapping[str, Any], value: Any) -> None:
+    """Text that was read as a number with a decimal point may have lost its last zeros."""
+    items = value if isinstance(value, (list, tuple)) else [value]
+    if option.get("elements", option.get("type", "str")) == "str" and any(isinstance(item, float) for item in items):
+        shown = "a number" if is_secret(option) else f"the number {value!r}"
+        raise InputError(f'{name} is {shown}. Put it in quotes, as in "7.10": as numbers, 7.10 and 7.1 are the same.')
+    for item in items:
+        for key, inner in option.get("options", {}).items() if isinstance(item, Mapping) else ():
+            _refuse_decimals(f"{name}.{key}", inner, item.get(key))
