@@ -31,6 +31,7 @@ integration: lab-tree /usr/bin/git
 
 docs: .venv/test.ok
 	python -m tests.generate_docs
+	python -m tests.public_names
 
 molecule: .venv/test.ok
 	python -m tests.lab --hosts fresh,used molecule test -s $(or $(SCENARIO),$(error Name one: make molecule SCENARIO=rdma))

@@ -9,6 +9,8 @@ description: Bring up AMD GPU nodes, and prove before each job that every node i
 license:
   - GPL-3.0-or-later
 tags: [amd, rocm, gpu, hpc, linux, infrastructure]
+# Galaxy demands an address, and the project has no public one. Replace this before publishing.
+repository: https://example.com/gpuops/rocm
 dependencies: {}
 build_ignore:
   - .*

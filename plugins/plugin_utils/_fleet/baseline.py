@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._errors import InputError
 from .._files import write_atomically
-from .._images.mutex import mutex
+from .._mutex import mutex
 from . import figures
 
 FORMAT = 1

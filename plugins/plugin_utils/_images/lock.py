@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-import stat
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import InputError
 from ...module_utils._images import reference
-from .mutex import mutex
+from .._files import write_atomically
+from .._mutex import mutex
 
 FORMAT = 1
 MAX_BYTES = 4 << 20
@@ -38,26 +38,13 @@ def record(path: Path, name: str, entry: Entry, replace: bool) -> Entry:
             images = document["images"]
             if name not in images or (replace and images[name]["digest"] != entry["digest"]):
                 images[name] = entry
-                _write(path, {**document, "images": dict(sorted(images.items()))})
+                text = json.dumps({**document, "images": dict(sorted(images.items()))}, indent=2)
+                write_atomically(path, text + "\n")
             return dict(images[name])
     except OSError as error:
         raise InputError(
             f"The image lock {path} cannot be written: {error.strerror}. Set container_images_lock to a place that can."
         ) from None
-
-
-def _write(path: Path, document: dict[str, Any]) -> None:
-    scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        with open(scratch, "x", encoding="utf-8") as stream:
-            if path.exists():
-                os.fchmod(stream.fileno(), stat.S_IMODE(path.stat().st_mode))
-            stream.write(json.dumps(document, indent=2) + "\n")
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(scratch, path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def _document(path: Path) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Callable
 
 from ...module_utils._images.reference import Reference
+from .._mutex import mutex
 from . import lock
-from .mutex import mutex
 
 TURN_S = 30  # a host that is slow to reach the registry holds up the others for no longer
 

@@ -1,0 +1,67 @@
+"""Every name that users may rely on. `make docs` adds new ones to tests/stored/public-names.txt, and drops none."""
+
+import ast
+import sys
+from pathlib import Path
+
+import yaml
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+PROMISED = CHECKOUT / "tests/stored/public-names.txt"
+sys.path.insert(0, str(CHECKOUT / "collections"))
+
+from ansible_collections.gpuops.rocm.plugins.module_utils._expect import KEYS  # noqa: E402
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._check_ids import ALL  # noqa: E402
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings import shared  # noqa: E402
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import role_spec  # noqa: E402
+
+PLUGINS = {"modules": "module", "filter": "filter", "inventory": "inventory", "connection": "connection"}
+
+
+def _block(path, name):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", None) == name:
+            return yaml.safe_load(node.value.value) or {}
+    return {}
+
+
+def _options(path):
+    doc = _block(path, "DOCUMENTATION")
+    options = dict(doc.get("options") or {})
+    for fragment in doc.get("extends_documentation_fragment", []):
+        if fragment.startswith("gpuops.rocm."):
+            file, _dot, part = fragment.removeprefix("gpuops.rocm.").partition(".")
+            block = _block(CHECKOUT / f"plugins/doc_fragments/{file}.py", part.upper() or "DOCUMENTATION")
+            options.update(block.get("options") or {})
+    return options
+
+
+def _tree(entries):
+    """Names, with their inner names and their choices."""
+    for name, entry in entries.items():
+        yield name
+        yield from (f"{name}={choice}" for choice in entry.get("choices", ()))
+        for key in ("options", "suboptions", "contains"):
+            yield from (f"{name}.{inner}" for inner in _tree(entry.get(key) or {}))
+
+
+def offered():
+    names = {f"playbook {path.stem}" for path in CHECKOUT.glob("playbooks/*.yml")}
+    names |= {f"check {check}" for check in ALL}
+    names |= {f"variable {name}" for name in [*_tree(shared.SPEC), *(f"rocm_expect.{key}" for key in KEYS)]}
+    for role in CHECKOUT.glob("roles/*"):
+        names |= {f"role {role.name}", *(f"variable {name}" for name in _tree(role_spec(role.name)))}
+    for folder, kind in PLUGINS.items():
+        for path in CHECKOUT.glob(f"plugins/{folder}/*.py"):
+            names.add(f"{kind} {path.stem}")
+            names |= {f"{kind} {path.stem} takes {name}" for name in _tree(_options(path))}
+            names |= {f"{kind} {path.stem} returns {name}" for name in _tree(_block(path, "RETURN"))}
+    return names
+
+
+def promised():
+    return set(PROMISED.read_text().splitlines())
+
+
+if __name__ == "__main__":
+    PROMISED.write_text("".join(f"{name}\n" for name in sorted(promised() | offered())))

@@ -1,0 +1,101 @@
+"""What a release offered, and what its users stored, still works. Never edit the files in tests/stored/: add to them."""
+
+import json
+import re
+import tarfile
+from xml.etree import ElementTree
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._inspect import inspect
+from ansible_collections.gpuops.rocm.plugins.plugin_utils import _history
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._fleet import baseline
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._images import lock
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import folder
+
+from tests import public_names
+from tests.sim import write_node
+from tests.support import fleet
+from tests.support.ansible import CHECKOUT
+
+STORED = CHECKOUT / "tests/stored"
+
+
+def each(kind):
+    return pytest.mark.parametrize("path", sorted(STORED.glob(f"{kind}/*")), ids=lambda path: path.name)
+
+
+def test_no_public_name_has_gone():
+    assert public_names.promised() - public_names.offered() == set()
+
+
+def test_each_public_name_is_promised():
+    assert public_names.offered() - public_names.promised() == set(), "Make it private, or run `make docs`."
+
+
+def test_the_names_of_the_design_are_among_them():
+    assert {
+        "playbook site",
+        "role slurm_gpu",
+        "variable rocm_level=burn_in",
+        "variable rocm_expect.gpus",
+        "module node_check takes root",
+        "module gpu_verify returns measurements",
+        "filter parse_training_log",
+        "inventory slurm",
+        "check fleet.regression",
+    } <= public_names.offered()
+
+
+@each("reports")
+def test_a_report_gives_all_its_files(path, tmp_path):
+    stored = json.loads(path.read_text())
+    written = folder.write(stored, str(tmp_path))
+    assert json.loads((written / "report.json").read_text()) == stored
+    assert (written / "fit.txt").read_text().split() == [name for name, host in stored["hosts"].items() if host["fit"]]
+    failures = [f for host in stored["hosts"].values() for f in host["findings"] if f["status"] == "fail"]
+    assert failures
+    assert all(finding["summary"] in (written / "report.html").read_text() for finding in failures)
+    assert len(ElementTree.parse(written / "junit.xml").findall("testsuite")) == len(stored["hosts"])
+
+
+def keys(value, above=""):
+    if isinstance(value, dict):
+        return {above}.union(*(keys(inner, f"{above}.{key}") for key, inner in value.items()))
+    return {above}.union(*(keys(inner, above) for inner in value)) if isinstance(value, list) else {above}
+
+
+@each("reports")
+def test_a_new_report_has_every_key_of_an_old_one(path, tmp_path):
+    stored = json.loads(path.read_text())
+    new = json.loads(json.dumps(fleet.report([inspect({"root": str(write_node(tmp_path, "mi300x_single"))})])))
+    assert set(stored) <= set(new)
+    assert keys({**stored["hosts"]["node01"], "measurements": {}}) - keys(new["hosts"]["n1"]) == set()
+
+
+@each("bundles")
+def test_a_bundle_gives_the_findings_that_its_node_gave(path):
+    def statuses(findings):
+        return {(finding["check"], finding["subject"], finding["status"]) for finding in findings}
+
+    with tarfile.open(path) as archive:
+        (member,) = (name for name in archive.getnames() if name.endswith("findings.json"))
+        then = json.load(archive.extractfile(member))
+    now = inspect({"bundle": str(path)})
+    assert statuses(then) <= statuses(now["findings"])
+    assert [new for new in statuses(now["findings"]) - statuses(then) if new[2] == "fail"] == []
+
+
+@each("baselines")
+def test_a_baseline_is_read_whole(path):
+    assert baseline.read(str(path)) == json.loads(path.read_text())["hosts"] != {}
+
+
+@each("image-locks")
+def test_an_image_lock_is_read_whole(path):
+    digests = [entry["digest"] for entry in lock.read(path).values()]
+    assert digests == re.findall(r"sha256:\w+", path.read_text()) != []
+
+
+@each("histories")
+def test_a_history_is_read_whole(path):
+    assert _history.load(str(path.parent), path.stem) == json.loads(path.read_text())
