@@ -22,6 +22,7 @@ LEVELS = ("quick", "standard", "burn_in")
 def play(name: str, variables: dict[str, object], more: list[str]) -> None:
     """An unfit node is a result like any other, so the exit status is not judged."""
     command = ["ansible-playbook", str(PLAYBOOKS / f"{name}.yml"), "-i", "node,", "-c", "local"]
+    variables = {**variables, "ansible_python_interpreter": sys.executable}
     subprocess.run([*command, "-e", json.dumps(variables), *more], check=False)
 
 
