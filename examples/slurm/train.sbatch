@@ -44,7 +44,8 @@ fi
 
 nodes=$(IFS=, && echo "${fit[*]:0:needed}")
 echo "Training on $nodes"
-export NNODES=$needed MASTER_ADDR=${fit[0]} MASTER_PORT=${MASTER_PORT:-29500}
+export NNODES=$needed MASTER_PORT=${MASTER_PORT:-29500}
 # shellcheck disable=SC2016
 srun --nodes="$needed" --ntasks="$needed" --nodelist="$nodes" --whole --kill-on-bad-exit=1 \
-    /bin/sh -c 'NODE_RANK=$SLURM_PROCID exec "$@"' sh "$@"
+    /bin/sh -c 'export NODE_RANK=$SLURM_PROCID MASTER_ADDR="$(scontrol show hostnames "$SLURM_STEP_NODELIST" | head -n 1)"
+                exec "$@"' sh "$@"

@@ -62,7 +62,7 @@ class Connection(ConnectionBase):
         node = host if host in gpus else host.partition(".")[0]
         if node not in gpus:
             raise InputError(f"{host} is no node of the job {job}. Call the host as Slurm does, or leave it out.")
-        return Step(job, node, gpus[node], max(1, self.get_option("timeout")))
+        return Step(job, node, gpus, max(1, self.get_option("timeout")))
 
     def _run(self, command: str, data: bytes = b"") -> tuple[int, bytes, bytes]:
         try:

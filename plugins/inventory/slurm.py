@@ -125,7 +125,14 @@ class InventoryModule(BaseInventoryPlugin, Constructable):
 
 def _select(job: str, partitions: list[str], names: list[str]) -> list[Node]:
     slurm = Scontrol()
-    known = slurm.nodes()
+    in_job = slurm.job(job) if job else None
+    try:
+        known = slurm.nodes()
+    except InputError:
+        if not in_job or partitions:
+            raise
+        # Under PrivateData=nodes a user sees only the job.
+        known = {name: Node(name, name, name, [], None, [], [], {"": n} if n else {}) for name, n in in_job.items()}
     in_use = {partition for node in known.values() for partition in node.partitions}
     for partition in partitions:
         if partition not in in_use:
@@ -133,7 +140,7 @@ def _select(job: str, partitions: list[str], names: list[str]) -> list[Node]:
     for name in names:
         if name not in known:
             raise InputError(f"Slurm has no node {name!r}. `sinfo -N` lists those that it has.")
-    chosen = set(names or known) & set(slurm.job(job) if job else known)
+    chosen = set(names or known) & set(known if in_job is None else in_job)
     nodes = [node for node in known.values() if node.name in chosen]
     nodes = [node for node in nodes if not partitions or set(partitions) & set(node.partitions)]
     if not nodes:

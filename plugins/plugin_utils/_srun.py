@@ -20,24 +20,27 @@ _NOT_FOR_US = re.compile(
 )
 # The command comes by standard input, since Slurm's accounting keeps each step's command line. The step ends when
 # nothing holds descriptor 9 any more: Slurm would kill what the command has left running, such as the fabric's agent.
-_STEP = r"""IFS= read -r line || exit; cd 2>/dev/null; echo "$0"
-{ { /bin/sh -c "$(printf %b "$line")" 9>&1 >&3 3>&-; printf '\n%s %d\n' "$0" $? >&3; printf '\n%s\n' "$0" >&2; } | cat; } 3>&1"""  # noqa: E501
+_STEP = r"""IFS= read -r line || exit; cd 2>/dev/null; echo "$0"; echo "$0" >&2; exec 3>&1
+{ /bin/sh -c "$(printf %b "$line")" 9>&1 >&3 3>&-; printf '\n%s %d\n' "$0" $? >&3; printf '\n%s.\n' "$0" >&2; } | cat"""
 STOP_S = 5
 
 
 class Step(NamedTuple):
     job: str
     node: str
-    gpus: int  # the job's, on this node
+    gpus: dict[str, int]  # the job's, on each of its nodes
     patience: int  # seconds for the step to start
 
     def argv(self) -> list[str]:
         """One task with all that the job has on the node. Only --gpus works however the job asked for its GPUs."""
+        gpus = self.gpus[self.node]
+        # Slurm 22.05 refuses the step if any other node of the job could not have held it.
+        smaller = ",".join(node for node, count in self.gpus.items() if count < gpus)
         return [
             find("srun") or "srun", f"--jobid={self.job}", f"--nodelist={self.node}", "--nodes=1", "--ntasks=1",
-            "--overlap", "--whole", "--mem=0", *([f"--gpus={self.gpus}"] if self.gpus else []), "--mpi=none",
-            "--cpu-bind=none", "--chdir=/", "--job-name=ansible", "--quiet", "--quit-on-interrupt",
-            f"--immediate={self.patience}",
+            *([f"--gpus={gpus}"] if gpus else []), *([f"--exclude={smaller}"] if smaller else []),
+            "--overlap", "--whole", "--mem=0", "--mpi=none", "--chdir=/", "--job-name=ansible", "--quiet",
+            "--quit-on-interrupt", f"--immediate={self.patience}",
         ]  # fmt: skip
 
     def run(self, command: str, data: bytes = b"") -> tuple[int, bytes, bytes]:
@@ -85,9 +88,8 @@ class Step(NamedTuple):
                         pipes.unregister(key.fileobj)
                 started = started or mark in out
                 end = re.search(rb"\n%s (\d+)\n" % mark, out[-4096:])
-                if end and mark in err:
-                    stdout = out[: out.rindex(end[0])].partition(mark + b"\n")[2]
-                    return int(end[1]), bytes(stdout), bytes(err.partition(b"\n" + mark)[0])
+                if end and mark + b"." in err:
+                    return int(end[1]), _between(out, mark), _between(err, mark)
                 if not started and time.monotonic() > deadline:
                     raise SlurmError(f"No job step started on {self.node} in {self.patience} s. {_said(err)}")
         raise SlurmError(f"The job step on {self.node} {'was cut off' if started else 'did not start'}. {_said(err)}")
@@ -101,5 +103,10 @@ def _send(descriptor: int, data: memoryview) -> memoryview:
         return data[:0]
 
 
+def _between(stream: bytearray, mark: bytes) -> bytes:
+    """Without what srun and Slurm's prologs print."""
+    return bytes(stream.partition(mark + b"\n")[2].rpartition(b"\n" + mark)[0])
+
+
 def _said(err: bytearray) -> str:
-    return " ".join(err.decode("utf-8", "replace").split())[-400:]
+    return " ".join(re.sub(r"gpuops-[0-9a-f]{16}", "", err.decode("utf-8", "replace")).split())[-400:]

@@ -36,6 +36,8 @@ def slurm():
             node.run("rm /etc/slurm/gres.conf")
         extra = json.dumps(SETTINGS)
         Run(ansible("ansible-playbook", "playbooks/slurm.yml", "-i", inventory(started), "-e", extra)).passed()
+        for node in started.nodes:
+            started.restart(node)
         started.run("scontrol reconfigure", user="root")
         yield started
 
@@ -68,7 +70,7 @@ def validate(slurm, *flags, **variables):
 def test_a_job_gets_its_gpus_by_one_variable_and_slurmds_limit(slurm):
     script = "echo $ROCR_VISIBLE_DEVICES ${CUDA_VISIBLE_DEVICES-unset} $(ulimit -l)"
     with running_job(slurm, "-w node02 --gpus=2"):
-        assert slurm.run(f"ulimit -l 64; srun -w node02 --gpus=2 sh -c '{script}'").stdout == "2,3 unset 8192\n"
+        assert slurm.run(f"ulimit -l 64; timeout 60 srun -w node02 --gpus=2 sh -c '{script}'").stdout == "2,3 unset 8192\n"
     assert len({host.run("cat /etc/slurm/slurm.conf").stdout for host in slurm.hosts}) == 1
 
 
@@ -120,7 +122,8 @@ def test_the_gate_drains_within_the_share_and_resumes(slurm):
         validate(slurm).refused("Left as it is: node02. slurm_gpu_drain_share allows 1 of 4 nodes")
     assert slurm.reasons() == {"node01": REASON}
     slurm.run("scontrol update nodename=node02 state=drain reason='new fans'", user="root")
-    assert "Resumed: node01" in validate(slurm).passed().text
+    text = validate(slurm).passed().text
+    assert (text.count("Resumed: node01"), text.count("No node to")) == (1, 0)
     assert slurm.reasons() == {"node02": "new fans"}
 
 

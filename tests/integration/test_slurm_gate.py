@@ -48,14 +48,25 @@ def test_a_wrong_inventory_lists_no_node(slurm, text, words):
     assert "node01" not in said
 
 
+def test_a_user_who_may_not_see_nodes_gets_the_allocations(slurm):
+    slurm.configure(PrivateData="nodes")
+    try:
+        assert "denied" in slurm.run("scontrol show node 2>&1", check=False).stdout
+        found = as_user(slurm, f"salloc -Q -w node02 --gpus=1 ansible gpu_nodes -i {ALLOCATION} --list-hosts").stdout
+    finally:
+        slurm.configure(PrivateData="cloud")
+    assert found.split() == ["hosts", "(1):", "node02"]
+
+
 def test_tasks_and_files_go_through_srun_and_stay_off_its_command_line(slurm):
     tasks = [
         {"copy": {"src": "/tmp/blob", "dest": "~/blob"}},
         {"fetch": {"src": "~/blob", "dest": "/tmp/back", "flat": True}},
         {"raw": "printf 'a\\\\b\\n\\n'; printf e >&2; exit 3", "register": "raw", "failed_when": "raw.rc != 3"},
         {"assert": {"that": ["raw.stdout | length == 5", "raw.stderr == 'e'"]}},
+        {"raw": 'test "$SLURM_GPUS_ON_NODE" = 3'},
         {
-            "shell": 'test "$TOKEN $SLURM_GPUS_ON_NODE $(id -un)" = "se\'cret 3 root" && pgrep -af "read -r [l]ine"',
+            "shell": 'test "$TOKEN $(id -un)" = "se\'cret root" && pgrep -af "read -r [l]ine"',
             "environment": {"TOKEN": "se'cret"},
             "become": True,
             "register": "step",

@@ -104,9 +104,10 @@ class Slurm:
         self.run("scontrol reconfigure", user="root")
 
     def restart(self, node):
-        """Start a node's slurmd anew, as a change to gres.conf needs."""
+        """Start a node's slurmd anew, as a change to gres.conf needs. It keeps its limit, as under a unit file."""
         node.run(
-            "pid=$(cat /run/slurmd.pid) && kill $pid && timeout 60 tail --pid=$pid -s 0.1 -f /dev/null && slurmd",
+            "pid=$(cat /run/slurmd.pid) && limit=$(prlimit --pid $pid --memlock --noheadings --raw --output SOFT) && "
+            "kill $pid && timeout 60 tail --pid=$pid -s 0.1 -f /dev/null && prlimit --memlock=$limit: slurmd"
         )
 
     def run(self, command, user=USER, **options):

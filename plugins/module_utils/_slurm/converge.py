@@ -18,6 +18,11 @@ from . import conf, gres
 from .scontrol import Scontrol, SlurmError, find
 
 LOCK_S = 120
+RESTART = (
+    "Restart slurmd, which leaves jobs running. Do that before any `scontrol reconfigure`: slurmd 22.05 exits when it "
+    "rereads GPUs whose flags have changed."
+)
+RECONFIGURE = "Run `scontrol reconfigure` once every host has it."
 
 
 def converge(changes: Changes, check: Mapping[str, Any], **given: Any) -> dict[str, Any]:
@@ -41,11 +46,11 @@ def converge(changes: Changes, check: Mapping[str, Any], **given: Any) -> dict[s
         rdma.limit_services(changes, ["slurmd.service"], wanted)
         if slurmd and not systemd.show(["slurmd.service"]):
             rdma.raise_running(changes, "slurmd", int(slurmd), wanted)
-    before = len(changes.actions)
     line = _gres(changes, Scontrol(given["scontrol"], path), folder, devices) if given["gres"] else None
     lacking = _slurm_conf(changes, folder, given["edit_conf"], given["interval"])
-    if len(changes.actions) > before and not changes.check_mode:
-        changes.warnings.append("Slurm's files have changed. Run `scontrol reconfigure` once every host has them.")
+    for name, advice in (("gres.conf", RESTART), ("slurm.conf", RECONFIGURE)):
+        if f"write {folder}/{name}" in changes.actions and not changes.check_mode:
+            changes.warnings.append(f"{name} has changed. {advice}")
     return {"gres": line, "lacking": lacking}
 
 

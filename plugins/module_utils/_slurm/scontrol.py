@@ -101,5 +101,5 @@ def parse_job(text: str, job_id: str) -> dict[str, int]:
     state = re.search(r"(?m)^ +JobState=(\w+)", record)
     if not state or state[1] not in ("RUNNING", "CONFIGURING"):
         raise SlurmError(f"The job {job_id} is {state[1].lower() if state else 'unknown'}. Give one that is running.")
-    rows = re.findall(r"(?m)^ +Nodes=(\S+) CPU_IDs=.* GRES=(\S*)", record)
+    rows = re.findall(r"(?m)^ +Nodes=(\S+) CPU_IDs=\S*(?:.* GRES=(\S*))?", record)
     return {name: sum(gpus_in(gres).values()) for names, gres in rows for name in hostlist.expand(names)}

@@ -1,0 +1,171 @@
+"""Who is drained and resumed. tests/integration/test_slurm_admin.py shows the same under real Slurm."""
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain, standing
+from ansible_collections.gpuops.rocm.plugins.module_utils._slurm.scontrol import Node
+from hypothesis import given
+from hypothesis import strategies as st
+
+OURS = "gpuops: pcie.link: x8"
+
+
+def node(name, state="idle", reason=None, gpus=8):
+    return Node(name, f"10.0.0.{name[1:]}", name, state.split("+"), reason, [], [], {"": gpus} if gpus else {})
+
+
+def nodes(*special, count=8):
+    return {each.name: each for each in [*(node(f"n{number}") for number in range(count)), *special]}
+
+
+def host(*findings, level="quick", hidden=0, labels=(), **options):
+    """Each finding is a check, a status, and maybe a subject and a summary."""
+    keys, defaults = ("check", "status", "subject", "summary"), (None, None, None, "It is bad.")
+    found = [dict(zip(keys, (*each, *defaults[len(each) :]))) for each in findings]
+    fit = all(finding["status"] != "fail" for finding in found)
+    entry = {"facts": {"hidden_kfd_nodes": hidden}, "labels": labels, "findings": found, "fit": fit}
+    return standing.of(entry, level, **options)
+
+
+SICK, WELL = host(("pcie.link", "fail")), host(("pcie.link", "pass"))
+
+
+def kinds(known, share=0.25, **hosts):
+    return {move.node: move.kind for move in drain.plan(known, hosts, share)}
+
+
+def test_the_reason_has_every_failing_check_and_the_first_finding_as_one_line():
+    sick = host(("gpu.ras", "fail", "a", 'Two\n"errors"\0.'), ("gpu.thermal", "warn"), ("pcie.link", "fail"))
+    (move,) = drain.plan(nodes(), {"n1": sick}, 0.25)
+    assert move == ("drain", "n1", "gpuops: gpu.ras,pcie.link: Two 'errors' .")
+    assert drain.drained_for(node("n1", "idle+drain", move.text)) == ["gpu.ras", "pcie.link"]
+
+
+@pytest.mark.parametrize(
+    "findings",
+    [
+        [("host.reachable", "unknown")],
+        [("compute.exact", "unknown")],
+        [("container.image", "fail")],
+        [("gpu.idle", "fail")],
+        [("gpu.access", "fail", "ada")],
+        [("rdma.memlock", "fail", "login"), ("rdma.memlock", "fail", "job")],
+        [("rdma.ports", "fail", "mlx9", "NCCL_IB_HCA names mlx9.")],
+        [("torch.build", "fail"), ("compute.exact", "fail")],
+        [("fabric.link", "fail", "n1 <-> n2"), ("rdma.bandwidth", "fail", "mlx5_0:1 n1 <-> n2")],
+        [("rccl.correct", "fail", "fabric"), ("cluster.shared_fs", "fail", "/shared")],
+        [("fabric.node", "fail", None, "The node dropped out of the checks across nodes: SSH failed.")],
+    ],
+    ids=lambda findings: findings[0][0],
+)
+def test_what_may_be_the_runs_fault_drains_nothing(findings):
+    assert kinds(nodes(), n1=host(*findings)) == {}
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [("gpu.access", "fail"), ("rdma.memlock", "fail", "slurmd"), ("rdma.ports", "fail"), ("fabric.node", "fail")],
+)
+def test_the_nodes_own_fault_of_the_same_check_does(finding):
+    assert kinds(nodes(), n1=host(finding)) == {"n1": "drain"}
+
+
+def test_a_bundle_is_no_reason_for_either():
+    past = [host(("pcie.link", status), labels=["bundle"]) for status in ("fail", "pass")]
+    assert kinds(nodes(node("n2", "idle+drain", OURS)), n1=past[0], n2=past[1]) == {}
+
+
+@pytest.mark.parametrize(
+    ("state", "reason", "result", "expected"),
+    [
+        ("idle+drain", OURS, WELL, "resume"),
+        ("mixed+drain", OURS, host(("pcie.link", "warn")), "resume"),
+        ("idle+drain", OURS, SICK, None),
+        ("idle+drain", OURS, host(("gpu.ras", "fail")), "reword"),
+        ("idle+drain", OURS, host(("pcie.link", "pass"), ("container.image", "fail")), None),
+        ("idle+drain", OURS, host(("gpu.ras", "pass")), "leave"),
+        ("idle+drain", OURS, host(("pcie.link", "unknown"), ("gpu.ras", "pass")), "leave"),
+        ("idle+drain", OURS, host(("pcie.link", "pass"), hidden=6), None),
+        ("down+drain", OURS, WELL, "leave"),
+        ("idle+drain+reboot_requested", f"{OURS} : Reboot ASAP", WELL, "leave"),
+        ("idle+drain", "new fans", WELL, None),
+        ("idle+drain", f"keep out; was {OURS}", WELL, None),
+        ("idle+drain", "new fans", SICK, "leave"),
+        ("down+not_responding", "Not responding", SICK, "leave"),
+        ("idle+drain", "gpuops: gpu.count: 7", host(("gpu.count", "warn"), ("gpu.ras", "pass")), "leave"),
+        ("idle+drain", "gpuops: link.peer: x", host(("link.peer", "pass"), level="standard"), "resume"),
+        ("idle+drain", "gpuops: link.peer: x", host(("link.peer", "pass"), all_devices=False), None),
+        ("idle+drain", "gpuops: link.peer@burn_in: x", host(("link.peer", "pass"), level="standard"), "leave"),
+        ("idle+drain", "gpuops: link.peer@burn_in: x", host(("link.peer", "pass"), level="burn_in"), "resume"),
+    ],
+)
+def test_a_node_that_is_out_of_service(state, reason, result, expected):
+    assert kinds(nodes(node("n1", state, reason)), n1=result).get("n1") == expected
+
+
+def test_a_new_reason_keeps_the_checks_that_are_not_cleared_yet():
+    known = nodes(node("n1", "idle+drain", "gpuops: compute.exact: wrong"))
+    assert drain.plan(known, {"n1": SICK}, 0.25)[0].text == "gpuops: pcie.link,compute.exact: It is bad."
+
+
+def test_the_share_counts_our_drains_among_all_gpu_nodes():
+    known = nodes(
+        node("n0", "idle+drain", OURS), node("n7", "idle+drain", "fans"), node("c1", gpus=0), node("c2", gpus=0)
+    )
+    assert kinds(known, 0.3, n1=SICK, n2=SICK) == {"n1": "drain", "n2": "leave"}
+    assert kinds(known, 0.3, n1=SICK, n2=SICK, n0=WELL) == {"n0": "resume", "n1": "drain", "n2": "drain"}
+    assert kinds(known, 0, n1=SICK) == {"n1": "leave"}
+
+
+def test_a_fault_of_most_nodes_drains_none_and_hides_no_other():
+    hosts = {f"n{number}": host(("gpu.count", "fail")) for number in range(7)}
+    moves = kinds(nodes(), **hosts, n7=host(("gpu.count", "fail"), ("gpu.ras", "fail")))
+    assert [name for name, kind in moves.items() if kind != "leave"] == ["n7"]
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([SICK, WELL])), min_size=1, max_size=30), st.floats(0, 1))
+def test_no_plan_adds_a_drain_beyond_the_share(rows, share):
+    known = {f"n{n}": node(f"n{n}", *(("idle+drain", OURS) if out else ())) for n, (out, _own) in enumerate(rows)}
+    moves = list(kinds(known, share, **{f"n{n}": own for n, (_out, own) in enumerate(rows)}).values())
+    after = sum(out for out, _own in rows) - moves.count("resume") + moves.count("drain")
+    assert "drain" not in moves or after <= share * len(rows) + 1e-6
+
+
+def test_hosts_are_found_by_address_or_short_name():
+    hosts = {"10.0.0.1": SICK, "n2.example.org": SICK, "stranger": SICK}
+    assert kinds(nodes(), 1, **hosts) == {"n1": "drain", "n2": "drain", "stranger": "leave"}
+
+
+class Crowded:
+    """A Slurm in which another run drains a node just as we drain ours."""
+
+    def __init__(self):
+        self.known = nodes(count=4)
+
+    def nodes(self, *_name):
+        return dict(self.known)
+
+    def run(self, _update, name, state, reason=""):
+        name = name.removeprefix("NodeName=")
+        self.known[name] = node(name, "idle+drain", reason[7:]) if state == "State=DRAIN" else node(name)
+        self.known["n3"] = node("n3", "idle+drain", OURS)
+
+
+def test_a_drain_that_lost_the_race_is_taken_back():
+    slurm = Crowded()
+    (move,) = drain.act(slurm, slurm.nodes(), drain.plan(slurm.nodes(), {"n1": SICK}, 0.25), 0.25)
+    assert (move.kind, [name for name, each in slurm.known.items() if each.reason]) == ("leave", ["n3"])
+
+
+def test_a_reason_that_a_person_has_just_set_stays():
+    slurm, seen = Crowded(), nodes(node("n1", "idle+drain", OURS))
+    slurm.known["n1"] = node("n1", "idle+drain", "fans")
+    drain.act(slurm, seen, drain.plan(seen, {"n1": WELL}, 0.25), 0.25)
+    assert slurm.known["n1"].reason == "fans"
+
+
+def test_a_share_as_people_write_it():
+    assert {drain.read_share(value, "x") for value in (0.1, "0.1", ".1", "10%", " 10 % ")} == {0.1}
+    for value in (10, "101%", -0.1, True, "nan", "a tenth"):
+        with pytest.raises(InputError, match="Give a share"):
+            drain.read_share(value, "x")
