@@ -9,3 +9,9 @@
         name: [systemd, podman, crun]
         install_recommends: false
         update_cache: true
+
+    - name: Let the user open the GPUs
+      ansible.builtin.user:
+        name: ops
+        groups: render
+        append: true

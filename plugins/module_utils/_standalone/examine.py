@@ -30,7 +30,7 @@ def examine(settings: Mapping[str, Any], unattended: bool, starting: Sequence[st
     arguments = {
         "root": root,
         "expect": {**usual, **settings["rocm_expect"]},
-        "users": settings["rocm_users"],
+        "users": settings["rocm_users"] or (["root"] if unattended else []),  # not whoever once started slurmd
         "engine": settings["rocm_container_engine"] if root == "/" else None,
         "skip": [check for check in suite.ids if matches(check, settings["validate_skip"])],
         "timeout": min(settings["validate_read_timeout"], MOST_SECONDS),
