@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -20,32 +20,39 @@ class ActionModule(ActionBase):
         result = {**super().run(tmp, task_vars), "changed": False, "rebooted": False}
         spec = {"timeout": {"type": "int", "default": 1800}, "job_wait": {"type": "int", "default": 0}}
         arguments = self.validate_argument_spec(spec)[1]
-        before = self._output(f"cat {BOOT_ID}")
+        before, _booting = self._boot()
         if not before:
             return {**result, "failed": True, "msg": f"{BOOT_ID} cannot be read, so a reboot could not be proven."}
         if Path(BOOT_ID).exists() and Path(BOOT_ID).read_text().strip() == before:
             return {**result, "msg": "This playbook runs on its kernel, and would end with it. Reboot it yourself."}
-        with contextlib.suppress(AnsibleConnectionFailure):  # the node may go down before it has answered
-            started = self._execute_module(module_args=arguments, task_vars=task_vars)
-            if "actions" in started and (started.get("failed") or not started["changed"] or self._task.check_mode):
-                return {**result, **started}
-            if "actions" not in started and (self._task.check_mode or 0 <= started.get("rc", 1) < 128):
-                return {**result, **started}  # it never ran; a signal means that the shutdown ended it
+        if self._task.check_mode:
+            return {**result, **self._execute_module(module_args=arguments, task_vars=task_vars)}
+        try:
+            answer = self._execute_module(module_args=arguments, task_vars=task_vars)
+            # The shutdown may end the module, or the connection, before the answer is out.
+            cut_off = "actions" not in answer and not 0 <= answer.get("rc", 1) < 128
+            if not cut_off and (answer.get("failed") or not answer.get("changed")):
+                return {**result, **answer}
+        except AnsibleConnectionFailure:
+            pass
         self._connection._shell.tmpdir = None
         return {**result, "changed": True, **self._wait(before, arguments["timeout"])}
 
-    def _output(self, command: str) -> str:
-        return self._low_level_execute_command(command, sudoable=False)["stdout"].strip()
+    def _boot(self) -> tuple[str, bool]:
+        """The node's boot id, and whether it is still booting. A login script may print words of its own."""
+        command = f"echo boot=$(cat {BOOT_ID}) $(systemctl is-system-running)"
+        found = re.search(r"boot=([\w-]+) ?(\w*)", self._low_level_execute_command(command, sudoable=False)["stdout"])
+        return (found[1], found[2] in BOOTING) if found else ("", False)
 
     def _wait(self, before: str, timeout: int) -> dict[str, Any]:
         deadline = time.monotonic() + timeout
         while True:
             try:
                 self._connection.reset()
-                now, *state = self._output(f"cat {BOOT_ID} && systemctl is-system-running").split() or [""]
+                now, booting = self._boot()
             except AnsibleError:
-                now, state = "", []
-            if now not in ("", before) and not set(state) & set(BOOTING):
+                now, booting = "", False
+            if now not in ("", before) and not booting:
                 return {"rebooted": True}
             if time.monotonic() >= deadline:
                 break

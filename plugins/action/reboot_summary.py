@@ -10,7 +10,7 @@ from ..plugin_utils._action import ControllerAction
 
 class ActionModule(ControllerAction):
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        due = _reboots.due({name: variables["hostvars"][name] for name in variables["ansible_play_hosts_all"]})
+        due = _reboots.due({name: variables["hostvars"].raw_get(name) for name in variables["ansible_play_hosts_all"]})
         if due:
             self._display.display(f"\n{_reboots.summary(due)}\n\n")
         return {"due": {name: list(waiting.reasons) for name, waiting in due.items()}}

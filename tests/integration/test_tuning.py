@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.lab import Lab
-from tests.lab.play import role, state
+from tests.lab import SETTINGS, Lab
+from tests.lab.play import playbook, role, state
 from tests.support.reboots import reboots
 from tests.support.tuning import give_grub
 
@@ -35,10 +35,15 @@ def test_parameters_join_the_users_wait_for_a_reboot_and_go_again(lab):
     assert due in role("host_tuning", host, "--check", rocm_allow_reboot=True).passed().text
     assert state(host) == untouched
 
-    assert due in role("host_tuning", host).passed().text
+    site = {**SETTINGS, "rocm_report_dir": lab.folder / "reports"}
+    unfit = playbook("site.yml", [host], "-t", "host_tuning,validate", **site).refused("0 of 1 nodes are fit")
+    assert due in unfit.text.rpartition("Report:")[2]
     assert f"ro console=tty1 pci=noaer {AMD} quiet" in host.run(f"grub-script-check {MENU} && cat {MENU}").stdout
 
-    assert "needs a reboot" not in role("host_tuning", host, rocm_allow_reboot=True).passed().text
+    two_reasons = {"rocm_allow_reboot": True, "reboot_reason": "The firmware is new."}
+    assert (
+        "needs a reboot" not in playbook("playbooks/node.yml", [host], "-t", "host_tuning", **two_reasons).passed().text
+    )
     assert AMD in host.run("cat /proc/cmdline").stdout
 
     assert role("host_tuning", host, rocm_allow_reboot=True).passed().changed == {"debian": 0}

@@ -30,7 +30,7 @@ def upgrade(hosts, *flags, **variables):
 def test_it_stops_at_the_batch_that_is_worse_and_goes_on_after_a_repair(lab):
     hosts = first, busy, harmed, last = [lab.add(f"node{n}", faults=["gpu_busy"] * (n == 2)) for n in (1, 2, 3, 4)]
     give_writable_sys(harmed)
-    for host in hosts:
+    for host in (first, harmed, last):
         give_grub(host, at_boot=f"echo 8 > {WIDTH}" if host is harmed else "")
 
     stopped = upgrade(hosts, upgrade_batches="1, 2, 1")
@@ -40,7 +40,8 @@ def test_it_stops_at_the_batch_that_is_worse_and_goes_on_after_a_repair(lab):
         "node2: Left out. The GPUs are in use by",
         "node4: Not touched.",
     )
-    assert list(map(reboots, hosts)) == [1, 0, 1, 0]
+    assert stopped.output.count("PLAY [Upgrade a batch]") == 2
+    assert list(map(reboots, (first, harmed, last))) == [1, 1, 0]
     assert [stopped.changed[host.name] for host in (busy, last)] == [0, 0]
 
     # The harm is no new normal.
@@ -49,7 +50,7 @@ def test_it_stops_at_the_batch_that_is_worse_and_goes_on_after_a_repair(lab):
     harmed.run(f"echo 16 > {WIDTH}")
     done = upgrade([harmed, last], upgrade_batches="100%").passed()
     assert "2 of 2 nodes are upgraded" in done.text
-    assert list(map(reboots, hosts)) == [1, 0, 1, 1]
+    assert list(map(reboots, (first, harmed, last))) == [1, 1, 1]
     assert "pcie_aspm=off" in last.run("cat /proc/cmdline").stdout
 
     more = {"host_tuning_kernel_parameters": "nowatchdog", "rocm_allow_reboot": False}
