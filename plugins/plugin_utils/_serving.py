@@ -10,6 +10,9 @@ from ..module_utils._parse.text import clean_lines
 from ..module_utils._serve.unit import name_of
 from ._diagnose.explain import explain
 
+_ERROR = re.compile(r"(Error|Exception|error):|Error response")
+_NOISE = re.compile(r"no such container", re.I)  # from the unit's own tidying
+
 
 def describe_failure(failure: Mapping[str, str]) -> str:
     lines = [f"The server {failure['name']} failed. {failure['summary']}"]
@@ -17,7 +20,9 @@ def describe_failure(failure: Mapping[str, str]) -> str:
     for each in causes:
         lines += [f"Cause: {each['cause']}", f"  Log: {each['line']}", f"  Fix: {each['fix']}"]
     # The last error only says that an earlier one happened.
-    first = next((line for line in clean_lines(failure["log"]) if re.search(r"(Error|Exception|error)\b:", line)), None)
+    first = next(
+        (line for line in clean_lines(failure["log"]) if _ERROR.search(line) and not _NOISE.search(line)), None
+    )
     if first and first not in (each["line"] for each in causes):
         lines.append(f"Its first error: {first}")
     return "\n".join([*lines, failure["outcome"], f"Whole log: journalctl -u {name_of(failure['name'])}"])
@@ -35,4 +40,4 @@ def describe_servers(host: str, servers: Sequence[Mapping[str, Any]], simulated:
         ]
         if server["completion"] is not None:
             lines.append(f"    It completed a prompt with {str(server['completion'])!r}")
-    return "\n".join(lines) or f"{host}  has none of these servers"
+    return "\n".join(lines) or f"{host}  serves nothing that this run lists"

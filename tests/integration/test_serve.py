@@ -200,7 +200,7 @@ def test_two_servers_swap_places_while_a_third_that_never_worked_is_removed(host
     found = [(each["url"], each["gpus"], each["completion"]) for each in result["servers"]]
     assert found == [("http://127.0.0.1:8001/v1", [0], "one"), ("http://127.0.0.1:8000/v1", [1], "two")]
     assert "It lists the model, and answered a completion" in result["msg"] and "c has never worked" in result["msg"]
-    assert host.run("podman ps --all --format '{{.Names}}' | sort").stdout.split() == ["vllm-a", "vllm-b"]
+    assert host.run("podman ps --all --format '{{.Names}}' | sort").stdout.split() == ["gpuops-vllm-a", "gpuops-vllm-b"]
     assert host.run("ls /var/lib/gpuops/claims; cat /run/services/errors").stdout.split() == [
         "vllm.a.json", "vllm.b.json",
     ]  # fmt: skip

@@ -82,6 +82,7 @@ def test_a_public_address_needs_a_key(host, monkeypatch):
         ("vllm", {"env": {"A": "1\nExecStart=x"}}, "one line"),
         ("vllm", {"hub_url": f"https://me:{SECRET}@hub"}, "login in a URL"),
         ("vllm", {"api_key": f"{SECRET} {SECRET}"}, "no space"),
+        ("vllm", {"api_key": [SECRET]}, "must be text"),
         ("vllm", {"servers": [{"name": "a", "api_key": SECRET}]}, "has a secret"),
         ("vllm", {"servers": {"a": {"api_key": SECRET}}}, "each with a name"),
         ("vllm", {"servers": [{"name": "../a"}]}, "Use up to 48 letters"),
@@ -135,7 +136,8 @@ def test_each_error_of_vllm_is_explained_as_itself_alone(error):
 
 
 def test_an_unknown_error_is_shown_by_its_first_line():
-    log = "INFO non-default args: {'trust_remote_code': True}\nKeyError: 'rope'\nRuntimeError: Engine core failed."
+    log = "INFO non-default args: {'trust_remote_code': True}\nError: No such container: a\n"
+    log += "KeyError: 'rope'\nRuntimeError: Engine core failed."
     said = describe_failure({"name": "a", "summary": "It died.", "log": log, "outcome": "Undone."})
     assert "Its first error: KeyError: 'rope'" in said and "Cause" not in said
 

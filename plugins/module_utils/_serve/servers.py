@@ -165,6 +165,8 @@ def is_public(server: Server) -> bool:
 def secret(value: Any, variable: str) -> str | None:
     """Without the line end that a file or a vault leaves on it."""
     text = str(value or "").strip("\ufeff \t\r\n")
-    if text and not re.fullmatch(r"[!-~]{8,1024}", text):
-        raise InputError(f"{variable} must have 8 to 1024 ASCII characters and no space (it is secret, so not shown).")
+    if isinstance(value, (list, dict, float)) or (text and not re.fullmatch(r"[!-~]{8,1024}", text)):
+        raise InputError(
+            f"{variable} must be text of 8 to 1024 ASCII characters and no space (it is secret, so not shown)."
+        )
     return text or None

@@ -68,7 +68,8 @@ def _volumes(server: Server, model: Model, folder: str) -> list[str]:
 def text(
     server: Server, model: Model, layout: Layout, engine: _containers.Engine, image: str, folder: str, hub_url: str
 ) -> str:
-    container, volumes = f"vllm-{server['name']}", _volumes(server, model, folder)
+    # The unit removes whatever has the container's name, so that is not one that people would choose.
+    container, volumes = f"gpuops-vllm-{server['name']}", _volumes(server, model, folder)
     flags = ["--rm", f"--env={KEY_VARIABLE}", *(f"--volume={volume}" for volume in volumes)]
     minors = [minor for gpu in layout.gpus for minor in gpu.render_minors]
     run, env = command(server, model, layout.size, folder), variables(server, folder, hub_url)

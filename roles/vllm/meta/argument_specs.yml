@@ -43,13 +43,14 @@ argument_specs:
       vllm_env:
         description: Environment variables of the server. Not for secrets.
         type: raw
+      # Raw, because before ansible-core 2.19 a !vault value does not pass for a string.
       vllm_api_key:
         description: The key that clients must send. Default is C(VLLM_API_KEY) on the controller, else none.
-        type: str
+        type: raw
         no_log: true
       vllm_hf_token:
         description: The token for gated and private models. Default is C(HF_TOKEN) on the controller.
-        type: str
+        type: raw
         no_log: true
       vllm_hub_url:
         description: The Hugging Face hub, or a mirror.
