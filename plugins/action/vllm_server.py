@@ -28,7 +28,7 @@ class ActionModule(ActionBase):
             result["msg"] = "\n\n".join(map(describe_failure, result["failures"]))
             for failure in result["failures"]:
                 failure["log"] = "\n".join(failure["log"].splitlines()[-15:])
-        if "servers" in result:
+        if "servers" in result and (result["servers"] or not result.get("failed")):
             result["summary"] = _printable(describe_servers(host, result["servers"], result["simulated"]))
         return result
 

@@ -86,7 +86,7 @@ failures:
 summary:
   description: The servers, in words.
   type: str
-  returned: unless the settings were refused
+  returned: on success, or when a server answers
 simulated:
   description: Whether the node's hardware is simulated.
   type: bool

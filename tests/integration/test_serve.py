@@ -193,10 +193,14 @@ def test_settings_that_fail_are_explained_and_undone(host):
     assert "a is back on its last working settings, and answers at http://127.0.0.1:8000/v1" in result["msg"]
 
 
+def test_a_forgotten_key_does_not_open_a_server(host):
+    assert "has an API key, and this run has none" in module(host, {"name": "a", "model": "lab/one"})["msg"]
+
+
 def test_two_servers_swap_places_while_a_third_that_never_worked_is_removed(host):
     swapped = [{"name": "a", "model": "lab/one", "port": 8001, "devices": [0]}, {"name": "b", "model": "lab/two"}]
     host.run("truncate -s 2 /data/hf/hub/models--lab--one/snapshots/*/config.json")  # to be fetched again
-    result = module(host, *swapped, {"name": "c", "model": "lab/mute", "port": 8002})
+    result = module(host, *swapped, {"name": "c", "model": "lab/mute", "port": 8002}, api_key=KEY)
     found = [(each["url"], each["gpus"], each["completion"]) for each in result["servers"]]
     assert found == [("http://127.0.0.1:8001/v1", [0], "one"), ("http://127.0.0.1:8000/v1", [1], "two")]
     assert "It lists the model, and answered a completion" in result["msg"] and "c has never worked" in result["msg"]

@@ -176,3 +176,12 @@ def test_only_the_unnamed_workspace_shares_its_gpus():
     assert [(each["name"], each["share"]) for each in settings("pytorch")["pytorch_workspaces"]] == [("default", True)]
     assert not settings("pytorch", workspaces=[{"name": "a"}])["pytorch_workspaces"][0]["share"]
     assert settings("pytorch", method="venv")["__pytorch_pull"]["rocm_images"] == []
+
+
+def test_a_vault_value_of_an_older_ansible_is_taken_and_not_returned():
+    class Vaulted:
+        def __str__(self):
+            return SECRET
+
+    found = settings("vllm", model="lab/a", host="0.0.0.0", api_key=Vaulted(), hf_token=Vaulted())
+    assert {"vllm_api_key", "vllm_hf_token"}.isdisjoint(found)

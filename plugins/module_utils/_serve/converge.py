@@ -63,6 +63,7 @@ class Run:
         if not systemd.running():
             raise SetupError("The servers are systemd services, and systemd is not running on this node.")
         self.working, self.node = release.last_working(), devices.read()
+        self._keep_keys()
         earlier = next((each.cache_dir for each in self.working.values()), None)
         given = entries.value_of(entries.folder, arguments["cache_dir"], "cache_dir")
         self.folder = given or earlier or cache.default_folder()
@@ -76,6 +77,15 @@ class Run:
             name: _containers.held_name(self.engine, pinned.get(name) or [name], changes.check_mode)
             for name in {each.server["image"] for each in self.planned}
         }
+
+    def _keep_keys(self) -> None:
+        """A run from a shell that lacks VLLM_API_KEY must not open a server that a proxy makes public."""
+        for name in (server["name"] for server in servers.present(self.asked)):
+            if not self.api_key and name in self.working and self.working[name].api_key:
+                raise SetupError(
+                    f"The server {name} has an API key, and this run has none. Set vllm_api_key, or VLLM_API_KEY on "
+                    "the controller. To serve without one, first remove the server with `state: absent`."
+                )
 
     def as_job(self, worker: job.Worker) -> dict[str, Any]:
         """A download stops when the controller has gone. A switch goes on to its end."""

@@ -43,15 +43,13 @@ argument_specs:
       vllm_env:
         description: Environment variables of the server. Not for secrets.
         type: raw
-      # Raw, because before ansible-core 2.19 a !vault value does not pass for a string.
+      # With no_log, ansible-core 2.16 refuses a !vault value. Raw has no error to show one in, and preflight drops both.
       vllm_api_key:
         description: The key that clients must send. Default is C(VLLM_API_KEY) on the controller, else none.
         type: raw
-        no_log: true
       vllm_hf_token:
         description: The token for gated and private models. Default is C(HF_TOKEN) on the controller.
         type: raw
-        no_log: true
       vllm_hub_url:
         description: The Hugging Face hub, or a mirror.
         type: str
