@@ -6,6 +6,11 @@ gpu_nodes:
   vars:
     ansible_user: ops
     rocm_users: [ops, alice]
+    # To change a version later, edit it here and run playbooks/upgrade.yml.
+    amdgpu_driver_version: "30.30.4"
+    rocm_allow_reboot: false # the run then says which nodes need one
+    host_tuning_cpu_governor: performance
+    gpu_partition_compute: SPX
     rocm_container_engine: podman
     container_engine_data_root: /data/containers
     rocm_images: [rocm/primus:v26.4]

@@ -1,5 +1,5 @@
 ---
-# One rented server that already has the driver:
+# One rented server. A driver that works is kept; otherwise one is installed:
 #   ansible-playbook site.yml -i inventories/one-node.yml
 gpu_nodes:
   hosts:

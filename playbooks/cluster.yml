@@ -20,6 +20,7 @@
         - name: Prepare the fabric
           ansible.builtin.import_role:
             name: gpuops.rocm.fabric
+            rolespec_validate: false
       rescue:
         - name: Keep the error for the report
           ansible.builtin.set_fact:

@@ -35,6 +35,7 @@
     - name: Validate
       ansible.builtin.import_role:
         name: gpuops.rocm.validate
+        rolespec_validate: false
       when: not ansible_check_mode
 
 - name: Upgrade a batch
@@ -66,6 +67,7 @@
         - name: Validate again
           ansible.builtin.include_role:
             name: gpuops.rocm.validate
+            rolespec_validate: false
             apply: {tags: always}
           when: __upgrade_batch.measure_again
 
@@ -86,6 +88,7 @@
         - name: Validate
           ansible.builtin.import_role:
             name: gpuops.rocm.validate
+            rolespec_validate: false
           vars:
             validate_baseline: "{{ __upgrade_before.baselines.get(inventory_hostname, '') }}"
             validate_save_baseline: false

@@ -102,6 +102,8 @@ def test_the_drivers_own_refusal_names_monitors(tmp_path, monkeypatch):
 
 def test_modes_are_read_as_typed_and_must_agree_with_the_expectation():
     assert load(["gpu_partition"], {"gpu_partition_compute": " cpx"}, lambda v: v)["gpu_partition_compute"] == "CPX"
+    with pytest.raises(InputError, match="Use one of NPS1"):
+        load(["gpu_partition"], {"gpu_partition_memory": 4}, lambda v: v)
     with pytest.raises(InputError, match="Make them the same"):
         load(
             ["gpu_partition"],

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils._catalog.gpus import COMPUTE_MODES, MEMORY_MODES
 from ...module_utils._errors import InputError
 from ...module_utils._setup.partition import check_pair
 
 
 def check(settings: dict[str, Any]) -> None:
-    modes = {kind: settings[f"gpu_partition_{kind}"] for kind in ("compute", "memory")}
+    modes = {}
+    for kind, known in (("compute", COMPUTE_MODES), ("memory", MEMORY_MODES)):
+        name = f"gpu_partition_{kind}"
+        given = settings[name]
+        modes[kind] = settings[name] = (given or "").strip().upper() or None
+        if modes[kind] and modes[kind] not in known:
+            raise InputError(f"{name} is {given!r}. Use one of {', '.join(known)}.")
     check_pair(**modes)
     for kind, mode in modes.items():
         expected = settings["rocm_expect"].get(f"{kind}_partition")

@@ -6,13 +6,11 @@ argument_specs:
       - Sets modes that the GPUs offer, only while they are idle, and again at each boot. With no mode it does nothing.
     options:
       gpu_partition_compute:
-        description: The compute mode of every GPU.
+        description: The compute mode of every GPU, which is SPX, DPX, TPX, QPX or CPX.
         type: str
-        choices: [SPX, DPX, TPX, QPX, CPX]
       gpu_partition_memory:
-        description: The memory mode of every GPU.
+        description: The memory mode of every GPU, such as NPS1 or NPS4.
         type: str
-        choices: [NPS1, NPS2, NPS3, NPS4, NPS6, NPS8]
       gpu_partition_allow_reload:
         description: Whether the driver may be reloaded, which a new memory mode needs. That resets every GPU.
         type: bool
