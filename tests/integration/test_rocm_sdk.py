@@ -85,8 +85,8 @@ def test_a_run_that_is_killed_is_finished_by_the_next(host):
 def test_a_full_disk_is_named_and_the_next_run_converges(host):
     host.run("cp -a /opt /data/opt && mount -t tmpfs -o size=5m small /opt && cp -a /data/opt/. /opt")
     refused(sdk(host, "7.2.4"), "The disk of /opt is too full")
-    host.run("mount -o remount,size=64m /opt; mount -t tmpfs -o size=1m small /opt/rocm-7.2.4/lib")
-    host.run("mkdir /opt/rocm-7.2.4/share; mount --move /opt/rocm-7.2.4/lib /opt/rocm-7.2.4/share")
+    host.run("mount -o remount,size=64m /opt; mkdir /opt/rocm-7.2.4/share")
+    host.run("mount -t tmpfs -o size=1m small /opt/rocm-7.2.4/share")  # one that fills without warning
     refused(sdk(host, "7.2.4"), "a disk is full")
     host.run("umount /opt/rocm-7.2.4/share")
     passed(sdk(host, "7.2.4"))

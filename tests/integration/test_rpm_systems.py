@@ -28,6 +28,7 @@ def debian():
         host.access = amd_repository.offer(host, "--rpm")
         host.write("/usr/local/sbin/dkms", DKMS, 0o755)
         host.write("/etc/dnf/vars/releasever", "9\n")
+        host.write("/etc/rpm/macros", "%_dbpath /var/lib/rpm\n")  # where zypper looks; Debian's is in the home folder
         host.run("mkdir -p /lib/modules/$(uname -r)/build; rm /etc/os-release")
         yield host
 
@@ -35,7 +36,7 @@ def debian():
 @pytest.fixture(params=SYSTEMS)
 def host(request, debian):
     os_release, folder = SYSTEMS[request.param]
-    debian.run("rm -rf /root/.rpmdb /var/lib/{gpuops-rocm,dkms} /run/gpuops-rocm /opt/* /usr/src/amdgpu-*")
+    debian.run("rm -rf /var/lib/{rpm,gpuops-rocm,dkms} /run/gpuops-rocm /opt/* /usr/src/amdgpu-*")
     debian.run(f"rm -f {folder}/*; rpm --import /srv/amd/rocm/rocm.gpg.key")
     debian.write("/etc/os-release", os_release)
     debian.write(f"{folder}/system.repo", "[system]\nname=system\nbaseurl=file:///srv/amd/system\ngpgcheck=1\n")

@@ -35,7 +35,7 @@ BOOT_FILES = (
 UNIT_TEXT = f"""{HEADER}[Unit]
 Description=Load the amdgpu driver once the system is up
 After=network.target
-Before={JOB_STARTERS} display-manager.service gpuops-gpu-partition.service
+Before={JOB_STARTERS} display-manager.service
 
 [Service]
 Type=oneshot
