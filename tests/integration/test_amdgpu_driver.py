@@ -128,3 +128,12 @@ def test_the_distributions_driver_replaces_amds_on_request(host):
     assert "ok installed" in host.run("dpkg -s firmware-amd-graphics").stdout
     again = passed(driver(host, source="distribution"))
     assert (again["actions"], again["reboot_reasons"]) == ([], result["reboot_reasons"])
+
+
+def test_a_first_build_that_fails_leaves_the_working_driver_in_peace(host):
+    host.run("rm -rf /run/gpuops-rocm")
+    show_driver(host, "")
+    refused(driver(host, version=amd_repository.BROKEN), "drm_gone_in_this_kernel", "was removed again")
+    assert host.run("dpkg --audit; dkms status; grep -rl amdgpu /etc/apt/sources.list.d", check=False).stdout == ""
+    again = passed(driver(host))
+    assert (again["actions"], again["reboot_reasons"]) == ([], [])

@@ -37,7 +37,7 @@ def debian():
 def host(request, debian):
     os_release, folder = SYSTEMS[request.param]
     debian.run("rm -rf /var/lib/{rpm,gpuops-rocm,dkms} /run/gpuops-rocm /opt/* /usr/src/amdgpu-*")
-    debian.run(f"rm -f {folder}/*; rpm --import /srv/amd/rocm/rocm.gpg.key")
+    debian.run(f"rm -f {folder}/*; rpm --import /srv/amd/rocm/rocm.gpg.key; rpm -i /srv/amd/system/*/filesystem-*")
     debian.write("/etc/os-release", os_release)
     debian.write(f"{folder}/system.repo", "[system]\nname=system\nbaseurl=file:///srv/amd/system\ngpgcheck=1\n")
     debian.manager, debian.folder = request.param, folder

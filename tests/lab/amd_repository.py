@@ -217,7 +217,7 @@ def build_rpms():
     rpm_repository([TOP / f"rocm/{system}/7.2.4/main" for system in ("el9", "zyp")], rocm("7.2.4"))
     folders = [TOP / f"rocm/core/packages/{system}/x86_64" for system in ("rhel9", "sles15")]
     rpm_repository(folders, [each for release in CORE for each in core(release)[:2]])
-    names = ("dkms", "libatomic", "libquadmath", "libatomic1", "libquadmath0")
+    names = ("filesystem", "dkms", "libatomic", "libquadmath", "libatomic1", "libquadmath0")
     rpm_repository([TOP / "system"], [Package(name, "1-1") for name in names])
 
 

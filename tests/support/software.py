@@ -9,6 +9,7 @@ from tests.lab import SETTINGS, TEST_PYTHON
 from tests.sim import write_node
 from tests.support.ansible import CHECKOUT, ansible
 
+PACKAGE = "ansible_collections.gpuops.rocm.plugins"
 # Give these to Lab.add. A module then costs a fraction of a playbook.
 MOUNTS = {**TEST_PYTHON, CHECKOUT / "plugins": "/srv/collections/ansible_collections/gpuops/rocm/plugins"}
 # modprobe(8) says nothing when it succeeds. This one loads nothing, and needs what the real one would.
@@ -20,9 +21,8 @@ echo "$*" >> /run/modprobe.calls
 
 def module(host, name, check_mode=False, before="", **arguments):
     """The module's result, or None if it was killed. ``before`` is Python that runs first."""
-    package = "ansible_collections.gpuops.rocm.plugins"
-    code = f"from {package}.module_utils._setup import packages\n{before}\n"
-    code += f"from {package}.modules.{name} import main\nmain()"
+    code = f"from {PACKAGE}.module_utils._setup import packages\n{before}\n"
+    code += f"from {PACKAGE}.modules.{name} import main\nmain()"
     done = host.run(
         f"PYTHONPATH=/srv/collections PYTHONPYCACHEPREFIX=/tmp/pyc {sys.executable} -c {shlex.quote(code)}",
         stdin=json.dumps({"ANSIBLE_MODULE_ARGS": {**arguments, "_ansible_check_mode": check_mode}}),
@@ -73,13 +73,14 @@ def modprobe_calls(host):
 
 
 def show_driver(host, version, profile="mi355x"):
-    """Have the host's /sys show this module as loaded, or with None no driver."""
-    fresh = write_node(host.node.with_name("next"), profile, [] if version else ["driver_unloaded"])
-    if version:
+    """Have the host's /sys show this module as loaded: "" is the distribution's, and None is no driver."""
+    fresh = write_node(host.node.with_name("next"), profile, ["driver_unloaded"] if version is None else [])
+    if version is not None:
         (fresh / "sys/module/amdgpu/version").write_text(f"{version}\n")
-    for name in ("bus", "class", "devices", "module"):
-        shutil.rmtree(host.node / "sys" / name)
-        (fresh / "sys" / name).rename(host.node / "sys" / name)
+    for name in ("bus", "class/kfd", "devices", "module"):
+        shutil.rmtree(host.node / "sys" / name, ignore_errors=True)
+        if (fresh / "sys" / name).exists():
+            (fresh / "sys" / name).rename(host.node / "sys" / name)
     shutil.rmtree(fresh)
 
 

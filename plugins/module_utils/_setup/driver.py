@@ -76,7 +76,8 @@ class Run:
 
     def _plan(self) -> str:
         node, source, ours = self.node, self.options["source"], bool(self.record.get("ours"))
-        if not driver_plan.concerns_packages(node, self.version, source, ours):
+        replaced = self.as_loaded.get("package") is not None
+        if not replaced and not driver_plan.concerns_packages(node, self.version, source, ours):
             return driver_plan.KEEP
         forbidding = [word for word in node.host.cmdline or () if re.match(FORBIDS_DRIVER, word)]
         if self.broken and forbidding:
@@ -106,15 +107,16 @@ class Run:
     def _use_distributions(self) -> None:
         if self.package or self.broken:
             self.installer.install_distributions()
-        if self.package or self.changes.actions:
-            self._note_package()
+        if self.broken and self.node.driver.loaded and self.changes.actions:
+            self.as_loaded.set(without_firmware=True)
         if self.package or self.record.get("ours"):
+            self._note_package()
             self.installer.remove()
             self.package = None
 
     def _note_package(self) -> None:
         if self.node.driver.loaded and self.as_loaded.get("package") is None:
-            self.as_loaded.set(package=self.package.version if self.package else "another")
+            self.as_loaded.set(package=self.package.version if self.package else "")
 
     def _refuse_unsigned(self) -> None:
         if self.node.driver.secure_boot:
@@ -144,7 +146,7 @@ class Run:
 
     def _compare_with_loaded(self, pinned: bool) -> None:
         loaded, package = self.node.driver.version, self.package
-        now = package.version if package else None
+        now = package.version if package else ""
         differs = (
             pinned and package is not None and package.module and not software.starts_with(loaded or "", package.module)
         )
@@ -152,6 +154,8 @@ class Run:
             wanted = f"The driver {package.release or package.version}" if package else "The distribution's driver"
             running = f"the module {loaded}" if loaded else "the distribution's module"
             self.reasons.insert(0, f"{wanted} is installed, and {running} from before is still loaded.")
+        elif self.as_loaded.get("without_firmware"):
+            self.reasons.append("The driver was loaded before its firmware was installed.")
 
     def _remark(self, plan: str) -> None:
         warn, newest = self.changes.warnings.append, self.kernels[-1]

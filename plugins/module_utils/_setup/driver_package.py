@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -62,13 +63,17 @@ class Installer:
         return Source(self.changes, self.packages, self.access, REPOSITORY, location)
 
     def install(self, source: Source, release: str, old: Installed | None) -> Installed:
+        held, ours = self.record.get("holds", []), self.record.get("ours", False)
         self.record.set(ours=True)
-        dkms.prepare(self.packages, self.kernels)
-        held = self.record.get("holds", [])
         try:
+            dkms.prepare(self.packages, self.kernels)
             self._put(source, release)
-        except dkms.BuildError as error:
-            raise SetupError(f"{error}\n{self._go_back(old, held)}") from None
+        except SetupError as error:
+            outcome = f"\n{self._go_back(old)}" if isinstance(error, dkms.BuildError) else ""
+            with contextlib.suppress(SetupError, OSError):  # a run that asks for nothing must not try again
+                self.record.set(ours=ours)
+                self.hold(held)
+            raise SetupError(f"{error}{outcome}") from None
         return Installed("new" if self.changes.check_mode else self.record.get("package"), release)
 
     def _put(self, source: Source, release: str) -> None:
@@ -85,16 +90,15 @@ class Installer:
             self.record.set(release=release, package=version)
             self.build(version)
 
-    def _go_back(self, old: Installed | None, held: Sequence[str]) -> str:
+    def _go_back(self, old: Installed | None) -> str:
         """A package that cannot be configured would fail every later run of apt, and the next boot has no driver."""
         try:
-            self.packages.remove([PACKAGE])
             if not (old and old.release):
-                self.record.set(release=None)
+                self.remove()
                 return "The package was removed again."
+            self.packages.remove([PACKAGE])
             release = software.exact_driver(old.release)
             self._put(self.source(release), release)
-            self.hold(held)
         except SetupError as error:
             return f"Do not reboot: the earlier state could not be restored. {error}"
         return f"The driver {release} was put back."

@@ -29,7 +29,7 @@ def read_version(version: Any, source: str, name: str) -> str | None:
         return None
     if source == "distribution":
         raise InputError(f"{name} chooses among AMD's releases, and the source is distribution. Unset one of the two.")
-    driver = next((each for each in software.DRIVERS if software.starts_with(each.module, wanted)), None)
+    driver = next((each for each in software.DRIVERS if software.starts_with(wanted, each.module)), None)
     if software.driver_of_release(wanted) is None and (driver or 7 <= software.numbers(wanted)[0] < 30):
         kind = f"the module version of the release {driver.release}" if driver else "a release of ROCm"
         usual = software.exact_driver(software.USUAL_DRIVER)

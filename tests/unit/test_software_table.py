@@ -1,0 +1,236 @@
+"""The compatibility table, AMD's addresses and names, and the variables that choose among them."""
+
+import re
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._catalog import compatibility, gpus, repositories, software
+from ansible_collections.gpuops.rocm.plugins.module_utils._catalog.compatibility import Machine
+from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._setup import amd_repository
+from ansible_collections.gpuops.rocm.plugins.module_utils._setup.driver_package import release_of
+from ansible_collections.gpuops.rocm.plugins.module_utils._setup.packages import System
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import load
+
+from tests.sim import write_node
+from tests.support.ansible import CHECKOUT
+from tests.support.nodes import check, complaints
+
+LIKE = {"linuxmint": "ubuntu debian", "rocky": "rhel", "almalinux": "rhel", "ol": "fedora"}
+# As on AMD's install pages. For each system: the driver's folder, that of ROCm up to 7.2, the Core SDK's, the suite.
+DOCUMENTED = {
+    "ubuntu 22.04": ("ubuntu", "apt/{}", "ubuntu2204", "jammy"),
+    "ubuntu 24.04": ("ubuntu", "apt/{}", "ubuntu2404", "noble"),
+    "ubuntu 26.04": ("ubuntu", None, "ubuntu2604", "resolute"),
+    "debian 12": ("ubuntu", "apt/{}", "debian12", "jammy"),
+    "debian 13": ("ubuntu", "apt/{}", "debian13", "noble"),
+    "rhel 8.10": ("el/8.10/main/x86_64", "el8/{}/main", "rhel8/x86_64", ""),
+    "rhel 9.4": ("el/9.4/main/x86_64", "el9/{}/main", "rhel9/x86_64", ""),
+    "rhel 9.6": ("el/9.6/main/x86_64", "el9/{}/main", "rhel9/x86_64", ""),
+    "rhel 10.0": ("el/10/main/x86_64", "el10/{}/main", "rhel10/x86_64", ""),
+    "rocky 9.7": ("el/9.7/main/x86_64", "el9/{}/main", "rhel9/x86_64", ""),
+    "ol 8.10": ("el/8/main/x86_64", "el8/{}/main", "rhel8/x86_64", ""),
+    "ol 9.7": ("el/9.7/main/x86_64", "el9/{}/main", "rhel9/x86_64", ""),
+    "ol 10.1": ("el/10/main/x86_64", "el10/{}/main", "rhel10/x86_64", ""),
+    "sles 15.7": ("sle/15.7/main/x86_64", "zyp/{}/main", "sles15/x86_64", ""),
+    "sles 16.0": ("sle/16.0/main/x86_64", None, "sles16/x86_64", ""),
+}
+
+
+def platform(system, codename=""):
+    name, version = system.split()
+    text = f'ID={name}\r\nID_LIKE="{LIKE.get(name, "")}"\r\nVERSION_ID="{version}"\r\nUBUNTU_CODENAME={codename}'
+    return amd_repository.platform(System.parse(text))
+
+
+def urls(location):
+    return f"{location.site}/{location.path}", f"{location.site}/{location.key_path}"
+
+
+@pytest.mark.parametrize("system", DOCUMENTED)
+def test_the_addresses_are_the_documented_ones(system):
+    driver, legacy, core, suite = DOCUMENTED[system]
+    here, key = platform(system), "https://repo.radeon.com/rocm/rocm.gpg.key"
+    for release, folder in {"6.4.3": "6.4.3", "30.10.0": "30.10", "30.30.4": "30.30.4", "31.50.0": "31.50"}.items():
+        assert urls(repositories.driver(here, release)) == (f"https://repo.radeon.com/amdgpu/{folder}/{driver}", key)
+    assert repositories.driver(here, "31.50.0").suite == suite
+    for release, folder in {"6.4.3": "6.4.3", "7.0.0": "7.0", "7.2.4": "7.2.4"}.items() if legacy else ():
+        assert urls(repositories.rocm(here, release)) == (f"https://repo.radeon.com/rocm/{legacy.format(folder)}", key)
+    top = "https://repo.amd.com/rocm/packages-multi-arch"
+    assert urls(repositories.rocm(here, "7.14.0")) == (f"{top}/{core}", f"{top}/gpg/rocm.gpg")
+    top = "https://stable.repo.amd.com/rocm"
+    assert urls(repositories.rocm(here, "10.0.0")) == (f"{top}/core/packages/{core}", f"{top}/gpg/packages.gpg")
+    refusals = [each.known_bad for each in compatibility.against_rocm(Machine((), *system.split()), "7.2.4", None)]
+    assert refusals == ([] if legacy else [True])
+
+
+def test_every_system_that_amd_packages_for_is_among_those():
+    covered = {software.system(*system.split()) for system in DOCUMENTED}
+    assert [each.id for each in software.SYSTEMS if each not in covered] == ["azurelinux"]
+    assert platform("linuxmint 22.1", "noble") == platform("ubuntu 24.04")
+
+
+@pytest.mark.parametrize(
+    ("release", "full", "targets", "names", "prefix"),
+    [
+        ("7.2.0", True, ["gfx942"], "rocm7.2.0", "/opt/rocm-7.2.0"),
+        ("6.4.3", False, [], "rocm-hip-runtime6.4.3 amd-smi-lib6.4.3", "/opt/rocm-6.4.3"),
+        ("7.14.0", True, ["gfx1030"], "amdrocm-core-sdk7.14-gfx1030", "/opt/rocm/core-7.14"),
+        ("10.0.0", False, ["gfx950", "gfx942"], "amdrocm10.0-gfx942 amdrocm10.0-gfx950", "/opt/rocm/core-10.0"),
+        ("10.0.0", False, ["gfx942", "gfx1300"], "amdrocm10.0", "/opt/rocm/core-10.0"),
+        ("10.0.0", True, [], "amdrocm-core-sdk10.0", "/opt/rocm/core-10.0"),
+    ],
+)
+def test_the_package_names_are_the_documented_ones(release, full, targets, names, prefix):
+    assert repositories.rocm_packages(release, full, targets) == names.split()
+    assert repositories.rocm_prefix(release) == prefix
+
+
+@pytest.mark.parametrize(
+    ("package", "firmware", "release"),
+    [
+        ("1:6.7.0.60103-1787201.22.04", "", "6.1.3"),
+        ("1:6.10.5.60302-2109964.22.04", "1:6.10.5.60302-2109964.22.04", "6.3.2"),
+        ("1:6.14.14.30100100-2212064.24.04", "", "30.10.1"),
+        ("6.14.14-2226257.el10", "30.10.2.0.3010200-2226257.el10", "30.10.2"),
+        ("6.14.14-2226257.el10", "", "30.10"),
+        ("1:6.19.14.31400000-2364437.24.04", "1:31.40.0.0.31400000-2364437.24.04", "31.40.0"),
+        ("1:8.0-custom", "", None),
+    ],
+)
+def test_a_packages_release_is_read_from_real_versions(package, firmware, release):
+    assert release_of({"amdgpu-dkms": package, "amdgpu-dkms-firmware": firmware}) == release
+
+
+def machine(model="MI300X", system="ubuntu 24.04", kernel="6.8.0-60-generic"):
+    return Machine((model,), *system.split(), (kernel,))
+
+
+@pytest.mark.parametrize(
+    ("node", "driver", "rocm", "known_bad", "words"),
+    [
+        (machine(), "30.30.3", "7.2.0", None, ""),
+        (machine(), "30.30.3", "10.0.1", None, ""),
+        (machine(kernel="6.17.0-8-generic"), "30.20.1", None, None, ""),
+        (machine(), "30.30.3", "6.2.4", True, "for ROCm 6.3 to 10.0"),
+        (machine(), "6.3.3", "7.1.1", True, "for ROCm 6.1 to 7.0"),
+        (machine(), "6.4.3", "11.0.0", True, "not for 11.0.0"),
+        (machine("MI325X"), "6.2.4", None, True, "needs 6.10.5"),
+        (machine(kernel="6.17.0-6-generic"), "30.10.2", None, True, "does not build"),
+        (machine(system="ubuntu 26.04"), "30.30.4", None, True, "no packages"),
+        (machine(), "30.30.3", "10.1.0", False, "not for 10.1.0"),
+        (machine(), "31.50.0", "7.2.4", False, "for ROCm 10.0, not"),
+        (machine(), "32.10.0", "7.2.4", False, "not in the compatibility table"),
+        (machine(kernel="6.18.2"), "30.30.4", None, False, "up to Linux 6.17"),
+    ],
+)
+def test_a_bad_pair_is_told_from_one_beyond_the_table(node, driver, rocm, known_bad, words):
+    found = list(compatibility.against_driver(node, driver, rocm))
+    assert [each.known_bad for each in found] == ([] if known_bad is None else [known_bad])
+    assert all(words in each.text for each in found)
+
+
+@pytest.mark.parametrize(
+    ("node", "rocm", "best"),
+    [
+        (machine(), None, "30.30.4"),
+        (machine(), "6.1.2", "6.4.3"),
+        (machine(system="ubuntu 26.04", kernel="7.0.0-22-generic"), None, "31.50.0"),
+        (machine("MI355X"), "6.2.4", "30.10.2"),
+    ],
+)
+def test_the_default_driver_fits_the_node(node, rocm, best):
+    assert compatibility.best_driver(node, rocm) == best
+
+
+@pytest.mark.parametrize("model", [model.name for model in gpus.MODELS])
+def test_each_gpu_has_a_driver_and_a_rocm_on_each_of_its_systems(model):
+    for system in compatibility.systems_for(Machine((model,))):
+        node = Machine((model,), system.id, system.release)
+        driver = software.driver_of_release(compatibility.best_driver(node, None))
+        assert list(compatibility.against_rocm(node, compatibility.best_rocm(node, driver, None), driver)) == []
+
+
+def test_the_manual_shows_the_table_as_it_is():
+    page = (CHECKOUT / "docs/driver-and-rocm.md").read_text()
+    assert software.DATE in page
+    for each in software.DRIVERS:
+        span = " to ".join(dict.fromkeys([each.oldest_rocm, each.newest_rocm]))
+        assert f"| {each.latest} | {each.module} | {span} | {each.newest_kernel} | {each.broken_kernel or ''}" in page
+
+
+def settings(**variables):
+    return load(["azure_gpu", "amdgpu_driver", "rocm_sdk"], variables, lambda value: value)
+
+
+@pytest.mark.parametrize(
+    ("profile", "faults", "expect", "fix"),
+    [
+        ("mi355x", "driver_unloaded", {}, "-t amdgpu_driver"),
+        ("mi355x", "blacklisted_at_boot", {}, "-t amdgpu_driver"),
+        ("mi355x", "driver_old", {}, "-t amdgpu_driver -e amdgpu_driver_version=30.30.4"),
+        ("mi355x", "driver_inbox", {"driver_version": "6.14"}, "-t amdgpu_driver -e amdgpu_driver_version=30.10.2"),
+        ("mi300x", "driver_old rocm_core_sdk", {}, "-t amdgpu_driver -e amdgpu_driver_version=30.30.4"),
+        ("mi355x", "rocm_6", {}, "-t rocm_sdk -e rocm_sdk_version=7.2.4"),
+        ("mi355x", "", {"rocm_version": 10}, "-t rocm_sdk -e rocm_sdk_version=10.0.0"),
+    ],
+)
+def test_a_findings_fix_is_a_command_that_the_role_accepts(tmp_path, profile, faults, expect, fix):
+    result = check(write_node(tmp_path, profile, faults.split()), expect=expect, checks=["driver.*", "rocm.version"])
+    assert {each["fix"] for each in complaints(result)} == {f"ansible-playbook site.yml -i INVENTORY -l HOST {fix}"}
+    chosen = dict(re.findall(r"-e (\w+)=(\S+)", fix))
+    assert chosen.items() <= settings(**chosen).items()
+
+
+@pytest.mark.parametrize(("profile", "status"), [("radeon", "warn"), ("mi300x_single", "pass")])
+def test_a_system_is_supported_for_some_gpus_only(tmp_path, profile, status):
+    (write_node(tmp_path, profile) / "etc/os-release").write_text("ID=debian\nVERSION_ID=13\n")
+    assert [each["status"] for each in check(tmp_path, checks=["os.support"])["findings"]] == [status]
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "meant"),
+    [
+        ("amdgpu_driver_version", " 30.30.4\r\n", "30.30.4"),
+        ("amdgpu_driver_version", "6.4", "6.4"),
+        ("amdgpu_driver_source", "AMD", "amd"),
+        ("amdgpu_driver_late_load", "no", False),
+        (
+            "amdgpu_driver_parameters",
+            {"noretry": True, "ip_block_mask": 0x7F},
+            {"noretry": "1", "ip_block_mask": "127"},
+        ),
+        ("rocm_sdk_extra_versions", "7.1.1, 7.0.2", ["7.1.1", "7.0.2"]),
+        ("rocm_sdk_extra_versions", ["7.2.4"], []),
+    ],
+)
+def test_variables_are_read_as_people_type_them(name, typed, meant):
+    assert settings(rocm_sdk_version="7.2.4", **{name: typed})[name] == meant
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ({"amdgpu_driver_version": 30.3}, "in quotes"),
+        ({"amdgpu_driver_version": "latest"}, "amdgpu_driver_version"),
+        ({"amdgpu_driver_version": "6.16.13"}, "module version of the release 30.30"),
+        ({"amdgpu_driver_version": "7.2.0"}, "a release of ROCm"),
+        ({"amdgpu_driver_version": "7.1"}, "a release of ROCm"),
+        ({"amdgpu_driver_version": "30.30", "amdgpu_driver_source": "distribution"}, "Unset one"),
+        ({"amdgpu_driver_version": "6.2", "rocm_sdk_version": "7.2"}, "for ROCm 6.0 to 7.0"),
+        ({"amdgpu_driver_parameters": {"a": "1\ninstall amdgpu /bin/sh"}}, "amdgpu_driver_parameters"),
+        ({"amdgpu_driver_mirror": "https://user:secret@mirror"}, "no login"),
+        ({"rocm_sdk_mirror": "http://mirror\nTrusted: yes"}, "rocm_sdk_mirror"),
+        ({"rocm_sdk_proxy": "user:secret@proxy:3128"}, "rocm_sdk_proxy"),
+        ({"rocm_sdk_key_fingerprint": "1A693C5C"}, "40 hex digits"),
+        ({"rocm_sdk_version": 7}, "two or three numbers"),
+        ({"rocm_sdk_version": "7.2", "rocm_sdk_extra_versions": 7.1}, "in quotes"),
+        ({"rocm_sdk_extra_versions": ["7.2"]}, "needs rocm_sdk_version"),
+        ({"rocm_sdk_version": "7.2", "rocm_sdk_extra_versions": ["10.0"]}, "one stream"),
+        ({"rocm_sdk_version": "10.0.0", "rocm_sdk_extra_versions": ["10.0.1"]}, "share a folder"),
+        ({"azure_gpu_metadata_url": "file:///etc/passwd"}, "azure_gpu_metadata_url"),
+    ],
+)
+def test_a_bad_variable_is_refused_with_its_cause(variables, words):
+    with pytest.raises(InputError, match=words) as caught:
+        settings(**variables)
+    assert "secret" not in str(caught.value)
