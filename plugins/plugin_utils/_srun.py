@@ -8,9 +8,11 @@ import re
 import selectors
 import subprocess
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..module_utils._slurm.scontrol import SlurmError, find
+from ._report.grouping import fold_hosts
 
 # What salloc, sbatch or the user has set for the job's own steps: their shape, their binding and their output.
 _NOT_FOR_US = re.compile(
@@ -34,11 +36,11 @@ class Step(NamedTuple):
     def argv(self) -> list[str]:
         """One task with all that the job has on the node. Only --gpus works however the job asked for its GPUs."""
         gpus = self.gpus[self.node]
-        # Slurm 22.05 refuses the step if any other node of the job could not have held it.
-        smaller = ",".join(node for node, count in self.gpus.items() if count < gpus)
+        # Slurm tries --gpus on every node of the job before it looks at --nodelist, and may then refuse the step.
+        others = _folded(node for node in self.gpus if node != self.node) if gpus else ""
         return [
             find("srun") or "srun", f"--jobid={self.job}", f"--nodelist={self.node}", "--nodes=1", "--ntasks=1",
-            *([f"--gpus={gpus}"] if gpus else []), *([f"--exclude={smaller}"] if smaller else []),
+            *([f"--gpus={gpus}"] if gpus else []), *([f"--exclude={others}"] if others else []),
             "--overlap", "--whole", "--mem=0", "--mpi=none", "--chdir=/", "--job-name=ansible", "--quiet",
             "--quit-on-interrupt", f"--immediate={self.patience}",
         ]  # fmt: skip
@@ -93,6 +95,14 @@ class Step(NamedTuple):
                 if not started and time.monotonic() > deadline:
                     raise SlurmError(f"No job step started on {self.node} in {self.patience} s. {_said(err)}")
         raise SlurmError(f"The job step on {self.node} {'was cut off' if started else 'did not start'}. {_said(err)}")
+
+
+def _folded(names: Iterable[str]) -> str:
+    """A host list with brackets only at the ends of names, which is all that Slurm 22.05 reads."""
+    families: dict[str, list[str]] = {}
+    for name in names:
+        families.setdefault(name.rstrip("0123456789"), []).append(name)
+    return ",".join(map(fold_hosts, families.values()))
 
 
 def _send(descriptor: int, data: memoryview) -> memoryview:

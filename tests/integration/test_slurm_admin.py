@@ -70,7 +70,9 @@ def validate(slurm, *flags, **variables):
 def test_a_job_gets_its_gpus_by_one_variable_and_slurmds_limit(slurm):
     script = "echo $ROCR_VISIBLE_DEVICES ${CUDA_VISIBLE_DEVICES-unset} $(ulimit -l)"
     with running_job(slurm, "-w node02 --gpus=2"):
-        assert slurm.run(f"ulimit -l 64; timeout 60 srun -w node02 --gpus=2 sh -c '{script}'").stdout == "2,3 unset 8192\n"
+        assert (
+            slurm.run(f"ulimit -l 64; timeout 60 srun -w node02 --gpus=2 sh -c '{script}'").stdout == "2,3 unset 8192\n"
+        )
     assert len({host.run("cat /etc/slurm/slurm.conf").stdout for host in slurm.hosts}) == 1
 
 

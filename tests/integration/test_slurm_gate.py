@@ -134,3 +134,11 @@ def test_the_example_trains_on_the_fit_nodes_or_not_at_all(slurm, needed, status
     expected = ["rank 0 of 2 on node02 with 8 meets node02", "rank 1 of 2 on node03 with 8 meets node02"]
     assert (job.status, ranks) == (status, [] if status else expected), job.output
     assert ("Fit nodes: 2, and 3 are needed" in job.output) == bool(status)
+
+
+def test_a_node_that_dies_in_the_allocation_is_listed_and_the_others_go_on(slurm):
+    job = slurm.run("ulimit -l 8192; salloc --no-shell --no-kill -N3 --gpus-per-node=1 2>&1").stdout.split()[4]
+    slurm.nodes[2].stop()
+    _done, hosts = gate(slurm, f"SLURM_JOB_ID={job}")
+    assert {name: host["fit"] for name, host in hosts.items()} == {"node01": True, "node02": True, "node03": False}
+    assert "job step" in hosts["node03"]["findings"][0]["summary"]

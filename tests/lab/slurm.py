@@ -120,8 +120,7 @@ class Slurm:
 
     def reasons(self):
         """Why each node that is out of service is so."""
-        rows = (line.split(" ", 1) for line in self.run("sinfo -h -N -o '%N %E'").stdout.splitlines())
-        return {name: reason for name, reason in rows if reason != "none"}
+        return dict(line.split(" ", 1) for line in self.run("sinfo -h -N -R -o '%N %E'").stdout.splitlines())
 
     def batch(self, script, *options, user=USER, timeout=300):
         """Submit the text of a script, and wait for its end."""

@@ -111,6 +111,7 @@ def test_a_job_that_would_land_on_others_gpus_is_told_so(tmp_path, variables, wo
     assert len(checked_gpus(result)) == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("given", "expected"), [("0,1", [("gpu.idle", "fail")]), ("2,3", [])])
 def test_jobs_share_a_partitioned_gpu(tmp_path, given, expected):
     root = tree(tmp_path, "cpx", files=held(0))
@@ -118,6 +119,7 @@ def test_jobs_share_a_partitioned_gpu(tmp_path, given, expected):
     assert named(in_job(root, given, ROCR_VISIBLE_DEVICES=given)) == expected
 
 
+@pytest.mark.slow
 def test_a_uuid_picks_a_gpu_of_a_real_topology(tmp_path):
     result = in_job(unpack("kfd-mi300x-cpx", tmp_path), "8", ROCR_VISIBLE_DEVICES=f"GPU-{2472748907779728154:016x}")
     assert [(gpu["bdf"], len(gpu["partitions"])) for gpu in result["facts"]["gpus"]] == [("0000:27:00.0", 1)]

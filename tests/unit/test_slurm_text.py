@@ -5,6 +5,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputEr
 from ansible_collections.gpuops.rocm.plugins.module_utils._probe.take import take
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import conf, gres, hostlist, scontrol
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._report.grouping import fold_hosts
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._srun import Step
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -61,7 +62,7 @@ def test_host_lists():
             hostlist.expand(text)
 
 
-@given(st.sets(st.from_regex(r"[ab]\d{1,3}", fullmatch=True).filter(str.isascii), max_size=12))
+@given(st.sets(st.builds("{}{}".format, st.sampled_from(["a", "a0", "b"]), st.integers(0, 120)), max_size=12))
 def test_a_folded_list_expands_to_its_hosts(names):
     assert set(hostlist.expand(fold_hosts(names))) == names
 
@@ -70,6 +71,7 @@ def devices(root):
     return gres.survey(take(str(root), gres.survey))
 
 
+@pytest.mark.slow
 def test_gres_lists_partitions_of_a_real_node(tmp_path):
     found = devices(unpack("kfd-mi300x-cpx", tmp_path))
     assert (found.physical, len(found.files), found.files[8]) == (8, 63, "/dev/dri/renderD136")
@@ -122,3 +124,8 @@ def test_what_slurm_conf_lacks(tmp_path, text, lines, advice):
     assert [line.partition("=")[0] for line in added] == lines
     assert len(said) == len(advice)
     assert all(words in sentence for words, sentence in zip(advice, said))
+
+
+def test_a_step_rules_out_every_other_node_in_a_list_that_slurm_reads():
+    gpus = dict.fromkeys(["r1n01", "r2n01", "r3n01", "r3n02", "r3n03", "big"], 8)
+    assert "--exclude=r2n01,r3n[01-03],big" in Step("7", "r1n01", gpus, 60).argv()

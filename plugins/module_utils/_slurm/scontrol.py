@@ -45,7 +45,8 @@ class Scontrol:
         if not path:
             raise SlurmError(f"There is no {self._program} on {os.uname().nodename}. Use a host with Slurm's commands.")
         result = _process.run([path, *words], self._timeout, env=self._env)
-        if result.rc != 0:
+        # Under PrivateData=nodes, Slurm 24.11 shows a job in full and still exits with 1.
+        if result.rc != 0 and not (result.rc == 1 and result.stdout.startswith("JobId=")):
             said = " ".join((result.stderr.strip() or result.stdout).split())[-300:]
             why = f"no answer in {self._timeout:g} s" if result.timed_out else said
             raise SlurmError(f"`scontrol {' '.join(words[:3])}` failed: {why}")
