@@ -13,3 +13,4 @@
     - name: Train
       ansible.builtin.import_role:
         name: gpuops.rocm.train
+        rolespec_validate: false # its first task does that, and says more

@@ -95,6 +95,14 @@ def test_a_job_is_stopped_on_every_node_and_stays_stopped(hosts, tmp_path):
     assert not any("idle.py" in processes(host) for host in hosts)
 
 
+def test_kubernetes_gets_a_manifest_for_the_fit_nodes(hosts):
+    run = play(hosts, train_model="deepseek", train_launcher="kubernetes", train_nodes=1).passed()
+    manifest = (run.reports / "train-deepseek-v3-16b-bf16.yaml").read_text()
+    assert [name in manifest for name in ("node01", "node02", "node03")] == [False, True, True]
+    assert "MI300X/deepseek_v3_16b-BF16-pretrain.yaml" in manifest
+    assert set(run.changed.values()) == {0}
+
+
 def test_too_few_fit_nodes_start_nothing(hosts):
     play(hosts, **SCRIPT, train_name="three", train_nodes=3).refused("needs 3 nodes, and 2 can take it", "node01")
     assert "three" not in hosts[1].run("ls gpuops-jobs", user="ops", check=False).stdout

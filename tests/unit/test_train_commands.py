@@ -163,9 +163,12 @@ def test_a_pod_runs_on_fit_nodes_with_its_index_as_its_rank_and_its_words_untouc
 
 
 def test_a_manifest_for_primus_refers_to_its_token_and_does_not_hold_it():
-    text = launch(2, "MI325X", **MODEL, train_launcher="kubernetes")["manifest"]
+    with pytest.raises(InputError, match="must share the tokenizer"):
+        launch(2, **MODEL, train_launcher="kubernetes")
+    text = launch(2, "MI325X", **MODEL, train_launcher="kubernetes", train_data_dir="/shared")["manifest"]
     container = list(yaml.safe_load_all(text))[-1]["spec"]["template"]["spec"]["containers"][0]
     assert TOKEN not in text
     assert container["env"][1]["valueFrom"]["secretKeyRef"]["key"] == "HF_TOKEN"
-    assert (container["workingDir"], container["command"][-1] in upstream.CONFIG_PATHS) == ("/workspace/Primus", True)
+    assert (container["workingDir"], container["command"][-3] in upstream.CONFIG_PATHS) == ("/workspace/Primus", True)
+    assert [mount["mountPath"] for mount in container["volumeMounts"]] == ["/etc/gpuops/fabric.env", "/shared"]
     assert {"NNODES=2", "NVTE_CK_IS_V3_ATOMIC_FP32=1"} <= set(container["command"])

@@ -13,6 +13,7 @@ PYTHON = "venv/bin/python"  # under PRIMUS_BASE
 IN_IMAGE = "/workspace/Primus"
 TOKENIZERS = "torchtitan/*/tokenizer.json"  # under the data folder
 MODELS = ("llama3.1_8B", "llama3.1_70B", "llama3.1_405B", "deepseek_v3_16b", "deepseek_v3_236b")
+PRECISIONS = ("BF16", "FP8")
 # The folders whose configs suit each GPU, the best first.
 CONFIG_FOLDERS = {
     "MI300X": ("MI300X",),

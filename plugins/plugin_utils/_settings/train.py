@@ -94,6 +94,9 @@ def _check_kind(settings: dict[str, Any]) -> None:
     chosen = [name for name in KINDS if settings[name]]
     if len(chosen) > 1:
         raise InputError(f"{' and '.join(chosen)} are set, and each says what to run. Keep one.")
+    precision = settings["train_precision"] = settings["train_precision"].strip().upper()
+    if precision not in upstream.PRECISIONS:
+        raise InputError(f"train_precision is {precision!r}, not one of {', '.join(upstream.PRECISIONS)}.")
     if settings["train_model"]:
         settings["train_model"] = upstream.model(settings["train_model"], "train_model")
         if settings["primus_backend"] == "maxtext":

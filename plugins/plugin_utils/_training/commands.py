@@ -85,6 +85,12 @@ def check_tokenizer(job: Job) -> None:
     first = job.nodes[0].ready
     if "torchtitan" not in (config(job.nodes[0]) or "") or brings_tokenizer(job.settings):
         return
+    if job.settings["train_launcher"] == "kubernetes":
+        if len(job.nodes) > 1 and "data" not in first["paths"]:
+            raise InputError(
+                "The pods must share the tokenizer that the first fetches. Set train_data_dir to a shared folder."
+            )
+        return
     waiting = [
         node.name
         for node in job.nodes[1:]

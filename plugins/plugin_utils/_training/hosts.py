@@ -53,9 +53,9 @@ class Standing(NamedTuple):
 def standing(hosts: Sequence[Host]) -> Standing | None:
     """The run that is going on, or else the latest. None if no host knows of the job."""
 
-    def newness(host: Host) -> tuple[bool, int, float]:
-        running = (host.answer["status"] or {}).get("state") == "running"
-        return running, host.answer["record"]["number"], host.answer["record"]["created"]
+    def newness(host: Host) -> tuple[bool, int, bool, float]:
+        own, state = host.answer["record"], (host.answer["status"] or {}).get("state")
+        return state == "running", own["number"], state is not None, own["created"]
 
     knowing = [host for host in hosts if host.answer.get("record")]
     if not knowing:

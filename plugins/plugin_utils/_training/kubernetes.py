@@ -55,7 +55,7 @@ def _pod(job: Job, name: str, labels: Mapping[str, str], candidates: Sequence[No
     )
     on_fit_nodes = {"nodeSelectorTerms": [{"matchExpressions": [{"key": host_key, "operator": "In", "values": hosts}]}]}
     one_a_node = [{"labelSelector": {"matchLabels": labels}, "topologyKey": host_key}]
-    volumes = _volumes(job, name)
+    volumes = _volumes(job, name, all(node.ready["fabric_env"] for node in candidates))
     secrets = dict.fromkeys([*FROM_ENVIRONMENT, *settings["__train_secret_names"]])
     container = {
         "name": "train",
@@ -113,13 +113,13 @@ def _command(job: Job, name: str) -> list[str]:
     return [*rank, *map(_literal, [*(f"{key}={value}" for key, value in env.items()), *argv])]
 
 
-def _volumes(job: Job, name: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+def _volumes(job: Job, name: str, has_fabric: bool) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     """Each one's source, and its place in the container."""
-    first, settings_folder = job.nodes[0], posixpath.dirname(f"/{FABRIC_ENV}")
-    found = []
-    for flag in commands.volumes(first, f"{settings_folder}:ro"):
+    first, found = job.nodes[0], []
+    kinds = {f"/{FABRIC_ENV}": "File", first.ready["paths"].get("data"): "DirectoryOrCreate"}
+    for flag in commands.volumes(first, *[f"/{FABRIC_ENV}:ro"] * has_fabric):
         source, target, *mode = flag.partition("=")[2].split(":")
-        kind = "DirectoryOrCreate" if source in (settings_folder, first.ready["paths"].get("data")) else "Directory"
+        kind = kinds.get(source, "Directory")
         found.append(({"hostPath": {"path": source, "type": kind}}, {"mountPath": target, "readOnly": mode == ["ro"]}))
     if job.settings["__train_script_file"]:
         found.append(({"configMap": {"name": name}}, {"mountPath": SCRIPTS}))

@@ -94,14 +94,14 @@ def launch(hosts: Sequence[Host], unfit: Collection[str], validated: Mapping[str
     settings = hosts[0].settings
     job = commands.Job(candidates[: settings["train_nodes"]], os.urandom(8).hex())
     names, first, launcher = [node.name for node in job.nodes], job.nodes[0], settings["train_launcher"]
+    if job.is_primus:
+        commands.check_tokenizer(job)
     size = f"{several(len(names), 'node')} with {several(first.gpus, 'rank')} each"
     lines = [f"{settings['train_name']}: {size}, on {fold_hosts(names)}"]
     lines += [f"Left out: {reason}" for reason in placement.reasons(left_out)]
     if launcher == "kubernetes":
         lines[0] = f"{settings['train_name']}: {size}, among {fold_hosts(node.name for node in candidates)}"
         return {"manifest": kubernetes.manifest(job, candidates), "text": "\n".join(lines)}
-    if job.is_primus:
-        commands.check_tokenizer(job)
     files: dict[str, str] = {}
     if launcher == "slurm":
         launches = {}

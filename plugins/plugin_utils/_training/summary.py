@@ -23,7 +23,7 @@ STATES = {
 }
 LABELS = {
     "simulated": "The nodes' GPU facts were simulated, or not read from a running kernel.",
-    "cpu": "Validation ran on the CPU, so these may be no GPU's figures.",
+    "cpu": "Validation ran on the CPU, and tested no GPU.",
     "cuda": "The nodes have CUDA GPUs, not AMD ones.",
 }
 

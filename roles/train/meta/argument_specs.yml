@@ -22,9 +22,8 @@ argument_specs:
           C(deepseek_v3_16b) or C(deepseek_v3_236b).
         type: str
       train_precision:
-        description: The precision of O(train_model).
+        description: The precision of O(train_model), C(BF16) or C(FP8).
         type: str
-        choices: [BF16, FP8]
         default: BF16
       train_config:
         description: In place of a model, any config of Primus, within the checkout or by its full path on the nodes.

@@ -11,12 +11,19 @@
         wait: "{{ __train.train_wait }}"
       timeout: "{{ __train.train_wait + 300 }}"
       when: inventory_hostname in __train_next.watch and __train.train_wait > 0 and not ansible_check_mode
+      register: __train_followed
 
     - name: "{{ 'Stop the job' if __train_preflight.settings.train_action == 'stop' else 'Read the job' }}"
       gpuops.rocm.train_job:
         stop: "{{ __train_next.stop }}"
+        # When the first node is done, the others are about to be.
+        wait: "{{ 60 if __train_first_state not in ['', 'running'] else 0 }}"
         figures: true
         log_bytes: "{{ 4 * 2**20 if __train.train_action == 'logs' else 0 }}"
+      vars:
+        __train_first_state: >-
+          {{ hostvars[__train_next.watch | first | default(inventory_hostname)]['__train_followed'].status.state
+             | default('') }}
       timeout: 900
       register: __train_end
 
