@@ -7,8 +7,7 @@ import pytest
 
 from tests.lab import Lab
 from tests.support.ansible import CHECKOUT, ansible
-from tests.support.kernels import wait_for
-from tests.support.training import SCRIPT, TOKEN, add_node, assert_token_is_hidden, log, play, processes
+from tests.support.training import SCRIPT, TOKEN, add_node, assert_token_is_hidden, await_line, log, play, processes
 
 UNTIL = "--until /tmp/release"
 
@@ -18,10 +17,6 @@ def hosts():
     """node01 is unfit, so the first node of the inventory is not the first of the job."""
     with Lab() as lab:
         yield [add_node(lab, "node01", faults=["gpu_missing"]), add_node(lab, "node02"), add_node(lab, "node03")]
-
-
-def await_step(host, name, step):
-    wait_for(lambda: f"step: {step:2}" in log(host, name), 300)
 
 
 def test_two_nodes_train_without_the_controller_and_a_rerun_only_follows(hosts, tmp_path):
@@ -47,7 +42,7 @@ def test_two_nodes_train_without_the_controller_and_a_rerun_only_follows(hosts, 
     first = play(hosts, "-vvv", *flags, **job, train_wait=0).passed()
     assert (first.job["state"], first.job["nodes"]) == ("running", ["node02", "node03"])
     assert "node01: It is not fit" in first.text
-    await_step(hosts[2], "leaky", 41)
+    await_line(hosts[2], "leaky", "step: 41")
     for rank, host in enumerate(hosts[1:]):
         command = re.search(rf"{host.name}:\n  cd \S+ && (?:\w+=\S+ )+(.*)", dry.output)[1]
         assert f"--node_rank={rank} --master_addr={hosts[1].address}" in command
@@ -70,10 +65,11 @@ def test_two_nodes_train_without_the_controller_and_a_rerun_only_follows(hosts, 
 
 def test_when_a_rank_is_killed_the_rest_stop_and_it_is_named(hosts):
     play(hosts, **SCRIPT, train_name="killed", train_args=UNTIL, train_wait=0).passed()
-    await_step(hosts[2], "killed", 2)
+    await_line(hosts[2], "killed", "step:  2")
     pid = re.search(r"rank 1 of 2, pid (\d+)", log(hosts[2], "killed"))[1]
     hosts[2].run(f"kill -9 {pid}")
-    wait_for(lambda: not any("small_model" in processes(host) for host in hosts), 120)
+    for host in hosts[1:]:
+        host.run("timeout 200 sh -c 'while pgrep -f small_mode[l]; do sleep 0.5; done'")
     logs = play(hosts, train_name="killed", train_action="logs").passed()
     assert logs.job["state"] == "failed"
     assert f"Cause Rank 1 on node03 (pid {pid}) was killed by SIGKILL." in logs.text
@@ -87,7 +83,7 @@ def test_a_job_is_stopped_on_every_node_and_stays_stopped(hosts, tmp_path):
     for host in hosts:
         host.write(str(job["train_script"]), (tmp_path / "idle.py").read_text())
     play(hosts, **job, train_wait=0).passed()
-    wait_for(lambda: all("loss" in log(host, "idle") for host in hosts[1:]), 300)
+    await_line(hosts[2], "idle", "loss")
     stopped = play(hosts, train_name="idle", train_action="stop").passed()
     assert stopped.job["state"] == "stopped"
     assert "NaN The loss was NaN or infinite at 1 logged step, first at step 1." in stopped.text

@@ -10,31 +10,32 @@ import pytest
 from tests.lab import TEST_PYTHON, Lab
 from tests.lab.slurm import Slurm
 from tests.support import primus
-from tests.support.kernels import wait_for
-from tests.support.training import SCRIPT, TOKEN, add_node, assert_token_is_hidden, log, play, processes
+from tests.support.training import SCRIPT, TOKEN, add_node, assert_token_is_hidden, await_line, play
 
 MODEL = {"train_model": "Llama-3.1-8B", "train_precision": "fp8", "train_data_dir": "/data/primus"}
+BORROWED = {f"{usr}/{name}": f"/usr/{name}" for usr in ("", "/usr") for name in ("bin", "lib")} | {"/lib64": "/lib64"}
 CONTAINERS = "podman ps --all --format '{{.Names}}'"
 
 
 def prepare(host, archive):
-    host.install("--no-install-recommends", "podman", "crun", "uidmap", "fuse-overlayfs", "git")
+    host.install("--no-install-recommends", "podman", "crun", "uidmap", "git")
     host.run("base64 -d | tar -C / -x && install -d -o ops /data/primus", stdin=archive)
     host.run(f"install -D /dev/null /data/primus/{primus.upstream.TOKENIZER}", user="ops")
-    volumes = json.dumps([f"{path}:{path}:ro" for path in TEST_PYTHON.values()])
+    volumes = json.dumps([f"{source}:{target}:ro" for target, source in {**TEST_PYTHON, **BORROWED}.items()])
     host.write("/etc/containers/containers.conf.d/50-torch.conf", f"[containers]\nvolumes = {volumes}\n")
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The hosts, and a function that runs a playbook on them. The image borrows the tests' torch."""
+    """The hosts, and a function to run playbooks. The image borrows the host's programs and our torch."""
     archive = tmp_path_factory.mktemp("primus") / "primus.tar"
     primus.pack(archive)
     with Lab() as lab:
         hosts = [add_node(lab, name) for name in ("node01", "node02")]
         with ThreadPoolExecutor() as pool:
             list(pool.map(prepare, hosts, [base64.b64encode(archive.read_bytes()).decode()] * 2))
-        lab.registry.push("lab/primus:1", files={"/usr/local/bin/python3": f'#!/bin/sh\nexec {sys.executable} "$@"\n'})
+        python = f'#!/bin/sh\nexec {sys.executable} "$@"\n'
+        lab.registry.push("lab/primus:1", {"/usr/local/bin/python3": python, "/tmp/keep": ""}, tree=False)
         image = f"{lab.registry.address}/lab/primus:1"
         shared = {"primus_repository": primus.REPOSITORY, "container_images_keep_free": "100MiB", "primus_image": image}
 
@@ -74,8 +75,7 @@ def test_a_model_trains_in_the_image_on_two_nodes(site, slurm, launcher):
     job["train_args"] = f"--training.steps 30 --until /data/primus/{launcher}"
     first = run("-vvv", **job, train_wait=0).passed()
     assert "--config examples/torchtitan/configs/MI300X/llama3.1_8B-FP8-pretrain.yaml" in first.job["command"]
-    wait_for(lambda: "step: 30" in log(hosts[0], launcher) or launcher not in processes(hosts[0]), 400)
-    said = log(hosts[0], launcher)
+    said = await_line(hosts[0], launcher, "step: 30")
     for line in ("HF_TOKEN=[removed]", "PRIMUS_TURBO_ATTN_V3_ATOMIC_FP32=1", "GLOO_SOCKET_IFNAME=eth0", "rank 0 of 2"):
         assert line in said
     assert_token_is_hidden(hosts, first)
@@ -83,7 +83,7 @@ def test_a_model_trains_in_the_image_on_two_nodes(site, slurm, launcher):
         assert slurm.run("squeue -h -o '%D %l %T'").stdout.split() == ["2", "UNLIMITED", "RUNNING"]
         done = run(**job, train_action="stop").passed()
         assert done.job["state"] == "stopped"
-        wait_for(lambda: slurm.run("squeue -h").stdout == "", 120)
+        slurm.wait(lambda: slurm.run("squeue -h").stdout == "", "the queue to empty")
     else:
         hosts[1].run(f"touch /data/primus/{launcher}")
         done = run(**job).passed()

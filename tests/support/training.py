@@ -1,6 +1,8 @@
 """What the tests of the train playbook share."""
 
 import json
+import re
+import shlex
 import shutil
 import sys
 import uuid
@@ -23,13 +25,13 @@ def add_node(lab, name, **options):
     return host
 
 
-def play(hosts, *flags, book="train", env=None, program="ansible-playbook", **variables):
+def play(hosts, *flags, book="train", env=None, **variables):
     """Run a playbook. The result has ``reports``, its report folder, and ``job``, the run's summary if there is one."""
     lab = hosts[0].lab
     reports = lab.folder / f"reports-{uuid.uuid4().hex}"
     inventory = lab.inventory(f"{reports}.ini", hosts, **{**VARIABLES, "rocm_report_dir": reports, **variables})
     own = {"HF_TOKEN": "", "WANDB_API_KEY": "", "DOCKER_IMAGE": "", **(env or {})}
-    run = Run(ansible(program, f"playbooks/{book}.yml", "-i", inventory, *flags, env=own))
+    run = Run(ansible("ansible-playbook", f"playbooks/{book}.yml", "-i", inventory, *flags, env=own))
     run.reports, run.job = reports, next((json.loads(path.read_text()) for path in reports.glob("train-*.json")), None)
     return run
 
@@ -38,16 +40,31 @@ def log(host, name):
     return host.run(f"cat gpuops-jobs/{name}/nodes/*/*.log", user="ops", check=False).stdout
 
 
+def await_line(host, name, words):
+    """The job's log, once it has these words. It is an error if the job ends without them."""
+    folder = f"gpuops-jobs/{name}/nodes/*"
+    host.run(
+        f"for i in $(seq 500); do grep -qF {shlex.quote(words)} {folder}/*.log && break; "
+        f"grep -q '\"running\"' {folder}/*.state || break; sleep 0.5; done",
+        user="ops",
+    )
+    said = log(host, name)
+    assert words in said, said
+    return said
+
+
 def processes(host):
     return host.run("ps -ewwo args").stdout
 
 
 def assert_token_is_hidden(hosts, *runs):
-    """In no output, report, command line or file of the nodes."""
+    """In no output, report or command line, and in no file of the nodes but Podman's private record of a container."""
     for run in runs:
         assert TOKEN not in run.output
         assert not [path for path in run.reports.rglob("*") if path.is_file() and TOKEN in path.read_text()]
     for host in hosts:
         assert TOKEN not in processes(host)
         places = "/home/ops/gpuops-jobs /home/ops/Primus /home/ops/.ansible /tmp /var/tmp /var/log /dev/shm /etc"
-        assert host.run(f"grep -rlsF -D skip -f - {places}", stdin=TOKEN, check=False).stdout == ""
+        for path in host.run(f"grep -rlsF -D skip -f - {places}", stdin=TOKEN, check=False).stdout.split():
+            assert re.fullmatch(r"/tmp/podman-run-\d+/crun/\w+/config.json", path)
+            assert host.run(f"stat -c %a {path}").stdout.endswith("00\n")

@@ -5,6 +5,7 @@ import json
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse.training_log import parse_training_log, read_steps
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._diagnose.text import diagnose_text
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -124,3 +125,9 @@ def test_other_text_is_refused(text):
 @given(st.lists(st.sampled_from(["step", "loss", ":", " ", "nan", "1e999", "9" * 400, ",", "tps:", "-1", "\n", "."])))
 def test_any_text_gives_valid_json(words):
     json.dumps(read_steps("".join(words)), allow_nan=False)
+
+
+@pytest.mark.parametrize(("losses", "status"), [("9 8 7", "pass"), ("9 nan 7", "warn"), ("9 8 nan", "fail")])
+def test_diagnose_judges_a_pasted_logs_loss(losses, status):
+    text = "".join(titan(step, float(loss)) for step, loss in enumerate(losses.split(), 1))
+    assert [(found["check"], found["status"]) for found in diagnose_text(text)["findings"]] == [("job.loss", status)]

@@ -8,7 +8,8 @@ from typing import Any
 from ...module_utils._checks.rccl import judge_table
 from ...module_utils._errors import InputError
 from ...module_utils._findings import Finding, fail, ok, unknown, warn
-from ...module_utils._parse import amd_smi, kernel_log, perftest, rccl_tests, rocm_smi, rocminfo
+from ...module_utils._jobs import progress
+from ...module_utils._parse import amd_smi, kernel_log, perftest, rccl_tests, rocm_smi, rocminfo, training_log
 from ...module_utils._parse.devices import Device, physical_gpus
 from ...module_utils._parse.text import clean_lines, decode
 from . import listings
@@ -26,6 +27,7 @@ def diagnose_text(data: bytes | str, expect: Mapping[str, Any] | None = None) ->
         "kernel log": list(_kernel_log(text)),
         "rccl-tests": [finding for table in rccl_tests.parse_runs(text) for finding in judge_table(table, expect)],
         "perftest": list(_perftest(text)),
+        "training log": list(_training(text)),
     }
     found["job output"] = list(_job(text, said=found["kernel log"] + found["rccl-tests"]))
     kinds = [*listed, *unreadable, *(kind for kind, findings in found.items() if findings)]
@@ -33,7 +35,7 @@ def diagnose_text(data: bytes | str, expect: Mapping[str, Any] | None = None) ->
         first = next(clean_lines(text), None)
         raise InputError(
             (f"Nothing in the text is known; it begins {first[:80]!r}. " if first else "The text is empty. ")
-            + "Pass the output of dmesg, amd-smi, rocm-smi, rocminfo, rccl-tests or perftest, or a job's error."
+            + "Pass the output of dmesg, amd-smi, rocm-smi, rocminfo, rccl-tests or perftest, or a job's log."
         )
     findings = listings.suite.run(listings.Listings(listed, expect)) if listed else []
     findings += [{**unknown(None, reason), "check": "gpu.count"} for reason in unreadable.values()]
@@ -87,6 +89,20 @@ def _perftest(text: str) -> Iterator[Finding]:
     else:
         finding = unknown(None, "perftest's table has no row.", fix="Run it again, and keep both ends' output.")
     yield {**finding, "check": "rdma.bandwidth"}
+
+
+def _training(text: str) -> Iterator[Finding]:
+    figures = progress.figures(training_log.read_steps(text))
+    if figures and figures["nan_count"]:
+        report = fail if figures["ends_in_nan"] else warn
+        fix = "Validate the nodes. If they are fit, lower the learning rate, or try BF16 in place of FP8."
+        yield {
+            **report(None, f"The loss is NaN or infinite at step {figures['nan_steps'][0]:,}.", fix=fix),
+            "check": "job.loss",
+        }
+    elif figures and figures["curve"]:
+        first, last = figures["first_loss"], figures["last_loss"]
+        yield {**ok(None, f"The loss goes from {first:.4g} to {last:.4g}, with no NaN."), "check": "job.loss"}
 
 
 def _job(text: str, said: list[Finding]) -> Iterator[Finding]:

@@ -144,6 +144,7 @@ def container_flags(job: Job, node: Node, env: Mapping[str, str]) -> tuple[list[
     return [
         f"--name={job.unique}",
         "--pull=never",
+        "--log-driver=none",  # the engine's copy of the log would keep any secret that the job prints
         "--network=host",
         *node.ready["gpu_flags"],
         *named,
