@@ -34,6 +34,9 @@ DOCUMENTED = {
     "sles 15.7": ("sle/15.7/main/x86_64", "zyp/{}/main", "sles15/x86_64", ""),
     "sles 16.0": ("sle/16.0/main/x86_64", None, "sles16/x86_64", ""),
 }
+# A folder has its release's name, but for a last number of 0.
+DRIVER_FOLDERS = {**{each.latest: each.latest for each in software.DRIVERS}, "30.10.0": "30.10", "31.50.0": "31.50"}
+ROCM_FOLDERS = {**{each: each for each in software.ROCM if software.older(each, "7.3")}, "7.0.0": "7.0", "7.2.0": "7.2"}
 
 
 def platform(system, codename=""):
@@ -50,10 +53,10 @@ def urls(location):
 def test_the_addresses_are_the_documented_ones(system):
     driver, legacy, core, suite = DOCUMENTED[system]
     here, key = platform(system), "https://repo.radeon.com/rocm/rocm.gpg.key"
-    for release, folder in {"6.4.3": "6.4.3", "30.10.0": "30.10", "30.30.4": "30.30.4", "31.50.0": "31.50"}.items():
+    for release, folder in DRIVER_FOLDERS.items():
         assert urls(repositories.driver(here, release)) == (f"https://repo.radeon.com/amdgpu/{folder}/{driver}", key)
     assert repositories.driver(here, "31.50.0").suite == suite
-    for release, folder in {"6.4.3": "6.4.3", "7.0.0": "7.0", "7.2.4": "7.2.4"}.items() if legacy else ():
+    for release, folder in ROCM_FOLDERS.items() if legacy else ():
         assert urls(repositories.rocm(here, release)) == (f"https://repo.radeon.com/rocm/{legacy.format(folder)}", key)
     top = "https://repo.amd.com/rocm/packages-multi-arch"
     assert urls(repositories.rocm(here, "7.14.0")) == (f"{top}/{core}", f"{top}/gpg/rocm.gpg")
