@@ -111,11 +111,18 @@
   gather_facts: false
   tags: always
   tasks:
-    - name: Summary
-      gpuops.rocm.upgrade_step:
-        step: end
-      run_once: true # noqa: run-once[task]
+    - name: Fail the nodes that were left out, and end with the summary
       when: not ansible_check_mode
+      block:
+        - name: Fail the nodes that were left out
+          ansible.builtin.fail:
+            msg: The node was not upgraded. See the summary below.
+          when: inventory_hostname not in __upgrade_after.done | default([])
+      always:
+        - name: Summary
+          gpuops.rocm.upgrade_step:
+            step: end
+          run_once: true # noqa: run-once[task]
 
     - name: Say which nodes would reboot
       ansible.builtin.import_role:

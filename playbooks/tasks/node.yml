@@ -31,7 +31,7 @@
       ansible.builtin.import_role:
         name: gpuops.rocm.reboot
         rolespec_validate: false
-      tags: always
+      tags: [always, reboot]
 
     # Before gpu_access: a new memory mode makes the device files anew.
     - name: Partition the GPUs

@@ -35,9 +35,11 @@ class ActionModule(ControllerAction):
         return Before(self._own(name)["__upgrade_preflight"]["settings"]["validate_history_dir"], name)
 
     def _select(self) -> dict[str, Any]:
-        hosts = [name for name in self.variables["ansible_play_batch"] if self._own(name)["__upgrade_jobs"].get("idle")]
-        found = {} if self._task.check_mode else self._report()["hosts"]
-        return {"hosts": hosts, "measure_again": any(compare.was_away(found[name]) for name in hosts if found)}
+        idle = {name: self._own(name)["__upgrade_jobs"].get("idle") for name in self.variables["ansible_play_batch"]}
+        if self._task.check_mode:  # a dry run disturbs no job
+            return {"hosts": [name for name in idle if idle[name] is not None], "measure_again": False}
+        hosts, found = [name for name in idle if idle[name]], self._report()["hosts"]
+        return {"hosts": hosts, "measure_again": any(compare.was_away(found[name]) for name in hosts)}
 
     def _before(self) -> dict[str, Any]:
         if self._task.check_mode:
@@ -71,6 +73,6 @@ class ActionModule(ControllerAction):
 
     def _end(self) -> dict[str, Any]:
         hosts = {name: self._own(name) for name in self.variables["ansible_play_hosts_all"]}
-        text, whole = summary.render(hosts)
+        text, stopped = summary.render(hosts)
         self._display.display(f"\n{text}\n\n")
-        return {} if whole else {"failed": True, "msg": "Not every node was upgraded. See the summary above."}
+        return {"failed": True, "msg": "The upgrade stops at this batch. See the summary above."} if stopped else {}

@@ -15,7 +15,7 @@ options:
     description:
       - V(plan) checks the batches' sizes, and V(select) finds the idle nodes of a batch.
       - V(before) stores how those are, and V(after) compares.
-      - V(end) prints the summary, and fails unless every node was upgraded.
+      - V(end) prints the summary, and fails if the upgrade must stop.
     type: str
     choices: [plan, select, before, after, end]
     required: true

@@ -18,7 +18,7 @@ def due(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Waiting]:
     for name, variables in hosts.items():
         reasons = [str(reason) for given in variables.get("__reboot_due", {}).values() for reason in given]
         if reasons:
-            held = variables.get("__reboot_held") or "The run failed on it first. Repair that, and run again."
+            held = variables.get("__reboot_held") or "The run did not get that far. Repair any error, and run again."
             found[name] = Waiting(tuple(dict.fromkeys(reasons)), str(held))
     return found
 

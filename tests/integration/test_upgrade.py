@@ -1,5 +1,7 @@
 """upgrade.yml on lab hosts. The upgrade is a kernel parameter, and a stand-in plays each reboot."""
 
+import re
+
 import pytest
 
 from tests.lab import SETTINGS, Lab
@@ -48,8 +50,8 @@ def test_it_stops_at_the_batch_that_is_worse_and_goes_on_after_a_repair(lab):
     upgrade([harmed, last]).refused("node3 is worse than before", "node4: Not touched.")
 
     harmed.run(f"echo 16 > {WIDTH}")
-    done = upgrade([harmed, last], upgrade_batches="100%").passed()
-    assert "2 of 2 nodes are upgraded" in done.text
+    done = upgrade([busy, harmed, last], upgrade_batches="100%").refused("2 of 3 nodes are upgraded node2: Left out.")
+    assert re.findall(r"(?m)^(\w+) +: ok=.* failed=1", done.output) == ["node2"]
     assert list(map(reboots, (first, harmed, last))) == [1, 1, 1]
     assert "pcie_aspm=off" in last.run("cat /proc/cmdline").stdout
 

@@ -13,7 +13,7 @@ MOST_LINES = 8  # for each node
 
 
 def render(hosts: Mapping[str, Mapping[str, Any]]) -> tuple[str, bool]:
-    """The text, and whether every node was upgraded. ``hosts`` has each host's variables."""
+    """The text, and whether the upgrade has stopped. ``hosts`` has each host's variables."""
     after = {name: own.get("__upgrade_after", {}) for name, own in hosts.items()}
     done = [name for name in hosts if name in after[name].get("done", ())]
     stopped = any(result.get("stop") for result in after.values())
@@ -32,7 +32,7 @@ def render(hosts: Mapping[str, Mapping[str, Any]]) -> tuple[str, bool]:
     lines += [""] * bool(groups) + [f"{fold_hosts(names)}: {note}" for note, names in groups.items()]
     text = "\n".join(map(_reboots.printable, lines))
     due = _reboots.due(hosts)
-    return f"{text}\n\n{_reboots.summary(due)}" if due else text, len(done) == len(hosts)
+    return f"{text}\n\n{_reboots.summary(due)}" if due else text, stopped
 
 
 def _note(name: str, own: Mapping[str, Any], done: bool) -> str | None:
