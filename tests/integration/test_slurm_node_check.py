@@ -80,7 +80,9 @@ def test_beside_a_running_job_only_a_starting_jobs_gpu_must_be_idle(tmp_path, st
 
 
 def test_node_exporter_serves_its_metrics(run, scrape, tmp_path):  # noqa: F811
+    (tmp_path / "out.prom").symlink_to(tmp_path / "elsewhere")
     run(write_node(tmp_path / "node", faults="link_x8"), "--metrics", tmp_path / "out.prom")
+    assert not (tmp_path / "elsewhere").exists()
     served = scrape((tmp_path / "out.prom").read_text())
     assert "node_textfile_scrape_error 0" in served
     wanted = {'gpuops_rocm_host_fit{host="node01"} 0', 'gpuops_rocm_check_status{check="pcie.link",host="node01"} 3'}

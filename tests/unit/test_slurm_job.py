@@ -14,6 +14,7 @@ from tests.sim.files import KFD, gpu_id, limits, write
 from tests.support.captures import unpack
 from tests.support.nodes import ROOMY, complaints, inspect, named
 from tests.unit.test_checks_kernels import KEYS, healthy
+from tests.unit.test_rccl_measure import gpus, run  # noqa: F401
 
 FIRST, SECOND, LAST = "0000:05:00.0", "0000:15:00.0", "0000:f5:00.0"
 
@@ -158,3 +159,20 @@ def test_in_a_pod_the_mounts_are_the_nodes(tmp_path):
 def test_doas_counts_as_sudo_does():
     with mock.patch.dict(os.environ, {"DOAS_USER": "ada"}, clear=True), mock.patch("os.geteuid", return_value=0):
         assert Reader("/", 0).invoker("") == accounts.connecting_user() == "ada"
+
+
+@pytest.mark.parametrize(("hidden", "verdict"), [(6, "pass"), (0, "fail")])
+def test_the_floor_for_a_whole_node_is_not_asked_of_a_jobs_share(run, hidden, verdict):  # noqa: F811
+    node = gpus(2) + [{**gpu, "partitions": [], "hidden": True} for gpu in gpus(8)[2 : 2 + hidden]]
+    assert run(node, busbw=50, expect={"all_reduce_gb_s": 350})["verdict"] == verdict
+
+
+def test_a_kernel_that_lists_gpus_which_it_will_not_open(tmp_path):
+    real = Reader.device
+
+    def device(reader, path):
+        return {**real(reader, path), "mine": path in ("dev/kfd", "dev/dri/renderD135")}
+
+    with mock.patch.object(Reader, "device", device):
+        result = in_job(tree(tmp_path, files=held(0)), "7", ROCR_VISIBLE_DEVICES="0")
+    assert (complaints(result), checked_gpus(result)) == ([], [LAST])

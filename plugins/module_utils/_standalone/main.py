@@ -13,12 +13,12 @@ import random
 import sys
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from .. import _metrics
 from .._catalog.gpus import VISIBILITY
 from .._errors import InputError
-from .._setup.changes import replace
 from .._slurm import drain, standing
 from .._slurm.scontrol import Scontrol
 from . import settings as stored
@@ -61,11 +61,23 @@ def _run(options: argparse.Namespace, hook: bool) -> int:
     ((name, host),) = report["hosts"].items()
     print(json.dumps(report) if options.json else _text(name, host), flush=True)
     if options.metrics:
-        replace(options.metrics, _metrics.render(report).encode())
+        _publish(options.metrics, _metrics.render(report))
     own = standing.of(host, "quick", idle_counts=True)
     wanted = slurm_name and settings["slurm_gpu_drain"] and (own["faults"] or not hook)
     drained = bool(slurm_name and wanted and _tell_slurm(settings, slurm_name, own, hook))
     return int(drained if hook else not host["fit"])
+
+
+def _publish(path: str, text: str) -> None:
+    """At once, and through no link: the folder may be node_exporter's own, and we may be root."""
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(draft, "x", encoding="utf-8") as stream:
+            os.fchmod(stream.fileno(), 0o644)
+            stream.write(text)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def _text(name: str, host: Mapping[str, Any]) -> str:
