@@ -49,13 +49,14 @@ def test_a_wrong_inventory_lists_no_node(slurm, text, words):
 
 
 def test_a_user_who_may_not_see_nodes_gets_the_allocations(slurm):
+    task = "-m raw -a 'echo GPUs: $SLURM_STEP_GPUS'"
     slurm.configure(PrivateData="nodes")
     try:
         assert "denied" in slurm.run("scontrol show node 2>&1", check=False).stdout
-        found = as_user(slurm, f"salloc -Q -w node02 --gpus=1 ansible gpu_nodes -i {ALLOCATION} --list-hosts").stdout
+        found = as_user(slurm, f"salloc -Q -w node02 --gpus-per-node=2 ansible gpu_nodes -i {ALLOCATION} {task}").stdout
     finally:
         slurm.configure(PrivateData="cloud")
-    assert found.split() == ["hosts", "(1):", "node02"]
+    assert found.split() == ["node02", "|", "CHANGED", "|", "rc=0", ">>", "GPUs:", "0,1"]
 
 
 def test_tasks_and_files_go_through_srun_and_stay_off_its_command_line(slurm):

@@ -55,6 +55,13 @@ def test_a_jobs_gpus_on_each_node():
         scontrol.parse_job(JOBS, "12")
 
 
+def test_a_job_without_details_is_understood_only_if_it_asked_by_node():
+    brief = "JobId=5 JobName=x\n   JobState=RUNNING\n   ReqNodeList=a9 ExcNodeList=(null)\n   NodeList=a[1-2]\n"
+    assert scontrol.parse_job(f"{brief}   TresPerNode=gres:gpu:mi300x:4\n", "5") == {"a1": 4, "a2": 4}
+    with pytest.raises(InputError, match="--gpus-per-node"):
+        scontrol.parse_job(f"{brief}   TresPerTask=gres:gpu:1\n", "5")
+
+
 def test_host_lists():
     assert hostlist.expand("r[1-2]n[09:10], login") == ["r1n09", "r1n10", "r2n09", "r2n10", "login"]
     for text in ("n[1-", "n[3-1]", "n[a]", "n]", "n[1-99999999999]", "a[1-999]b[1-999]"):

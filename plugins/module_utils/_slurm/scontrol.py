@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 from typing import NamedTuple
 
 from .. import _process
@@ -48,7 +49,7 @@ class Scontrol:
         # Under PrivateData=nodes, Slurm 24.11 shows a job in full and still exits with 1.
         if result.rc != 0 and not (result.rc == 1 and result.stdout.startswith("JobId=")):
             said = " ".join((result.stderr.strip() or result.stdout).split())[-300:]
-            why = f"no answer in {self._timeout:g} s" if result.timed_out else said
+            why = f"no answer in {self._timeout:g} s" if result.timed_out else said or f"status {result.rc}"
             raise SlurmError(f"`scontrol {' '.join(words[:3])}` failed: {why}")
         return result.stdout
 
@@ -60,7 +61,13 @@ class Scontrol:
         """A running job's nodes, with the number of its GPUs on each."""
         if not re.fullmatch(r"\w[\w+]*", job_id):
             raise SlurmError(f"The job is {job_id!r}. Give its number, as squeue shows it.")
-        return parse_job(self.run("--details", "show", "job", job_id), job_id)
+        try:
+            text = self.run("--details", "show", "job", job_id)
+        except SlurmError as error:
+            if f"status {-signal.SIGSEGV}" not in str(error):  # as Slurm 22.05 ends under PrivateData=nodes
+                raise
+            text = self.run("show", "job", job_id)
+        return parse_job(text, job_id)
 
 
 def gpus_in(gres: str) -> dict[str, int]:
@@ -103,4 +110,10 @@ def parse_job(text: str, job_id: str) -> dict[str, int]:
     if not state or state[1] not in ("RUNNING", "CONFIGURING"):
         raise SlurmError(f"The job {job_id} is {state[1].lower() if state else 'unknown'}. Give one that is running.")
     rows = re.findall(r"(?m)^ +Nodes=(\S+) CPU_IDs=\S*(?:.* GRES=(\S*))?", record)
+    if not rows:  # without the details, only a request for each node says what is where
+        asked = dict(re.findall(r"(?m)(?:^ +| )(NodeList|TresPer\w+)=(\S+)", record))
+        names, each = asked.pop("NodeList", ""), asked.pop("TresPerNode", "")
+        if any("gpu" in value for value in asked.values()):
+            raise SlurmError(f"Slurm does not say which GPUs the job {job_id} has. Ask for them with --gpus-per-node.")
+        rows = [(names, each.replace("gres:", ""))]
     return {name: sum(gpus_in(gres).values()) for names, gres in rows for name in hostlist.expand(names)}
