@@ -90,6 +90,8 @@ def test_a_model_trains_in_the_image_on_two_nodes(site, slurm, launcher):
         assert done.job["state"] == "succeeded"
     assert done.job["figures"]["last_loss"] < done.job["figures"]["first_loss"] / 2
     assert [host.run(CONTAINERS, user="ops").stdout for host in hosts] == ["training_env\n"] * 2
+    # In the lab a rootless container shares the host's processes and has no cgroup, so its workers outlive it.
+    hosts[1].run(f"touch /data/primus/{launcher}")
 
 
 def test_a_script_under_slurm_names_the_rank_that_failed_first(site, slurm, tmp_path):

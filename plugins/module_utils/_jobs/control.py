@@ -12,7 +12,7 @@ from typing import Any
 from .. import _process
 from .._errors import InputError
 from .._parse.training_log import read_steps
-from .._setup.changes import replace
+from .._setup.changes import output, replace
 from . import progress, supervisor
 from .link import Link
 from .runs import NAME, Run, job_folder, node_folder
@@ -35,6 +35,8 @@ def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     run = Run.latest(folder)
     if run and arguments["stop"]:
         result["changed"] = _stop(run, arguments["stop"], check_mode)
+        if not check_mode and arguments["stop"]["id"] is None:
+            _see_container_out(run.record(), arguments["host"])
     if arguments["needs"]:
         result["ready"] = {**survey(arguments["needs"], arguments["host"]), "busy_with": _other_jobs(arguments)}
         result["ready"]["lack"] = result["ready"]["lack"] or _unwritable(folder)
@@ -115,6 +117,18 @@ def _stop(run: Run, request: Mapping[str, Any], check_mode: bool) -> bool:
     if run.is_running():
         raise InputError(f"The job did not end in {STOP_S} s. A GPU may be hung: run the validate playbook.")
     return True
+
+
+def _see_container_out(record: Mapping[str, Any], host: str) -> None:
+    """Slurm forgets a job before its epilog has removed the container, which holds the GPUs until then."""
+    engine, deadline = record.get("slurm_engine"), time.monotonic() + supervisor.GRACE_S
+    if not engine or host not in record["nodes"]:
+        return
+    while _process.run([engine, "container", "inspect", record["unique"]], supervisor.CLEAN_UP_S).rc == 0:
+        if time.monotonic() > deadline:
+            output([engine, "rm", "--force", record["unique"]], supervisor.CLEAN_UP_S)
+            return
+        time.sleep(1)
 
 
 def _report(run: Run, figures: bool, log_bytes: int) -> dict[str, Any]:

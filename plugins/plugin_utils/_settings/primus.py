@@ -19,9 +19,9 @@ _PATH = r"(?:/|~/)[\w./+@=-]*"  # primus-cli puts paths into scripts without quo
 
 
 def check(settings: dict[str, Any]) -> None:
-    release = settings["primus_release"].strip()
+    release = "v" + settings["primus_release"].strip().removeprefix("v")
     if not re.fullmatch(r"v\d+(\.\d+){1,2}", release):
-        raise InputError(f"primus_release is {release!r}. Write it like v26.4: as a number, 26.10 would become 26.1.")
+        raise InputError(f"primus_release is {settings['primus_release']!r}. Write it like v26.4.")
     settings["primus_ref"] = settings["primus_ref"] or release + ".0" * (release.count(".") == 1)
     if not re.fullmatch(r"\w[\w./+-]*", settings["primus_ref"], re.ASCII):
         raise InputError(f"primus_ref is {settings['primus_ref']!r}. Give a tag, a branch or a commit.")

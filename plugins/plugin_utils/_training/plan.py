@@ -121,6 +121,7 @@ def launch(hosts: Sequence[Host], unfit: Collection[str], validated: Mapping[str
         "unique": job.unique,
         "identity": settings["__train_identity"],
         "launcher": launcher,
+        "slurm_engine": first.ready.get("engine") if launcher == "slurm" else None,
         "nodes": names,
         "supervised": list(launches),
         "gpus": first.gpus * len(names),

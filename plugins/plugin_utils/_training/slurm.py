@@ -12,7 +12,8 @@ from . import commands
 from .commands import Job, Launch
 
 BEGINS = r"^ *\d+: gpuops: \S+ begins"
-PLACE = ("PET_NODE_RANK", "PET_MASTER_ADDR")  # torchrun reads each of its options from such a variable
+# torchrun reads each of its options from such a variable.
+PLACE = ("PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT")
 # In place of upstream's .primus.yaml, which ends every job after 4 hours, asks for /dev/infiniband, and puts HF_TOKEN
 # on the container's command line.
 CONFIG = """\
@@ -31,7 +32,7 @@ def plan(job: Job) -> tuple[Launch, dict[str, str]]:
     """The first node's launch, and the files that every node needs in the job's work folder."""
     first = job.nodes[0]
     work, boxed = first.host.answer["work"], "image" in first.ready
-    env, port = commands.variables(job, first), job.settings["fabric_rendezvous_port"]
+    env = commands.variables(job, first)
     files, options = {"prolog": _prolog(job)}, [*_options(job), f"--task-prolog={work}/prolog"]
     flags: list[str] = []
     if boxed:
@@ -41,7 +42,7 @@ def plan(job: Job) -> tuple[Launch, dict[str, str]]:
         env = commands.container_flags(job, first, env)[1]
     options += job.settings["train_slurm_args"]
     if job.is_primus:
-        files["primus.yaml"], env["MASTER_PORT"] = CONFIG, str(port)
+        files["primus.yaml"] = CONFIG
         entry = [*flags, *commands.volumes(first, work), "--image", first.ready["image"]] if boxed else ["direct", "--"]
         argv = ["bash", upstream.CLI, "--config", f"{work}/primus.yaml", "slurm", "srun", *options, "--"]
         argv += [*_devices_apart(entry), *commands.primus_arguments(first)]
@@ -49,7 +50,7 @@ def plan(job: Job) -> tuple[Launch, dict[str, str]]:
             argv, env = upstream.on_bare_metal(first.ready["paths"]["env_dir"], env, argv), {}
     else:
         python, script = first.ready.get("python", "python3"), commands.script_path(first)
-        task = commands.torchrun(job, python, script, f"--master_port={port}")
+        task = commands.torchrun(job, python, script)
         argv = ["srun", *options, *(commands.in_container(job, first, flags, task) if boxed else task)]
     clean_up = ["scancel", f"--name={job.unique}"]
     return {**commands.common(job, first), "argv": argv, "env": env, "clean_up": clean_up, "begins": BEGINS}, files
@@ -90,9 +91,9 @@ def _prolog(job: Job) -> str:
         ]
         return [f"case {subject} in", *arms, "esac"] if arms else []
 
-    stated, meeting = job.settings["train_env"], "MASTER_ADDR" if job.is_primus else PLACE[1]
+    stated, (address, port) = job.settings["train_env"], ("MASTER_ADDR", "MASTER_PORT") if job.is_primus else PLACE[1:]
     fabric = [{name: v for name, v in node.ready["fabric_env"].items() if name not in stated} for node in job.nodes]
-    addresses = [{meeting: commands.meeting_address(node)} for node in job.nodes]
+    addresses = [{address: commands.meeting_address(node), port: node.ready["port"]} for node in job.nodes]
     lines = ["#!/bin/sh", 'echo "print gpuops: $SLURMD_NODENAME begins"']
     lines += [] if job.is_primus else [f'echo "export {PLACE[0]}=$SLURM_NODEID"']
     lines += case('$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)', addresses)

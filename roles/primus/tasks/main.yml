@@ -31,7 +31,7 @@
         path: "{{ __primus.primus_dir }}"
         repository: "{{ __primus.primus_repository }}"
         ref: "{{ __primus.primus_ref }}"
-        packages: "{{ __primus.primus_packages }}"
+        packages: "{{ __primus_packages | default(__primus.primus_packages) }}"
         images: "{{ __primus['__primus_images'] }}"
         env_dir: "{{ __primus_env_dir }}"
         engine: "{{ __primus.rocm_container_engine }}"
@@ -55,9 +55,9 @@
           become: true
 
         - name: Go on with Primus
-          gpuops.rocm.primus_host:
-            <<: *host
-            packages: []
+          gpuops.rocm.primus_host: *host
+          vars:
+            __primus_packages: []
 
     - name: Go through the post-install checklist
       when: __primus.primus_checks and not ansible_check_mode
