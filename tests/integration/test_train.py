@@ -82,9 +82,11 @@ def test_a_job_is_stopped_on_every_node_and_stays_stopped(hosts, tmp_path):
     job = {**SCRIPT, "train_script": tmp_path / "idle.py"}
     for host in hosts:
         host.write(str(job["train_script"]), (tmp_path / "idle.py").read_text())
-    play(hosts, **job, train_wait=0).passed()
+    dead = hosts[0].lab.add("node00", profile=None)
+    dead.stop()
+    assert "node00: It was not reached" in play([dead, *hosts], **job, train_wait=0).passed().text
     await_line(hosts[2], "idle", "loss")
-    stopped = play(hosts, train_name="idle", train_action="stop").passed()
+    stopped = play([dead, *hosts], train_name="idle", train_action="stop").passed()
     assert stopped.job["state"] == "stopped"
     assert "NaN The loss was NaN or infinite at 1 logged step, first at step 1." in stopped.text
     play(hosts, **job).refused("idle was stopped", "train_action=restart")

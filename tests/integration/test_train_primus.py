@@ -68,6 +68,14 @@ def test_the_checklist_fails_only_the_node_whose_preflight_fails(site):
     assert {"NVTE_CK_IS_V3_ATOMIC_FP32=1", "GLOO_SOCKET_IFNAME=eth0"} <= set(inside)
 
 
+def test_training_env_is_not_replaced_unasked(site):
+    hosts, run = site
+    hosts[0].run("podman exec training_env touch /mine && podman stop training_env", user="ops")
+    changed = run("-l", "node01", book="primus", primus_checks="no", primus_mounts="/data/primus").passed()
+    assert "primus_allow_recreate=true" in changed.text
+    hosts[0].run("podman exec training_env test -e /mine", user="ops")
+
+
 @pytest.mark.parametrize("launcher", ["ssh", "slurm"])
 def test_a_model_trains_in_the_image_on_two_nodes(site, slurm, launcher):
     hosts, run = site

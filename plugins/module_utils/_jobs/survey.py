@@ -112,7 +112,7 @@ def _image(needs: Mapping[str, Any]) -> dict[str, Any]:
     names, warning = images.on_node(needs["images"]) if is_primus else (needs["images"], None)
     wanted = needs["engine"]
     if is_primus and needs["slurm"]:  # there primus-cli starts the container, and it prefers Docker
-        wanted = "docker" if shutil.which("docker") else "podman"
+        wanted = _containers.default_engine()
     engine, stored = images.find(wanted, names, SET_UP if is_primus else "Add it to rocm_images, and run site.yml.")
     return {
         "engine": engine.program,

@@ -24,9 +24,9 @@ def ensure(
     may_recreate: bool,
 ) -> None:
     """``place`` has the flags for its volumes and its working folder."""
-    named, values = _containers.env_flags(env)
-    flags = ["--network=host", "--cap-add=SYS_PTRACE", *_containers.gpu_flags(engine), *named, *place]
-    digest = hashlib.sha256(json.dumps([image.id, flags, values], sort_keys=True).encode()).hexdigest()[:16]
+    flags = ["--detach", "--restart=unless-stopped", "--stop-timeout=1", "--cap-add=SYS_PTRACE", *place]
+    argv, values = _containers.run_arguments(engine, name, image.reference, ["sleep", "infinity"], env, flags)
+    digest = hashlib.sha256(json.dumps([image.id, argv, values], sort_keys=True).encode()).hexdigest()[:16]
     answer = _process.run([engine.program, "container", "inspect", name], _containers.ENGINE_TIMEOUT_S)
     if answer.rc == 0:
         found = json.loads(answer.stdout)[0]
@@ -45,6 +45,4 @@ def ensure(
             return
         changes.run(f"remove the container {name}", [engine.program, "rm", "--force", name], START_S)
     if changes.record(f"create the container {name} from {image.reference}"):
-        start = [engine.program, "run", "--detach", "--pull=never", f"--name={name}", f"--label={LABEL}={digest}"]
-        stay = ["--restart=unless-stopped", "--stop-timeout=1", "--entrypoint=sleep", image.reference, "infinity"]
-        output([*start, *flags, *stay], START_S, env=values)
+        output([*argv[:2], f"--label={LABEL}={digest}", *argv[2:]], START_S, env=values)

@@ -1,7 +1,7 @@
 """What AMD-AGI/Primus accepts, and where that was read. The stand-in and the tests of our commands both go by it.
 
 The tag v26.4.0 itself could not be read. Each file was read as it stood before that release, after it, or both; the
-comments give the commit where it is known. Only what all versions that were read agree on is listed.
+comments give the commit where it is known. Where versions differ, the one that is harder on us counts.
 """
 
 # runner/primus-cli at 2b2fab83. It exits with 2 on another option or mode, and drops every "--" after the first.
