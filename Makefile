@@ -27,7 +27,7 @@ unit: .venv/test.ok
 	pytest -q -n 2 tests/unit
 
 integration: lab-tree /usr/bin/git
-	pytest -q --durations=15 tests/integration
+	pytest -q -n 3 --dist loadgroup --durations=15 tests/integration
 
 docs: .venv/test.ok
 	python -m tests.generate_docs

@@ -13,3 +13,4 @@
     - name: Set Primus up and check it
       ansible.builtin.import_role:
         name: gpuops.rocm.primus
+        rolespec_validate: false

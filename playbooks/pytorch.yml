@@ -14,3 +14,4 @@
     - name: Provide the workspaces
       ansible.builtin.import_role:
         name: gpuops.rocm.pytorch
+        rolespec_validate: false

@@ -23,3 +23,4 @@
     - name: Serve
       ansible.builtin.import_role:
         name: gpuops.rocm.vllm
+        rolespec_validate: false

@@ -2,7 +2,7 @@
 - name: Bring up each node
   ansible.builtin.import_playbook: node.yml
   vars:
-    __rocm_also_check: [fabric, validate]
+    __rocm_also_check: [fabric, validate, slurm_gpu]
     __rocm_site: true
     # Where validation follows, a host that fails stays in the run, so that the report can say why.
     __rocm_report_follows: &report_follows >-

@@ -17,4 +17,5 @@
     - name: Apply the role
       ansible.builtin.import_role:
         name: gpuops.rocm.slurm_gpu
+        rolespec_validate: false
       tags: slurm_gpu

@@ -14,4 +14,4 @@
     - name: Validate
       ansible.builtin.import_role:
         name: gpuops.rocm.validate
-        rolespec_validate: false # its preflight does that, and more
+        rolespec_validate: false

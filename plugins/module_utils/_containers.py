@@ -122,6 +122,8 @@ def describe(program: str, info: Mapping[str, Any]) -> Engine:
 
 def gpu_flags(engine: Engine, render_minors: Collection[int] | None = None, dev: str = "/dev") -> list[str]:
     """Flags of ``run`` or ``create`` that give a container the GPUs (all, or these render nodes) and RDMA ports."""
+    if render_minors is None:
+        render_minors = _of_slurm_job(dev)
     gpus = ["dri"] if render_minors is None else [f"dri/renderD{minor}" for minor in sorted(render_minors)]
     devices = [path for path in (f"{dev}/{name}" for name in ("kfd", *gpus, "infiniband")) if _device_files(path)]
     flags = [f"--device={path}" for path in devices]
@@ -135,6 +137,15 @@ def gpu_flags(engine: Engine, render_minors: Collection[int] | None = None, dev:
     if engine.selinux:
         flags.append("--security-opt=label=disable")
     return flags + [f"--ulimit={name}={most}:{most}" for name, most in _limits(engine).items()]
+
+
+def _of_slurm_job(dev: str) -> list[int] | None:
+    """The render nodes that a confined job may open. Docker's daemon would start a container outside those limits."""
+    if "SLURM_JOB_ID" not in os.environ:
+        return None
+    nodes = glob.glob(f"{glob.escape(dev)}/dri/renderD*")
+    own = [int(path.rpartition("D")[2]) for path in nodes if os.access(path, os.R_OK | os.W_OK)]
+    return own if len(own) < len(nodes) else None
 
 
 def _device_files(path: str) -> list[str]:

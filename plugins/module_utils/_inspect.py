@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _expect
-from ._checks.job import for_the_job
-from ._checks.quick import Node, suite
+from ._checks.quick import Node, for_the_job, suite
 from ._errors import InputError, suggest
 from ._facts import counters
 from ._facts.node import Wanted, describe, plain

@@ -46,6 +46,9 @@ ansible_facts:
               vram_bytes: 206141652992
               xgmi_hive: "15188982192727901047"
               partitions: [{render_minor: 128, compute_units: 304}]
+        job:
+          description: Inside a Slurm job's step, its C(id) and the GPUs that it was C(given). Otherwise null.
+          type: dict
         simulated:
           description: Whether the C(sys) folder that was read is something other than a running kernel's.
           type: bool

@@ -72,6 +72,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._errors import InputError
 from ..module_utils._facts.node import PLACE
 from ..module_utils._inspect import SETTINGS, inspect
+from ..module_utils._lifeline import end_with_connection
 
 
 def main() -> None:
@@ -84,6 +85,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={**PLACE, **SETTINGS, **own}, mutually_exclusive=[("root", "bundle")], supports_check_mode=True
     )
+    end_with_connection()
     try:
         module.exit_json(changed=False, **inspect(module.params), clock=[started, time.time()])
     except InputError as error:

@@ -69,7 +69,8 @@ class Step(NamedTuple):
             raise
 
     def _converse(self, srun: subprocess.Popen[bytes], data: bytes, mark: bytes) -> tuple[int, bytes, bytes]:
-        assert srun.stdin and srun.stdout and srun.stderr
+        if not (srun.stdin and srun.stdout and srun.stderr):
+            raise AssertionError
         out, err, unsent = bytearray(), bytearray(), memoryview(data)
         deadline, started = time.monotonic() + self.patience + STOP_S, False
         os.set_blocking(srun.stdin.fileno(), False)

@@ -103,3 +103,10 @@ def test_only_check_mode_goes_on_without_an_engine_or_an_image(monkeypatch, tmp_
         containers.engine_for_changes("podman", check_mode=False)
     with pytest.raises(InputError, match="not in this user's docker store"):
         containers.held_name(DOCKER, ["a:1"], check_mode=False)
+
+
+@pytest.mark.parametrize(("job", "devices"), [("7", "/dev/dri/renderD129"), (None, "/dev/dri")])
+def test_a_confined_slurm_job_passes_on_only_what_it_can_open(dev, monkeypatch, job, devices):
+    monkeypatch.setattr(os, "environ", {"SLURM_JOB_ID": job} if job else {})
+    monkeypatch.setattr(os, "access", lambda path, _mode: path.endswith("129"))
+    assert [flag for flag in flags(DOCKER, dev) if "/dri" in flag] == [f"--device={devices}"]

@@ -64,3 +64,14 @@ def test_the_settings_that_we_ship_are_those_that_the_tests_run_with():
     assert settings("ansible.cfg").items() - settings("examples/ansible.cfg").items() == {
         ("collections_path", "./collections:~/.ansible/collections:/usr/share/ansible/collections")
     }
+
+
+def test_no_role_of_ours_has_its_variables_checked_twice():
+    """Ansible's own check is stricter about spelling than preflight, says less, and costs a task for each host."""
+    for path in [
+        *CHECKOUT.glob("playbooks/*.yml"),
+        *CHECKOUT.glob("playbooks/tasks/*"),
+        *CHECKOUT.glob("roles/*/tasks/*"),
+    ]:
+        after = re.findall(r"_role:\n +name: gpuops\.rocm\.\w+\n +(\w+)", path.read_text())
+        assert set(after) <= {"tasks_from", "rolespec_validate"}, path

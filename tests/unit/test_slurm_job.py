@@ -11,6 +11,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._probe.reader import R
 
 from tests.sim import CHANGES, PROFILES
 from tests.sim.files import KFD, gpu_id, limits, write
+from tests.support import fleet
 from tests.support.captures import unpack
 from tests.support.nodes import ROOMY, complaints, inspect, named
 from tests.unit.test_checks_kernels import KEYS, healthy
@@ -176,3 +177,11 @@ def test_a_kernel_that_lists_gpus_which_it_will_not_open(tmp_path):
     with mock.patch.object(Reader, "device", device):
         result = in_job(tree(tmp_path, files=held(0)), "7", ROCR_VISIBLE_DEVICES="0")
     assert (complaints(result), checked_gpus(result)) == ([], [LAST])
+
+
+@pytest.mark.parametrize(("only", "given", "status"), [([0, 1], "0,1", "warn"), ([6], "6,7", "fail")])
+def test_the_fleet_fails_a_node_for_a_lost_gpu_only_if_it_was_the_jobs(tmp_path, only, given, status):
+    whole = in_job(tree(tmp_path / "whole", only=[0, 1]), "0,1")
+    short = in_job(tree(tmp_path / "short", "gpu_off_bus", only=only), given)
+    found = fleet.blamed(fleet.report([whole, whole, short]), "gpu.count")
+    assert [finding["status"] for finding in found["n3"] if "like nodes" in finding["summary"]] == [status]

@@ -19,7 +19,7 @@ SOURCES = {
 
 class Driver(NamedTuple):
     release: str
-    latest: str  # its last patch release
+    latest: str  # the last patch release that we know
     module: str  # the start of /sys/module/amdgpu/version, which is neither the driver's release nor ROCm's
     oldest_rocm: str
     newest_rocm: str
@@ -42,7 +42,7 @@ DRIVERS = (
 # The first choice where none is asked for: it serves the most ROCm releases, and so the most images.
 USUAL_DRIVER = "30.30"
 
-# The last patch release of each ROCm series.
+# The last patch release that we know of each ROCm series.
 ROCM = ("6.0.2", "6.1.3", "6.2.4", "6.3.3", "6.4.3", "7.0.2", "7.1.1", "7.2.4", "7.14.0", "10.0.0")
 FIRST_CORE_SDK = "7.9"
 

@@ -62,7 +62,7 @@ def _dense_vote(record: Record, key: str) -> Iterator[Finding]:
         for each in _like(record, key)
         if record.is_complete("dense", each)
     }
-    steady = [next(iter(found)) for found in digests.values() if len(found) == 1 and None not in found]
+    steady = [digest for found in digests.values() if len(found) == 1 for digest in found if digest is not None]
     usual = max(steady, key=steady.count, default=None)
     votes = steady.count(usual)
     if votes > max(1, len(digests) / 2) and digests[key] != {usual}:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from .._findings import Finding, Suite, fail, ok, run_role, unknown, warn
 from .._parse.text import clean_lines
-from .._process import Result
 from .node import several
 
 if TYPE_CHECKING:
     from .._primus.trial import Trial
+    from .._process import Result
 
 suite: Suite[Trial] = Suite()
 SLOW_SHARE = 0.85

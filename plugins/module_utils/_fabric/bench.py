@@ -62,7 +62,8 @@ class Bench:
                 engine = await children.aside(_containers.find_engine, settings["engine"], settings["image"])
             place = children.Place(settings["env"], settings["image"], engine)
             async with children.running(place, [settings["python"] or "python3", "-c", _BOOT], True) as child:
-                assert child.process.stdout
+                if not child.process.stdout:
+                    raise AssertionError
                 self._orders = child.process.stdin
                 self._order([settings["archive"], settings["plan"]])
                 async for line in child.process.stdout:
@@ -80,7 +81,8 @@ class Bench:
             self._answers[number].set_result(answer)
 
     def _order(self, order: Any) -> None:
-        assert self._orders
+        if not self._orders:
+            raise AssertionError
         with contextlib.suppress(OSError):
             self._orders.write(json.dumps(order).encode() + b"\n")
 

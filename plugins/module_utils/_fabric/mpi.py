@@ -72,7 +72,8 @@ async def launch(agent: Agent, request: Message, _channel: Channel) -> Message:
     lines: list[str] = []
 
     async def follow(child: children.Child, daemons: contextlib.ExitStack) -> None:
-        assert child.process.stdout
+        if not child.process.stdout:
+            raise AssertionError
         async for data in child.process.stdout:
             line = data.decode("utf-8", "replace")
             if line.startswith(f"{MARK} "):

@@ -84,7 +84,7 @@ class Search:
             alive = self._alive()
             for pairs in (ring(alive[0::2])[:1] + ring(alive[1::2])[:1], ring(alive)[:1]):
                 yield [pair for half in pairs for pair in half if pair not in self.trials]
-        for _ in range(most_follow_ups(len(self.nodes))):
+        for _each in range(most_follow_ups(len(self.nodes))):
             follow_up = self._follow_up(self._standing())
             if not follow_up:
                 break

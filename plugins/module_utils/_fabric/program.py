@@ -34,7 +34,8 @@ def main(plan: dict[str, Any]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
     def say(**answer: Any) -> None:
-        print(f"\n{MARK}{json.dumps(answer)}", file=out, flush=True)
+        out.write(f"\n{MARK}{json.dumps(answer)}\n")
+        out.flush()
 
     # torch's store would listen on every address. This one is on the loopback, and peers come through the agents.
     store = socket.create_server(("127.0.0.1", 0), backlog=4096)
@@ -58,7 +59,7 @@ def main(plan: dict[str, Any]) -> None:
 def _in_workers(calls: list[tuple[Any, ...]], seconds: float) -> dict[str, Any]:
     """All their values, or the first trouble. A new order, or the end of our input, calls them off."""
     deadline = time.monotonic() + seconds
-    workers = [Worker(deadline) for _ in calls]
+    workers = [Worker(deadline) for _each in calls]
     for worker, call in zip(workers, calls):
         worker.start(*call)
     waiting: dict[Any, Worker] = {worker.pipe: worker for worker in workers}
@@ -110,7 +111,7 @@ def _rank(device: Device, rank: int, order: dict[str, Any], store_fd: int) -> di
 
 def _least_seconds(device: Device, work: Callable[[], Any], store: Any, rank: int) -> float:
     """A CPU is shared with whatever else runs, which can only add time. So take the best of many short tries."""
-    first = min(device.seconds(work, 0, 1) for _ in range(REPEATS))
+    first = min(device.seconds(work, 0, 1) for _each in range(REPEATS))
     if rank == 0:
         store.set("repeats", str(min(CPU_REPEATS, int(CPU_SECONDS / 4 / first))))
-    return min([first, *(device.seconds(work, 0, 1) for _ in range(int(store.get("repeats"))))])
+    return min([first, *(device.seconds(work, 0, 1) for _each in range(int(store.get("repeats"))))])

@@ -35,12 +35,12 @@ class Facts(NamedTuple):
     simulated: bool  # /sys was no kernel's sysfs
     taken_at: float
     gpus: list[gpus.Gpu]
-    ignored_gpus: list[gpus.Ignored]
+    ignored_gpus: list[gpus.Ignored]  # pylint: disable=used-before-assignment
     hidden_kfd_nodes: int
     driver: software.Driver
     rocm: software.Rocm
     host: host.Host
-    disks: list[host.Disk]
+    disks: list[host.Disk]  # pylint: disable=used-before-assignment
     rdma_ports: list[network.Port]
     interfaces: list[network.Interface]
     variables: dict[str, str]

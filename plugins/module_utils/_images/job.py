@@ -3,6 +3,8 @@
 The work stops when nobody has asked for a while, so an interrupted run leaves nothing behind.
 """
 
+# This runs outside any module.
+# pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib

@@ -75,7 +75,8 @@ def _watch(argv: Sequence[str], env: Mapping[str, str], payload: bytes, seconds:
         except OSError as error:
             yield {"event": "end", "timed_out": False, "log": f"{argv[0]}: {error.strerror}"}
             return
-        assert child.stdin and child.stdout
+        if not (child.stdin and child.stdout):
+            raise AssertionError
         deadline = time.monotonic() + seconds
         with child.stdin, child.stdout:
             try:

@@ -143,7 +143,7 @@ class _Log:
     def _follows_program_fault(self, bdf: str | None, number: int, line: str) -> bool:
         """A GPU that had already failed makes programs fault, so a fault then excuses nothing."""
         return _recent(self.program_faults.get(bdf), number, line) and not any(
-            _recent(self.gpu_failures.get(device), number, line) for device in {bdf, None}
+            _recent(self.gpu_failures.get(device), number, line) for device in (bdf, None)
         )
 
 

@@ -18,6 +18,7 @@ import threading
 import time
 from typing import Any, Callable
 
+from .. import _lifeline, _process
 from .._errors import InputError
 from .reader import Reader
 from .snapshot import TIMED_OUT, Snapshot
@@ -135,6 +136,7 @@ def _in_child(work: Callable[[], bytes], timeout: float) -> bytes:
             for descriptor in (0, 1, 2):  # a stuck child must not hold the SSH session open
                 os.dup2(null, descriptor)
             os.close(ours)
+            _lifeline.when_closed(theirs, _give_up)
             with open(theirs, "wb") as stream:
                 stream.write(work())
         finally:
@@ -147,10 +149,15 @@ def _in_child(work: Callable[[], bytes], timeout: float) -> bytes:
             if not chunks[-1]:
                 break
     finally:
-        os.close(ours)
-        os.kill(pid, signal.SIGKILL)
-        threading.Thread(target=os.waitpid, args=(pid, 0), daemon=True).start()
+        os.close(ours)  # if we were interrupted, that tells the child to end its programs, and then itself
+    os.kill(pid, signal.SIGKILL)
+    threading.Thread(target=os.waitpid, args=(pid, 0), daemon=True).start()
     return b"".join(chunks)
+
+
+def _give_up() -> None:
+    _process.end_all()
+    os._exit(0)
 
 
 def _is_sysfs(path: str) -> bool:

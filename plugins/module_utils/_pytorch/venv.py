@@ -75,7 +75,8 @@ class Venv:
         """With torch held, or a package that wants another would bring PyPI's, which is built for CUDA."""
         listed = output([self.python, "-m", "pip", "list", "--format=freeze"], 300, _PIP_ENV).splitlines()
         with tempfile.NamedTemporaryFile("w", suffix=".txt") as held:
-            print(*(line for line in listed if line.startswith("torch==")), file=held, flush=True)
+            held.writelines(f"{line}\n" for line in listed if line.startswith("torch=="))
+            held.flush()
             if self.wheels.from_index[1:]:
                 self._pip(f"--constraint={held.name}", f"--index-url={self.wheels.url}", *self.wheels.from_index[1:])
             if self.wheels.others:

@@ -1,5 +1,7 @@
 """A model's files and shape, from a hub or a folder."""
 
+# To isinstance, JSON's true is an int.
+# pylint: disable=unidiomatic-typecheck
 from __future__ import annotations
 
 import json

@@ -68,7 +68,7 @@ def script_text(series: Series | None) -> str:
     if series and series.gpus and model:
         ids = " ".join(f"-e {device:#x}" for device in model.ids + model.virtual_ids)
         lines.append(
-            f"for _ in $(seq {GPU_WAIT_S // 5}); do\n"
+            f"for _each in $(seq {GPU_WAIT_S // 5}); do\n"
             f'    [ "$(cat /sys/bus/pci/devices/*/device | grep -cx {ids})" -ge {series.gpus} ] && break\n'
             "    sleep 5\ndone\n"
         )

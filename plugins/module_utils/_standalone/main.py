@@ -4,6 +4,8 @@ It exits with 0 if the node is fit, 1 if not, and 2 if it could not check. Start
 resumes the node, where slurm_gpu_drain is set. As a prolog or epilog it fails only once the node is drained.
 """
 
+# This runs outside any module.
+# pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import argparse
@@ -97,7 +99,7 @@ def _tell_slurm(settings: Mapping[str, Any], name: str, own: standing.Standing, 
     if not any(move.kind == "drain" for move in moves):
         done = drain.act(slurm, nodes, moves, share)
     else:
-        for _ in range(TRIES):
+        for _each in range(TRIES):
             # Slurm starts all health checks at one moment. In step, they would all see the same room.
             time.sleep(random.uniform(0, min(1 if hook else 8, 0.5 + len(nodes) / 100)))
             nodes = slurm.nodes()

@@ -100,7 +100,7 @@ KNOWN_ERRORS = (
     ),
     KnownError(
         "iommu", "The IOMMU is not in passthrough mode, so work across GPUs can hang.",
-        "Add iommu=pt to the kernel's command line, and reboot.",
+        "Add iommu=pt to the kernel's command line (host_tuning_kernel_parameters), and reboot.",
         ('missing "iommu=pt"',),
     ),
     KnownError(
@@ -200,7 +200,7 @@ KNOWN_ERRORS = (
     ),
     KnownError(
         "port_in_use", "Another process has the port that the job wants to listen on.",
-        "End the earlier job, or choose another MASTER_PORT.",
+        "End the earlier job, or choose another MASTER_PORT (for the train playbook, fabric_rendezvous_port).",
         ("address already in use", "eaddrinuse"),
     ),
     KnownError(

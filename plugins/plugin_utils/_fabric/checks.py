@@ -81,7 +81,8 @@ def node_keeps_up(view: View) -> Iterator[Finding]:
 
 
 def _cut_off(view: View, subject: str | None) -> Finding:
-    assert view.member
+    if not view.member:
+        raise AssertionError
     summary = f"From {view.member['address']} it has no connection with {listed(view.unreached)}."
     fix = f"Open the firewall between the nodes, or set fabric_address. {INDEPENDENT}"
     return (warn if view.member["workstation"] else fail)(subject, summary, fix=fix)
@@ -256,7 +257,8 @@ def job_can_meet(view: View) -> Iterator[Finding]:
         fix = f"End what holds it (ss -ltnp sport = :{port}), or set fabric_rendezvous_port."
         yield judge(port, f"A job could not listen on port {port}: {tried['taken'][view.name]}.", fix=fix)
     elif view.name == head and nobody_reaches:
-        yield fail(port, f"No other node reaches its port {port}: {next(iter(cut.values()))}.", fix=fix)
+        first, *_others = cut.values()
+        yield fail(port, f"No other node reaches its port {port}: {first}.", fix=fix)
     elif view.name in cut and (not nobody_reaches or len(nodes) == 2):
         yield fail(port, f"It does not reach port {port} of {head}: {cut[view.name]}.", fix=fix)
     elif view.name in nodes:

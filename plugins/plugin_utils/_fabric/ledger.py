@@ -55,7 +55,7 @@ class Ledger:
             return None
 
     def count(self, kind: str) -> int:
-        return sum(1 for _ in (self.folder / kind).glob("*.json"))
+        return sum(1 for _each in (self.folder / kind).glob("*.json"))
 
     def every(self, kind: str) -> dict[str, Any]:
         return dict(json.loads(path.read_text()) for path in (self.folder / kind).glob("*.json"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+# pylint: disable=unused-import
 # Importing a file of checks adds them to the suite, in this order.
 from . import drift, clock, speed, vote  # noqa: F401  # isort: skip
 from .fleet import Fleet, Member, suite

@@ -144,6 +144,13 @@ def as_many_as_the_others(fleet: Fleet) -> Iterator[Finding]:
                     if "gpus" in member.expect
                     else f"{POWER_CYCLE} If it has fewer by design, set rocm_expect.gpus."
                 )
-                yield on(
-                    member, fail(gone[0] if len(gone) == 1 else None, summary, fix=fix, observed=count, expected=usual)
-                )
+                judge = warn if _job_has_its_gpus(member.facts) else fail
+                subject = gone[0] if len(gone) == 1 else None
+                yield on(member, judge(subject, summary, fix=fix, observed=count, expected=usual))
+
+
+def _job_has_its_gpus(facts: Mapping[str, Any]) -> bool:
+    """Whether a confined Slurm job can use all that it was given, so that a lost GPU is another job's."""
+    job = facts.get("job")
+    usable = sum(len(gpu["partitions"]) for gpu in facts["gpus"])
+    return bool(job and job["confined"] and 0 < len(job["given"]) <= usable)

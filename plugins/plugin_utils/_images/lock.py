@@ -1,5 +1,7 @@
 """The lock file: for each tag, the digest that every node gets."""
 
+# To isinstance, JSON's true is an int.
+# pylint: disable=unidiomatic-typecheck
 from __future__ import annotations
 
 import json

@@ -7,10 +7,11 @@ import shlex
 import time
 from typing import Any
 
+from ...module_utils import _policy
 from ...module_utils._findings import STATUSES, Finding, matches, run_role, verdict
 from .._fleet import baseline
 from .._fleet import checks as fleet
-from . import policy, run
+from . import run
 from .run import HostRun
 
 FORMAT = 1
@@ -56,7 +57,7 @@ def _host(each: HostRun, from_fleet: list[Finding], today: str, site_command: st
     overruled = {(f["check"], subject) for f in from_fleet if f["status"] == "fail" for subject in (None, f["subject"])}
     own = [f for f in run.findings(each) if f["status"] == "fail" or (f["check"], f["subject"]) not in overruled]
     findings = [
-        _with_command(policy.apply(finding, each.name, each.settings, today), each.name, site_command)
+        _with_command(_policy.apply(finding, each.name, each.settings, today), each.name, site_command)
         for finding in own + from_fleet
     ]
     result, facts, measurements = verdict(findings), each.node.get("facts") or {}, _measurements(each)
@@ -69,7 +70,7 @@ def _host(each: HostRun, from_fleet: list[Finding], today: str, site_command: st
     }
     return {
         "verdict": result,
-        "fit": bool(facts) and policy.is_fit(result, findings, each.settings["validate_strict"]),
+        "fit": bool(facts) and _policy.is_fit(result, findings, each.settings["validate_strict"]),
         "labels": [label for label, applies in labels.items() if applies],
         "skipped": each.settings["validate_skip"],
         "facts": facts,

@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...module_utils import _metrics
 from ...module_utils._errors import InputError
 from .._files import write_atomically
-from . import html, junit, metrics
+from . import html, junit
 
 DEFAULT_PARENT = "reports"
 
@@ -19,7 +20,7 @@ def write(report: Mapping[str, Any], wanted: str | None, gate: bool = True) -> P
     """Write into ``wanted``, or a new folder named for the time. Only a ``gate`` gets the files that others act on."""
     files = {"report.json": json.dumps(report) + "\n", "report.html": html.render(report)}
     if gate:
-        files.update({"junit.xml": junit.render(report), "metrics.prom": metrics.render(report)})
+        files.update({"junit.xml": junit.render(report), "metrics.prom": _metrics.render(report)})
         for name, fit in (("unfit.txt", False), ("fit.txt", True)):
             files[name] = "".join(f"{host}\n" for host, result in report["hosts"].items() if result["fit"] == fit)
     try:

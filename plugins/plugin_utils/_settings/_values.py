@@ -12,8 +12,9 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ...module_utils._errors import InputError, suggest
 
 
-def is_secret(option: Mapping[str, Any]) -> bool:
-    return bool(option.get("no_log")) or any(is_secret(inner) for inner in option.get("options", {}).values())
+def is_secret(name: str) -> bool:
+    """The name tells, since with ``no_log`` in a role's spec ansible-core 2.16 refuses a value from Vault."""
+    return bool(re.search(r"_(token|api_key|proxy|logins|secrets)($|\.)", name))
 
 
 def convert(name: str, option: Mapping[str, Any], value: Any) -> Any:
@@ -28,7 +29,7 @@ def convert(name: str, option: Mapping[str, Any], value: Any) -> Any:
     _refuse_decimals(name, option, value)
     result = ArgumentSpecValidator({name: dict(option)}).validate({name: value})
     if result.error_messages:
-        if is_secret(option):
+        if is_secret(name):
             raise InputError(f"{name} has the wrong shape (it is secret, so not shown). See docs/reference.md.")
         raise InputError(f"{name} is {value!r}: {result.error_messages[0]} See docs/reference.md.")
     return result.validated_parameters[name]
@@ -45,7 +46,7 @@ def _from_text(name: str, option: Mapping[str, Any], text: str) -> Any:
                 f"{name} starts like a list or a mapping, and is neither. Check its brackets and quotes. "
                 f"""On a command line, write -e '{{"{name}": ...}}'."""
             ) from None
-    if (kind in ("list", "bool", "int", "float") or "choices" in option) and not is_secret(option):
+    if (kind in ("list", "bool", "int", "float") or "choices" in option) and not is_secret(name):
         text = re.split(r"\s[#;]", text)[0].strip()
     if kind == "list":
         return re.findall(r"[^\s,]+", text)
@@ -68,7 +69,7 @@ def _refuse_decimals(name: str, option: Mapping[str, Any], value: Any) -> None:
     """Text that was read as a number with a decimal point may have lost its last zeros."""
     items = value if isinstance(value, (list, tuple)) else [value]
     if option.get("elements", option.get("type", "str")) == "str" and any(isinstance(item, float) for item in items):
-        shown = "a number" if is_secret(option) else f"the number {value!r}"
+        shown = "a number" if is_secret(name) else f"the number {value!r}"
         raise InputError(f'{name} is {shown}. Put it in quotes, as in "7.10": as numbers, 7.10 and 7.1 are the same.')
     for item in items:
         for key, inner in option.get("options", {}).items() if isinstance(item, Mapping) else ():

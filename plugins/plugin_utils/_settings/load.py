@@ -45,17 +45,24 @@ def prepare() -> set[str]:
 
 
 def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[Any], Any]) -> dict[str, Any]:
-    """All shared and role variables, defaults filled in. Those marked ``no_log`` are checked but not returned."""
+    """All shared and role variables, defaults filled in. Secret ones are checked but not returned."""
     settings = _typed(shared.SPEC, variables, render)
     shared.check(settings)
     settings["__inventory_dir"] = str(variables.get("inventory_dir") or Path.cwd())
-    secrets = []
     for role in roles:
         spec = role_spec(role)
         settings.update(_typed(spec, variables, render))
-        secrets += [name for name, option in spec.items() if is_secret(option)]
         _rules(role)(settings)
-    return {name: value for name, value in settings.items() if name not in secrets}
+    return _without_secrets(settings)
+
+
+def _without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A role's rules may have copied settings into keys of their own."""
+    return {
+        name: _without_secrets(value) if name.startswith("__") and isinstance(value, dict) else value
+        for name, value in settings.items()
+        if not is_secret(name)
+    }
 
 
 def _typed(spec: Spec, variables: Mapping[str, Any], render: Callable[[Any], Any]) -> dict[str, Any]:

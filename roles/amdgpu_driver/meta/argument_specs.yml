@@ -37,7 +37,6 @@ argument_specs:
       amdgpu_driver_proxy:
         description: An HTTP proxy for the role's downloads. It may hold a login, and is not written to the node.
         type: str
-        no_log: true
       amdgpu_driver_allow_unsupported:
         description: Whether to go on with a combination that the compatibility table knows to be bad.
         type: bool

@@ -36,7 +36,6 @@ argument_specs:
             description: The password or access token.
             type: str
             required: true
-            no_log: true
       container_images_insecure_registries:
         description: Hosts that may use plain HTTP or an unverified certificate. Loopback always may.
         type: list

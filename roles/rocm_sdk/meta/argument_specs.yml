@@ -33,7 +33,6 @@ argument_specs:
       rocm_sdk_proxy:
         description: An HTTP proxy for the role's downloads. It may hold a login, and is not written to the node.
         type: str
-        no_log: true
       rocm_sdk_allow_unsupported:
         description: Whether to go on with a combination that the compatibility table knows to be bad.
         type: bool

@@ -64,7 +64,6 @@ argument_specs:
         description: Variables that must not show. C(HF_TOKEN) and C(WANDB_API_KEY) also come from the controller's.
         type: dict
         default: {}
-        no_log: true
       train_mounts:
         description: Folders for a container, as C(/data), C(/data:ro) or C(/mnt/a:/data), besides C(fabric_shared_paths).
         type: list

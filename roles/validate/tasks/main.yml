@@ -1,7 +1,7 @@
 ---
 - name: Check the variables
   gpuops.rocm.preflight:
-    roles: [container_engine, container_images, rccl_tests, fabric, validate]
+    roles: [container_engine, container_images, rccl_tests, fabric, validate, slurm_gpu]
   register: __validate_preflight
   any_errors_fatal: true
 

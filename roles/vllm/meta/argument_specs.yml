@@ -43,7 +43,6 @@ argument_specs:
       vllm_env:
         description: Environment variables of the server. Not for secrets.
         type: raw
-      # With no_log, ansible-core 2.16 refuses a !vault value. Raw has no error to show one in, and preflight drops both.
       vllm_api_key:
         description: The key that clients must send. Default is C(VLLM_API_KEY) on the controller, else none.
         type: raw

@@ -146,7 +146,7 @@ class Conductor:
         workers = [self.crew[device] for device in devices]
         if "all_reduce" in self.plan["steps"] and not self._all_reduce(devices, workers, {}):
             dismiss(self.hired)
-            workers = [self._hire() for _ in devices]
+            workers = [self._hire() for _each in devices]
             self._all_reduce(devices, workers, {"NCCL_P2P_DISABLE": "1"})
         if "peer" in self.plan["steps"]:
             self._peers(devices, workers[0])

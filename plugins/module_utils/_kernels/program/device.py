@@ -47,11 +47,11 @@ class Device(NamedTuple):
 
     def seconds(self, work: Callable[[], Any], warm_up: int, repeats: int) -> float:
         """The median time of ``work``, by the device's own clock."""
-        for _ in range(warm_up):
+        for _each in range(warm_up):
             work()
         if not self.is_gpu:
-            return statistics.median(_wall_time(work) for _ in range(repeats))
-        marks = [torch.cuda.Event(enable_timing=True) for _ in range(repeats + 1)]
+            return statistics.median(_wall_time(work) for _each in range(repeats))
+        marks = [torch.cuda.Event(enable_timing=True) for _each in range(repeats + 1)]
         marks[0].record()
         for mark in marks[1:]:
             work()

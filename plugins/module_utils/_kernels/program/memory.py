@@ -51,7 +51,7 @@ def pattern(device: Device, most_bytes: int) -> dict[str, Any]:
 def _allocate(like: torch.Tensor, count: int) -> list[torch.Tensor]:
     blocks = []
     try:
-        for _ in range(count):
+        for _each in range(count):
             blocks.append(torch.empty_like(like))
     except torch.cuda.OutOfMemoryError:
         del blocks[-2:]  # leave room to work in; the result says how little was covered

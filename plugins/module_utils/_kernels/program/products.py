@@ -37,7 +37,7 @@ def exact(device: Device, seed: int = 0, rounds: int = ROUNDS) -> dict[str, Any]
     result: dict[str, Any] = {"types": [], "wrong": [], "untested": {}}
     for name in filter(None, (*AMPLITUDE, device.fp8())):
         try:
-            faults = [_exact_round(name, side(device), random) for _ in range(rounds)]
+            faults = [_exact_round(name, side(device), random) for _each in range(rounds)]
         except (AttributeError, RuntimeError, TypeError) as error:
             if name in AMPLITUDE:
                 raise
@@ -51,7 +51,7 @@ def exact(device: Device, seed: int = 0, rounds: int = ROUNDS) -> dict[str, Any]
 
 def _exact_round(name: str, size: int, random: torch.Generator) -> dict[str, Any] | None:
     amplitude = AMPLITUDE.get(name, 1)
-    a, b = (_whole((size, DEPTH), 0, amplitude + 1, random) * 2 - amplitude for _ in range(2))
+    a, b = (_whole((size, DEPTH), 0, amplitude + 1, random) * 2 - amplitude for _each in range(2))
     # An odd number of odd terms is never 0, whose sign bit could flip unseen.
     a[:, 0] = 0
     product = _multiply(a, b, name)
@@ -98,7 +98,7 @@ def dense(device: Device) -> dict[str, Any]:
     """The digest of a dense product; none if repeats differ, as they may where the BLAS adds with atomics."""
     a, b, random = _dense_inputs(device)
     product = torch.mm(a, b)
-    repeats = [torch.mm(a, b) for _ in range(2)]
+    repeats = [torch.mm(a, b) for _each in range(2)]
     repeatable = all(torch.equal(product, repeat) for repeat in repeats)
     return {
         "digest": _digest(product) if repeatable else None,
@@ -138,7 +138,7 @@ def burn(device: Device, seconds: float, seed: int) -> dict[str, Any]:
     times: list[float] = []
     wrong = []
     while not times or time.monotonic() < end:
-        for _ in range(6 * REPEATS):
+        for _each in range(6 * REPEATS):
             apart = apart.maximum(torch.mm(a, b, out=out).sub_(first).abs_().amax(1))
         times.append(device.seconds(lambda: torch.mm(a, b, out=out), 0, REPEATS))
         wrong += exact(device, (seed << 20) + len(times), rounds=1)["wrong"]

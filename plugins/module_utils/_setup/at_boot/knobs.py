@@ -3,6 +3,8 @@
 The role host_tuning calls this file, and installs a copy for a unit to run. So it imports nothing of the collection.
 """
 
+# This runs outside any module.
+# pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import json

@@ -4,6 +4,8 @@ The role gpu_partition calls this file, and installs a copy for a unit to run. S
 The files are those of the kernel's amdgpu_gfx.c and amdgpu_gmc.c.
 """
 
+# This runs outside any module.
+# pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import errno

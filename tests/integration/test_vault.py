@@ -1,0 +1,51 @@
+"""Secrets from Vault reach every role that takes one, and no output, on the oldest ansible-core too."""
+
+import json
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings._values import is_secret
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import prepare, role_spec
+
+from tests.support import tools
+from tests.support.ansible import ansible
+
+SECRET = "hunter2hunter2"
+VARIABLES = {
+    "amdgpu_driver_proxy": "\n  URL",
+    "rocm_sdk_proxy": "\n  URL",
+    "container_images_logins": "\n- registry: example.com\n  username: robot\n  password: WORD",
+    "train_secrets": "\n  HF_TOKEN: WORD",
+    "vllm_api_key": "\n  WORD",
+    "vllm_hf_token": "\n  WORD",
+}
+ROLES = ["amdgpu_driver", "rocm_sdk", "container_engine", "container_images", "fabric", "validate"]
+ROLES += ["primus", "pytorch", "train", "vllm"]
+
+
+def vaulted(text):
+    encrypted = VaultLib().encrypt(text, VaultSecret(b"open")).decode()
+    return "!vault |\n" + textwrap.indent(encrypted, " " * 6)
+
+
+def test_these_are_all_the_secrets():
+    assert set(filter(is_secret, prepare())) == set(VARIABLES)
+
+
+@pytest.mark.parametrize("core", ["oldest", "pinned"])
+def test_they_are_accepted_and_not_shown(tmp_path, core):
+    text = "".join(f"{name}:{value}\n" for name, value in VARIABLES.items())
+    text = text.replace("URL", vaulted(f"http://ann:{SECRET}@127.0.0.1:1")).replace("WORD", vaulted(SECRET))
+    (tmp_path / "secrets.yml").write_text(f"{text}train_model: llama3.1_8B\nvllm_model: some/model\n")
+    (tmp_path / "password").write_text("open")
+    spec = {name: option for role in ROLES for name, option in role_spec(role).items() if name in VARIABLES}
+    tasks = [{"validate_argument_spec": {"argument_spec": spec}}, {"gpuops.rocm.preflight": {"roles": ROLES}}]
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    folder = tools.installed(core) if core == "oldest" else Path(sys.executable).parent
+    flags = ["-i", "node01,", "-vvv", "-e", f"@{tmp_path}/secrets.yml", "--vault-password-file", tmp_path / "password"]
+    done = ansible(folder / "ansible-playbook", tmp_path / "play.yml", *flags)
+    assert done.returncode == 0, done.stdout
+    assert SECRET not in done.stdout
