@@ -5,7 +5,7 @@ version: 0.1.0
 readme: README.md
 authors:
   - The gpuops.rocm maintainers
-description: Bring up AMD GPU nodes, and prove before each job that every node is fit.
+description: Bring up AMD GPU nodes, prove before each job that every node is fit, and run the job.
 license:
   - GPL-3.0-or-later
 tags: [amd, rocm, gpu, hpc, linux, infrastructure]
