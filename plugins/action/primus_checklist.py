@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import Any, ClassVar
 
-from ..module_utils._findings import run_role, verdict
+from ..module_utils._findings import verdict
 from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._report.assemble import with_command
 from ..plugin_utils._training.summary import printable
 from .validation_report import site_command
 
@@ -18,8 +18,8 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         host = variables["inventory_hostname"]
-        command = f"{site_command(variables)} -l {shlex.quote(host)} -t "
-        findings = [{**f, "fix": f["fix"] and f["fix"].replace(run_role(""), command)} for f in arguments["findings"]]
+        command = site_command(variables)
+        findings = [with_command(finding, host, command) for finding in arguments["findings"]]
         lines = []
         for finding in findings:
             lead = f"{host}  {finding['status']:7}  {finding['check']:16}  "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
+from ..plugin_utils._action import those_set
 from ..plugin_utils._node_action import NodeAction
 from ..plugin_utils._training.summary import printable
 
@@ -15,7 +16,7 @@ class ActionModule(NodeAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables = task_vars or {}
-        arguments = {name: value for name, value in self._task.args.items() if value not in (None, "")}
+        arguments = those_set(self._task.args)
         if "warning" in arguments:
             self._display.warning(arguments.pop("warning"))
         deadline = time.monotonic() + int(arguments.get("timeout", 28800))

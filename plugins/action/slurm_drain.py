@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._slurm import standing
+from ..plugin_utils._action import those_set
 from ..plugin_utils._node_action import NodeAction
 
 
@@ -28,5 +29,5 @@ class ActionModule(NodeAction):
             }
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             return {"failed": True, "msg": f"{arguments['report']} is not a readable report.json: {error!r}."}
-        given = {name: value for name, value in arguments.items() if value not in (None, "")}
+        given = those_set(arguments)
         return {**result, **self.call("gpuops.rocm.slurm_drain", {**given, "hosts": hosts}, task_vars or {})}

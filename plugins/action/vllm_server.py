@@ -8,6 +8,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..plugin_utils._action import those_set
 from ..plugin_utils._serving import describe_failure, describe_servers
 
 
@@ -15,7 +16,7 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         host = (task_vars or {}).get("inventory_hostname", "")
-        given = {name: value for name, value in self._task.args.items() if value not in (None, "")}
+        given = those_set(self._task.args)
         again = {"servers": [], "job": os.urandom(8).hex(), "progress_interval": given.get("progress_interval", 20)}
         try:
             result = self._call({**given, "job": again["job"]} if given.get("servers") else given, task_vars)

@@ -1,12 +1,18 @@
-"""The base of action plugins that work on the controller alone."""
+"""What action plugins share, and the base of those that work on the controller alone."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import InputError
+
+
+def those_set(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A role passes each of its variables, and null for one that is not set; before ansible-core 2.19, empty text."""
+    return {name: value for name, value in arguments.items() if value not in (None, "")}
 
 
 class ControllerAction(ActionBase):

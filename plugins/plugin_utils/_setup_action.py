@@ -6,6 +6,8 @@ from typing import Any
 
 from ansible.plugins.action.normal import ActionModule
 
+from ._action import those_set
+
 
 class SetupAction(ActionModule):
     """Closes the shared SSH connection after a change, so that the next task logs in anew.
@@ -14,8 +16,7 @@ class SetupAction(ActionModule):
     """
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        # A role passes each of its variables, and null for one that is not set; before ansible-core 2.19, "".
-        self._task.args = {name: value for name, value in self._task.args.items() if value not in (None, "")}
+        self._task.args = those_set(self._task.args)
         result = super().run(tmp, task_vars)
         if result.get("changed") and not self._task.check_mode:
             self._connection.reset()

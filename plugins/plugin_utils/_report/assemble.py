@@ -57,7 +57,7 @@ def _host(each: HostRun, from_fleet: list[Finding], today: str, site_command: st
     overruled = {(f["check"], subject) for f in from_fleet if f["status"] == "fail" for subject in (None, f["subject"])}
     own = [f for f in run.findings(each) if f["status"] == "fail" or (f["check"], f["subject"]) not in overruled]
     findings = [
-        _with_command(_policy.apply(finding, each.name, each.settings, today), each.name, site_command)
+        with_command(_policy.apply(finding, each.name, each.settings, today), each.name, site_command)
         for finding in own + from_fleet
     ]
     result, facts, measurements = verdict(findings), each.node.get("facts") or {}, _measurements(each)
@@ -79,7 +79,7 @@ def _host(each: HostRun, from_fleet: list[Finding], today: str, site_command: st
     }
 
 
-def _with_command(finding: Finding, host: str, site_command: str) -> Finding:
+def with_command(finding: Finding, host: str, site_command: str) -> Finding:
     if not finding["fix"]:
         return finding
     command = f"{site_command} -l {shlex.quote(host)} -t "

@@ -15,8 +15,8 @@ FOR_ALL = ("image", "host", "port", "devices", "tensor_parallel_size", "max_mode
 
 
 def check(settings: dict[str, Any]) -> None:
-    api_key = servers.secret(settings.pop("vllm_api_key") or os.environ.get("VLLM_API_KEY"), "vllm_api_key")
-    servers.secret(settings.pop("vllm_hf_token") or os.environ.get("HF_TOKEN"), "vllm_hf_token")
+    api_key = servers.secret(settings["vllm_api_key"] or os.environ.get("VLLM_API_KEY"), "vllm_api_key")
+    servers.secret(settings["vllm_hf_token"] or os.environ.get("HF_TOKEN"), "vllm_hf_token")
     for name, reader in (("hub_url", entries.url), ("cache_dir", entries.folder), ("start_timeout", entries.positive)):
         settings[f"vllm_{name}"] = entries.value_of(reader, settings[f"vllm_{name}"], f"vllm_{name}")
     defaults = {key: entries.value_of(servers.READERS[key], settings[f"vllm_{key}"], f"vllm_{key}") for key in FOR_ALL}
