@@ -26,3 +26,11 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """In CI pytest prints each message whole, so the end of the log would not say which test it came from."""
+    yield
+    for report in (*terminalreporter.stats.get("failed", ()), *terminalreporter.stats.get("error", ())):
+        terminalreporter.write_line(f"Did not pass: {report.nodeid}")

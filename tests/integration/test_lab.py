@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import TEST_PYTHON, Lab, LabError
+from tests.lab.play import state
 from tests.support.ansible import CHECKOUT
 
 OWNER = """
@@ -62,6 +63,20 @@ def test_two_labs_run_side_by_side_and_change_nothing_here():
         assert second.run("true", check=False).returncode == 255
     assert not one.folder.parent.exists()
     assert closed(first.port)
+
+
+def test_a_hosts_state_shows_its_own_changes_and_not_the_machines(tmp_path):
+    with Lab() as lab:
+        host = lab.add("node01", profile=None, mounts={tmp_path: "/opt/lent"})
+        before = state(host)
+        (tmp_path / "cache").touch()
+        lab.add("node02", profile=None)
+        assert state(host) == before
+        host.run("touch /opt/own")
+        assert {line.split()[0] for line in state(host) - before} == {"/opt", "/opt/own"}
+        host.stop()
+        with pytest.raises(LabError, match="255"):
+            state(host)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

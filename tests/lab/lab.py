@@ -35,6 +35,7 @@ class Host:
     address: str  # as other hosts reach it
     port: int  # its sshd, on the machine's loopback
     node: Path  # the simulated tree; a change under sys/ shows on the host at once
+    lent: list[str]  # where it sees folders of the machine
     lab: "Lab"
 
     def run(self, command, user="root", check=True, stdin="", timeout=300):
@@ -106,7 +107,8 @@ class Lab:
         finally:
             os.umask(umask)
         mounts = {str(Path(source).resolve()): str(target) for source, target in (mounts or {}).items()}
-        self.hosts[name] = Host(name, **self._ask("add", name=name, node=str(node), mounts=mounts), node=node, lab=self)
+        started = self._ask("add", name=name, node=str(node), mounts=mounts)
+        self.hosts[name] = Host(name, **started, node=node, lent=list(mounts.values()), lab=self)
         self._write_ssh_config()
         return self.hosts[name]
 

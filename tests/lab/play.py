@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import uuid
 from pathlib import Path
 
@@ -42,9 +43,14 @@ def role(name, host, *flags, **variables):
 
 
 def state(host):
-    """Every file that a role could have touched, with its time of change."""
+    """Every file that a role could have touched, with its time of change.
+
+    What the machine lends is left out: the host cannot write there, and other tests do.
+    """
     folders = "/etc /dev/kfd /dev/dri /data /opt /usr/bin /usr/local /var/lib/dpkg /var/lib/apt /var/lib/containers"
-    return set(host.run(f"find {folders} -printf '%p %C@\\n'", check=False).stdout.splitlines())
+    lent = "".join(f"-path {shlex.quote(path)} -prune -o " for path in ("/etc/hosts", *host.lent))
+    listing = host.run(f"find {folders} {lent}-printf '%p %C@\\n'; true")  # a host may lack some folders
+    return set(listing.stdout.splitlines())
 
 
 def stand_in_for_systemd(host):
