@@ -32,6 +32,14 @@ options:
     description: More variables for C(make), such as C(MPI) and C(MPI_HOME).
     type: dict
     default: {}
+  mpi:
+    description:
+      - Whether to build a second set of programs with Open MPI, for runs across nodes. It goes into C(bin-mpi).
+      - V(auto) does so where Open MPI and its headers are installed, and only warns if that build fails.
+      - It is not made when O(make_variables) has C(MPI).
+    type: str
+    choices: [auto, always, never]
+    default: auto
   force:
     description: Insist on a build of this ref, and fail if it cannot be made.
     type: bool
@@ -80,6 +88,7 @@ def main() -> None:
             "prefix": {"type": "path", "default": locate.PREFIX},
             "rocm_path": {"type": "path", "default": "/opt/rocm"},
             "make_variables": {"type": "dict", "default": {}},
+            "mpi": {"type": "str", "choices": ["auto", "always", "never"], "default": "auto"},
             "force": {"type": "bool", "default": False},
             "timeout": {"type": "int", "default": 1800},
         },

@@ -1,8 +1,10 @@
 """The checks across nodes on lab hosts: real SSH, torch with gloo, Podman and Open MPI."""
 
+import base64
 import json
 import os
 import random
+import shlex
 import signal
 import subprocess
 import sys
@@ -13,7 +15,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._fabric import rails
 from ansible_collections.gpuops.rocm.plugins.module_utils._rccl.locate import COLLECTIVES
 
 from tests.lab import TEST_PYTHON, Lab
-from tests.support import fabric
+from tests.support import fabric, rccl
 from tests.support.ansible import CHECKOUT, ansible
 from tests.support.fabric_faults import FAULTS, cut, dead_node, faulty, mistakes
 from tests.support.kernels import wait_for
@@ -178,3 +180,24 @@ def test_the_real_perftest_takes_our_flags(three):
     assert "Parser function exited" in misspelt.stderr
     assert "Parser function exited" not in ours.stderr
     assert "Unable to find the Infiniband/RoCE device" in ours.stderr
+
+
+def test_the_printed_fix_builds_rccl_tests_with_mpi_which_then_runs_across_nodes(three, tmp_path):
+    first, second = hosts = three[:2]
+    fabric.on_all(hosts, lambda host: host.run("rm -r /opt/rccl-tests /etc/rdma-rates", check=False))
+    variables = {"fabric_rccl_tests": "always", "rccl_tests_min_bytes": "1G", "__fabric_skip": ["cluster.*", "rdma.*"]}
+    results, _output = fabric.run(hosts, **variables)
+    assert_complaints(results, {(host.name, "rccl.correct", "unknown"): "no all_reduce_perf" for host in hosts})
+    (fix,) = (finding["fix"] for finding in results[first.name]["findings"] if finding["status"] == "unknown")
+
+    rccl.pack(tmp_path / "rccl.tar")
+    first.run("base64 -d | tar -C / -x", stdin=base64.b64encode((tmp_path / "rccl.tar").read_bytes()).decode())
+    source = {"rccl_tests_repository": "/srv/rccl-tests.bundle", "rccl_tests_ref": "v1"}
+    inventory = first.lab.inventory(tmp_path / "cluster", **source)
+    done = ansible(*shlex.split(fix.replace("INVENTORY", str(inventory)).replace("HOST", first.name)))
+    assert done.returncode == 0, done.stdout
+    second.run("base64 -d | tar -C /opt -x", stdin=first.run("tar -C /opt -c gpuops | base64").stdout)
+
+    results, _output = fabric.run(hosts, **variables, rccl_tests_env={"PYTHONPATH": "/opt/support"})
+    assert_complaints(results, {})
+    assert set(results[second.name]["measurements"]["rccl_tests"]) == set(COLLECTIVES)

@@ -19,7 +19,7 @@ BASE = ["python3", "python3-apt", "openssh-server", "sudo", "iproute2", "procps"
 OFFERED = [
     *("podman", "crun", "catatonit", "uidmap", "slirp4netns", "fuse-overlayfs", "ca-certificates"),
     *("docker.io", "apparmor", "gnupg", "systemd", "udev", "libnss-extrausers", "acl"),
-    *("rdma-core", "ibverbs-providers", "ibverbs-utils", "perftest", "openmpi-bin", "nftables"),
+    *("rdma-core", "ibverbs-providers", "ibverbs-utils", "perftest", "openmpi-bin", "libopenmpi-dev", "nftables"),
     *("git", "make", "gcc", "g++", "libc6-dev", "python3-venv", "curl"),
     *("dkms", "linux-headers-amd64", "kmod", "grub2-common", "pciutils", "environment-modules", "unattended-upgrades"),
     *("apt-utils", "dnf", "zypper", "rpm", "createrepo-c"),

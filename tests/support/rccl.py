@@ -12,17 +12,25 @@ from pathlib import Path
 STAND_IN = Path(__file__).with_name("rccl_stand_in.py").read_text()
 PROGRAMS = ("all_reduce_perf", "all_gather_perf", "reduce_scatter_perf", "alltoall_perf")
 
-# Like upstream's: it needs ROCm's tools on the PATH and the GPUs' targets, and leaves the programs in build/.
+# Like upstream's: it needs ROCm's tools on the PATH and the GPUs' targets, and leaves the programs in build/. With
+# MPI=1, a real program must compile and link with the folders that upstream takes from MPI_HOME.
 MAKEFILE = f"""\
 ROCM_PATH ?= /opt/rocm
 default: {" ".join(f"build/{name}" for name in PROGRAMS)}
-build/%_perf: perf.py
+meets:
+\t$(CC) -o $@ meets.c -I$(MPI_HOME)/include -L$(MPI_HOME)/lib -lmpi
+build/%_perf: $(if $(MPI),mpi_perf.py meets,perf.py)
 \tmkdir -p build
 \thipify-perl $< > $@
 \t$(ROCM_PATH)/bin/amdclang++ $(foreach target,$(GPU_TARGETS),--offload-arch=$(target)) >> $@
 \tchmod 755 $@
 """
-SOURCES = {"Makefile": MAKEFILE, "perf.py": STAND_IN}
+SOURCES = {
+    "Makefile": MAKEFILE,
+    "perf.py": STAND_IN,
+    "mpi_perf.py": Path(__file__).with_name("mpi_stand_in.py").read_text(),
+    "meets.c": "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }\n",
+}
 ROCM = {
     "bin/hipify-perl": '#!/bin/sh\nexec cat "$1"\n',
     "bin/amdclang++": '#!/bin/sh\necho "# built with $*"\n',

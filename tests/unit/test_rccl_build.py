@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
-from ansible_collections.gpuops.rocm.plugins.module_utils._rccl import build, locate
+from ansible_collections.gpuops.rocm.plugins.module_utils._rccl import build, locate, openmpi
 
 from tests.support import rccl
 
@@ -14,12 +14,14 @@ from tests.support import rccl
 @pytest.fixture
 def ensure(tmp_path, monkeypatch):
     monkeypatch.setattr(locate, "FOLDERS", (f"{tmp_path}/vendor",))
+    monkeypatch.setattr(openmpi, "COMPILERS", (f"{tmp_path}/mpi/bin/mpicc",))
     defaults = {
         "repository": f"{tmp_path}/repository",
         "ref": rccl.commit(tmp_path / "repository", rccl.SOURCES, "v1"),
         "prefix": f"{tmp_path}/prefix",
         "rocm_path": str(rccl.write_files(tmp_path / "rocm", rccl.ROCM)),
         "make_variables": {},
+        "mpi": "auto",
         "force": False,
         "timeout": 60,
     }
@@ -90,6 +92,55 @@ def test_a_closed_network_only_warns(ensure, monkeypatch):
         assert "rccl_tests_repository" in ensure(repository=repository)["warning"]
         with pytest.raises(build.BuildError):
             ensure(repository=repository, force=True)
+
+
+def open_mpi(folder, version="4.1.4"):
+    """Laid out as on SLES and RHEL, where upstream's own guesses miss. The answers follow mpicc(1)."""
+    shown = {
+        "version": f"mpicc: Open MPI {version} (Language: C)",
+        "incdirs": folder / "h",
+        "libdirs": folder / "lib64",
+    }
+    cases = "".join(f"--showme:{what}) echo '{answer}';; " for what, answer in shown.items())
+    compiler = f'[ -e "$CPATH/mpi.h" ] && [ -e "$LIBRARY_PATH/libmpi.so" ] && [ "$5" = -L{folder}/lib ]'
+    files = {"bin/mpicc": f"#!/bin/sh\ncase $1 in {cases}esac\n", "bin/cc": f"#!/bin/sh\n{compiler}\n"}
+    rccl.write_files(folder, {**files, "bin/mpirun": "", "h/mpi.h": "", "lib64/libmpi.so": ""})
+    return {"CC": f"{folder}/bin/cc"}
+
+
+def test_open_mpi_brings_a_second_set_of_programs_and_takes_it_along(ensure, tmp_path):
+    prefix, compiler = f"{tmp_path}/prefix", open_mpi(tmp_path / "mpi")
+    assert "libmpi" not in Path(ensure(make_variables=compiler)["binary"]).read_text()
+    program, mpirun = locate.with_mpi(prefix)
+    assert "libmpi" in Path(program.path).read_text()
+    assert (mpirun, program.libraries) == (f"{tmp_path}/mpi/bin/mpirun", f"{tmp_path}/rocm/lib:{tmp_path}/mpi/lib64")
+    assert not ensure(make_variables=compiler, mpi="always")["changed"]
+    open_mpi(tmp_path / "mpi", "5.0.7")
+    assert ensure(make_variables=compiler, check_mode=True)["changed"]
+    assert ensure(make_variables=compiler, mpi="never")["changed"]
+    assert (locate.with_mpi(prefix), Path(program.path).exists()) == (None, False)
+
+
+@pytest.mark.parametrize("missing", ["h/mpi.h", "lib64/libmpi.so", "bin/mpirun", "bin/mpicc"])
+def test_open_mpi_is_installed_only_on_request(ensure, tmp_path, missing):
+    open_mpi(tmp_path / "mpi")
+    (tmp_path / "mpi" / missing).unlink()
+    assert not set(openmpi.packages()) & set(ensure(check_mode=True)["packages"])
+    assert "warning" not in ensure()
+    assert set(openmpi.packages()) <= set(ensure(check_mode=True, mpi="always")["packages"])
+    with pytest.raises(build.BuildError, match="no Open MPI with its headers"):
+        ensure(mpi="always")
+
+
+def test_a_build_that_fails_only_with_mpi_warns_unless_it_was_asked_for(ensure, tmp_path):
+    open_mpi(tmp_path / "mpi")
+    broken = {"make_variables": {"CC": "echo 'ld: error: no -lmpi' >&2; false"}}
+    first, second = ensure(**broken), ensure(**broken)
+    assert (first["changed"], second["changed"], locate.with_mpi(f"{tmp_path}/prefix")) == (True, False, None)
+    assert "ld: error: no -lmpi" in first["warning"] == second["warning"]
+    with pytest.raises(build.BuildError, match="cannot run across nodes"):
+        ensure(**broken, mpi="always")
+    assert Path(first["binary"]).exists()
 
 
 def test_a_newer_releases_build_is_not_replaced(ensure, tmp_path):

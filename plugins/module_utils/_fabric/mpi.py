@@ -31,11 +31,15 @@ echo "There is no mpirun of Open MPI beside $0." """
 def _locate(settings: Mapping[str, Any]) -> tuple[locate.Program, str]:
     own = settings["rccl"]
     program = locate.find("all_reduce", own["binary"], own["prefix"], own["images"], settings["engine"])
-    places = [own["mpirun"]] if own["mpirun"] else PLACES
-    said = program._replace(path="/bin/sh").run(["-c", _PROBE, program.path, *places], 60, own["env"]).stdout.strip()
-    if not said.startswith("found "):
-        raise _containers.UnavailableError(said or "The search for mpirun gave no answer.", "")
-    return program, said[len("found ") :]
+    candidates: list[tuple[locate.Program, Sequence[str]]] = [(program, PLACES)]
+    if not own["binary"] and (ours := locate.with_mpi(own["prefix"])):
+        candidates.append((ours[0], [ours[1]]))
+    for program, usual in candidates:
+        probe = ["-c", _PROBE, program.path, *([own["mpirun"]] if own["mpirun"] else usual)]
+        said = program._replace(path="/bin/sh").run(probe, 60, own["env"]).stdout.strip()
+        if said.startswith("found "):
+            return program, said[len("found ") :]
+    raise _containers.UnavailableError(said or "The search for mpirun gave no answer.", "")
 
 
 async def find(agent: Agent, _request: Message, _channel: Channel) -> Message:

@@ -14,7 +14,7 @@ from typing import Any, Callable
 
 from .. import _process
 from .._errors import InputError
-from . import locate, request
+from . import locate, openmpi, request
 
 REPOSITORY = "https://github.com/ROCm/rccl-tests.git"
 REF = "40b1b17901370a7880d4a56854b5361c89f8d324"  # the last commit before the project moved into ROCm/rocm-systems
@@ -62,18 +62,33 @@ def ensure(arguments: Mapping[str, Any], check_mode: bool, gather: Callable[[], 
     if not forced and (lack := _lack(rocm)):
         return {**unchanged, "msg": f"rccl-tests is not built, because {rocm} has no {lack}."}
     wanted = _recipe(arguments, gather()["gpus"])
-    if ours and all(built.get(key) == value for key, value in wanted.items()):
-        return {**unchanged, "msg": "The build is up to date."}
+    needs_mpi = arguments["mpi"] == "always" and "MPI" not in wanted["make_variables"]
+    lacks_mpi = needs_mpi and not wanted["mpi"]
+    same = all(built.get(key) == value for key, value in wanted.items())
+    if ours and same and not lacks_mpi and not (needs_mpi and built.get("mpi_error")):
+        return {**unchanged, "msg": "The build is up to date.", **_mpi_warning(prefix)}
     if not check_mode:
+        if lacks_mpi:
+            raise BuildError(f"There is no Open MPI with its headers. Install {' and '.join(openmpi.packages())}.")
         try:
-            _build(wanted, Path(prefix), arguments["timeout"])
+            _build(wanted, Path(prefix), arguments["timeout"], needs_mpi)
         except _NoRouteError as error:
-            if forced:
+            if forced or needs_mpi:
                 raise
             return {**unchanged, "msg": str(error), "warning": str(error)}  # a closed network must not stop bring-up
-    before = {key: built[key] for key in wanted if key in built}
-    result = {"changed": True, "due": check_mode, "binary": f"{prefix}/bin/all_reduce_perf"}
-    return {**result, "packages": _missing_packages(), "diff": {"before": before, "after": wanted}}
+    return {
+        "changed": True,
+        "due": check_mode,
+        "binary": f"{prefix}/bin/all_reduce_perf",
+        "packages": _missing_packages() + (openmpi.packages() if lacks_mpi else []),
+        "diff": {"before": {key: built[key] for key in wanted if key in built}, "after": wanted},
+        **({} if check_mode else _mpi_warning(prefix)),
+    }
+
+
+def _mpi_warning(prefix: str) -> dict[str, str]:
+    error = locate.stamp(prefix).get("mpi_error")
+    return {"warning": error} if error else {}
 
 
 def _lack(rocm: str) -> str | None:
@@ -103,24 +118,51 @@ def _recipe(arguments: Mapping[str, Any], gpus: Sequence[Mapping[str, Any]]) -> 
         "rocm_path": rocm,
         "rocm_version": version.read_text(errors="replace").strip() if version.is_file() else None,
         "make_variables": {"ROCM_PATH": rocm, **({"GPU_TARGETS": targets} if targets else {}), **given},
+        "mpi": None if arguments["mpi"] == "never" or "MPI" in given else openmpi.find(),
     }
 
 
-def _build(recipe: Mapping[str, Any], prefix: Path, timeout: int) -> None:
-    """Nothing that is installed is touched until the new build has succeeded."""
+def _build(recipe: Mapping[str, Any], prefix: Path, timeout: int, needs_mpi: bool) -> None:
+    """Nothing that is installed is touched until the new build has succeeded.
+
+    The programs with MPI are a second set. One node is tested without it, since a program that is started outside
+    mpirun can fail in MPI_Init, as inside a step of a Slurm that has no PMIx.
+    """
     deadline = time.monotonic() + timeout
     os.umask(0o022)
     prefix.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".build-", dir=prefix) as folder:
-        source = Path(folder, "source")
-        commit = _fetch(recipe["repository"], recipe["ref"], source, min(timeout, FETCH_TIMEOUT_S))
-        _make(recipe, source, deadline - time.monotonic())
-        (prefix / "bin").mkdir(exist_ok=True)
+        plain, with_mpi = Path(folder, "plain"), Path(folder, "mpi")
+        commit = _fetch(recipe["repository"], recipe["ref"], plain, min(timeout, FETCH_TIMEOUT_S))
+        record, sets = {"format": FORMAT, **recipe, "commit": commit}, {plain: "bin"}
+        if recipe["mpi"]:
+            shutil.copytree(plain, with_mpi, symlinks=True)
+        if why := _make(recipe, None, plain, deadline):
+            raise BuildError(
+                f"rccl-tests {recipe['ref']} did not build: {why} Choose a rccl_tests_ref that suits this ROCm, or "
+                "set rccl_tests_build to never."
+            )
+        if recipe["mpi"] and (why := _make(recipe, recipe["mpi"], with_mpi, deadline)):
+            record["mpi_error"] = (
+                f"rccl-tests did not build with Open MPI {recipe['mpi']['version']}, so it cannot run across nodes: "
+                f"{why} Mend that and run with rccl_tests_mpi=always, or set it to never."
+            )
+            if needs_mpi:
+                raise BuildError(record["mpi_error"])
+        elif recipe["mpi"]:
+            sets[with_mpi] = locate.WITH_MPI
+        _install(sets, record, Path(folder), prefix)
+
+
+def _install(sets: Mapping[Path, str], record: Mapping[str, Any], drafts: Path, prefix: Path) -> None:
+    for stale in prefix.glob(f"{locate.WITH_MPI}/*_perf"):
+        stale.unlink()
+    for source, place in sets.items():
+        (prefix / place).mkdir(exist_ok=True)
         for program in source.glob("build/*_perf"):
-            program.replace(prefix / "bin" / program.name)
-        stamp = Path(folder, locate.STAMP)
-        stamp.write_text(json.dumps({"format": FORMAT, **recipe, "commit": commit}, indent=2) + "\n")
-        stamp.replace(prefix / locate.STAMP)
+            program.replace(prefix / place / program.name)
+    (drafts / locate.STAMP).write_text(json.dumps(record, indent=2) + "\n")
+    (drafts / locate.STAMP).replace(prefix / locate.STAMP)
 
 
 def _fetch(repository: str, ref: str, source: Path, timeout: float) -> str:
@@ -137,16 +179,19 @@ def _fetch(repository: str, ref: str, source: Path, timeout: float) -> str:
     raise BuildError(f"{repository} has no commit or tag {ref}. Correct rccl_tests_ref.")
 
 
-def _make(recipe: Mapping[str, Any], source: Path, timeout: float) -> None:
-    settings = [f"{name}={value}" for name, value in recipe["make_variables"].items()]
+def _make(recipe: Mapping[str, Any], mpi: Mapping[str, Any] | None, source: Path, deadline: float) -> str | None:
+    """Why it failed, if it did."""
+    variables = dict(recipe["make_variables"])
     env = {"PATH": f"{recipe['rocm_path']}/bin:{os.environ.get('PATH', os.defpath)}"}  # for hipify-perl
-    made = _process.run(["make", f"-j{min(os.cpu_count() or 1, 16)}", *settings], timeout, env=env, cwd=str(source))
-    if made.rc != 0 or not (source / "build/all_reduce_perf").is_file():
-        why = _why(made) if made.rc != 0 else "make left no build/all_reduce_perf."
-        raise BuildError(
-            f"rccl-tests {recipe['ref']} did not build: {why} Choose a rccl_tests_ref that suits this ROCm, or set "
-            "rccl_tests_build to never."
-        )
+    if mpi:
+        variables.update(MPI="1", MPI_HOME=os.path.dirname(mpi["libraries"]))
+        # Upstream looks only in include and lib under MPI_HOME, which is not where RHEL and SLES have both.
+        env.update(CPATH=":".join(mpi["headers"]), LIBRARY_PATH=mpi["libraries"])
+    argv = ["make", f"-j{min(os.cpu_count() or 1, 16)}", *(f"{name}={value}" for name, value in variables.items())]
+    made = _process.run(argv, deadline - time.monotonic(), env=env, cwd=str(source))
+    if made.rc != 0:
+        return _why(made)
+    return None if (source / "build/all_reduce_perf").is_file() else "make left no build/all_reduce_perf."
 
 
 def _why(result: _process.Result) -> str:

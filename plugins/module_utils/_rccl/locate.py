@@ -16,6 +16,7 @@ from .._findings import run_role
 COLLECTIVES = ("all_reduce", "all_gather", "reduce_scatter", "alltoall")
 PREFIX = "/opt/gpuops/rccl-tests"
 STAMP = "gpuops-build.json"
+WITH_MPI = "bin-mpi"  # beside bin
 # Where Azure's images, AMD's Dockerfiles and ROCm's packages put them.
 FOLDERS = ("/opt/rccl-tests/build", "/opt/rccl-tests", "/workspace/rccl-tests/build", "/opt/rocm/bin")
 SEARCH_TIMEOUT_S = 120  # a first start of a large image can be slow
@@ -27,7 +28,7 @@ class Program(NamedTuple):
     path: str
     image: str | None = None
     engine: _containers.Engine | None = None
-    libraries: str | None = None  # of the ROCm that we built it against
+    libraries: str | None = None  # of the ROCm and MPI that we built it against
 
     def run(self, arguments: Sequence[str], timeout: float, env: Mapping[str, str]) -> _process.Result:
         if self.engine and self.image:
@@ -67,6 +68,14 @@ def on_host(name: str, binary: str | None, prefix: str) -> Program | None:
     path = next(filter(None, map(shutil.which, places if binary else [ours, *places])), None)
     rocm = stamp(prefix).get("rocm_path") if path == ours else None
     return Program(path, libraries=f"{rocm}/lib" if rocm else None) if path else None
+
+
+def with_mpi(prefix: str) -> tuple[Program, str] | None:
+    """Our all_reduce_perf for several nodes, and the mpirun that goes with it."""
+    built, path = stamp(prefix), f"{prefix}/{WITH_MPI}/all_reduce_perf"
+    if not built.get("mpi") or not shutil.which(path):
+        return None
+    return Program(path, libraries=f"{built['rocm_path']}/lib:{built['mpi']['libraries']}"), built["mpi"]["mpirun"]
 
 
 def stamp(prefix: str) -> dict[str, Any]:

@@ -228,7 +228,7 @@ def rccl_tests_agree(view: View) -> Iterator[Finding]:
         if view.record["late"] and not view.group.get("rccl_ended"):
             yield unknown("fabric", f"rccl-tests across nodes did not finish. {LATE}", fix=MORE_TIME)
         elif not view.rccl_runs and view.arguments["rccl_tests"]["run"] == "always":
-            fix = f"Set MPI and MPI_HOME in rccl_tests_make_variables, then: {run_role('rccl_tests')}"
+            fix = f"{run_role('rccl_tests')} -e rccl_tests_build=always -e rccl_tests_mpi=always"
             yield unknown("fabric", f"rccl-tests did not run across nodes. {missing or 'It had no partner.'}", fix=fix)
 
 

@@ -1,5 +1,6 @@
 ---
 rccl_tests_build: auto
+rccl_tests_mpi: auto
 rccl_tests_repository: https://github.com/ROCm/rccl-tests.git
 rccl_tests_ref: 40b1b17901370a7880d4a56854b5361c89f8d324
 rccl_tests_prefix: /opt/gpuops/rccl-tests

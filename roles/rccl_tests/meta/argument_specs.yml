@@ -18,6 +18,13 @@ argument_specs:
         type: str
         choices: [auto, always, never]
         default: auto
+      rccl_tests_mpi:
+        description:
+          Whether a build includes programs for runs across nodes. C(auto) makes them where the host has Open MPI and
+          its headers. C(always) installs the distribution's Open MPI where it has none.
+        type: str
+        choices: [auto, always, never]
+        default: auto
       rccl_tests_repository:
         description: The git URL to build from.
         type: str

@@ -20,6 +20,7 @@
         prefix: "{{ __rccl_tests.rccl_tests_prefix }}"
         rocm_path: "{{ __rccl_tests.rccl_tests_rocm_path }}"
         make_variables: "{{ __rccl_tests.rccl_tests_make_variables }}"
+        mpi: "{{ __rccl_tests.rccl_tests_mpi }}"
         force: "{{ __rccl_tests.rccl_tests_build == 'always' }}"
         timeout: "{{ __rccl_tests.rccl_tests_build_timeout }}"
       check_mode: true
