@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import re
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import _process
+from .. import _locks, _process
 from .._setup.changes import Changes, SetupError, complaint
 
 FETCH_S = 1800
@@ -60,18 +58,9 @@ def is_current(folder: Path, ref: str) -> bool:
 def _turn(folder: Path) -> Iterator[None]:
     """Nodes that share the folder work on it one at a time."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    deadline = time.monotonic() + 2 * FETCH_S
-    with open(folder.with_name(f".{folder.name}.lock"), "a") as lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise SetupError(f"Another run has been working on {folder} for an hour. End it.") from None
-                time.sleep(0.5)
-            except OSError:  # a file system with no locks
-                break
+    with _locks.among_nodes(folder.with_name(f".{folder.name}.lock"), 2 * FETCH_S) as ours:
+        if not ours:
+            raise SetupError(f"Another run has been working on {folder} for an hour. End it.")
         yield
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .. import _locks
 from .._probe.reader import Reader
 from .._probe.take import take
 from .._setup import rdma, systemd
@@ -86,16 +85,9 @@ def _turn(folder: str, wait: bool) -> Iterator[None]:
     if not wait:
         yield
         return
-    with open(f"{folder}/.gres.conf.lock", "a") as lock:
-        deadline = time.monotonic() + LOCK_S
-        while True:
-            try:
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except (BlockingIOError, PermissionError):
-                if time.monotonic() > deadline:
-                    raise SetupError(f"Another run has held {lock.name} for {LOCK_S} s. Try again.") from None
-                time.sleep(0.1)
+    with _locks.among_nodes(f"{folder}/.gres.conf.lock", LOCK_S) as ours:
+        if not ours:
+            raise SetupError(f"Another run has held {folder}/.gres.conf.lock for {LOCK_S} s. Try again.")
         yield
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import InputError
+from ...module_utils._locks import mutex
 from .._files import write_atomically
-from .._mutex import mutex
 from . import figures
 
 FORMAT = 1

@@ -12,8 +12,8 @@ from typing import Any
 
 from ...module_utils._errors import InputError
 from ...module_utils._images import reference
+from ...module_utils._locks import mutex
 from .._files import write_atomically
-from .._mutex import mutex
 
 FORMAT = 1
 MAX_BYTES = 4 << 20

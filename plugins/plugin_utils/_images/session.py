@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Callable
 
 from ...module_utils._images.reference import Reference
-from .._mutex import mutex
+from ...module_utils._locks import mutex
 from . import lock
 
 TURN_S = 30  # a host that is slow to reach the registry holds up the others for no longer

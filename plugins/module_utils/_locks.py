@@ -1,0 +1,44 @@
+"""Take turns with other processes."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Callable
+
+
+@contextlib.contextmanager
+def mutex(folder: Path, wait_s: float) -> Iterator[bool]:
+    """Hold ``folder`` for the block, which is told False if someone else still had it after ``wait_s``."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield _acquire(fcntl.flock, descriptor, wait_s, 0.02)
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def among_nodes(path: str | Path, wait_s: float) -> Iterator[bool]:
+    """The same with a lock file that nodes may share. Some cluster file systems keep flock to one node."""
+    with open(path, "ab") as lock:
+        yield _acquire(fcntl.lockf, lock.fileno(), wait_s, 0.2)
+
+
+def _acquire(lock: Callable[[int, int], object], descriptor: int, wait_s: float, pause_s: float) -> bool:
+    deadline = time.monotonic() + wait_s
+    while True:
+        try:
+            lock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno not in (errno.EAGAIN, errno.EACCES):
+                return True  # a file system without locks, such as Lustre mounted noflock: there is no turn to wait for
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(pause_s)
+        else:
+            return True
