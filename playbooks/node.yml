@@ -30,5 +30,6 @@
           ansible.builtin.import_role:
             name: gpuops.rocm.reboot
             tasks_from: summary.yml
-          when: not __rocm_site | default(false)
+          # Site says it after the report. With no report, it would not get there if every host had failed.
+          when: not (__rocm_site | default(false) and __rocm_report_follows)
           tags: always

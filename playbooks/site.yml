@@ -17,6 +17,8 @@
 - name: Validate the nodes
   hosts: "{{ 'gpu_nodes' if 'gpu_nodes' in groups else 'all' }}"
   gather_facts: false
+  vars:
+    __rocm_report_follows: *report_follows
   tasks:
     - name: Validate, and end with the reboots that are due
       block:
@@ -32,4 +34,5 @@
           ansible.builtin.import_role:
             name: gpuops.rocm.reboot
             tasks_from: summary.yml
+          when: __rocm_report_follows
           tags: always

@@ -64,3 +64,10 @@ def test_a_full_boot_partition_leaves_the_menu_whole_and_the_next_run_converges(
     host.run("rm /boot/grub/filler")
     assert "The kernel must boot with" in role("host_tuning", host).passed().text
     assert AMD in host.run(f"cat {MENU}").stdout
+
+
+def test_a_due_reboot_is_told_once_even_if_every_host_then_fails(lab):
+    host = grub_host(lab, "failing")
+    for users, status in (("nobody-here", 2), ("ops", 0)):
+        run = playbook("site.yml", [host], "--check", "-t", "host_tuning,gpu_access", **SETTINGS, rocm_users=users)
+        assert (run.status, run.text.count("1 node needs a reboot")) == (status, 1), run
