@@ -1,11 +1,15 @@
 """The variables of the roles vllm and pytorch, the units and wheels that follow from them, and vLLM's errors."""
 
+from pathlib import Path
+
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils import _containers
 from ansible_collections.gpuops.rocm.plugins.module_utils._errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._placement import devices
 from ansible_collections.gpuops.rocm.plugins.module_utils._pytorch import wheels
 from ansible_collections.gpuops.rocm.plugins.module_utils._serve import fit, hub, model, servers, unit
+from ansible_collections.gpuops.rocm.plugins.module_utils._setup import driver_load, partition
+from ansible_collections.gpuops.rocm.plugins.module_utils._setup.boot_unit import BootUnit
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._diagnose.explain import explain
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._diagnose.serving_errors import SERVING_ERRORS
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._serving import describe_failure
@@ -125,7 +129,9 @@ def test_a_docker_unit_waits_for_docker_and_holds_no_key():
     found = model.Model("lab/a", "main", "0" * 40, {}, 1, model.shape_of({}, ""))
     engine, layout = _containers.Engine("docker", "/usr/bin/docker"), fit.Layout(1, [MI355X], [])
     lines = unit.text(server, found, layout, engine, "a:1", "/data/hf", hub.DEFAULT_URL).splitlines()
-    assert {"After=network-online.target docker.service", "RequiresMountsFor=/data/hf"} <= set(lines)
+    assert {"Wants=network-online.target docker.service", "RequiresMountsFor=/data/hf"} <= set(lines)
+    [after] = [line.removeprefix("After=").split() for line in lines if line.startswith("After=")]
+    assert {"docker.service", Path(driver_load.UNIT).name, BootUnit(Path(), partition.UNIT).name} < set(after)
     [start] = [line.split() for line in lines if line.startswith("ExecStart=")]
     assert {"--env=VLLM_API_KEY", "--host=127.0.0.1", "--ipc=host", "--ulimit=memlock=-1:-1"} <= set(start)
 

@@ -19,6 +19,8 @@ UNITS = Path("/etc/systemd/system")
 PRIVATE = Path("/etc/gpuops/vllm")  # for root alone
 KEY_VARIABLE = "VLLM_API_KEY"
 STOP_S = 30
+# A server that started before these would hold the GPUs, and keep them out of their partition mode.
+GPU_UNITS = "gpuops-amdgpu.service gpuops-gpu-partition.service"
 
 
 def name_of(server_name: str) -> str:
@@ -80,7 +82,7 @@ def text(
         "[Unit]",
         f"Description=vLLM server {server['name']}",
         f"Wants={needs}",
-        f"After={needs}",
+        f"After={needs} {GPU_UNITS}",
         f"RequiresMountsFor={' '.join(quote(volume.split(':')[0]) for volume in volumes)}",
         "# At boot the GPUs may come late.",
         "StartLimitIntervalSec=0",

@@ -36,10 +36,10 @@ def dump(content: Mapping[str, Any]) -> str:
 class BootUnit:
     def __init__(self, root: Path, name: str) -> None:
         self._root = root
-        self._unit = f"gpuops-{name}.service"
+        self.name = f"gpuops-{name}.service"
         self._program = f"usr/local/lib/gpuops-rocm/{name}.py"
         self._plan = f"etc/gpuops/{name}.json"
-        self._link = root / "etc/systemd/system/multi-user.target.wants" / self._unit
+        self._link = root / "etc/systemd/system/multi-user.target.wants" / self.name
 
     def plan(self) -> dict[str, Any]:
         return load(self._root / self._plan)
@@ -51,15 +51,15 @@ class BootUnit:
         changes.write(self._root / self._program, HEADER + inspect.getsource(program), show=False)
         changes.write(self._root / self._plan, dump(plan))
         changes.write(
-            self._root / "etc/systemd/system" / self._unit,
+            self._root / "etc/systemd/system" / self.name,
             f"{HEADER}[Unit]\nDescription={about}\nAfter={after}\nBefore={JOB_STARTERS}\n\n"
             f"[Service]\nType=oneshot\nRemainAfterExit=yes\nTimeoutStartSec=30min\n"
             f'ExecStart="{python}" -I /{self._program} /{self._plan}\n\n[Install]\nWantedBy=multi-user.target\n',
         )
-        if not self._link.is_symlink() and changes.record(f"enable {self._unit}"):
+        if not self._link.is_symlink() and changes.record(f"enable {self.name}"):
             self._link.parent.mkdir(exist_ok=True)
-            self._link.symlink_to(f"/etc/systemd/system/{self._unit}")
+            self._link.symlink_to(f"/etc/systemd/system/{self.name}")
 
     def remove(self, changes: Changes) -> None:
-        for path in (self._link, f"etc/systemd/system/{self._unit}", self._program, self._plan):
+        for path in (self._link, f"etc/systemd/system/{self.name}", self._program, self._plan):
             changes.remove(self._root / path)

@@ -13,6 +13,7 @@ from .at_boot import modes
 from .boot_unit import BootUnit
 from .changes import Changes, SetupError
 
+UNIT = "gpu-partition"
 AFTER = "systemd-modules-load.service gpuops-amdgpu.service"  # the second is amdgpu_driver's late load
 
 
@@ -29,7 +30,7 @@ def converge(
     changes: Changes, compute: str | None, memory: str | None, allow_reload: bool, state: str, root: str
 ) -> dict[str, Any]:
     top = Path(root)
-    unit = BootUnit(top, "gpu-partition")
+    unit = BootUnit(top, UNIT)
     if state == "absent":
         unit.remove(changes)
         return {}
