@@ -9,10 +9,14 @@ from pathlib import Path
 from .ansible import CHECKOUT
 
 
+def conda(name, *packages):
+    """A folder with these packages of conda-forge. A lab host can mount it."""
+    command = [CHECKOUT / "requirements/fetch-conda", name, *packages]
+    return Path(subprocess.check_output(command, text=True, timeout=1300).strip())
+
+
 def python(version):
-    """The folder of a whole Python of this version. A lab host can mount it."""
-    program = subprocess.check_output([CHECKOUT / "requirements/fetch-python", version], text=True, timeout=1300)
-    return Path(program.strip()).parents[1]
+    return conda(f"python-{version}", f"python={version}")
 
 
 def installed(name, version=None):
