@@ -8,6 +8,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._terminal import one_line
+
 
 class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -17,7 +19,8 @@ class ActionModule(ActionBase):
         try:
             result = self._call({**given, "job": job}, task_vars)
             while "progress" in result:  # the node holds the deadline
-                Display().display(f"pulling: [{(task_vars or {}).get('inventory_hostname')}] {result['progress']}")
+                host = (task_vars or {}).get("inventory_hostname")
+                Display().display(one_line(f"pulling: [{host}] {result['progress']}"))
                 result = self._call(again, task_vars)
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)

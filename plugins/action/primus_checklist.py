@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from ..module_utils._findings import verdict
+from ..module_utils._terminal import printable
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._report.assemble import with_command
-from ..plugin_utils._training.summary import printable
 from .validation_report import site_command
 
 

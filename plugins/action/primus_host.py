@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from typing import Any
 
+from ..module_utils._terminal import one_line
 from ..plugin_utils._action import those_set
 from ..plugin_utils._node_action import NodeAction
-from ..plugin_utils._training.summary import printable
 
 MODULE = "gpuops.rocm.primus_host"
 
@@ -22,7 +22,7 @@ class ActionModule(NodeAction):
         deadline = time.monotonic() + int(arguments.get("timeout", 28800))
         first = result = self.call(MODULE, arguments, variables)
         while "progress" in result and not self._task.check_mode:
-            self._display.display(printable(f"building: [{variables.get('inventory_hostname')}] {result['progress']}"))
+            self._display.display(one_line(f"building: [{variables.get('inventory_hostname')}] {result['progress']}"))
             if time.monotonic() > deadline:
                 late = "The build has not ended within primus_build_timeout. It goes on: run again to wait for it."
                 return {**first, "failed": True, "msg": late}

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ..module_utils._errors import InputError
+from ..module_utils._terminal import printable
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._files import shown, write_atomically
-from ..plugin_utils._training import hosts, kubernetes, plan, summary
+from ..plugin_utils._training import hosts, kubernetes, plan
 
 
 class ActionModule(ControllerAction):
@@ -33,7 +34,7 @@ class ActionModule(ControllerAction):
         text = result.pop("text")
         if "manifest" in result:
             text += self._hand_over(result.pop("manifest"), folder, found[0].settings)
-        self._display.display(f"\n{summary.printable(text)}\n\n")
+        self._display.display(f"\n{printable(text)}\n\n")
         return {**result, "directory": str(folder), "changed": self._task.check_mode}
 
     def _hand_over(self, manifest: str, folder: Path, settings: Mapping[str, Any]) -> str:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from ..module_utils._errors import InputError
 from ..module_utils._parse.text import decode
+from ..module_utils._terminal import printable
 from ..plugin_utils._action import ControllerAction
-from ..plugin_utils._files import shown, write_atomically
-from ..plugin_utils._report.folder import DEFAULT_PARENT
+from ..plugin_utils._files import shown
+from ..plugin_utils._report.folder import save
 from ..plugin_utils._training import hosts, page, placement, summary
 
 ADVICE = {
@@ -43,10 +43,11 @@ class ActionModule(ControllerAction):
             logs = {name: decode(host.answer.get("log", "")) for name, host in found.members.items() if host}
             files.update({f"{stem}-{quote(name, safe='')}.log": log for name, log in logs.items()})
             parts += [_ending(name, log, settings["train_log_lines"]) for name, log in logs.items()]
-        folder = _write(files, planned.get("directory") or settings["rocm_report_dir"])
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        folder = save(files, planned.get("directory") or settings["rocm_report_dir"], now).absolute()
         parts += [summary.render(run), "\n".join(f"Not started on {reason}" for reason in refused if run["cause"])]
         parts.append(f"{ADVICE.get(run['state'], ENDED)}\nReport: {shown(folder / f'{stem}.html')}")
-        text = summary.printable("\n\n".join(filter(None, parts)))
+        text = printable("\n\n".join(filter(None, parts)))
         return {"directory": str(folder), "run": run, "summary": text, "problem": _problem(run, action)}
 
 
@@ -61,14 +62,3 @@ def _problem(run: Mapping[str, Any], action: str) -> str:
     if run["state"] in ("failed", "unknown") or (run["state"] == "stopped" and action != "status"):
         return f"{summary.headline(run)}. See the summary above."
     return "The loss is NaN or infinite." if run["figures"] and run["figures"]["ends_in_nan"] else ""
-
-
-def _write(files: Mapping[str, str], wanted: str | None) -> Path:
-    folder = Path(wanted or Path(DEFAULT_PARENT, time.strftime("%Y-%m-%dT%H%M%SZ", time.gmtime()))).absolute()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            write_atomically(folder / name, text)
-    except OSError as error:
-        raise InputError(f"The report could not be written: {error}. Make room, or set rocm_report_dir.") from None
-    return folder

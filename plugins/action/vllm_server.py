@@ -8,6 +8,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._terminal import one_line, printable
 from ..plugin_utils._action import those_set
 from ..plugin_utils._serving import describe_failure, describe_servers
 
@@ -21,21 +22,17 @@ class ActionModule(ActionBase):
         try:
             result = self._call({**given, "job": again["job"]} if given.get("servers") else given, task_vars)
             while "progress" in result:  # the node holds the deadlines
-                Display().display(f"serving: [{host}] {_printable(result['progress'])[:240]}")
+                Display().display(f"serving: [{host}] {one_line(result['progress'])[:240]}")
                 result = self._call(again, task_vars)
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         if result.get("failures"):
-            result["msg"] = "\n\n".join(map(describe_failure, result["failures"]))
+            result["msg"] = printable("\n\n".join(map(describe_failure, result["failures"])))
             for failure in result["failures"]:
                 failure["log"] = "\n".join(failure["log"].splitlines()[-15:])
         if "servers" in result and (result["servers"] or not result.get("failed")):
-            result["summary"] = _printable(describe_servers(host, result["servers"], result["simulated"]))
+            result["summary"] = printable(describe_servers(host, result["servers"], result["simulated"]))
         return result
 
     def _call(self, arguments: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
         return dict(self._execute_module("gpuops.rocm.vllm_server", module_args=arguments, task_vars=task_vars))
-
-
-def _printable(text: str) -> str:
-    return "".join(character for character in text if character.isprintable() or character == "\n")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..module_utils._terminal import one_line
 from ._report.grouping import fold_hosts
 
 
@@ -31,9 +32,4 @@ def summary(hosts: Mapping[str, Waiting]) -> str:
     for waiting, names in alike.items():
         lines += ["", fold_hosts(names), *(f"  Why: {reason}" for reason in waiting.reasons)]
         lines.append(f"  Not rebooted. {waiting.held}")
-    return "\n".join(map(printable, lines))
-
-
-def printable(line: str) -> str:
-    """Hosts' text must not move the cursor or forge a line."""
-    return "".join(character if character.isprintable() else " " for character in line)
+    return "\n".join(map(one_line, lines))

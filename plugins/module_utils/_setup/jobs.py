@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import time
 
 from .._checks.holders import who
 from .._facts import holders
 from .._probe.snapshot import Snapshot
 from .._probe.take import take
+from .._slurm.steps import running_job
 
 POLL_S = 5
 
@@ -34,10 +34,5 @@ def _sentence(snapshot: Snapshot) -> str | None:
     if found:
         more = f" and {len(found) - 1} more" if len(found) > 1 else ""
         return f"The GPUs are in use by {who(found[min(found)])}{more}."
-    # A job that is loading its data holds no GPU yet. With cgroup v2, one slurmstepd runs for ever, outside any job.
-    for pid in snapshot.names("proc", r"\d+"):
-        if snapshot.text(f"proc/{pid}/comm") == "slurmstepd":
-            job = re.match(r"slurmstepd: \[(\d+)", snapshot.text(f"proc/{pid}/cmdline") or "")
-            if job:
-                return f"The Slurm job {job[1]} is running."
-    return None
+    job = running_job(snapshot)  # one that is loading its data holds no GPU yet
+    return job and f"The Slurm job {job} is running."

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import json
 import os
-import re
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,10 +13,13 @@ from .. import _policy
 from .._checks.quick import suite
 from .._findings import Finding, matches, verdict
 from .._inspect import inspect
+from .._probe.take import take
 from .._setup.changes import STATE, read, replace
+from .._slurm.steps import running_job
 
 HISTORY = STATE / "node-check-history.json"
 MOST_SECONDS = 25  # slurmd kills a health check after 60, and a drain must still fit in
+JOB_SEARCH_S = 3
 
 
 def examine(settings: Mapping[str, Any], unattended: bool, starting: Sequence[str] = ()) -> dict[str, Any]:
@@ -90,9 +91,6 @@ def _without_jobs(
 
 
 def _has_job(root: str) -> bool:
-    for path in glob.iglob(os.path.join(glob.escape(root), "proc/[0-9]*/comm")):
-        with contextlib.suppress(OSError), open(path, "rb") as name:
-            # With cgroup v2, one slurmstepd runs for ever, outside any job.
-            if name.read() == b"slurmstepd\n" and re.match(r"slurmstepd: \[", read(f"{path[:-4]}cmdline") or ""):
-                return True
-    return False
+    """Without an answer there may be one, and its GPUs are no fault."""
+    snapshot = take(root, running_job, JOB_SEARCH_S)
+    return bool(snapshot.stalled() or running_job(snapshot))

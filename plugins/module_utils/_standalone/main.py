@@ -23,6 +23,7 @@ from .._catalog.gpus import VISIBILITY
 from .._errors import InputError
 from .._slurm import drain, standing
 from .._slurm.scontrol import Scontrol
+from .._terminal import one_line
 from . import settings as stored
 from .examine import examine
 
@@ -88,7 +89,7 @@ def _text(name: str, host: Mapping[str, Any]) -> str:
         status = "waived" if "waiver" in finding else finding["status"].replace("fail", "FAIL")
         lines.append(f"{status:7} {finding['check']:16} {finding['summary']}")
         lines += [f"{'':24} Fix: {finding['fix'].replace('-l HOST', f'-l {name}')}"] if finding["fix"] else []
-    return "\n".join(lines).encode("utf-8", "replace").decode()
+    return "\n".join(map(one_line, lines))
 
 
 def _tell_slurm(settings: Mapping[str, Any], name: str, own: standing.Standing, hook: bool) -> bool:

@@ -23,10 +23,15 @@ def write(report: Mapping[str, Any], wanted: str | None, gate: bool = True) -> P
         files.update({"junit.xml": junit.render(report), "metrics.prom": _metrics.render(report)})
         for name, fit in (("unfit.txt", False), ("fit.txt", True)):
             files[name] = "".join(f"{host}\n" for host, result in report["hosts"].items() if result["fit"] == fit)
+    return save(files, wanted, report["started"])
+
+
+def save(files: Mapping[str, str], wanted: str | None, started: str) -> Path:
+    """Write these files, in their order, into ``wanted`` or a new folder named for the time ``started``."""
     try:
-        folder = Path(wanted) if wanted else _new_folder(report["started"].replace(":", ""))
+        folder = Path(wanted) if wanted else _new_folder(started.replace(":", ""))
         folder.mkdir(parents=True, exist_ok=True)
-        if gate:  # if the disk fills up, an earlier run's list must not pass for this one's
+        if "fit.txt" in files:  # if the disk fills up, an earlier run's list must not pass for this one's
             (folder / "fit.txt").unlink(missing_ok=True)
         for name, text in files.items():
             write_atomically(folder / name, text)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._checks.node import listed
+from ...module_utils._terminal import one_line
 from .grouping import fold_hosts, group_findings, is_command
 
 WORDS = {"fail": "FAIL", "unknown": "UNKNOWN", "warn": "warn"}
@@ -38,10 +38,7 @@ def render(report: Mapping[str, Any], first_line: str, page: str) -> str:
         lines += ["", *_table(groups[:MOST_GROUPS])]
     if len(groups) > MOST_GROUPS:
         lines.append(f"The report has {len(groups) - MOST_GROUPS} more kinds of finding.")
-    # Hosts' text must not move the cursor or forge a line.
-    return "\n".join(
-        re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e]", " ", line) for line in [*lines, "", f"Report: {page}"]
-    )
+    return "\n".join(map(one_line, [*lines, "", f"Report: {page}"]))
 
 
 def _table(groups: list[dict[str, Any]]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ...module_utils._terminal import printable
 from .._report.html import TEMPLATES
 from . import summary
 
@@ -58,4 +59,4 @@ def render(run: Mapping[str, Any]) -> str:
         width=WIDTH,
         height=HEIGHT,
     )
-    return summary.printable(page)
+    return printable(page)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils._checks.node import several
+from ...module_utils._terminal import one_line, printable
 from .._report.grouping import fold_hosts
 from .._report.plots import figure
 from .cause import first_error
@@ -130,11 +130,6 @@ def progress(answer: Mapping[str, Any]) -> str:
     """One line on a job that is running."""
     step = answer["latest"]
     if not step:
-        return printable(answer["status"].get("why") or "running; no step in this node's log yet")
+        return one_line(answer["status"].get("why") or "running; no step in this node's log yet")
     rate = "" if step["tokens_per_second"] is None else f", {figure(step['tokens_per_second'])} tokens/s for each GPU"
     return f"step {step['step']:,}, loss {'not finite or not given' if step['loss'] is None else step['loss']}{rate}"
-
-
-def printable(text: str) -> str:
-    """A job's output must not steer the user's terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._terminal import one_line
 from .. import _reboots
 from .._files import shown
 from .._report.grouping import fold_hosts
@@ -30,7 +31,7 @@ def render(hosts: Mapping[str, Mapping[str, Any]]) -> tuple[str, bool]:
         elif note := _note(name, own, name in done):
             groups.setdefault(note, []).append(name)
     lines += [""] * bool(groups) + [f"{fold_hosts(names)}: {note}" for note, names in groups.items()]
-    text = "\n".join(map(_reboots.printable, lines))
+    text = "\n".join(map(one_line, lines))
     due = _reboots.due(hosts)
     return f"{text}\n\n{_reboots.summary(due)}" if due else text, stopped
 
