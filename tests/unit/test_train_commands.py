@@ -162,6 +162,13 @@ def test_a_pod_runs_on_fit_nodes_with_its_index_as_its_rank_and_its_words_untouc
     assert "--master_addr=my-run-0.my-run" in words
 
 
+def test_a_pod_has_the_folder_of_a_script_on_the_nodes():
+    text = launch(1, train_script="/work/run/train.py", train_image="own:1", train_launcher="kubernetes")["manifest"]
+    pod = list(yaml.safe_load_all(text))[-1]["spec"]["template"]["spec"]
+    assert pod["volumes"][-1]["hostPath"]["path"] == "/work/run"
+    assert pod["containers"][0]["volumeMounts"][-1]["mountPath"] == pod["containers"][0]["workingDir"] == "/work/run"
+
+
 def test_a_manifest_for_primus_refers_to_its_token_and_does_not_hold_it():
     with pytest.raises(InputError, match="must share the tokenizer"):
         launch(2, **MODEL, train_launcher="kubernetes")

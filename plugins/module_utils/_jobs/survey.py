@@ -32,10 +32,10 @@ def survey(needs: Mapping[str, Any], host: str) -> dict[str, Any]:
         "paths": {name: os.path.expanduser(path) for name, path in needs["paths"].items()},
         "mounts": [os.path.expanduser(mount) for mount in needs["mounts"]],
     }
-    if needs["in_pod"]:
-        return found
     try:
         _files(found["paths"], found["mounts"])
+        if needs["in_pod"]:
+            return found
         if "checkout" in found["paths"]:
             found.update(_primus(found["paths"], needs["config"]))
         if needs["python"]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from ...module_utils._errors import InputError
 from ...module_utils._facts.software import FABRIC_ENV
 from ...module_utils._primus import upstream
 from . import commands
@@ -18,6 +19,7 @@ from .placement import Node
 from .secrets import FROM_ENVIRONMENT
 
 SCRIPTS = "/gpuops"
+LABEL_VALUE = r"[a-z0-9]([a-z0-9._-]{0,61}[a-z0-9])?"
 # Each node has its own fabric file. What the manifest sets itself comes after, and wins.
 ENTRY = f'set -a; [ ! -f /{FABRIC_ENV} ] || . /{FABRIC_ENV}; set +a; exec env "$@"'
 
@@ -50,9 +52,7 @@ def manifest(job: Job, candidates: Sequence[Node]) -> str:
 
 def _pod(job: Job, name: str, labels: Mapping[str, str], candidates: Sequence[Node]) -> dict[str, Any]:
     settings, host_key = job.settings, "kubernetes.io/hostname"
-    hosts = sorted(
-        {each.lower() for node in candidates for each in (node.name, node.ready["hostname"])} - {"localhost"}
-    )
+    hosts = sorted({label for node in candidates for label in _host_labels(node)})
     on_fit_nodes = {"nodeSelectorTerms": [{"matchExpressions": [{"key": host_key, "operator": "In", "values": hosts}]}]}
     one_a_node = [{"labelSelector": {"matchLabels": labels}, "topologyKey": host_key}]
     volumes = _volumes(job, name, all(node.ready["fabric_env"] for node in candidates))
@@ -88,6 +88,15 @@ def _pod(job: Job, name: str, labels: Mapping[str, str], candidates: Sequence[No
     }
 
 
+def _host_labels(node: Node) -> list[str]:
+    """What the kubelet may call it. A value that no label can have, such as an IPv6 address, would void the Job."""
+    names = (node.name.lower(), node.ready["hostname"].lower())
+    labels = [name for name in names if name != "localhost" and re.fullmatch(LABEL_VALUE, name)]
+    if not labels:
+        raise InputError(f"{node.name} has no name that Kubernetes could know. List it as `kubectl get nodes` does.")
+    return labels
+
+
 def _from(name: str, **source: Any) -> dict[str, Any]:
     return {"name": name, "valueFrom": source}
 
@@ -117,7 +126,8 @@ def _volumes(job: Job, name: str, has_fabric: bool) -> list[tuple[dict[str, Any]
     """Each one's source, and its place in the container."""
     first, found = job.nodes[0], []
     kinds = {f"/{FABRIC_ENV}": "File", first.ready["paths"].get("data"): "DirectoryOrCreate"}
-    for flag in commands.volumes(first, *[f"/{FABRIC_ENV}:ro"] * has_fabric):
+    on_nodes = posixpath.dirname(first.ready["paths"].get("script", ""))
+    for flag in commands.volumes(first, *[f"/{FABRIC_ENV}:ro"] * has_fabric, on_nodes):
         source, target, *mode = flag.partition("=")[2].split(":")
         kind = kinds.get(source, "Directory")
         found.append(({"hostPath": {"path": source, "type": kind}}, {"mountPath": target, "readOnly": mode == ["ro"]}))
