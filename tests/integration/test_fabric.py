@@ -18,7 +18,7 @@ from tests.lab import TEST_PYTHON, Lab
 from tests.support import fabric, rccl
 from tests.support.ansible import CHECKOUT, ansible
 from tests.support.fabric_faults import FAULTS, cut, dead_node, faulty, mistakes
-from tests.support.kernels import wait_for
+from tests.support.processes import wait_for
 
 NO_TORCH = ["fabric.*", "collective.*"]
 TWO_RAILS = "NCCL_IB_HCA==mlx5_0:1,mlx5_1:1\n"

@@ -10,7 +10,8 @@ import pytest
 from tests.benchmarks.bit_flip import through_ansible
 from tests.support.ansible import CHECKOUT
 from tests.support.faulty_torch import faulty_python
-from tests.support.kernels import assert_problems, gpu_verify, marked, problems, start, wait_for
+from tests.support.kernels import assert_problems, gpu_verify, problems, start
+from tests.support.processes import marked, wait_for
 
 
 def cpus(count):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.lab import TEST_PYTHON, Lab
 from tests.support.ansible import ansible
-from tests.support.kernels import wait_for
+from tests.support.processes import wait_for
 
 # The image borrows the tests' torch. Its python3 first proves that the container can open the device files.
 PYTHON = f'#!/bin/sh\nset -e\n: <> /dev/kfd\n: <> /dev/dri/renderD128\nexec {sys.executable} "$@"\n'

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socketserver
 import subprocess
 import tempfile
@@ -20,6 +21,7 @@ from tests.lab.registry import Registry
 from tests.support import registries
 from tests.support.ansible import module
 from tests.support.docker_stand_in import Daemon, client_folder
+from tests.support.processes import signal_marked
 from tests.support.rccl import write_files
 
 
@@ -123,7 +125,8 @@ def test_an_abandoned_pull_leaves_no_client_and_no_login(servers, docker, fate):
     if fate == "forgotten":
         os.utime(job._folder(name) / "alive", (0, 0))
     else:
-        os.kill(int(_read(client / "stat").split()[3]), 15)  # the worker that this test started
+        worker = int(_read(client / "stat").split()[3])
+        signal_marked(worker, signal.SIGTERM, docker.env["DOCKER_HOST"])
     deadline = time.monotonic() + 30
     while job._folder(name).exists() and time.monotonic() < deadline:
         time.sleep(0.05)

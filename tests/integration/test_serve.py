@@ -15,7 +15,7 @@ from tests.lab import TEST_PYTHON, Lab
 from tests.lab.play import Run, state
 from tests.support import serving
 from tests.support.ansible import ansible
-from tests.support.kernels import wait_for
+from tests.support.processes import wait_for
 from tests.support.serving.hub import Hub
 
 TOKEN, KEY, NEW_KEY = "hf_" + "t0ken" * 6, 'sk-$first"k3y0k3y%\\', "sk-second-k3y0k3y"

@@ -1,6 +1,5 @@
 """The supervisors of a job, through the module alone: real processes that meet on the loopback."""
 
-import os
 import signal
 import socket
 import uuid
@@ -13,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.ansible import module
-from tests.support.kernels import wait_for
+from tests.support.processes import signal_marked, wait_for
 
 # Like torchrun, it has a worker in a session of its own. Both ignore SIGTERM.
 STUBBORN = "trap '' TERM; setsid sleep 600 & echo $! > $0.pid; wait"
@@ -24,7 +23,7 @@ class Job:
         self.folder, self.names, self.id, self.port = folder, list(names), uuid.uuid4().hex, None
 
     def call(self, host, **arguments):
-        return module("train_job", job="job", directory=self.folder, host=host, **arguments)
+        return module("train_job", {"TEST_MARK": self.id}, job="job", directory=self.folder, host=host, **arguments)
 
     def start(self, host, script=STUBBORN, patience=300, key="the shared key", **more):
         launch = {"argv": ["sh", "-c", script, host], "env": {}, "cwd": self.folder, "mark": f"{self.id}-{host}"}
@@ -79,7 +78,7 @@ def test_a_node_that_is_done_leaves_the_others_at_work_and_strangers_cannot_stop
 def test_a_killed_supervisor_is_noticed_and_stop_clears_what_it_left(job):
     job.start("a")
     pid, worker = job.start("b")["status"]["pid"], job.worker("b")
-    os.kill(pid, signal.SIGKILL)
+    signal_marked(pid, signal.SIGKILL, job.id)
     assert job.end("b")[0] == "lost"
     assert job.stop("b")["changed"]
     wait_for(lambda: not birth(worker), 60)

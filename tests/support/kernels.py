@@ -1,11 +1,9 @@
-"""Start gpu_verify, whose ``python`` and ``timeout`` are its own arguments, and watch what it leaves behind."""
+"""Start gpu_verify, whose ``python`` and ``timeout`` are its own arguments, and read its findings."""
 
 import json
 import os
 import subprocess
 import sys
-import time
-from pathlib import Path
 
 from .ansible import CHECKOUT
 
@@ -36,21 +34,3 @@ def assert_problems(result, words):
     found = problems(result)
     assert set(found) == set(words), found
     assert [found[key] for key in words if words[key] not in found[key]] == [], found
-
-
-def marked(mark):
-    """The processes that have this mark in their environment."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        try:
-            found += [int(path.parent.name)] if mark.encode() in path.read_bytes() else []
-        except OSError:
-            continue
-    return found
-
-
-def wait_for(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.1)
