@@ -10,12 +10,13 @@ demo: .venv/run.ok
 
 test: lab-tree lint unit integration
 
-# A simulated node is a thousand small files, which are quickest in memory.
+# A simulated node is a thousand small files, which are quickest to write and to delete in memory.
 IN_MEMORY := $(if $(shell grep -s ' /dev/shm ' /proc/mounts | grep -v -e noexec -e 'size=65536k'),TMPDIR=/dev/shm)
+UNIT_TESTS := $(IN_MEMORY) pytest -q -n 2 -o tmp_path_retention_policy=failed tests/unit
 
 quick: .venv/test.ok
 	ruff check
-	$(IN_MEMORY) pytest -q -n 2 -m "not slow" -o tmp_path_retention_policy=failed tests/unit
+	$(UNIT_TESTS) -m "not slow"
 
 lint: .venv/test.ok /usr/bin/git
 	ruff check
@@ -24,7 +25,7 @@ lint: .venv/test.ok /usr/bin/git
 	ansible-lint
 
 unit: .venv/test.ok
-	pytest -q -n 2 tests/unit
+	$(UNIT_TESTS)
 
 integration: lab-tree /usr/bin/git
 	pytest -q -n 3 --dist loadgroup --durations=15 tests/integration
