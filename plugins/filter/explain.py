@@ -9,11 +9,7 @@ description:
   - Knows the errors of ROCm, RCCL, PyTorch, container engines and Slurm that stop GPU jobs, and the kernel's.
   - A text with no known error gives an empty list, which does not mean that the job went well.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-options:
-  _input:
-    description: The text, of up to 256 MiB.
-    type: str
-    required: true
+extends_documentation_fragment: gpuops.rocm.text
 """
 
 EXAMPLES = r"""

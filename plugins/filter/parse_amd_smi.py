@@ -9,11 +9,7 @@ description:
   - Reads the opening table of C(amd-smi), and C(list), C(static) and C(metric) as text or as JSON of any release.
   - Partitions are merged into their GPU. Text of another kind, or JSON that is cut off, is an error.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-options:
-  _input:
-    description: The text, of up to 256 MiB.
-    type: str
-    required: true
+extends_documentation_fragment: gpuops.rocm.text
 """
 
 EXAMPLES = r"""

@@ -9,11 +9,7 @@ description:
   - Reads C(ib_write_bw) and its siblings, in either unit. A row that client and server both print counts once.
   - Text of another kind, or a table with no row, is an error.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-options:
-  _input:
-    description: The text, of up to 256 MiB.
-    type: str
-    required: true
+extends_documentation_fragment: gpuops.rocm.text
 """
 
 EXAMPLES = r"""

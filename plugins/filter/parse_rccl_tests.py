@@ -9,11 +9,7 @@ description:
   - Reads one run of C(all_reduce_perf) or a sibling, in the current layout or an older one.
   - Log lines may stand between rows and inside them. Text of another kind, or with several runs, is an error.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-options:
-  _input:
-    description: What the program printed.
-    type: str
-    required: true
+extends_documentation_fragment: gpuops.rocm.text
 """
 
 EXAMPLES = r"""

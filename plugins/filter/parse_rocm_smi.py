@@ -9,11 +9,7 @@ description:
   - Reads the concise table, the C(--show) options and their JSON.
   - Partitions are merged where the text gives addresses or partition ids. Text of another kind is an error.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-options:
-  _input:
-    description: The text, of up to 256 MiB.
-    type: str
-    required: true
+extends_documentation_fragment: gpuops.rocm.text
 """
 
 EXAMPLES = r"""

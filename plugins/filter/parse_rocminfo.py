@@ -9,11 +9,7 @@ description:
   - Gives an empty list where rocminfo found only processors. Text of another kind is an error.
   - rocminfo prints no PCI domain. It is taken as 0, and C(bdf) is null where the text shows that to be wrong.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-options:
-  _input:
-    description: The text, of up to 256 MiB.
-    type: str
-    required: true
+extends_documentation_fragment: gpuops.rocm.text
 """
 
 EXAMPLES = r"""

@@ -10,11 +10,7 @@ description:
   - A step that several ranks print counts once, with the median of each figure. Validation steps are left out.
   - Text with no step is an error.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-options:
-  _input:
-    description: The text, of up to 256 MiB.
-    type: str
-    required: true
+extends_documentation_fragment: gpuops.rocm.text
 """
 
 EXAMPLES = r"""
