@@ -28,7 +28,8 @@ def _block(path, name):
 def _options(path):
     doc = _block(path, "DOCUMENTATION")
     options = dict(doc.get("options") or {})
-    for fragment in doc.get("extends_documentation_fragment", []):
+    fragments = doc.get("extends_documentation_fragment", [])
+    for fragment in [fragments] if isinstance(fragments, str) else fragments:
         if fragment.startswith("gpuops.rocm."):
             file, _dot, part = fragment.removeprefix("gpuops.rocm.").partition(".")
             block = _block(CHECKOUT / f"plugins/doc_fragments/{file}.py", part.upper() or "DOCUMENTATION")
