@@ -6,6 +6,7 @@ unreachable, has a narrow link, an old driver, or a slow GPU.
 
 import json
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,8 @@ from tests.sim import write_node
 from tests.support import fleet, reports
 
 COUNTS, MOST_TIMES, MOST_MIB, ROUNDS = (410, 4096), 12, 2048, 3
+# A shared machine's speed wanders by more than the target's margin, and one short timing catches only a moment of it.
+SHORT_ON_EACH_SIDE = 3
 FAULTS = {1: ["link_x8"], 2: ["driver_inbox"]}
 UNREACHABLE, SLOW = 3, 4
 
@@ -74,12 +77,19 @@ def measure(count):
     return took, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def one_round():
+    """Time and memory for each count. The small one is timed before and after the large one."""
+    command, short = [sys.executable, "-m", "tests.benchmarks.fleet"], [COUNTS[0]] * SHORT_ON_EACH_SIDE
+    results = [json.loads(subprocess.check_output([*command, str(n)])) for n in (*short, COUNTS[1], *short)]
+    large = results.pop(SHORT_ON_EACH_SIDE)
+    return [statistics.mean(took for took, _peak in results), max(peak for _took, peak in results)], large
+
+
 def main():
     if sys.argv[1:]:
         print(json.dumps(measure(int(sys.argv[1]))))
         return 0
-    command = [sys.executable, "-m", "tests.benchmarks.fleet"]
-    rounds = [[json.loads(subprocess.check_output([*command, str(n)])) for n in COUNTS] for _ in range(ROUNDS)]
+    rounds = [one_round() for _ in range(ROUNDS)]
     (few, _), (many, memory) = results = [sorted(each)[ROUNDS // 2] for each in zip(*rounds)]
     for count, (took, peak) in zip(COUNTS, results):
         print(f"{count} nodes: {took:.1f} s of processor time, {peak:.0f} MiB at most")
