@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ import pytest
 from tests.lab import TEST_PYTHON, Lab
 from tests.support import rccl
 from tests.support.ansible import CHECKOUT, ansible
+from tests.support.processes import wait_for
 
 QUICK = {"rocm_level": "quick", "rocm_expect": {"gpus": 1, "memlock": "64KiB"}}
 # Stops the module and the SSH session that started it. The connection stays open, and nothing answers on it.
@@ -69,13 +69,6 @@ def test_the_deadline_holds_without_our_ssh_settings(lab, tmp_path):
     found = gate(lab, tmp_path, hosts, {"ANSIBLE_CONFIG": str(tmp_path / "ansible.cfg")})
     assert found["frozen"] == {"host.reachable": "The host gave no answer in 30 s."}
     assert (tmp_path / "fit.txt").read_text() == "node01\n"
-
-
-def wait_for(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
 
 
 def running(host):

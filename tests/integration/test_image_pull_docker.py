@@ -7,7 +7,6 @@ import socketserver
 import subprocess
 import tempfile
 import threading
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,7 +20,7 @@ from tests.lab.registry import Registry
 from tests.support import registries
 from tests.support.ansible import module
 from tests.support.docker_stand_in import Daemon, client_folder
-from tests.support.processes import signal_marked
+from tests.support.processes import signal_marked, wait_for
 from tests.support.rccl import write_files
 
 
@@ -127,9 +126,7 @@ def test_an_abandoned_pull_leaves_no_client_and_no_login(servers, docker, fate):
     else:
         worker = int(_read(client / "stat").split()[3])
         signal_marked(worker, signal.SIGTERM, docker.env["DOCKER_HOST"])
-    deadline = time.monotonic() + 30
-    while job._folder(name).exists() and time.monotonic() < deadline:
-        time.sleep(0.05)
+    wait_for(lambda: not job._folder(name).exists(), 30)
     assert (job._folder(name).exists(), client.exists()) == (False, False)
     assert "was ended" in docker.pull(images=[], job=name)["msg"]
     release.set()

@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ import pytest
 from tests.lab import TEST_PYTHON, Lab, LabError
 from tests.lab.play import state
 from tests.support.ansible import CHECKOUT
+from tests.support.processes import wait_for
 
 OWNER = """
 import signal, time
@@ -22,13 +22,6 @@ with Lab() as lab:
     print(lab.folder.parent, lab.add("node01", profile=None).port, flush=True)
     time.sleep(600)
 """
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def closed(port):
@@ -85,7 +78,7 @@ def test_the_lab_ends_with_its_owner(number):
         folder, port = owner.stdout.readline().split()
         assert not closed(int(port))
         owner.send_signal(number)
-    eventually(lambda: not os.path.exists(folder))
+    wait_for(lambda: not os.path.exists(folder), 60)
     assert closed(int(port))
 
 
@@ -93,6 +86,6 @@ def test_a_lab_that_passes_its_cap_is_ended():
     with Lab(max_processes=20) as lab:
         host = lab.add("node01", profile=None)
         host.run("for i in $(seq 30); do sleep 100 & done > /dev/null 2>&1", check=False)
-        eventually(lambda: closed(host.port))
+        wait_for(lambda: closed(host.port), 60)
         with pytest.raises(LabError, match="has ended"):
             lab.share(1)
