@@ -24,6 +24,7 @@ OFFERED = [
     *("dkms", "linux-headers-amd64", "kmod", "grub2-common", "pciutils", "environment-modules", "unattended-upgrades"),
     *("apt-utils", "dnf", "zypper", "rpm", "createrepo-c"),
     *("slurmctld", "slurmd", "slurm-client", "munge"),
+    *("systemd-sysv", "dbus", "libpam-systemd", "linux-image-amd64", "grub-pc-bin"),
 ]
 TOOLS = ["docker-registry"]  # unpacked, never installed: the package would start a service on every address
 NOT_IN_IMAGE = ["./dev/*", "./usr/share/doc", "./usr/share/locale", "./usr/share/man", "./etc/ssh"]
