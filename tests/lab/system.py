@@ -43,8 +43,13 @@ def call(*argv, timeout=60, **options):
     return done.stdout
 
 
-def install_packages():
-    missing = [name for need, name in NEEDS.items() if not (shutil.which(need, path=PATH) or os.path.isfile(need))]
+def contained(*argv):
+    """Run a program whose mounts and processes end with it."""
+    return call("unshare", "--mount", "--propagation=private", "--pid", "--kill-child", *argv, timeout=1800)
+
+
+def install_packages(needs=NEEDS):
+    missing = [name for need, name in needs.items() if not (shutil.which(need, path=PATH) or os.path.isfile(need))]
     if missing:
         print(f"lab: installing {', '.join(missing)}", file=sys.stderr)
         call(*as_root(CHECKOUT / "tests/lab/apt-install", *missing), timeout=1200)

@@ -1,0 +1,103 @@
+"""Build the virtual machine's disk from the hosts' tree, once per recipe. The folder guest/ is laid over it."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from . import linux
+from .system import CACHE, CHECKOUT, LabError, call, contained, install_packages, root_module
+from .tree import BUILD
+
+NEEDS = {"qemu-system-x86_64": "qemu-system-x86", "qemu-img": "qemu-utils", "mke2fs": "e2fsprogs"}
+# What a provider's image would have. The roles install the rest.
+INSTALLED = [
+    *("systemd-sysv", "udev", "dbus", "libpam-systemd", "linux-image-amd64", "grub-pc-bin", "grub2-common"),
+    *("dkms", "linux-headers-amd64", "gpg", "ca-certificates"),
+]
+FROM_HOSTS = ("etc/apt", "etc/dpkg", "etc/ssh", "etc/sudoers.d")
+FILES = Path(__file__).with_name("guest")
+SIZE, START, SECTOR = 6 << 30, 1 << 20, 512
+FIRST_MENU = "linux /vmlinuz root=/dev/vda1 ro console=ttyS0 mitigations=off quiet\ninitrd /initrd.img\nboot\n"
+
+_RECIPE = [Path(__file__), *sorted(path for path in FILES.rglob("*") if path.is_file())]
+DISK = BUILD / f"guest-{hashlib.sha256(b''.join(path.read_bytes() for path in _RECIPE)).hexdigest()[:12]}.img"
+
+
+def ensure():
+    install_packages(NEEDS)
+    if not DISK.exists():
+        print(f"lab: building {DISK} (once; about a minute)", file=sys.stderr)
+        if subprocess.run(root_module("guest_disk"), cwd=CHECKOUT, timeout=3600).returncode:
+            raise LabError("The virtual machine's disk could not be built; see above.")
+
+
+def _lay(source, root):
+    """With the modes of a system, whatever the checkout's umask was."""
+    root.mkdir(exist_ok=True)
+    for path in sorted(source.rglob("*")):
+        target = root / path.relative_to(source)
+        if path.is_dir():
+            target.mkdir(exist_ok=True)
+        else:
+            shutil.copyfile(path, target)
+            target.chmod(0o755 if path.read_bytes().startswith(b"#!") else 0o644)
+
+
+def _make_root(scratch):
+    linux.unshare(linux.NEW_MOUNT)
+    linux.mount("tmpfs", scratch, "tmpfs")
+    upper, work, root = (scratch / name for name in ("upper", "work", "root"))
+    for folder in (upper, work, root):
+        folder.mkdir()
+    linux.mount("overlay", root, "overlay", f"lowerdir={BUILD / 'root'},upperdir={upper},workdir={work}")
+    for name in FROM_HOSTS:
+        _lay(FILES.with_name("overlay") / name, root / name)
+    _lay(FILES, root)
+    (root / "srv/apt").mkdir()
+    linux.bind(BUILD / "apt", root / "srv/apt")
+    script = (
+        "mount -t proc -o ro proc /proc && apt-get update && apt-get -y -o Dpkg::Options::=--force-confold "
+        f"--no-install-recommends install {' '.join(INSTALLED)} && systemctl enable systemd-networkd && "
+        "systemctl mask timers.target getty.target systemd-networkd-wait-online.service && "
+        "mkdir -p /boot/grub && cp -r /usr/lib/grub/i386-pc /boot/grub && grub-mkimage --format=i386-pc "
+        "--prefix='(hd0,msdos1)/boot/grub' --output=/boot/grub/i386-pc/core.img biosdisk part_msdos ext2"
+    )
+    contained("chroot", root, "sh", "-c", script)
+    (root / "usr/sbin/policy-rc.d").unlink()
+    (root / "boot/grub/grub.cfg").write_text(FIRST_MENU)  # update-grub needs the disk, so the guest runs it
+    return root
+
+
+def _write_disk(root, path):
+    """One partition, and GRUB in the gap before it, as grub-install would put it there."""
+    with open(path, "wb") as disk:
+        disk.truncate(SIZE)
+    call("mke2fs", "-qt", "ext4", "-d", root, "-E", f"offset={START}", path, f"{(SIZE - START) >> 10}k", timeout=900)
+    boot, core = ((root / "boot/grub/i386-pc" / name).read_bytes() for name in ("boot.img", "core.img"))
+    partition = struct.pack("<B3xB3xII", 0x80, 0x83, START // SECTOR, (SIZE - START) // SECTOR)
+    with open(path, "r+b") as disk:
+        disk.write(boot[:440] + bytes(6) + partition.ljust(64, b"\0") + b"\x55\xaa" + core)
+
+
+def main():
+    os.umask(0o022)
+    with open(CACHE / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not DISK.exists():
+            for old in BUILD.glob("guest-*.img"):
+                old.unlink()
+            (BUILD / "scratch").mkdir(exist_ok=True)
+            _write_disk(_make_root(BUILD / "scratch"), DISK.with_suffix(".partial"))
+            DISK.with_suffix(".partial").rename(DISK)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (LabError, KeyboardInterrupt) as error:
+        sys.exit(str(error) or 130)
