@@ -19,7 +19,7 @@ import time
 import traceback
 from pathlib import Path
 
-from . import linux, relay
+from . import linux, qemu, relay
 from .system import CACHE, CHECKOUT, PATH, LabError, call
 from .tree import BUILD
 
@@ -31,7 +31,8 @@ REGISTRY = ("127.0.0.1", 5000)  # in the keeper's namespace
 class Keeper:
     def __init__(self, folder):
         self.folder = folder
-        self.hosts = {}  # name: (address, its network namespace, its process)
+        self.hosts = {}  # name: (address, its network namespace)
+        self.processes = {}
         self.shared_ports = {}  # port on every host's loopback: (namespace, address)
         self.machine = os.open("/proc/self/ns/net", os.O_RDONLY)
         linux.unshare(linux.NEW_MOUNT | linux.NEW_NET)
@@ -61,13 +62,19 @@ class Keeper:
         for port, target in self.shared_ports.items():
             relay.listen(namespace, port, *target)
         spec.update(name=name, folder=str(self.folder))
-        process = self._start(name, [sys.executable, "-B", "-m", "tests.lab.boot", json.dumps(spec)], (address, 22))
-        self.hosts[name] = (address, namespace, process)
+        self._start(name, [sys.executable, "-B", "-m", "tests.lab.boot", json.dumps(spec)], (address, 22))
+        self.hosts[name] = (address, namespace)
         self._write_names()
         return {"address": address, "port": relay.listen(self.machine, 0, self.hub, (address, 22))}
 
+    def guest_port(self):
+        return relay.listen(self.machine, 0, self.hub, qemu.SSH)
+
+    def boot(self, name, seed, kernel=None):
+        self._start(name, qemu.command(self.folder / f"disk/{name}.qcow2", seed, kernel), qemu.SSH)
+
     def stop(self, name):
-        process = self.hosts[name][2]
+        process = self.processes[name]
         process.terminate()
         process.wait(60)
 
@@ -85,23 +92,23 @@ class Keeper:
 
     def _share(self, port, *target):
         self.shared_ports[port] = target
-        for _address, namespace, _process in self.hosts.values():
+        for _address, namespace in self.hosts.values():
             relay.listen(namespace, port, *target)
 
     def _write_names(self):
-        names = "".join(f"{address} {name}\n" for name, (address, *_rest) in self.hosts.items())
+        names = "".join(f"{address} {name}\n" for name, (address, _namespace) in self.hosts.items())
         (self.folder / "hosts").write_text(f"127.0.0.1 localhost\n{names}")
 
     def _start(self, name, argv, address):
         log = self.folder / f"{name}.log"
         with open(log, "w") as out:
-            process = subprocess.Popen(
+            process = self.processes[name] = subprocess.Popen(
                 argv, cwd=CHECKOUT, env={"PATH": PATH}, stdin=subprocess.DEVNULL, stdout=out, stderr=out
             )
         deadline = time.monotonic() + 120
         while process.poll() is None and time.monotonic() < deadline:
             with contextlib.suppress(OSError), socket.create_connection(address, timeout=2):
-                return process
+                return
             time.sleep(0.05)
         process.terminate()
         raise LabError(f"{name} did not start:\n{log.read_text()[-2000:]}")

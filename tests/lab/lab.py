@@ -108,9 +108,12 @@ class Lab:
             os.umask(umask)
         mounts = {str(Path(source).resolve()): str(target) for source, target in (mounts or {}).items()}
         started = self._ask("add", name=name, node=str(node), mounts=mounts)
-        self.hosts[name] = Host(name, **started, node=node, lent=list(mounts.values()), lab=self)
+        return self.enlist(Host(name, **started, node=node, lent=list(mounts.values()), lab=self))
+
+    def enlist(self, host):
+        self.hosts[host.name] = host
         self._write_ssh_config()
-        return self.hosts[name]
+        return host
 
     def share(self, port):
         """Let hosts reach a server on the machine's loopback, at the same ``127.0.0.1:PORT``."""
