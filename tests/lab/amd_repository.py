@@ -2,7 +2,8 @@
 
 Run as root on a lab host or a virtual machine, this file fills /srv/amd and prints the key's fingerprint. It needs
 python3 and gpg, and with --rpm also rpm and createrepo-c. Names, versions, folders and links follow AMD's packages.
-The driver is an empty kernel module that real DKMS builds. That of BROKEN does not compile.
+The driver is a kernel module that real DKMS builds, and that only makes /dev/kfd.
+That of BROKEN does not compile.
 """
 
 import hashlib
@@ -25,6 +26,15 @@ CORE = ("10.0.0", "10.0.1")
 KEYS = ("rocm/rocm.gpg.key", "rocm/gpg/packages.gpg")
 # If this file exists, the next ROCm package to be configured runs it, once.
 HOOK = "/run/amd-repository-hook"
+MAKE_KFD = """#include <linux/device.h>
+#include <linux/fs.h>
+static const struct file_operations nothing = { .owner = THIS_MODULE };
+int init_module(void)
+{
+    int major = register_chrdev(0, "kfd", &nothing);
+    return PTR_ERR_OR_ZERO(device_create(class_create(THIS_MODULE, "kfd"), NULL, MKDEV(major, 0), NULL, "kfd"));
+}
+"""
 
 
 class Package(NamedTuple):
@@ -60,7 +70,7 @@ def driver(release, rpm=False):
         'DEST_MODULE_LOCATION[0]=/updates\nAUTOINSTALL=yes\n',
         "Makefile": "obj-m := amdgpu.o\n",
         "amdgpu.c": f'#include <linux/module.h>\nMODULE_LICENSE("GPL");\nMODULE_VERSION("{module}");\n'
-        + ("int probe(void) { return drm_gone_in_this_kernel(); }\n" if release == BROKEN else ""),
+        + ("int probe(void) { return drm_gone_in_this_kernel(); }\n" if release == BROKEN else "") + MAKE_KFD,
     }  # fmt: skip
     firmware = Package("amdgpu-dkms-firmware", f"{release}.0.{code}-{tail}", {"/usr/share/amdgpu/firmware": release})
     return [

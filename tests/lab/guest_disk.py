@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -19,10 +20,18 @@ INSTALLED = [
     *("systemd-sysv", "udev", "dbus", "libpam-systemd", "linux-image-amd64", "grub-pc-bin", "grub2-common"),
     *("dkms", "linux-headers-amd64", "gpg", "ca-certificates"),
 ]
+# depmod reads every module at each DKMS build, which would take a minute. These stay, with what they need.
+MODULES = re.compile(
+    r"/(netfilter|infiniband/(core|sw/rxe))/|/(virtio.(pci|blk|net|rng)|ext4|crc32c?_generic|overlay|autofs4|veth"
+    r"|br_netfilter|xfrm_user|amdgpu|vgem)\.ko"
+)
 FROM_HOSTS = ("etc/apt", "etc/dpkg", "etc/ssh", "etc/sudoers.d")
 FILES = Path(__file__).with_name("guest")
 SIZE, START, SECTOR = 6 << 30, 1 << 20, 512
-FIRST_MENU = "linux /vmlinuz root=/dev/vda1 ro console=ttyS0 mitigations=off quiet\ninitrd /initrd.img\nboot\n"
+# With fixed addresses, QEMU translates a library once, and programs start three times as fast.
+PARAMETERS = "console=ttyS0 norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests"
+FIRST_MENU = f"linux /vmlinuz root=/dev/vda1 ro {PARAMETERS} quiet\ninitrd /initrd.img\nboot\n"
+GRUB_DEFAULTS = f'GRUB_TIMEOUT=0\nGRUB_TERMINAL=console\nGRUB_CMDLINE_LINUX="{PARAMETERS}"\n'
 
 _RECIPE = [Path(__file__), *sorted(path for path in FILES.rglob("*") if path.is_file())]
 DISK = BUILD / f"guest-{hashlib.sha256(b''.join(path.read_bytes() for path in _RECIPE)).hexdigest()[:12]}.img"
@@ -63,14 +72,26 @@ def _make_root(scratch):
     script = (
         "mount -t proc -o ro proc /proc && apt-get update && apt-get -y -o Dpkg::Options::=--force-confold "
         f"--no-install-recommends install {' '.join(INSTALLED)} && systemctl enable systemd-networkd && "
-        "systemctl mask timers.target getty.target systemd-networkd-wait-online.service && "
+        "python3 -m compileall -q /usr/lib/python3/dist-packages && "
+        "systemctl mask timers.target getty.target e2scrub_reap.service systemd-networkd-wait-online.service && "
         "mkdir -p /boot/grub && cp -r /usr/lib/grub/i386-pc /boot/grub && grub-mkimage --format=i386-pc "
         "--prefix='(hd0,msdos1)/boot/grub' --output=/boot/grub/i386-pc/core.img biosdisk part_msdos ext2"
     )
     contained("chroot", root, "sh", "-c", script)
+    _trim_modules(root)
     (root / "usr/sbin/policy-rc.d").unlink()
+    (root / "etc/default/grub").write_text(GRUB_DEFAULTS)
     (root / "boot/grub/grub.cfg").write_text(FIRST_MENU)  # update-grub needs the disk, so the guest runs it
     return root
+
+
+def _trim_modules(root):
+    (folder,) = (root / "usr/lib/modules").iterdir()
+    needs = [line.replace(":", "").split() for line in (folder / "modules.dep").read_text().splitlines()]
+    kept = {name for names in needs if MODULES.search(names[0]) for name in names}
+    for name in {names[0] for names in needs} - kept:
+        (folder / name).unlink()
+    call("chroot", root, "depmod", folder.name)
 
 
 def _write_disk(root, path):

@@ -70,8 +70,8 @@ class Keeper:
     def guest_port(self):
         return relay.listen(self.machine, 0, self.hub, qemu.SSH)
 
-    def boot(self, name, seed, kernel=None):
-        self._start(name, qemu.command(self.folder / f"disk/{name}.qcow2", seed, kernel), qemu.SSH)
+    def boot(self, name, seed):
+        self._start(name, qemu.command(self.folder / f"disk/{name}.qcow2", seed), qemu.SSH)
 
     def stop(self, name):
         process = self.processes[name]

@@ -25,8 +25,8 @@ class VirtualMachine(Host):
         forward = ["-R", f"127.0.0.1:{port}:127.0.0.1:{port}", "-o", "ExitOnForwardFailure=yes"]
         call("ssh", "-F", self.lab.ssh_config, "-fN", "-E", self.lab.folder / "forward.log", *forward, self.name)
 
-    def _start(self, **more):
-        self.lab._ask("boot", name=self.name, seed=str(self.lab.folder / "seed.tar"), **more)
+    def _start(self):
+        self.lab._ask("boot", name=self.name, seed=str(self.lab.folder / "seed.tar"))
         deadline = time.monotonic() + BOOT_S
         probe = ["ssh", "-F", self.lab.ssh_config, "-o", "ConnectTimeout=20", "-l", "root", self.name]
         while subprocess.run([*probe, "true"], stdin=subprocess.DEVNULL, capture_output=True, timeout=300).returncode:
@@ -37,7 +37,7 @@ class VirtualMachine(Host):
         self.run("systemctl is-system-running --wait", check=False, timeout=BOOT_S)
 
 
-def add(lab, **more):
+def add(lab):
     """Start it, with one simulated MI300X."""
     from tests.sim import write_node
 
@@ -52,5 +52,5 @@ def add(lab, **more):
     (seed / "etc/hosts").write_text(f"127.0.0.1 localhost {NAME}\n")
     call("tar", "-C", seed, "--owner=0", "--group=0", "--mode=u=rwX,go=rX", "-cf", f"{seed}.tar", "etc", "run")
     machine = lab.enlist(VirtualMachine(NAME, "10.0.2.15", lab._ask("guest_port"), node, [], lab))
-    machine._start(**more)
+    machine._start()
     return machine
