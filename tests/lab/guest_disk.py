@@ -73,7 +73,7 @@ def _make_root(scratch):
         "mount -t proc -o ro proc /proc && apt-get update && apt-get -y -o Dpkg::Options::=--force-confold "
         f"--no-install-recommends install {' '.join(INSTALLED)} && systemctl enable systemd-networkd && "
         "python3 -m compileall -q /usr/lib/python3/dist-packages && "
-        "systemctl mask timers.target getty.target e2scrub_reap.service systemd-networkd-wait-online.service && "
+        "systemctl mask timers.target getty.target e2scrub_reap.service systemd-binfmt.service systemd-networkd-wait-online.service && "
         "mkdir -p /boot/grub && cp -r /usr/lib/grub/i386-pc /boot/grub && grub-mkimage --format=i386-pc "
         "--prefix='(hd0,msdos1)/boot/grub' --output=/boot/grub/i386-pc/core.img biosdisk part_msdos ext2"
     )
