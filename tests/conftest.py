@@ -1,6 +1,7 @@
 """Rules for every test: property tests are seeded and quick, and in CI a skip is a failure."""
 
 import os
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,14 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Do not repeat Ansible's packing and compiling of modules. The demo and the benchmarks take no such shortcut."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="packed-modules-")
+        config.add_cleanup(folder.cleanup)
+        os.environ.update(TEST_PACKED_MODULES=folder.name, LAB_KEEP_BYTECODE="1")
 
 
 def _refuse_skip(report):

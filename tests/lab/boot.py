@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from . import linux
-from .system import PATH, call
+from .system import BYTECODE, OVERLAY, PATH, call, lay
 from .tree import BUILD
 
 # Hosts share the machine's kernel, so their root loses what could change it. Without sys_resource, limits are the
@@ -26,7 +26,6 @@ REFUSED = ("reboot", "shutdown", "poweroff", "halt", "kexec", "modprobe", "insmo
 LIMITS = {resource.RLIMIT_MEMLOCK: (64 << 10, 8 << 20), resource.RLIMIT_NOFILE: (1024, 16384)}
 DEVICES = {"null": (1, 3), "zero": (1, 5), "full": (1, 7), "random": (1, 8), "urandom": (1, 9), "tty": (5, 0)}
 SIMULATED = ("proc/cmdline", "proc/meminfo", "proc/sys/kernel/numa_balancing", "var/log/kern.log")
-OVERLAY = Path(__file__).with_name("overlay")
 
 
 def _folder(path):
@@ -35,13 +34,13 @@ def _folder(path):
 
 
 def _lay_files(root, spec, work):
-    shutil.copytree(OVERLAY, root, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    for folder, _folders, _files in os.walk(OVERLAY):  # whatever the checkout's umask was
-        (root / Path(folder).relative_to(OVERLAY)).chmod(0o755)
+    lay(OVERLAY, root)
+    if spec["bytecode"]:
+        lay(BYTECODE, root)
+    root.chmod(0o755)
     shutil.copytree(root / "etc/skel/.config", root / "home/ops/.config")
     (root / "etc/hostname").write_text(f"{spec['name']}\n")
     (root / "etc/sudoers.d/lab").chmod(0o440)
-    (root / "usr/local/sbin/refuse").chmod(0o755)
     for program in REFUSED:
         (root / "usr/local/bin" / program).symlink_to("../sbin/refuse")
     for source, name, mode in (("host_key", "ssh_host_ed25519_key", 0o600), ("key.pub", "lab_key.pub", 0o644)):

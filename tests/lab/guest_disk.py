@@ -4,14 +4,13 @@ import fcntl
 import hashlib
 import os
 import re
-import shutil
 import struct
 import subprocess
 import sys
 from pathlib import Path
 
 from . import linux
-from .system import CACHE, CHECKOUT, LabError, call, contained, install_packages, root_module
+from .system import BYTECODE, CACHE, CHECKOUT, OVERLAY, LabError, call, contained, install_packages, lay, root_module
 from .tree import BUILD
 
 NEEDS = {"qemu-system-x86_64": "qemu-system-x86", "qemu-img": "qemu-utils", "mke2fs": "e2fsprogs"}
@@ -33,7 +32,10 @@ PARAMETERS = "console=ttyS0 norandmaps mitigations=off init_on_alloc=0 cryptomgr
 FIRST_MENU = f"linux /vmlinuz root=/dev/vda1 ro {PARAMETERS} quiet\ninitrd /initrd.img\nboot\n"
 GRUB_DEFAULTS = f'GRUB_TIMEOUT=0\nGRUB_TERMINAL=console\nGRUB_CMDLINE_LINUX="{PARAMETERS}"\n'
 
-_RECIPE = [Path(__file__), *sorted(path for path in FILES.rglob("*") if path.is_file())]
+_RECIPE = [
+    Path(__file__),
+    *sorted(path for top in (FILES, OVERLAY, BYTECODE) for path in top.rglob("*") if path.is_file()),
+]
 DISK = BUILD / f"guest-{hashlib.sha256(b''.join(path.read_bytes() for path in _RECIPE)).hexdigest()[:12]}.img"
 
 
@@ -45,18 +47,6 @@ def ensure():
             raise LabError("The virtual machine's disk could not be built; see above.")
 
 
-def _lay(source, root):
-    """With the modes of a system, whatever the checkout's umask was."""
-    root.mkdir(exist_ok=True)
-    for path in sorted(source.rglob("*")):
-        target = root / path.relative_to(source)
-        if path.is_dir():
-            target.mkdir(exist_ok=True)
-        else:
-            shutil.copyfile(path, target)
-            target.chmod(0o755 if path.read_bytes().startswith(b"#!") else 0o644)
-
-
 def _make_root(scratch):
     linux.unshare(linux.NEW_MOUNT)
     linux.mount("tmpfs", scratch, "tmpfs")
@@ -65,8 +55,10 @@ def _make_root(scratch):
         folder.mkdir()
     linux.mount("overlay", root, "overlay", f"lowerdir={BUILD / 'root'},upperdir={upper},workdir={work}")
     for name in FROM_HOSTS:
-        _lay(FILES.with_name("overlay") / name, root / name)
-    _lay(FILES, root)
+        lay(OVERLAY / name, root / name)
+    lay(BYTECODE, root)
+    lay(FILES, root)
+    root.chmod(0o755)
     (root / "srv/apt").mkdir()
     linux.bind(BUILD / "apt", root / "srv/apt")
     script = (

@@ -107,7 +107,7 @@ class Lab:
         finally:
             os.umask(umask)
         mounts = {str(Path(source).resolve()): str(target) for source, target in (mounts or {}).items()}
-        started = self._ask("add", name=name, node=str(node), mounts=mounts)
+        started = self._ask("add", name=name, node=str(node), mounts=mounts, bytecode="LAB_KEEP_BYTECODE" in os.environ)
         return self.enlist(Host(name, **started, node=node, lent=list(mounts.values()), lab=self))
 
     def enlist(self, host):

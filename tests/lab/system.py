@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+OVERLAY = CHECKOUT / "tests/lab/overlay"
+BYTECODE = CHECKOUT / "tests/lab/bytecode"
 CACHE = Path("/var/cache/gpuops-lab")
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -46,6 +48,18 @@ def call(*argv, timeout=60, **options):
 def contained(*argv):
     """Run a program whose mounts and processes end with it."""
     return call("unshare", "--mount", "--propagation=private", "--pid", "--kill-child", *argv, timeout=1800)
+
+
+def lay(source, root):
+    """Copy a folder of the checkout over another, with a system's modes whatever the checkout's umask was."""
+    root.mkdir(exist_ok=True)
+    for path in sorted(source.rglob("*")):
+        target = root / path.relative_to(source)
+        if path.is_dir():
+            target.mkdir(exist_ok=True)
+        else:
+            shutil.copyfile(path, target)
+            target.chmod(0o755 if path.read_bytes().startswith(b"#!") else 0o644)
 
 
 def install_packages(needs=NEEDS):

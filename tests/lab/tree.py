@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .system import CACHE, CHECKOUT, KEYRING, LabError, call, install_packages, root_module
+from .system import CACHE, CHECKOUT, KEYRING, LabError, call, contained, install_packages, root_module
 
 SUITE = "bookworm"
 BASE = ["python3", "python3-apt", "openssh-server", "sudo", "iproute2", "procps"]
@@ -28,6 +28,15 @@ OFFERED = [
 ]
 TOOLS = ["docker-registry"]  # unpacked, never installed: the package would start a service on every address
 NOT_IN_IMAGE = ["./dev/*", "./usr/share/doc", "./usr/share/locale", "./usr/share/man", "./etc/ssh"]
+# Unpacking xz is a third of an install, and most of one under emulation. So the larger packages are packed anew.
+REPACK = """set -e
+mount -t tmpfs tmpfs /mnt
+for package in $(find /var/cache/apt/archives -name '*.deb' -size +500k ! -name 'linux-image-*'); do
+    dpkg-deb --raw-extract "$package" /mnt/files
+    dpkg-deb --nocheck -Zzstd -z1 --build /mnt/files "$package"
+    rm -r /mnt/files
+done
+"""
 
 BUILD = CACHE / f"tree-{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]}"
 
@@ -35,23 +44,19 @@ BUILD = CACHE / f"tree-{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[
 def ensure():
     install_packages()
     if not BUILD.is_dir():
-        print(f"lab: building a Debian tree in {BUILD} (once; about 2 minutes)", file=sys.stderr)
+        print(f"lab: building a Debian tree in {BUILD} (once; about 3 minutes)", file=sys.stderr)
         if subprocess.run(root_module("tree"), cwd=CHECKOUT, timeout=3600).returncode:
             raise LabError("The tree could not be built; see above. LAB_MIRROR chooses another Debian mirror.")
-
-
-def _contained(*argv):
-    """Run a program whose mounts and processes end with it."""
-    return call("unshare", "--mount", "--propagation=private", "--pid", "--kill-child", *argv, timeout=1800)
 
 
 def _download(root, build):
     for name in ("resolv.conf", "hosts"):
         shutil.copyfile(f"/etc/{name}", root / "etc" / name)
-    _contained("chroot", root, "apt-get", "update")
-    _contained(
+    contained("chroot", root, "apt-get", "update")
+    contained(
         "chroot", root, "apt-get", "-y", "--download-only", "--no-install-recommends", "install", *OFFERED, *TOOLS
     )
+    contained("chroot", root, "sh", "-c", REPACK)
     (build / "apt").mkdir()
     for package in (root / "var/cache/apt/archives").glob("*.deb"):
         if package.name.split("_")[0] in TOOLS:
@@ -60,7 +65,7 @@ def _download(root, build):
             package.rename(build / "apt" / package.name.replace("%3a", "."))
     index(build / "apt")
     _fetch_dockerd(root, build)
-    _contained("chroot", root, "apt-get", "clean")
+    contained("chroot", root, "apt-get", "clean")
     shutil.rmtree(root / "var/lib/apt/lists")
     (root / "var/lib/apt/lists/partial").mkdir(parents=True)
     for name in ("resolv.conf", "hosts", "hostname"):
@@ -71,7 +76,7 @@ def _fetch_dockerd(root, build):
     """Debian 13's dockerd, which has ``--validate``. Hosts find it under /srv/apt/trixie, and never start it."""
     sources = root / "etc/apt/sources.list"
     sources.write_text(sources.read_text().replace(SUITE, "trixie"))
-    _contained("chroot", root, "sh", "-c", "apt-get update && apt-get download docker.io")
+    contained("chroot", root, "sh", "-c", "apt-get update && apt-get download docker.io")
     (package,) = root.glob("docker.io_*.deb")
     call("dpkg-deb", "--extract", package, build / "apt/trixie")
     package.unlink()
@@ -93,7 +98,7 @@ def _build(build):
     root.mkdir(parents=True)
     mirror = os.environ.get("LAB_MIRROR", "http://deb.debian.org/debian")
     options = ["--variant=minbase", f"--keyring={KEYRING}", f"--include={','.join(BASE)}"]
-    _contained("debootstrap", *options, SUITE, root, mirror)
+    contained("debootstrap", *options, SUITE, root, mirror)
     (root / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
     (root / "usr/sbin/policy-rc.d").chmod(0o755)
     _download(root, build)

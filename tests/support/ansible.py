@@ -14,6 +14,9 @@ def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600):
     tools = Path(sys.executable).parent
     base = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     base.update(PATH=f"{tools}:{base['PATH']}", ANSIBLE_NOCOLOR="1", LC_ALL="C.UTF-8")
+    # Another release of Ansible, or an installed copy of the collection, has to pack its own.
+    if "TEST_PACKED_MODULES" in base and (tools / program).parent == tools and cwd == CHECKOUT:
+        base["ANSIBLE_CALLBACK_PLUGINS"] = str(Path(__file__).with_name("callbacks"))
     return subprocess.run(
         [tools / program, *map(str, arguments)],
         cwd=cwd,
