@@ -172,6 +172,13 @@ def test_a_hung_mpirun_is_ended_and_a_dead_rail_of_two_nodes_blames_the_pair(thr
     assert_nothing_left(hosts)
 
 
+def test_a_rail_too_slow_to_be_measured_is_named_as_such(three):
+    hosts = three[:2]
+    hosts[1].write("/etc/rdma-rates", '{"mlx5_0": 0.04}')
+    results, _output = fabric.run(hosts, __fabric_skip=[*NO_TORCH, "cluster.*", "rccl.*"])
+    assert_complaints(results, {(host.name, "rdma.bandwidth", "fail"): "too slow for ib_write_bw" for host in hosts})
+
+
 def test_the_real_perftest_takes_our_flags(three):
     host = three[2]
     host.install("--no-install-recommends", "perftest")

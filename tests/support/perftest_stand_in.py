@@ -3,7 +3,8 @@
 
 As in perftest's source, the server listens on every address and takes one connection, a client that finds no server
 gives up at once, and with -b the row holds the sum of both directions. /etc/rdma-rates maps a device to its Gb/s
-(default 390), or to 0 for one whose writes are never completed.
+(default 390), or to 0 for one whose writes are never completed. A link that is too slow for any write to end in
+the time, here one under 0.1 Gb/s, gives a row of zeros and the status 0, as perftest 4.5 does over emulated soft-RoCE.
 """
 
 import getopt
@@ -39,13 +40,15 @@ def main():
     with connect(flags, server) as peer, peer.makefile("rw") as stream:
         print(ours, file=stream, flush=True)
         rate = min(ours, float(stream.readline())) * (2 if "-b" in flags else 1)
+    crawls = rate < 0.1
     unit, rate = ("Gb", rate) if "--report_gbits" in flags else ("MB", rate * 1e9 / 8 / 2**20)
     print(f"{RULE}\n{'':20}RDMA_Write {'Bidirectional ' * ('-b' in flags)}BW Test")
     print(f" Dual-port       : OFF\t\tDevice         : {flags['-d']}\n{RULE}")
     print(f" #bytes     #iterations    BW peak[{unit}/sec]    BW average[{unit}/sec]   MsgRate[Mpps]")
     if not rate:
         sys.exit(" Completion with error at client\n Failed to complete run_iter_bw function successfully")
-    print(f" {flags['-s']:<10} 93000            0.00               {rate:<7.2f}\t\t   0.046500\n{RULE}")
+    writes, rate = (0, 0) if crawls else (93000, rate)
+    print(f" {flags['-s']:<10} {writes:<16} 0.00               {rate:<7.2f}\t\t   {writes / 2e6:.6f}\n{RULE}")
 
 
 if __name__ == "__main__":

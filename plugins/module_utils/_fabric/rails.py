@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 PROGRAM = "ib_write_bw"
 SECONDS, LIMIT_S = 2, 30
+NOTHING_COUNTED = f"the ports connected, but are too slow for {PROGRAM} to count a write in {SECONDS} s"
 Rail = Mapping[str, Any]
 
 
@@ -94,6 +95,8 @@ async def measure(agent: Agent, request: Message, _channel: Channel) -> Message:
             async with children.running(children.Place({}), command) as child:
                 text = (await asyncio.wait_for(child.process.communicate(), LIMIT_S))[0]
                 rows = read_rows(text.decode("utf-8", "replace")) if text.strip() else None
-                if child.process.returncode or not rows or not rows[-1]["average_gbit_s"]:
+                if child.process.returncode or not rows:
                     return {"trouble": f"{agent.me['name']}: {child.last_words()}"}
+                if not rows[-1]["average_gbit_s"]:  # perftest calls that a success, and says nothing
+                    return {"trouble": f"{agent.me['name']}: {NOTHING_COUNTED}"}
                 return {"gbit_s": rows[-1]["average_gbit_s"] / 2}  # it prints the sum of both directions

@@ -1,6 +1,6 @@
 """Let all runs of Ansible in one test run share its cache of packed modules.
 
-Each run would parse and zip every module again, which is half of the controller's work. Ansible locks that cache itself.
+Each run would parse and zip every module again, which is half of the controller's work. Ansible locks the cache.
 """
 
 import os
