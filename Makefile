@@ -3,12 +3,14 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LC_ALL := C.UTF-8
 
 .PHONY: demo test quick lint unit integration docs molecule lab lab-tree lab-clean
-.NOTPARALLEL:
 
 demo: .venv/run.ok
 	@exec python -m tests.lab.demo
 
-test: lab-tree lint unit integration
+# The lab's build keeps only one core busy.
+test: .venv/test.ok /usr/bin/git
+	$(MAKE) -j2 --output-sync=target lab-tree lint unit
+	$(MAKE) integration
 
 # A simulated node is a thousand small files, which are quickest to write and to delete in memory.
 IN_MEMORY := $(if $(shell grep -s ' /dev/shm ' /proc/mounts | grep -v -e noexec -e 'size=65536k'),TMPDIR=/dev/shm)
@@ -28,7 +30,7 @@ unit: .venv/test.ok
 	$(UNIT_TESTS)
 
 integration: lab-tree /usr/bin/git
-	pytest -q -n 3 --dist loadgroup --durations=15 tests/integration
+	pytest -q -n 3 --dist loadgroup --no-loadscope-reorder --durations=15 tests/integration
 
 docs: .venv/test.ok
 	python -m tests.generate_docs
@@ -42,7 +44,7 @@ lab: .venv/run.ok
 
 # Built before the tests, so that no test's deadline pays for it.
 lab-tree: .venv/test.ok
-	python -c "from tests.lab import tree; tree.ensure()"
+	python -c "from tests.lab import guest_disk, tree; tree.ensure(); guest_disk.ensure()"
 
 lab-clean:
 	$(if $(filter 0,$(shell id -u)),,sudo) rm -rf --one-file-system /var/cache/gpuops-lab/tree-*
