@@ -1,4 +1,4 @@
-"""Real test hosts with no GPU, container engine or virtual machine: see docs/development.md."""
+"""Real test hosts that need no GPU, container engine or hypervisor: see docs/development.md."""
 
 from .lab import SETTINGS, TEST_PYTHON, USER, Host, Lab
 from .system import LabError

@@ -18,12 +18,16 @@ NEEDS = {"qemu-system-x86_64": "qemu-system-x86", "qemu-img": "qemu-utils", "mke
 INSTALLED = [
     *("systemd-sysv", "udev", "dbus", "libpam-systemd", "linux-image-amd64", "grub-pc-bin", "grub2-common"),
     *("dkms", "linux-headers-amd64", "gpg", "ca-certificates"),
+    # What Docker and rdma-core depend on, which would take minutes to install under emulation.
+    *("containerd", "runc", "iptables", "nftables", "apparmor", "git", "tini", "less", "netbase"),
+    *("ibverbs-providers", "libpci3", "librdmacm1", "libibumad3"),
 ]
 # depmod reads every module at each DKMS build, which would take a minute. These stay, with what they need.
 MODULES = re.compile(
-    r"/(netfilter|infiniband/(core|sw/rxe))/|/(virtio.(pci|blk|net|rng)|ext4|crc32c?_generic|overlay|autofs4|veth"
+    r"/(netfilter|infiniband/core)/|/(virtio.(pci|blk|net|rng)|ext4|crc32c?_generic|overlay|autofs4|veth"
     r"|br_netfilter|xfrm_user|amdgpu|vgem)\.ko"
 )
+MASKED = ("timers.target", "getty.target", "e2scrub_reap", "systemd-binfmt", "systemd-networkd-wait-online")
 FROM_HOSTS = ("etc/apt", "etc/dpkg", "etc/ssh", "etc/sudoers.d")
 FILES = Path(__file__).with_name("guest")
 SIZE, START, SECTOR = 6 << 30, 1 << 20, 512
@@ -65,7 +69,7 @@ def _make_root(scratch):
         "mount -t proc -o ro proc /proc && apt-get update && apt-get -y -o Dpkg::Options::=--force-confold "
         f"--no-install-recommends install {' '.join(INSTALLED)} && systemctl enable systemd-networkd && "
         "python3 -m compileall -q /usr/lib/python3/dist-packages && "
-        "systemctl mask timers.target getty.target e2scrub_reap.service systemd-binfmt.service systemd-networkd-wait-online.service && "
+        f"systemctl mask {' '.join(MASKED)} && "
         "mkdir -p /boot/grub && cp -r /usr/lib/grub/i386-pc /boot/grub && grub-mkimage --format=i386-pc "
         "--prefix='(hd0,msdos1)/boot/grub' --output=/boot/grub/i386-pc/core.img biosdisk part_msdos ext2"
     )

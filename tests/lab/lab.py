@@ -37,6 +37,7 @@ class Host:
     node: Path  # the simulated tree; a change under sys/ shows on the host at once
     lent: list[str]  # where it sees folders of the machine
     lab: "Lab"
+    play_timeout = 600
 
     def run(self, command, user="root", check=True, stdin="", timeout=300):
         """Run a shell command in a new SSH login."""

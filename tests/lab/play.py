@@ -33,7 +33,7 @@ class Run:
 def playbook(path, hosts, *flags, **variables):
     lab = hosts[0].lab
     inventory = lab.inventory(lab.folder / f"cluster-{uuid.uuid4().hex}", hosts, **variables)
-    return Run(ansible("ansible-playbook", path, "-i", inventory, *flags))
+    return Run(ansible("ansible-playbook", path, "-i", inventory, *flags, timeout=hosts[0].play_timeout))
 
 
 def role(name, host, *flags, **variables):

@@ -1,4 +1,4 @@
-"""The lab's one host with a kernel of its own: for systemd, Docker, limits, GRUB, DKMS and RDMA."""
+"""The lab's one host with a kernel of its own: for systemd, Docker, udev, limits, GRUB and DKMS."""
 
 import shutil
 import subprocess
@@ -14,6 +14,8 @@ SIMULATED = ("sys/bus", "sys/class/kfd", "sys/devices", "sys/kernel/iommu_groups
 
 
 class VirtualMachine(Host):
+    play_timeout = 2400
+
     def restart(self):
         """From outside: the guest never powers itself off."""
         self.run("sync")
@@ -23,7 +25,8 @@ class VirtualMachine(Host):
     def share(self, port):
         """Let it reach a server on the machine's loopback, at the same ``127.0.0.1:PORT``, until it stops."""
         forward = ["-R", f"127.0.0.1:{port}:127.0.0.1:{port}", "-o", "ExitOnForwardFailure=yes"]
-        call("ssh", "-F", self.lab.ssh_config, "-fN", "-E", self.lab.folder / "forward.log", *forward, self.name)
+        argv = ["ssh", "-F", self.lab.ssh_config, "-fN", *forward, self.name]
+        subprocess.run(argv, check=True, timeout=300, **dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL))
 
     def _start(self):
         self.lab._ask("boot", name=self.name, seed=str(self.lab.folder / "seed.tar"))
