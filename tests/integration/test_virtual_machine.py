@@ -4,6 +4,7 @@ The tests follow one story, so they run in order. The lab restarts the guest fro
 """
 
 import json
+import shlex
 
 import pytest
 
@@ -16,6 +17,11 @@ pytestmark = pytest.mark.timeout(3000)
 CLOSED = 'SUBSYSTEM=="kfd|drm", GROUP="root", MODE="0600"\n'
 # The image holds only vLLM's stand-in, since unpacking Debian would take minutes.
 SYSTEM = [f"/usr/{name}:{top}/{name}:ro" for name in ("bin", "lib", "lib64") for top in ("", "/usr")]
+KEY, AWKWARD = 'sk-$first"k3y0k3y%\\', '$A "%n" \\ é'
+CLIENT = """import json, sys, urllib.request as web
+asked, key = json.dumps({"model": "parrot", "prompt": "Hi"}).encode(), {"Authorization": "Bearer " + sys.stdin.read()}
+print(json.load(web.urlopen(web.Request("http://127.0.0.1:8000/v1/completions", asked, key)))["choices"][0]["text"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +39,7 @@ def host():
         host.share(lab.registry.address.rpartition(":")[2])
         host.settings = {
             "rocm_level": "quick",
-            "rocm_expect": {"gpus": 1, "model": "MI300X"},
+            "rocm_expect": {"gpus": 1, "model": "MI300X", "memlock": "unlimited"},
             "rocm_report_dir": lab.folder / "reports",
             "rocm_container_engine": "docker",
             "container_engine_docker_source": "distribution",
@@ -44,6 +50,8 @@ def host():
             "amdgpu_driver_version": "30.20.1",
             "rocm_sdk_version": "7.1.1",
             "host_tuning_kernel_parameters": "pcie_aspm=off",
+            "host_tuning_sysctls": {"vm.nr_hugepages": 8},
+            "host_tuning_huge_pages": "madvise",
             **{f"{role}_{key}": value for role in ("amdgpu_driver", "rocm_sdk") for key, value in source.items()},
         }
         yield host
@@ -83,6 +91,8 @@ def test_after_a_restart_all_is_in_force(host):
     host.restart()
     assert "pcie_aspm=off" in said(host, "cat /proc/cmdline").split()
     assert said(host, "cat /sys/module/amdgpu/version") == "6.16.6"
+    assert said(host, "cat /proc/sys/vm/nr_hugepages") == "8"
+    assert "[madvise]" in said(host, "cat /sys/kernel/mm/transparent_hugepage/enabled")
     assert said(host, "bash -lc hipconfig", "ops") == "7.1.1"
     assert said(host, "systemctl --failed --no-legend") == ""
     assert can_open_the_gpu(host)
@@ -99,3 +109,31 @@ def test_a_second_run_passes_and_changes_nothing(host):
     findings = json.loads((host.settings["rocm_report_dir"] / "report.json").read_text())["hosts"]["vm"]["findings"]
     passed = {finding["check"] for finding in findings if finding["status"] == "pass"}
     assert {"gpu.count", "gpu.access", "driver.loaded", "rdma.memlock", "container.engine", "container.image"} <= passed
+    assert [finding for finding in findings if finding["check"] == "rdma.memlock" and finding["status"] != "pass"] == []
+
+
+def serve(host, name, **config):
+    for file, text in serving.parrot(name, **config).items():
+        host.write(f"/srv/models/{name}/{file}", text)
+    server = {"name": "chat", "model": f"/srv/models/{name}", "served_name": "parrot", "volumes": SYSTEM}
+    server.update(env={"GREETING": AWKWARD}, max_model_len=1024)
+    return play(host, "playbooks/serve.yml", vllm_image=host.image, vllm_api_key=KEY, vllm_servers=[server])
+
+
+def completion(host):
+    return host.run(f"python3 -c {shlex.quote(CLIENT)}", "ops", check=False, stdin=KEY).stdout.strip()
+
+
+def test_a_server_runs_under_systemd_and_docker(host):
+    serve(host, "first").passed()
+    assert completion(host) == "first"
+    journal = said(host, "journalctl --unit=vllm-chat --output=cat")
+    seen = json.loads(journal.partition("started with ")[2].splitlines()[0])
+    assert (seen["greeting"], seen["gpus"]) == (AWKWARD, ["/dev/dri/renderD128"])
+    assert "k3y" not in journal + said(host, "ps -eww -o args; systemctl show vllm-chat")
+
+
+def test_settings_that_fail_are_undone(host):
+    done = serve(host, "second", lab_dies="torch.OutOfMemoryError: HIP out of memory.")
+    done.refused("It died after", "HIP out of memory", "chat is back on its last working settings")
+    assert completion(host) == "first"
