@@ -11,6 +11,7 @@ import pytest
 from tests.lab import Lab, amd_repository, vm
 from tests.lab.play import playbook
 from tests.support import serving
+from tests.support.processes import wait_for
 
 pytestmark = pytest.mark.timeout(3000)
 
@@ -137,3 +138,19 @@ def test_settings_that_fail_are_undone(host):
     done = serve(host, "second", lab_dies="torch.OutOfMemoryError: HIP out of memory.")
     done.refused("It died after", "HIP out of memory", "chat is back on its last working settings")
     assert completion(host) == "first"
+
+
+def test_an_upgrade_is_proven_only_after_the_restart(host):
+    newer = ["playbooks/upgrade.yml", "-t", "amdgpu_driver,rocm_sdk"]
+    host.settings.update(amdgpu_driver_version="30.30.4", rocm_sdk_version="7.2.4")
+    play(host, *newer).refused("vm: Changed, and not proven until it has rebooted.", "The driver 30.30.4 is installed")
+    assert said(host, "cat /sys/module/amdgpu/version") == "6.16.6"
+    host.restart()
+    assert "1 of 1 nodes are upgraded" in play(host, *newer).passed().text
+    assert said(host, "cat /sys/module/amdgpu/version") == "6.16.13"
+    assert said(host, "bash -lc hipconfig", "ops") == "7.2.4"
+
+
+def test_the_server_has_started_at_boot(host):
+    wait_for(lambda: completion(host) == "first", 600)
+    assert said(host, "journalctl --boot --unit=vllm-chat | grep -c 'started with'") == "1"
