@@ -9,7 +9,7 @@ import shlex
 import pytest
 
 from tests.lab import Lab, amd_repository, vm
-from tests.lab.play import playbook
+from tests.lab.play import playbook, role
 from tests.support import serving
 from tests.support.processes import wait_for
 
@@ -154,3 +154,18 @@ def test_an_upgrade_is_proven_only_after_the_restart(host):
 def test_the_server_has_started_at_boot(host):
     wait_for(lambda: completion(host) == "first", 600)
     assert said(host, "journalctl --boot --unit=vllm-chat | grep -c 'started with'") == "1"
+
+
+def test_docker_is_restarted_only_once_no_container_runs(host):
+    def engine():
+        settings = {"container_engine_docker_settings": {"labels": ["lab=new"]}}
+        return role("container_engine", host, **host.settings, **settings).passed()
+
+    labels = "docker info --format '{{.Labels}}'"
+    container = said(host, "docker ps --quiet")
+    assert "container_engine_allow_restart" in engine().text
+    assert (said(host, labels), said(host, "docker ps --quiet"), completion(host)) == ("[]", container, "first")
+    host.run("systemctl stop vllm-chat")
+    assert said(host, "systemctl is-failed vllm-chat; docker ps --all --quiet") == "inactive"
+    engine()
+    assert said(host, labels) == "[lab=new]"
