@@ -9,26 +9,8 @@ import pytest
 from tests.lab import Lab, amd_repository
 from tests.lab.play import state
 from tests.support import software
+from tests.support.mishaps import IMPATIENT, POWER_CUT, RELEASED, locked
 from tests.support.software import finding, passed, refused, run_fix
-
-# Kills the module that the test started and the programs between it and this script, as a power cut would.
-POWER_CUT = """
-pid=$$
-while pid=$(ps -o ppid= -p $pid | tr -d ' '); do
-    chain="$pid $chain"
-    case $(ps -o comm= -p $pid) in python*) exec kill -9 $chain ;; sshd) exit 1 ;; esac
-done
-"""
-HOLD_LOCK = """
-import fcntl, os, time
-lock = open("/var/lib/dpkg/lock-frontend", "w")
-if os.fork() == 0:
-    os.closerange(0, 3)
-    fcntl.lockf(lock, fcntl.LOCK_EX)
-    open("/run/locked", "w").close()
-    while os.path.exists("/run/locked"):
-        time.sleep(0.2)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -93,20 +75,11 @@ def test_a_full_disk_is_named_and_the_next_run_converges(host):
     assert login(host, "command -v hipcc") == ["/opt/rocm-7.2.4/bin/hipcc"]
 
 
-@pytest.fixture
-def locked(host):
-    host.run("python3 -; until [ -e /run/locked ]; do sleep 0.1; done", stdin=HOLD_LOCK)
-    yield
-    host.run("rm -f /run/locked")
-
-
-def test_a_held_lock_is_waited_for_but_not_for_ever(host, locked):
-    refused(sdk(host, "7.2.0", before="packages.LOCK_WAIT_S = 0"), "held the package lock", "lock-frontend")
-    # The lock goes when the module first sleeps for it.
-    release = "import os, types; packages.time = types.SimpleNamespace(monotonic=packages.time.monotonic, "
-    release += "sleep=lambda s, real=packages.time.sleep: (os.system('rm -f /run/locked'), real(s)))"
-    passed(sdk(host, "7.2.0", before=release))
-    assert host.run("ls /run/locked", check=False).returncode
+def test_a_held_lock_is_waited_for_but_not_for_ever(host):
+    with locked(host, "/var/lib/dpkg/lock-frontend"):
+        refused(sdk(host, "7.2.0", before=IMPATIENT), "held the package lock", "lock-frontend")
+        passed(sdk(host, "7.2.0", before=RELEASED))
+        assert host.run("ls /run/locked", check=False).returncode
     assert login(host, "hipconfig; /sbin/ldconfig -p | grep -o /opt/.*/lib/") == ["7.2.0", "/opt/rocm-7.2.0/lib/"]
 
 

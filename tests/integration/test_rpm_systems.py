@@ -7,6 +7,7 @@ import pytest
 
 from tests.lab import Lab, amd_repository
 from tests.support import software
+from tests.support.mishaps import IMPATIENT, POWER_CUT, RELEASED, locked
 from tests.support.software import passed, refused
 
 SYSTEMS = {
@@ -74,3 +75,49 @@ def test_rocm_is_installed_from_either_stream(host):
     passed(run(host, "rocm_sdk", **core, allow_replace=True))
     assert host.run("bash -lc hipconfig").stdout == "10.0.0\n"
     assert "not installed" in host.run("rpm -q rocm7.2.4", check=False).stdout
+
+
+def sdk(host, release, **arguments):
+    return run(host, "rocm_sdk", version=release, modules=False, **arguments)
+
+
+def test_a_wrong_key_and_a_held_lock_are_named_and_the_next_run_converges(host):
+    refused(sdk(host, "7.2.4", key_fingerprint="AB" * 20), "was not trusted")
+    assert host.run(f"ls {host.folder}").stdout == "system.repo\n"
+    with locked(host, "/var/lib/rpm/.rpm.lock"):
+        refused(sdk(host, "10.0.0", before=IMPATIENT), "Could not install libatomic", "held the package lock")
+        refused(sdk(host, "7.2.4", before=IMPATIENT), "Could not import AMD's key", "held the package lock")
+        passed(sdk(host, "7.2.4", before=RELEASED))
+        assert host.run("ls /run/locked", check=False).returncode
+    assert host.run("/opt/rocm/bin/hipconfig").stdout == "7.2.4\n"
+
+
+def test_a_full_disk_is_named_and_the_next_run_converges(host):
+    host.run("mount -t tmpfs -o size=1m small /opt")
+    try:
+        refused(sdk(host, "7.2.4"), "a disk is full")
+        host.run("mount -o remount,size=64m /opt")
+        passed(sdk(host, "7.2.4"))
+        assert host.run("/opt/rocm/bin/hipconfig; ls /opt/rocm/bin").stdout.split() == ["7.2.4", "hipcc", "hipconfig"]
+    finally:
+        host.run("umount /opt")
+
+
+def test_an_upgrade_that_is_killed_is_finished_by_the_next_run(host):
+    passed(run(host, "amdgpu_driver", version="30.20.1"))
+    host.write(amd_repository.HOOK, POWER_CUT)
+    assert run(host, "amdgpu_driver", version="30.30.4") is None
+    assert len(host.run("rpm -q amdgpu-dkms").stdout.split()) == 2
+    passed(run(host, "amdgpu_driver", version="30.30.4"))
+    assert (version(host, "amdgpu-dkms"), version(host, "amdgpu-dkms-firmware")) == ("6.16.13", "30.30.4.0.30300400")
+    assert passed(run(host, "amdgpu_driver", version="30.30.4"))["actions"] == []
+
+
+def test_a_patch_release_that_is_killed_halfway_is_finished_by_the_next_run(host):
+    passed(sdk(host, "10.0.0", profile="runtime"))
+    host.write(amd_repository.HOOK, POWER_CUT)
+    assert sdk(host, "10.0.1", profile="runtime") is None
+    assert version(host, "amdrocm10.0-gfx950") == "10.0.0"
+    passed(sdk(host, "10.0.1", profile="runtime"))
+    assert (version(host, "amdrocm-base10.0"), version(host, "amdrocm10.0-gfx950")) == ("10.0.1", "10.0.1")
+    assert passed(sdk(host, "10.0.1", profile="runtime"))["actions"] == []

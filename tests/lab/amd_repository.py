@@ -24,8 +24,9 @@ DRIVERS = {"30.20.1": ("6.16.6", 2255209), BROKEN: ("6.16.13", 2317211), "30.30.
 ROCM = {"6.2.4": "6.2.4", "7.1.1": "7.1.1", "7.2.0": "7.2", "7.2.4": "7.2.4"}  # and each one's folder
 CORE = ("10.0.0", "10.0.1")
 KEYS = ("rocm/rocm.gpg.key", "rocm/gpg/packages.gpg")
-# If this file exists, the next ROCm package to be configured runs it, once.
+# If this file exists, the next ROCm package to be configured runs it, once. Among the RPMs, any with a script does.
 HOOK = "/run/amd-repository-hook"
+RUN_HOOK = f"if [ -e {HOOK} ]; then mv {HOOK} {HOOK}.ran; sh {HOOK}.ran; fi"
 MAKE_KFD = """#include <linux/device.h>
 #include <linux/fs.h>
 static const struct file_operations nothing = { .owner = THIS_MODULE };
@@ -95,7 +96,7 @@ def rocm_tree(name, version, release, prefix, links):
     }
     links = {**links, "hipconfig": ("/usr/bin/hipconfig", "/bin/hipconfig")}
     score = "".join(f"{int(part):02}" for part in release.split("."))
-    after = [f"if [ -e {HOOK} ]; then mv {HOOK} {HOOK}.ran; sh {HOOK}.ran; fi"]
+    after = [RUN_HOOK]
     after += [f"update-alternatives --install {at} {key} {prefix}{to} {score}" for key, (at, to) in links.items()]
     before = [f"update-alternatives --remove {key} {prefix}{to}" for key, (_at, to) in links.items()]
     return Package(name, version, files, (), "\n".join(after), "\n".join(before))
@@ -166,7 +167,7 @@ def apt_repository(folder, suite, packages):
 
 
 def rpm_repository(folders, packages):
-    """These have no scripts: rpm on Debian knows of no shell."""
+    """Their only script is the hook, by way of Lua: rpm on Debian knows of no shell."""
     first = folders[0]
     first.mkdir(parents=True)
     for package in packages:
@@ -186,6 +187,7 @@ def rpm_repository(folders, packages):
             "".join(f"{key}: {value}\n" for key, value in head.items() if value)
             + "Summary: stand-in\nLicense: GPL\nBuildArch: noarch\nAutoReqProv: no\n%description\n%files\n"
             + "".join(f"{name}\n" for name in package.files)
+            + (f'%post -p <lua>\nos.execute("{RUN_HOOK}")\n' if package.after else "")
         )
         macros = [f"_rpmdir {first}", f"_topdir {root}", "_binaries_in_noarch_packages_terminate_build 0"]
         flags = [f"--define={macro}" for macro in [*macros, "_build_id_links none"]]

@@ -11,8 +11,8 @@ from .._catalog import software
 from .._catalog.repositories import Location, Platform
 from .._errors import InputError
 from . import repository
-from .changes import HEADER, Changes, SetupError, complaint, output
-from .packages import Packages, System, patiently
+from .changes import HEADER, Changes, SetupError, complaint
+from .packages import Packages, System, insist, patiently
 from .repository import Repository
 
 PRIORITY = 40  # dnf and zypper prefer the lowest number, and AMD's own files say 50
@@ -109,7 +109,7 @@ class Source:
             self.changes.write(self.files.path, self.files.text)
         self.packages.stale = True
         if self.family != "debian" and self.key:
-            output(["rpm", "--import", self.files.key_path], 600)
+            insist("import AMD's key", ["rpm", "--import", self.files.key_path])
 
     def install(self, names: Sequence[str], folder: str, release: str = "") -> None:
         """Install the newest versions that it has, or those that start with ``release``."""

@@ -15,7 +15,7 @@ from . import azure, dkms, driver_load, driver_package, driver_plan, holds, secu
 from .amd_repository import Access
 from .changes import STATE, Changes, SetupError, read
 from .driver_package import Installed, Installer
-from .packages import System
+from .packages import System, superseded
 from .record import Record
 from .survey import heed, read_release, refuse, survey
 
@@ -89,7 +89,9 @@ class Run:
         asked = _process.run(["modinfo", "--field=version", "amdgpu"], 60) if self.broken else None
         on_disk = asked.stdout.strip() if asked and asked.rc == 0 else None
         extension = self.provider == "extension"
-        return driver_plan.decide(driver_plan.Situation(node, self.version, source, ours, release, on_disk, extension))
+        plan = driver_plan.decide(driver_plan.Situation(node, self.version, source, ours, release, on_disk, extension))
+        unfinished = plan == driver_plan.MAINTAIN and ours and superseded(f"{driver_package.PACKAGE}*")
+        return driver_plan.INSTALL if unfinished else plan
 
     def _install(self) -> None:
         rocm, allowed = self.rocm or self.node.rocm.version, self.options["allow_unsupported"]

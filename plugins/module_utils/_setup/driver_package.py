@@ -80,6 +80,7 @@ class Installer:
         source.add()
         self.hold([name for name in self.record.get("holds", []) if name not in DRIVER_PACKAGES])
         dkms.clear_leftovers(self.changes)
+        self.packages.erase_superseded(f"{PACKAGE}*")
         try:
             source.install(DRIVER_PACKAGES, "/usr")
         except SetupError as error:

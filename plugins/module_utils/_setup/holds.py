@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from .changes import Changes, SetupError, complaint, output, read
-from .packages import System, patiently, versions
+from .changes import Changes, SetupError, output, read
+from .packages import System, insist, versions
 
 DNF_CONF = "/etc/dnf/dnf.conf"  # dnf 4 has no drop-ins
 DNF_MARK = "# gpuops.rocm holds the packages on the next line, and will undo edits to it.\n"
@@ -54,6 +54,4 @@ def apply(changes: Changes, wanted: Collection[str], ours: Collection[str]) -> N
     todo = {"release": set(ours).intersection(held).difference(wanted), "hold": set(wanted).difference(held)}
     for verb, names in todo.items():
         if names and changes.record(f"{verb} {', '.join(sorted(names))}"):
-            result = patiently([*commands[verb], *sorted(names)])
-            if result.rc != 0:
-                raise SetupError(f"Could not {verb} {', '.join(sorted(names))}: {complaint(result)}")
+            insist(f"{verb} {', '.join(sorted(names))}", [*commands[verb], *sorted(names)])

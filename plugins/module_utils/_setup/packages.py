@@ -19,7 +19,7 @@ DEADLINE_S = 3600
 FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "fedora": "rhel", "suse": "suse", "sles": "suse"}
 _ENV = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "ZYPP_LOCK_TIMEOUT": str(LOCK_WAIT_S)}
 _APT = ["apt-get", "-qy", "-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"]
-_LOCKED = r"Could not get lock|locked by another process|System management is locked"
+_LOCKED = r"Could not get lock|locked by another process|System management is locked|can't create transaction lock"
 _FULL = r"No space left on device|enough free space|needs [\d.]+ ?\w+ (more space )?on the \S+ filesystem"
 # What apt says after a run that was killed, and the command that it asks for.
 _REPAIRS = {
@@ -81,6 +81,17 @@ def versions(pattern: str, unfinished: bool = False) -> dict[str, str]:
     }
 
 
+def superseded(pattern: str) -> list[str]:
+    """The old copies that a killed upgrade left: rpm installs all new packages before it erases any."""
+    if System.here().family == "debian":
+        return []
+    form = "%{INSTALLTID} %{NAME}.%{ARCH} %{NAME}-%{VERSION}-%{RELEASE}.%{ARCH}\n"
+    listing = _process.run(["rpm", "--query", "--all", "--queryformat", form, pattern], 60).stdout
+    rows = sorted(re.findall(r"(?m)^(\d+) (\S+) (\S+)$", listing), key=lambda row: int(row[0]))
+    latest = {name: copy for _when, name, copy in rows}
+    return [copy for _when, name, copy in rows if copy != latest[name]]
+
+
 def install_command(family: str, names: Sequence[str], may_remove: bool) -> list[str]:
     """Each of these also upgrades a named package that is installed."""
     if family == "debian":
@@ -124,13 +135,17 @@ class Packages:
         }[System.here().family]
         self._change(f"remove {', '.join(names)}", [*argv, *names], refresh=False)
 
+    def erase_superseded(self, pattern: str) -> None:
+        """Neither dnf nor zypper would. An old package may still need one of them, so an install must follow."""
+        copies = superseded(pattern)
+        if copies:
+            self._change(f"erase the superseded {', '.join(copies)}", ["rpm", "--erase", "--nodeps", *copies])
+
     def _change(self, action: str, argv: Sequence[str], refresh: bool = True) -> None:
         if self.changes.record(action):
             if refresh:
                 self.refresh()
-            result = patiently(argv)
-            if result.rc != 0:
-                raise SetupError(f"Could not {action}: {_cause(result)}{complaint(result)}{self.refresh_trouble}")
+            insist(action, argv, self.refresh_trouble)
 
     def offered(self, name: str) -> str | None:
         """The version that apt would install; None where that is not known."""
@@ -159,11 +174,17 @@ def patiently(argv: Sequence[str]) -> _process.Result:
     return result
 
 
+def insist(action: str, argv: Sequence[str], remark: str = "") -> None:
+    result = patiently(argv)
+    if result.rc != 0:
+        raise SetupError(f"Could not {action}: {_cause(result)}{complaint(result)}{remark}")
+
+
 def _when_unlocked(argv: Sequence[str]) -> _process.Result:
     deadline = time.monotonic() + LOCK_WAIT_S
     while True:
         result = _process.run(argv, DEADLINE_S, env=_ENV)
-        if result.rc == 0 or not re.search(_LOCKED, result.stderr) or time.monotonic() > deadline:
+        if result.rc == 0 or not re.search(_LOCKED, result.stdout + result.stderr) or time.monotonic() > deadline:
             return result
         time.sleep(2)
 
@@ -172,7 +193,7 @@ def _cause(result: _process.Result) -> str:
     said = result.stdout + result.stderr
     if re.search(_FULL, said):
         return "a disk is full. Free some space, and run again.\n"
-    if re.search(_LOCKED, result.stderr):
+    if re.search(_LOCKED, said):
         return f"another program held the package lock for {LOCK_WAIT_S} s. Run again when it has ended.\n"
     return ""
 

@@ -14,7 +14,7 @@ from .._errors import InputError
 from . import amd_repository, driver_package, sdk_environment
 from .amd_repository import Access, Source
 from .changes import HEADER, Changes, SetupError
-from .packages import Packages, System, installed, versions
+from .packages import Packages, System, installed, superseded, versions
 from .record import Record
 from .survey import Survey, heed, read_release, survey
 
@@ -48,7 +48,7 @@ def pin_text(release: str) -> str:
     """The first is AMD's own rule. The second holds the patch release, which the Core SDK's names leave out."""
     if not is_core(release):
         return f"{HEADER}Package: *{release}\nPin: release o=repo.radeon.com\nPin-Priority: 600\n"
-    return f"{HEADER}Package: amdrocm*{series(release)}*\nPin: version {release}*\nPin-Priority: 1001\n"
+    return f"{HEADER}Package: {_series_glob(release)}\nPin: version {release}*\nPin-Priority: 1001\n"
 
 
 def converge(changes: Changes, **options: Any) -> dict[str, Any]:
@@ -90,7 +90,14 @@ def _present(release: str, names: Sequence[str], node: Survey, record: Record) -
     """A release that someone else put there is taken as it is."""
     if release not in node.rocm.installed or not os.path.isdir(rocm_prefix(release)):
         return False
-    return release not in record.get("ours", []) or installed(names) == list(names)
+    if release not in record.get("ours", []):
+        return True
+    return installed(names) == list(names) and not (is_core(release) and superseded(_series_glob(release)))
+
+
+def _series_glob(release: str) -> str:
+    """The Core SDK's packages, which a patch release replaces."""
+    return f"amdrocm*{series(release)}*"
 
 
 def _judge(changes: Changes, node: Survey, releases: Sequence[str], options: dict[str, Any]) -> None:
@@ -148,5 +155,7 @@ def _install(
         source.add()
         if system.family == "debian":
             changes.write(PIN.format(series(release) if core else release), pin_text(release))
+        elif core:
+            packages.erase_superseded(_series_glob(release))
         source.install(names[release], "/opt", release if core else "")
     return bool(conflicts)

@@ -1,0 +1,37 @@
+"""What can befall a package manager's run on a lab host."""
+
+import contextlib
+
+# Kills the module that the test started and the programs between it and this script, as a power cut would.
+POWER_CUT = """
+pid=$$
+while pid=$(ps -o ppid= -p $pid | tr -d ' '); do
+    chain="$pid $chain"
+    case $(ps -o comm= -p $pid) in python*) exec kill -9 $chain ;; sshd) exit 1 ;; esac
+done
+"""
+HOLD_LOCK = """
+import fcntl, os, sys, time
+lock = open(sys.argv[1], "w")
+if os.fork() == 0:
+    os.closerange(0, 3)
+    fcntl.lockf(lock, fcntl.LOCK_EX)
+    open("/run/locked", "w").close()
+    while os.path.exists("/run/locked"):
+        time.sleep(0.2)
+"""
+# For ``before`` of software.module: give up on a lock at once, or let it go when the module first sleeps for it.
+IMPATIENT = "packages.LOCK_WAIT_S = 0"
+RELEASED = (
+    "import os, types; packages.time = types.SimpleNamespace(monotonic=packages.time.monotonic, "
+    "sleep=lambda s, real=packages.time.sleep: (os.system('rm -f /run/locked'), real(s)))"
+)
+
+
+@contextlib.contextmanager
+def locked(host, path):
+    host.run(f"python3 - {path}; until [ -e /run/locked ]; do sleep 0.1; done", stdin=HOLD_LOCK)
+    try:
+        yield
+    finally:
+        host.run("rm -f /run/locked")
