@@ -5,11 +5,10 @@ No kubelet runs, so pods are made and placed but never started. Nodes are only t
 
 import json
 import secrets
-import time
 
 from tests.support import tools
 
-from .system import LabError
+from .waiting import await_on
 
 VERSION = "1.34.3"
 FOLDER = "/root/kubernetes"
@@ -60,11 +59,4 @@ class Kubernetes:
         return json.loads(self.host.run(f"kubectl get {what} -o json").stdout)
 
     def wait(self, condition, what, timeout=300):
-        """The first true value of ``condition()``."""
-        deadline = time.monotonic() + timeout
-        while not (found := condition()):
-            if time.monotonic() > deadline:
-                logs = self.host.run(f"tail -n 10 {FOLDER}/*.log", check=False).stdout
-                raise LabError(f"Waited {timeout} s for {what}:\n{logs}")
-            time.sleep(1)
-        return found
+        return await_on([self.host], FOLDER, condition, what, timeout)

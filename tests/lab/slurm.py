@@ -12,12 +12,11 @@ first node. Every host can submit, and the controller may be one of the nodes.
 import os
 import re
 import shlex
-import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from .lab import USER
-from .system import LabError
+from .waiting import await_on
 
 PARTITION = "gpu"
 SETTINGS = {
@@ -141,11 +140,4 @@ class Slurm:
         return Job(job, status or (signal and 128 + signal), host, output)
 
     def wait(self, condition, what, timeout=120):
-        """The first true value of ``condition()``."""
-        deadline = time.monotonic() + timeout
-        while not (found := condition()):
-            if time.monotonic() > deadline:
-                logs = [host.run("tail -n 15 /var/log/slurm/*.log", check=False).stdout for host in self.hosts]
-                raise LabError(f"Waited {timeout} s for {what}:\n{''.join(logs)}")
-            time.sleep(0.5)
-        return found
+        return await_on(self.hosts, "/var/log/slurm", condition, what, timeout)
