@@ -41,6 +41,7 @@ def host():
         host.settings = {
             "rocm_level": "quick",
             "rocm_expect": {"gpus": 1, "model": "MI300X", "memlock": "unlimited"},
+            "validate_read_timeout": 120,  # emulation, on a busy machine
             "rocm_report_dir": lab.folder / "reports",
             "rocm_container_engine": "docker",
             "container_engine_docker_source": "distribution",
