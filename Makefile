@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LC_ALL := C.UTF-8
 
-.PHONY: demo test quick lint unit integration docs molecule lab lab-tree lab-clean
+.PHONY: demo test quick lint unit integration test-vm docs molecule lab lab-tree lab-clean
 
 demo: .venv/run.ok
 	@exec python -m tests.lab.demo
@@ -32,6 +32,11 @@ unit: .venv/test.ok
 integration: lab-tree /usr/bin/git
 	pytest -q -n 3 --dist loadgroup --no-loadscope-reorder --durations=15 tests/integration
 
+# Opt-in: see "The virtual machine" in docs/development.md.
+test-vm: lab-tree
+	python -c "from tests.lab import guest_disk; guest_disk.ensure()"
+	pytest -v tests/opt_in/test_virtual_machine.py
+
 docs: .venv/test.ok
 	python -m tests.generate_docs
 	python -m tests.public_names
@@ -44,7 +49,7 @@ lab: .venv/run.ok
 
 # Built before the tests, so that no test's deadline pays for it.
 lab-tree: .venv/test.ok
-	python -c "from tests.lab import guest_disk, tree; tree.ensure(); guest_disk.ensure()"
+	python -c "from tests.lab import tree; tree.ensure()"
 
 lab-clean:
 	$(if $(filter 0,$(shell id -u)),,sudo) rm -rf --one-file-system /var/cache/gpuops-lab/tree-*

@@ -11,6 +11,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+collect_ignore = ["opt_in"]  # these run only when they are named
+
 
 def pytest_configure(config):
     """Do not repeat Ansible's packing and compiling of modules. The demo and the benchmarks take no such shortcut."""

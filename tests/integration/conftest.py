@@ -4,7 +4,7 @@ import pytest
 
 INDEPENDENT = ("test_molecule", "test_versions")
 # A long file that started late would end alone, with a core idle.
-LONGEST = ("test_virtual_machine", "test_release", "test_fabric")
+LONGEST = ("test_release", "test_fabric")
 
 
 @pytest.hookimpl(tryfirst=True)
