@@ -3,14 +3,12 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LC_ALL := C.UTF-8
 
 .PHONY: demo test quick lint unit integration test-vm docs molecule lab lab-tree lab-clean
+.NOTPARALLEL:
 
 demo: .venv/run.ok
 	@exec python -m tests.lab.demo
 
-# The lab's build keeps only one core busy.
-test: .venv/test.ok /usr/bin/git
-	$(MAKE) -j2 --output-sync=target lab-tree lint unit
-	$(MAKE) integration
+test: lab-tree lint unit integration
 
 # A simulated node is a thousand small files, which are quickest to write and to delete in memory.
 IN_MEMORY := $(if $(shell grep -s ' /dev/shm ' /proc/mounts | grep -v -e noexec -e 'size=65536k'),TMPDIR=/dev/shm)
@@ -33,6 +31,7 @@ integration: lab-tree /usr/bin/git
 	pytest -q -n 3 --dist loadgroup --no-loadscope-reorder --durations=15 tests/integration
 
 # Opt-in: see "The virtual machine" in docs/development.md.
+test-vm: export LAB_GUEST := 1
 test-vm: lab-tree
 	python -c "from tests.lab import guest_disk; guest_disk.ensure()"
 	pytest -v tests/opt_in/test_virtual_machine.py

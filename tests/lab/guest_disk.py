@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import linux
 from .system import BYTECODE, CACHE, CHECKOUT, OVERLAY, LabError, call, contained, install_packages, lay, root_module
-from .tree import BUILD
+from .tree import BUILD, FOR_GUEST
 
 NEEDS = {"qemu-system-x86_64": "qemu-system-x86", "qemu-img": "qemu-utils", "mke2fs": "e2fsprogs"}
 # What a provider's image would have. The roles install the rest.
@@ -44,6 +44,8 @@ DISK = BUILD / f"guest-{hashlib.sha256(b''.join(path.read_bytes() for path in _R
 
 
 def ensure():
+    if not FOR_GUEST:
+        raise LabError("The virtual machine is opt-in. Run `make test-vm`, or set LAB_GUEST=1.")
     install_packages(NEEDS)
     if not DISK.exists():
         print(f"lab: building {DISK} (once; about a minute)", file=sys.stderr)

@@ -25,7 +25,7 @@ def as_root(*argv):
         return argv
     if not shutil.which("sudo"):
         raise LabError("The lab needs root to make namespaces. Install sudo, or run this as root.")
-    return ["sudo", "--preserve-env=http_proxy,LAB_MIRROR", *argv]
+    return ["sudo", "--preserve-env=http_proxy,LAB_MIRROR,LAB_GUEST", *argv]
 
 
 def root_module(name, *arguments):

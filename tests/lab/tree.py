@@ -24,11 +24,14 @@ OFFERED = [
     *("dkms", "linux-headers-amd64", "kmod", "grub2-common", "pciutils", "environment-modules", "unattended-upgrades"),
     *("apt-utils", "dnf", "zypper", "rpm", "createrepo-c"),
     *("slurmctld", "slurmd", "slurm-client", "munge"),
-    *("systemd-sysv", "dbus", "libpam-systemd", "linux-image-amd64", "grub-pc-bin"),
 ]
+# The virtual machine has a build of its own, which is as opt-in as it is.
+FOR_GUEST = os.environ.get("LAB_GUEST") == "1"
+if FOR_GUEST:
+    OFFERED += ["systemd-sysv", "dbus", "libpam-systemd", "linux-image-amd64", "grub-pc-bin"]
 TOOLS = ["docker-registry"]  # unpacked, never installed: the package would start a service on every address
 NOT_IN_IMAGE = ["./dev/*", "./usr/share/doc", "./usr/share/locale", "./usr/share/man", "./etc/ssh"]
-# Unpacking xz is a third of an install, and most of one under emulation. So the larger packages are packed anew.
+# Under emulation, unpacking xz is most of an install. So the guest's larger packages are packed anew.
 REPACK = """set -e
 mount -t tmpfs tmpfs /mnt
 for package in $(find /var/cache/apt/archives -name '*.deb' -size +500k ! -name 'linux-image-*'); do
@@ -38,13 +41,13 @@ for package in $(find /var/cache/apt/archives -name '*.deb' -size +500k ! -name 
 done
 """
 
-BUILD = CACHE / f"tree-{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]}"
+BUILD = CACHE / f"tree-{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]}{'-guest' if FOR_GUEST else ''}"
 
 
 def ensure():
     install_packages()
     if not BUILD.is_dir():
-        print(f"lab: building a Debian tree in {BUILD} (once; about 3 minutes)", file=sys.stderr)
+        print(f"lab: building a Debian tree in {BUILD} (once; about 2 minutes)", file=sys.stderr)
         if subprocess.run(root_module("tree"), cwd=CHECKOUT, timeout=3600).returncode:
             raise LabError("The tree could not be built; see above. LAB_MIRROR chooses another Debian mirror.")
 
@@ -56,7 +59,8 @@ def _download(root, build):
     contained(
         "chroot", root, "apt-get", "-y", "--download-only", "--no-install-recommends", "install", *OFFERED, *TOOLS
     )
-    contained("chroot", root, "sh", "-c", REPACK)
+    if FOR_GUEST:
+        contained("chroot", root, "sh", "-c", REPACK)
     (build / "apt").mkdir()
     for package in (root / "var/cache/apt/archives").glob("*.deb"):
         if package.name.split("_")[0] in TOOLS:
