@@ -39,6 +39,7 @@ def host(request, debian):
     os_release, folder = SYSTEMS[request.param]
     debian.run("rm -rf /var/lib/{rpm,gpuops-rocm,dkms} /run/gpuops-rocm /opt/* /usr/src/amdgpu-*")
     debian.run(f"rm -f {folder}/*; rpm --import /srv/amd/rocm/rocm.gpg.key; rpm -i /srv/amd/system/*/filesystem-*")
+    debian.run("rm -f /etc/zypp/locks; sed -i -e /exclude/d -e /gpuops/d /etc/dnf/dnf.conf")  # holds
     debian.write("/etc/os-release", os_release)
     debian.write(f"{folder}/system.repo", "[system]\nname=system\nbaseurl=file:///srv/amd/system\ngpgcheck=1\n")
     debian.manager, debian.folder = request.param, folder
@@ -121,3 +122,27 @@ def test_a_patch_release_that_is_killed_halfway_is_finished_by_the_next_run(host
     passed(sdk(host, "10.0.1", profile="runtime"))
     assert (version(host, "amdrocm-base10.0"), version(host, "amdrocm10.0-gfx950")) == ("10.0.1", "10.0.1")
     assert passed(sdk(host, "10.0.1", profile="runtime"))["actions"] == []
+
+
+def test_a_killed_upgrade_can_be_taken_back_instead(host):
+    passed(run(host, "amdgpu_driver", version="30.20.1"))
+    host.write(amd_repository.HOOK, POWER_CUT)
+    assert run(host, "amdgpu_driver", version="30.30.4") is None
+    passed(run(host, "amdgpu_driver", version="30.20.1"))
+    assert (version(host, "amdgpu-dkms"), version(host, "amdgpu-dkms-firmware")) == ("6.16.6", "30.20.1.0.30200100")
+    passed(sdk(host, "10.0.0", profile="runtime"))
+    host.write(amd_repository.HOOK, POWER_CUT)
+    assert sdk(host, "10.0.1", profile="runtime") is None
+    passed(sdk(host, "10.0.0", profile="runtime"))
+    assert (version(host, "amdrocm-base10.0"), version(host, "amdrocm10.0-gfx950")) == ("10.0.0", "10.0.0")
+    assert host.run("/opt/rocm/core-10.0/bin/hipconfig").stdout == "10.0.0\n"
+    assert passed(sdk(host, "10.0.0", profile="runtime"))["actions"] == []
+
+
+def test_a_run_that_ends_between_erasing_and_installing_is_finished_too(host):
+    passed(sdk(host, "10.0.0", profile="runtime"))
+    host.write(amd_repository.HOOK, POWER_CUT)
+    assert sdk(host, "10.0.1", profile="runtime") is None
+    host.run("rpm --erase --nodeps amdrocm-base10.0-10.0.0")
+    passed(sdk(host, "10.0.1", profile="runtime"))
+    assert version(host, "amdrocm10.0-gfx950") == "10.0.1"

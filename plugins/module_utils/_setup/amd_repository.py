@@ -111,19 +111,20 @@ class Source:
         if self.family != "debian" and self.key:
             insist("import AMD's key", ["rpm", "--import", self.files.key_path])
 
-    def install(self, names: Sequence[str], folder: str, release: str = "") -> None:
-        """Install the newest versions that it has, or those that start with ``release``."""
+    def install(self, names: Sequence[str], folder: str, release: str = "", along: Sequence[str] = ()) -> None:
+        """Install the newest versions that it has, or those that start with ``release``. It may lack ``along``."""
         if self.changes.check_mode:
             self.changes.record(f"install {', '.join(names)} from {self.files.url}")
             return
         self.packages.refresh()
         wanted = {}
-        for name in names:
+        for name in dict.fromkeys([*names, *along]):
             offered = [version for version in self._offered(name) if software.starts_with(version, release)]
-            if not offered:
+            if offered:
+                wanted[name] = max(offered, key=lambda version: list(map(int, re.findall(r"\d+", version))))
+            elif name in names:
                 what = f"{name} {release}".strip()
                 raise SetupError(f"{self.files.url} does not offer {what}.{self.packages.refresh_trouble}")
-            wanted[name] = max(offered, key=lambda version: list(map(int, re.findall(r"\d+", version))))
         self.packages.install_versions(wanted, folder)
 
     def _offered(self, name: str) -> list[str]:

@@ -92,12 +92,22 @@ def _present(release: str, names: Sequence[str], node: Survey, record: Record) -
         return False
     if release not in record.get("ours", []):
         return True
-    return installed(names) == list(names) and not (is_core(release) and superseded(_series_glob(release)))
+    unfinished = is_core(release) and (superseded(_series_glob(release)) or set(names) & set(_other_patches(release)))
+    return installed(names) == list(names) and not unfinished
 
 
 def _series_glob(release: str) -> str:
     """The Core SDK's packages, which a patch release replaces."""
     return f"amdrocm*{series(release)}*"
+
+
+def _other_patches(release: str) -> dict[str, str]:
+    """The installed packages of this Core SDK series that are at another patch release."""
+    return {
+        name: version
+        for name, version in sorted(versions(_series_glob(release)).items())
+        if starts_with(version, series(release)) and not starts_with(version, release)
+    }
 
 
 def _judge(changes: Changes, node: Survey, releases: Sequence[str], options: dict[str, Any]) -> None:
@@ -153,9 +163,11 @@ def _install(
         packages.ensure(repositories.rocm_libraries(system.family))
     for release, source in sources.items():
         source.add()
+        later = []  # named when going back, since a package that is already old enough pulls no other down
         if system.family == "debian":
             changes.write(PIN.format(series(release) if core else release), pin_text(release))
         elif core:
             packages.erase_superseded(_series_glob(release))
-        source.install(names[release], "/opt", release if core else "")
+            later = [name for name, version in _other_patches(release).items() if numbers(version) > numbers(release)]
+        source.install(names[release], "/opt", release if core else "", along=later)
     return bool(conflicts)
