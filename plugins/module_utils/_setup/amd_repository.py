@@ -116,7 +116,7 @@ class Source:
         if self.changes.check_mode:
             self.changes.record(f"install {', '.join(names)} from {self.files.url}")
             return
-        self.packages.refresh()
+        self._refresh()
         wanted = {}
         for name in dict.fromkeys([*names, *along]):
             offered = [version for version in self._offered(name) if software.starts_with(version, release)]
@@ -127,16 +127,22 @@ class Source:
                 raise SetupError(f"{self.files.url} does not offer {what}.{self.packages.refresh_trouble}")
         self.packages.install_versions(wanted, folder)
 
+    def _refresh(self) -> None:
+        self.packages.refresh()
+        if self.family == "rhel":
+            self._ask(["dnf", "-qy", "makecache", "--refresh", f"--repo={self.name}"])
+        elif self.family == "suse":
+            self._ask(["zypper", "--non-interactive", "refresh", "--force", self.name])
+
     def _offered(self, name: str) -> list[str]:
         if self.family == "debian":
             argv = ["apt-cache", "madison", name]
             place = self.files.url.partition(":")[2].lstrip("/")  # apt prints file:///a as file:/a
             pattern = rf"\| *(\S+) \| \w+:/+{re.escape(place)}/? "
         elif self.family == "rhel":
-            argv = ["dnf", "-qy", "repoquery", "--refresh", f"--repo={self.name}", "--queryformat=%{evr}\n", name]
+            argv = ["dnf", "-qy", "repoquery", f"--repo={self.name}", "--queryformat=%{evr}\n", name]
             pattern = r"(?m)^(\d\S*)$"
         else:
-            self._ask(["zypper", "--non-interactive", "refresh", "--force", self.name])
             argv = ["zypper", "-nx", "search", "--details", "--match-exact", f"--repo={self.name}", name]
             pattern = r'kind="package" edition="([^"]+)"'
         return re.findall(pattern, self._ask(argv))
