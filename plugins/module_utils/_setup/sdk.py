@@ -92,8 +92,10 @@ def _present(release: str, names: Sequence[str], node: Survey, record: Record) -
         return False
     if release not in record.get("ours", []):
         return True
-    unfinished = is_core(release) and (superseded(_series_glob(release)) or set(names) & set(_other_patches(release)))
-    return installed(names) == list(names) and not unfinished
+    if not is_core(release):
+        return installed(names) == list(names)
+    found = versions(_series_glob(release))
+    return all(starts_with(found.get(name, ""), release) for name in names) and not superseded(_series_glob(release))
 
 
 def _series_glob(release: str) -> str:
@@ -101,13 +103,13 @@ def _series_glob(release: str) -> str:
     return f"amdrocm*{series(release)}*"
 
 
-def _other_patches(release: str) -> dict[str, str]:
-    """The installed packages of this Core SDK series that are at another patch release."""
-    return {
-        name: version
+def _later_patches(release: str) -> list[str]:
+    """The packages to name when going back within a series: one that is already old enough pulls no other down."""
+    return [
+        name
         for name, version in sorted(versions(_series_glob(release)).items())
-        if starts_with(version, series(release)) and not starts_with(version, release)
-    }
+        if starts_with(version, series(release)) and numbers(version)[: len(numbers(release))] > numbers(release)
+    ]
 
 
 def _judge(changes: Changes, node: Survey, releases: Sequence[str], options: dict[str, Any]) -> None:
@@ -163,11 +165,11 @@ def _install(
         packages.ensure(repositories.rocm_libraries(system.family))
     for release, source in sources.items():
         source.add()
-        later = []  # named when going back, since a package that is already old enough pulls no other down
+        later = []
         if system.family == "debian":
             changes.write(PIN.format(series(release) if core else release), pin_text(release))
         elif core:
             packages.erase_superseded(_series_glob(release))
-            later = [name for name, version in _other_patches(release).items() if numbers(version) > numbers(release)]
+            later = _later_patches(release)
         source.install(names[release], "/opt", release if core else "", along=later)
     return bool(conflicts)
