@@ -25,6 +25,14 @@ options:
     type: list
     elements: str
     default: []
+  commands:
+    description:
+      - The site's own checks, each with C(id), C(command), C(fix) and C(timeout), as in C(validate_commands).
+      - They all run, whatever O(checks) and O(skip) say, and in check mode too.
+    type: list
+    elements: dict
+    default: []
+    version_added: 0.2.0
   skip:
     description: Leave these checks out.
     type: list
@@ -82,6 +90,7 @@ def main() -> None:
     own = {
         "bundle": {"type": "path"},
         "checks": {"type": "list", "elements": "str", "default": []},
+        "commands": {"type": "list", "elements": "dict", "default": []},
         "skip": {"type": "list", "elements": "str", "default": []},
     }
     module = AnsibleModule(

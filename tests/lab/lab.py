@@ -102,7 +102,7 @@ class Lab:
         umask = os.umask(0o022)  # the host's users must be able to read the tree
         try:
             if node is None and profile:
-                write_node(self.folder / "nodes" / name, profile=profile, faults=faults)
+                write_node(self.folder / "nodes" / name, profile=profile, faults=faults, machine=name)
             node = Path(node or self.folder / "nodes" / name).resolve()
             (node / "sys/fs/cgroup").mkdir(parents=True, exist_ok=True)
         finally:

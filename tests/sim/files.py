@@ -103,7 +103,7 @@ def pci_files(device, bound=True, more=None):
     }
 
 
-def amdgpu_files(gpu, number, peers):
+def amdgpu_files(gpu, number, peers, batch):
     files = {"mem_info_vram_total": gpu.vram, "mem_info_vram_used": 297762816, "gpu_busy_percent": 0}
     files["unique_id"] = f"{gpu.unique_id:016x}" if gpu.unique_id else None
     files.update(vbios_version=gpu.vbios, revision="0x00", subsystem_vendor="0x1002", subsystem_device="0x0000")
@@ -112,7 +112,7 @@ def amdgpu_files(gpu, number, peers):
     if gpu.pci.pci_class == 0x120000:
         files.update(current_compute_partition=MODES[gpu.partitions], current_memory_partition="NPS1")
         files.update(available_compute_partition="SPX, DPX, QPX, CPX", available_memory_partition="NPS1, NPS4")
-        files["serial_number"] = f"69241200{gpu.pci.bdf[5:7].upper()}37"
+        files["serial_number"] = f"{batch}{gpu.pci.bdf[5:7].upper()}37"
     if gpu.ras:
         files.update({f"ras/{block}_err_count": "ue: 0\nce: 0" for block in ("gfx", "sdma", "xgmi_wafl")})
         files.update({"ras/umc_err_count": "ue: 0\nce: 0\nde: 0", "ras/gpu_vram_bad_pages": b""})
@@ -282,7 +282,8 @@ def write(node, path):
     for number, gpu in enumerate(node.gpus):
         bound = node.driver and gpu.pci.driver == "amdgpu"
         peers = sum(bool(gpu.hive) and other.hive == gpu.hive for other in node.gpus if other is not gpu)
-        files.update(pci_files(gpu.pci, node.driver, amdgpu_files(gpu, number, peers) if bound else None))
+        own = amdgpu_files(gpu, number, peers, node.batch) if bound else None
+        files.update(pci_files(gpu.pci, node.driver, own))
     for index, port in enumerate(node.ports):
         files.update(port_files(port, index))
     if node.driver:

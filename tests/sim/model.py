@@ -70,6 +70,7 @@ class Node:
     log: list = field(default_factory=list)  # (seconds ago, message)
     files: dict = field(default_factory=dict)  # from the root
     modes: dict = field(default_factory=dict)
+    batch: str = "69241200"  # the start of its GPUs' serial numbers
 
 
 def address(bus, device=0, function=0):

@@ -20,7 +20,7 @@ T = TypeVar("T")
 STATUSES = ("pass", "warn", "unknown", "fail")  # from best to worst
 
 # What a level exists to prove. Where one of these is unknown, so is the host.
-ESSENTIAL = ("host.reachable", "gpu.count", "torch.*", "compute.*", "memory.*", "link.*", "collective.*")
+ESSENTIAL = ("host.reachable", "gpu.count", "torch.*", "compute.*", "memory.*", "link.*", "collective.*", "site.*")
 
 RUN_SITE = "ansible-playbook site.yml -i INVENTORY"  # a node knows no inventory; the controller composes its own
 WHOLE_SITE = "all"  # in place of a role; it is also the tag that selects every task
@@ -140,6 +140,11 @@ def fail(subject: Any, summary: str, *, fix: Fix, observed: Any = None, expected
 
 def unknown(subject: Any, summary: str, *, fix: Fix | None = None, expected: Any = None) -> Finding:
     return judged("unknown", subject, summary, fix, None, expected)
+
+
+def of_hardware(finding: Finding, age_s: float = 0) -> Finding:
+    """Mark a fault of the hardware that a reboot may wipe, and how long ago it came. The ledger counts these."""
+    return {**finding, "fault_age_s": round(max(0, age_s))}
 
 
 def matches(check_id: str, patterns: Iterable[str]) -> bool:

@@ -113,6 +113,8 @@ def _mask(snapshot: Snapshot, more_names: list[str]) -> None:
             snapshot.answers[question] = mask.file(argument, answer)
         elif kind in ("kernel_log", "command", "variables"):
             snapshot.answers[question] = redact.everywhere(answer, mask.text)
+        elif kind == "fingerprint":
+            snapshot.answers[question] = None
         elif kind == "binary" and argument.endswith("/config"):
             snapshot.answers[question] = _without_serial(bytearray.fromhex(answer)).hex()
 

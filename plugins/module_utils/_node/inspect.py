@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._base.errors import InputError, suggest
-from .._base.findings import matches, verdict
+from .._base.findings import Finding, matches, verdict
 from .._parse.kernel_log import scan
-from . import expectations
+from . import expectations, site_checks
 from .checks.quick import Node, for_the_job, suite
 from .facts import counters
 from .facts.node import Wanted, describe, plain
@@ -71,12 +71,19 @@ def inspect(arguments: Mapping[str, Any], daemon: bool = False) -> dict[str, Any
     expect = expectations.parse(settings.get("expect"))
     root = arguments.get("root") or "/"
     path = arguments.get("bundle") or (root if bundle.is_unpacked(root) else None)
+    commands = site_checks.parse(arguments.get("commands") or [], "commands")
     if path:
-        return replay(path, {**settings, "expect": expect}, ids)[0]
+        return _with(replay(path, {**settings, "expect": expect}, ids)[0], site_checks.run(commands, live=False))
     settings["daemon"] = daemon
     wanted = wanted_by(settings, ids)
     snapshot = take(root, lambda asked: describe(asked, wanted), arguments.get("timeout", DEFAULT_TIMEOUT))
-    return judge(snapshot, settings, ids)
+    most_s = arguments.get("most_command_s", site_checks.MOST_TIMEOUT_S)
+    return _with(judge(snapshot, settings, ids), site_checks.run(commands, root == "/", most_s))
+
+
+def _with(result: dict[str, Any], more: list[Finding]) -> dict[str, Any]:
+    findings = result["findings"] + more
+    return {**result, "findings": findings, "verdict": verdict(findings)}
 
 
 def replay(path: str, given: Mapping[str, Any], ids: list[str]) -> tuple[dict[str, Any], dict[str, Any], str | None]:
@@ -99,5 +106,5 @@ def judge(snapshot: Snapshot, settings: Mapping[str, Any], ids: list[str]) -> di
         "verdict": verdict(findings),
         "findings": findings,
         "facts": plain(evidence.facts),
-        "history": counters.remember(node.counters, node.host.boot_id),
+        "history": counters.remember(node.counters, node.host.boot_id, node.booted_at),
     }

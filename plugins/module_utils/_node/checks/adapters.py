@@ -41,10 +41,14 @@ def port_errors(node: Node) -> Iterator[Finding]:
             if bursts := {name: count for name, count in grown.items() if name in limits and count >= limits[name]}:
                 summary = f"{port} has {what}: {listed(f'{count} {name}' for name, count in bursts.items())}."
                 yield warn(port, summary, fix=fix, observed=bursts)
-        if LINK_DROPS[port.link_layer == "Ethernet"] in port.errors:
+        counter = LINK_DROPS[port.link_layer == "Ethernet"]
+        if counter not in port.errors:
+            yield unknown(port, f"Nothing counts the link drops of {port}.")
+        elif f"{port} {counter}" in node.earlier:
             yield ok(port, "Its error counters were not seen to grow.")
         else:
-            yield unknown(port, f"Nothing counts the link drops of {port}.")
+            so_far = several(port.errors[counter], "link drop")
+            yield ok(port, f"This is the first sight of its counters in this boot, with {so_far}. Growth will count.")
 
 
 @check("rdma.pcie")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..._base.findings import Finding, Fix, by_hand, by_role, fail, no_action, ok, unknown, warn
+from ..._base.findings import Finding, Fix, by_hand, by_role, fail, no_action, of_hardware, ok, unknown, warn
 from ..._base.words import listed, several
 from ..._catalog.gpus import VISIBILITY, by_id
 from ..facts.gpus import Gpu
@@ -70,9 +70,9 @@ def _not_in_kfd(node: Node, gpu: Gpu, count: int) -> Finding:
     if count >= node.expect.get("gpus", total):
         fix = no_action("node", "Nothing, if it only drives a display.")
         return warn(gpu, f"{summary} The expected GPUs are all there.", fix=fix)
-    return fail(
-        gpu, summary, fix=Fix.of(cause)._replace(blame="node") if cause else POWER_CYCLE, observed=count, expected=total
-    )
+    fix = Fix.of(cause)._replace(blame="node") if cause else POWER_CYCLE
+    finding = fail(gpu, summary, fix=fix, observed=count, expected=total)
+    return finding if cause else of_hardware(finding)  # a cause is counted in kernel.log, if it is the hardware's
 
 
 @check("gpu.count")

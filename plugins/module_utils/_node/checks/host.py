@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..._base.findings import REPLACE, Finding, Fix, by_hand, fail, judged, ok, unknown, warn
+from ..._base.findings import REPLACE, Finding, Fix, by_hand, fail, judged, of_hardware, ok, unknown, warn
 from ..._base.words import listed, several
 from ..._catalog import host as catalog
 from .node import Node, amount, check
@@ -111,7 +111,8 @@ def log_events(node: Node) -> Iterator[Finding]:
             quiet, times = False, f" ({event['count']} times)" if event["count"] > 1 else ""
             where = f"{event['bdf']}: " if event["bdf"] else ""
             summary = f"{where}{event['summary'].rstrip('.')}{times}.{remark}"
-            yield judged(status, event["bdf"], summary, Fix.of(event), event["line"])
+            finding = judged(status, event["bdf"], summary, Fix.of(event), event["line"])
+            yield of_hardware(finding, _age_s(node, event)) if _is_hardware(node, event) else finding
     if quiet:
         yield ok(None, "No fault was logged.")
 
@@ -127,11 +128,22 @@ def _weigh(node: Node, event: dict[str, Any]) -> tuple[str | None, str]:
     return "warn" if event["severity"] == "fail" else None, f" That was over {node.window_hours:g} hours ago."
 
 
+def _is_hardware(node: Node, event: dict[str, Any]) -> bool:
+    """A driver that would not start mostly lacks software. A log file may also hold the events of earlier boots."""
+    grave = event["severity"] == "fail" and event["blame"] == "node"
+    in_this_boot = node.host.uptime_s is None or _age_s(node, event) <= node.host.uptime_s + 60
+    return grave and in_this_boot and (event["kind"] not in START_UP_EVENTS or event["action"] == "replace")
+
+
 def _is_new(node: Node, event: dict[str, Any]) -> bool:
+    return _age_s(node, event) < node.window_hours * 3600
+
+
+def _age_s(node: Node, event: dict[str, Any]) -> float:
     """An event with no time may be new."""
     uptime_s, age_s = node.host.uptime_s, 0
     if event["uptime_s"] is not None and uptime_s is not None and event["uptime_s"] <= uptime_s + 60:
         age_s = uptime_s - event["uptime_s"]
     elif event["timestamp"] is not None:
         age_s = node.facts.taken_at - event["timestamp"]
-    return age_s < node.window_hours * 3600
+    return age_s

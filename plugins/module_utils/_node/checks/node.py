@@ -43,9 +43,10 @@ class Node:
         values = counters.current(facts.gpus, facts.rdma_ports)
         if self.host.memory_errors is not None:
             values["host memory_errors"] = self.host.memory_errors
-        same_boot = history.get("boot_id") == self.host.boot_id
-        self.earlier = {key: old[0] for key, old in history.get("counters", {}).items()} if same_boot else {}
-        self.counters = counters.track(values, history, self.host.boot_id, facts.taken_at, self.window_hours * 3600)
+        self.booted_at = None if self.host.uptime_s is None else facts.taken_at - self.host.uptime_s
+        earlier = counters.recall(history, self.host.boot_id, self.booted_at)
+        self.earlier = {key: counter.value for key, counter in earlier.items()}
+        self.counters = counters.track(values, earlier, facts.taken_at, self.window_hours * 3600)
 
     def is_recent(self, counter: str) -> bool:
         """Whether a counter may have moved inside the window. At first sight, it may have."""

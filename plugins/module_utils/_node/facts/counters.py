@@ -39,12 +39,21 @@ def current(gpus: list[Gpu], ports: list[Port]) -> dict[str, int]:
     return values
 
 
-def track(
-    values: Mapping[str, int], history: Mapping[str, Any], boot_id: str | None, now: float, window_s: float
-) -> dict[str, Counter]:
-    """``history`` is what ``remember`` gave last time. Growth inside the window adds up; a reboot starts afresh."""
-    same_boot = history.get("boot_id") == boot_id
-    counters = {key: Counter(*old) for key, old in history.get("counters", {}).items()} if same_boot else {}
+def recall(history: Mapping[str, Any], boot_id: str | None, booted_at: float | None) -> dict[str, Counter]:
+    """What ``remember`` gave last time; nothing after a reboot.
+
+    When the clock is set, the time of the boot moves with it. So do the counters' times: they age by uptime.
+    """
+    if history.get("boot_id") != boot_id:
+        return {}
+    step = booted_at - history["booted_at"] if booted_at and history.get("booted_at") else 0
+    stored = history.get("counters", {})
+    return {key: Counter(value, since + step, growth) for key, (value, since, growth) in stored.items()}
+
+
+def track(values: Mapping[str, int], earlier: Mapping[str, Counter], now: float, window_s: float) -> dict[str, Counter]:
+    """Growth inside the window adds up."""
+    counters = dict(earlier)
     for key, value in values.items():
         old = counters.get(key)
         if old is None or value < old.value:
@@ -54,17 +63,20 @@ def track(
     return counters
 
 
-def remember(counters: Mapping[str, Counter], boot_id: str | None) -> dict[str, Any]:
-    return {"format": 1, "boot_id": boot_id, "counters": {key: list(counter) for key, counter in counters.items()}}
+def remember(counters: Mapping[str, Counter], boot_id: str | None, booted_at: float | None) -> dict[str, Any]:
+    stored = {key: list(counter) for key, counter in counters.items()}
+    return {"format": files.FORMAT, "boot_id": boot_id, "booted_at": booted_at, "counters": stored}
+
+
+def checked(history: dict[str, Any]) -> dict[str, Any]:
+    """For ``files.read_json``."""
+    counters = {key: [int(value), float(at), int(grown)] for key, (value, at, grown) in history["counters"].items()}
+    booted = {"booted_at": float(history["booted_at"])} if history.get("booted_at") else {}
+    return {"format": files.FORMAT, **history, **booted, "counters": counters}
 
 
 def read(path: Path) -> dict[str, Any]:
     """A stored history. One that is absent or damaged counts as none: each counter is then seen for the first time."""
-
-    def checked(history: dict[str, Any]) -> dict[str, Any]:
-        counters = {key: [int(value), float(at), int(grown)] for key, (value, at, grown) in history["counters"].items()}
-        return {"format": files.FORMAT, **history, "counters": counters}
-
     with contextlib.suppress(InputError):
         return files.read_json(path, checked, "") or {}
     return {}

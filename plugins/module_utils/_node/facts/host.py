@@ -46,6 +46,8 @@ class Host(NamedTuple):
     product: str | None = None
     bios: str | None = None
     selinux_denies_devices: bool = False  # to containers
+    system_id: str | None = None  # a fingerprint of /etc/machine-id, which an image may have cloned
+    board_id: str | None = None  # and of the firmware's UUID, which only root may read
 
 
 def read(snapshot: Snapshot) -> Host:
@@ -85,6 +87,8 @@ def read(snapshot: Snapshot) -> Host:
         product=snapshot.text("sys/class/dmi/id/product_name") or None,
         bios=snapshot.text("sys/class/dmi/id/bios_version") or None,
         selinux_denies_devices=snapshot.number("sys/fs/selinux/enforce") == 1 and snapshot.number(USE_DEVICES) == 0,
+        system_id=snapshot.ask("fingerprint", "etc/machine-id"),
+        board_id=snapshot.ask("fingerprint", "sys/class/dmi/id/product_uuid"),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import json
 import os
 import re
@@ -66,6 +67,12 @@ class Reader:
         text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         # Other mounts name servers and accounts.
         return "".join(re.findall(r"(?m)^\S+ (?:/|/dev/shm) .*\n?", text)) if path == "proc/mounts" else text
+
+    def fingerprint(self, path: str) -> str | None:
+        """Stands for a machine's id, which machine-id(5) says must not leave the machine."""
+        value = self.text(path).strip().lower()
+        is_id = re.fullmatch(r"[0-9a-f-]{32,36}", value) and value.strip("0-") and value.strip("f-")
+        return hashlib.sha256(f"gpuops.rocm {value}".encode()).hexdigest()[:16] if is_id else None
 
     def binary(self, path: str) -> str:
         return self._bytes(path, 4096).hex()

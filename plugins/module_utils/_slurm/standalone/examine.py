@@ -11,7 +11,7 @@ from typing import Any
 from ..._base import files
 from ..._base.files import mutex
 from ..._base.findings import Finding, for_host, matches, verdict
-from ..._node import policy
+from ..._node import policy, site_checks
 from ..._node.checks.quick import suite
 from ..._node.facts import counters
 from ..._node.facts.holders import running_job
@@ -22,6 +22,7 @@ from ..._system.changes import STATE
 
 HISTORY = STATE / "node-check-history.json"
 MOST_SECONDS = 25  # slurmd kills a health check after 60, and a drain must still fit in
+MOST_COMMAND_SECONDS = 20
 JOB_SEARCH_S = 3
 KERNELS_LOCK = STATE / "node-check-kernels"  # held while a prolog loads GPUs, which no job step yet accounts for
 MOST_PROLOG_SECONDS = 120  # a job waits for it
@@ -44,7 +45,9 @@ def examine(
         "timeout": min(settings["validate_read_timeout"], MOST_SECONDS),
         "history": counters.read(HISTORY),
     }
-    result = inspect(arguments, daemon=unattended)
+    commands = site_checks.unskipped(settings["validate_commands"], settings["validate_skip"])
+    hurry = {"most_command_s": MOST_COMMAND_SECONDS} if unattended else {}
+    result = inspect({**arguments, "commands": commands, **hurry}, daemon=unattended)
     with contextlib.suppress(OSError):  # a user, or a read-only pod, sees each counter for the first time
         files.write(HISTORY, json.dumps(result["history"]))
     facts, findings = result["facts"], result["findings"]

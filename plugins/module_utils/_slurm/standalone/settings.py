@@ -19,6 +19,7 @@ DEFAULTS: dict[str, Any] = {
     "validate_skip": [],
     "validate_severity": {},
     "validate_waivers": [],
+    "validate_commands": [],
     "validate_strict": False,
     "validate_read_timeout": 20,
     "validate_kernel_timeout": 300,
