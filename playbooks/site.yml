@@ -1,4 +1,18 @@
 ---
+# With no host or no task to run, Ansible would exit 0. A limit hides localhost.
+- name: See that there is something to check
+  hosts: "{{ __rocm_pattern + (['all'] if ansible_limit is defined else []) + ['localhost'] }}"
+  gather_facts: false
+  vars_files: [vars/hosts.yml]
+  tasks:
+    - name: Refuse a run that would check nothing
+      gpuops.rocm.validation_ahead:
+        playbook: site
+        targets: "{{ query('ansible.builtin.inventory_hostnames', *__rocm_pattern) }}"
+      any_errors_fatal: true
+      run_once: true # noqa: run-once[task]
+      tags: always
+
 - name: Bring up each node
   ansible.builtin.import_playbook: node.yml
   vars:

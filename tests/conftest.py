@@ -22,6 +22,14 @@ def pytest_configure(config):
         os.environ.update(TEST_PACKED_MODULES=folder.name, LAB_KEEP_BYTECODE="1")
 
 
+@pytest.fixture(autouse=True)
+def own_ledger(monkeypatch):
+    """No test sees what the gate remembers of another."""
+    with tempfile.TemporaryDirectory(prefix="state-") as folder:
+        monkeypatch.setenv("XDG_STATE_HOME", folder)
+        yield
+
+
 def _refuse_skip(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"

@@ -25,6 +25,7 @@ SECTIONS = {
     "rccl_test": "rccl-tests, from `standard` up",
     "fabric": "Between nodes, from `standard` up",
     "fleet": "Across the fleet",
+    "ledger": "From the ledger",
     "run": "The run itself",
     "primus": "In the role `primus`, not in validation",
 }

@@ -21,6 +21,7 @@ REPORT_FILES = (
     "junit.xml",
     "metrics.prom",
     "fit.txt",
+    "limit.txt",
     "unfit.txt",
 )
 PLUGINS = {"modules": "module", "filter": "filter", "inventory": "inventory", "connection": "connection"}

@@ -1,10 +1,13 @@
 """Refuse bad variables before anything changes."""
 
+from collections import ChainMap
 from typing import Any
 
+from ..plugin_utils._gate.ledger import disk
+from ..plugin_utils._gate.report import folder
 from ..plugin_utils._run import inventory
 from ..plugin_utils._run.actions import ControllerAction
-from ..plugin_utils._run.store import Runs
+from ..plugin_utils._run.store import Runs, check_once
 from ..plugin_utils._settings.load import ROLES, load, prepare
 
 VARIABLES = prepare()
@@ -12,15 +15,25 @@ VARIABLES = prepare()
 
 class ActionModule(ControllerAction):
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        is_first = variables["inventory_hostname"] == variables["ansible_play_batch"][0]
+        if arguments["begin"] == "validate":
+            folder.withdraw(self._templar.template(variables.get("rocm_report_dir")))
         inventory.check_host_name(variables)
         if arguments["need_inventory"]:
             if pattern := self._templar.template(variables.get("rocm_hosts")):
                 inventory.require_pattern(pattern, self._task.get_play().hosts)
             else:
                 inventory.require_hosts(variables)
+        if is_first and (arguments["need_inventory"] or arguments["begin"]):
+            inventory.require_whole(self._task.get_variable_manager()._inventory)
         for warning in inventory.ignored(variables, VARIABLES, ROLES):
             self._display.warning(warning)
-        settings = load(arguments["roles"], variables, self._templar.template)
+        level = {"rocm_level": arguments["level"]} if arguments["level"] else {}
+        settings = load(arguments["roles"], ChainMap(level, variables), self._templar.template)
+        if arguments["begin"] == "validate":
+            check_once(
+                disk.newest(settings["validate_history_dir"]), lambda _path: disk.read(settings["validate_history_dir"])
+            )
         if arguments["begin"]:
             self.require_lockstep(f"gpuops.rocm.{arguments['begin']}")
             runs, host = Runs(arguments["begin"]), variables["inventory_hostname"]

@@ -31,7 +31,7 @@ class ActionModule(ControllerAction):
         return dict(json.loads(Path(self.variables["validate_report"]["directory"], "report.json").read_bytes()))
 
     def _stored(self, name: str) -> Before:
-        return Before(self._settings(name)["validate_history_dir"], name)
+        return Before(self._settings(name)["__upgrade_dir"], name)
 
     def _select(self) -> dict[str, Any]:
         idle = {name: (self.store.get(JOBS, name) or {}).get("idle") for name in self.variables["ansible_play_batch"]}

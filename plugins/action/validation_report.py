@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from ..module_utils._base.errors import InputError
 from ..module_utils._base.words import several
-from ..plugin_utils._gate import gather
+from ..plugin_utils._gate import gather, waivers
 from ..plugin_utils._gate.fleet import baseline
+from ..plugin_utils._gate.ledger.memory import Memory
 from ..plugin_utils._gate.report import folder, summary
 from ..plugin_utils._gate.report.assemble import assemble
 from ..plugin_utils._run import commands
@@ -16,7 +18,15 @@ class ActionModule(ControllerAction):
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         runs = gather.runs(variables, finished=True)
         settings = next(each.settings for each in runs if each.name == variables["inventory_hostname"])
-        report = assemble(runs, settings["__started"], commands.site(variables, variables["ansible_play_hosts_all"]))
+        everyone, started = variables["groups"]["all"], settings["__started"]
+        for warning in waivers.astray(runs, everyone):
+            self._display.warning(warning)
+        memory = Memory(runs, everyone)
+        report = assemble(runs, started, commands.site(variables, variables["ansible_play_hosts_all"]), memory)
+        try:
+            memory.save(report)
+        except InputError as error:
+            report["not_remembered"] = str(error)
         written = folder.write(report, settings["rocm_report_dir"])
         text = summary.render(report, summary.headline(report), shown(written / "report.html"))
         if settings["validate_save_baseline"] and not self._task.check_mode:

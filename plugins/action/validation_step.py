@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
+from ..module_utils._base.findings import ok, verdict
+from ..module_utils._node import policy, site_checks
 from ..plugin_utils._gate.gather import STAGES, VALIDATIONS
 from ..plugin_utils._gate.report.run import StageResult
 from ..plugin_utils._run.actions import ControllerAction, attempt, those_set
 from ..plugin_utils._run.history import HistoryAction
-from ..plugin_utils._run.store import SETTINGS
+from ..plugin_utils._run.store import SETTINGS, Store
 
 SKIPPED = {"skipped": True}
 FOR_ANSIBLE = ("failed", "unreachable", "msg", "verdict", "ansible_facts", "warnings", "deprecations")
@@ -25,14 +27,14 @@ class ActionModule(ControllerAction, HistoryAction):
         self.facts = (store.get(STAGES["node"], host) or {}).get("facts") or {}
         self.kernels = store.get(STAGES["kernels"], host) or {}
         steps = {
-            "node": self._read,
+            "node": lambda: self._spare(store, host, self._read()),
             "kernels": lambda: self._kernels(arguments["workspaces"]),
             "kernels_again": lambda: self._kernels_again() if host in arguments["slow"] else SKIPPED,
             "rdma": self._rdma,
             "rccl": self._rccl,
             "fabric": lambda: arguments["result"],
         }
-        result = steps[stage]()
+        result = steps[stage]() if stage == "node" or self.settings["rocm_level"] != "quick" else SKIPPED
         kept = {key: value for key, value in result.items() if key not in ("warnings", "deprecations", "exception")}
         store.put(STAGES[stage], host, cast(StageResult, kept))
         shown = {key: result[key] for key in FOR_ANSIBLE if key in result and stage != "fabric"}
@@ -40,6 +42,7 @@ class ActionModule(ControllerAction, HistoryAction):
 
     def _read(self) -> dict[str, Any]:
         settings = self.settings
+        commands = site_checks.unskipped(settings["validate_commands"], settings["validate_skip"])
         arguments = {
             **settings["__node"],
             "root": settings["rocm_root"],
@@ -47,9 +50,22 @@ class ActionModule(ControllerAction, HistoryAction):
             "skip": settings["__skip"]["node_check"],
             "timeout": settings["validate_read_timeout"],
             "history_dir": settings["validate_history_dir"],
+            "commands": commands,
         }
         seconds = settings["validate_read_timeout"] + settings["validate_connect_timeout"]
+        seconds += 2 * max((entry["timeout"] for entry in commands), default=0)  # a stale login is read again
         return attempt(seconds, self.check_node, those_set(arguments), self.variables)
+
+    def _spare(self, store: Store, host: str, result: dict[str, Any]) -> dict[str, Any]:
+        """Under validate_busy=quick, a working node is not loaded, and its work is no finding."""
+        if self.settings["validate_busy"] != "quick" or "facts" not in result or not policy.is_busy(result):
+            return result
+        store.put(SETTINGS, host, {**self.settings, "rocm_level": "quick"})
+        findings = [
+            {**ok(f["subject"], f["summary"]), "check": f["check"]} if f["check"] == "gpu.idle" else f
+            for f in result["findings"]
+        ]
+        return {**result, "findings": findings, "verdict": verdict(findings)}
 
     def _has_gpus(self) -> bool:
         return any(gpu["partitions"] for gpu in self.facts.get("gpus", ())) and not self.facts["stalled"]

@@ -28,13 +28,14 @@ def work():
                 lab.add(name)
             say("Pushing an image to the lab's registry")
             lab.registry.push("lab/debian:12")
-            # The inventory, and so the image lock, lie in the lab's folder: the user's own are never touched.
+            # The inventory, and so the image lock, lie in the lab's folder, as does the ledger.
             settings = {**SETTINGS, "rocm_images": [f"{lab.registry.address}/lab/debian:12"]}
             inventory = lab.inventory(lab.folder / "cluster", **settings)
             say(f"Wrote the inventory\n\n{inventory.read_text()}\n{NOTICE}")
             say(f"ansible-playbook site.yml -i {inventory}")
             # Given again as extra variables, since a group_vars folder of the user's would outrank the inventory.
             settings.update(ansible_user="ops", container_images_lock=str(lab.folder / "images.lock.json"))
+            settings.update(validate_history_dir=str(lab.folder / "ledger"))
             program = Path(sys.executable).with_name("ansible-playbook")
             env = {name: value for name, value in os.environ.items() if name != "ANSIBLE_CONFIG"}
             status = command.run([program, "site.yml", "-i", inventory, "-e", json.dumps(settings)], env)

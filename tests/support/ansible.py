@@ -4,9 +4,13 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+# Tests and benchmarks never write to the user's own ledger.
+_STATE = tempfile.TemporaryDirectory(prefix="state-")
+os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
 def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600, stderr=subprocess.STDOUT):

@@ -5,6 +5,7 @@
   roles:
     - role: gpuops.rocm.validate
       rocm_report_dir: "{{ inventory_dir }}/reports"
+      validate_history_dir: "{{ inventory_dir }}/ledger"
       # One host is expected to have more GPUs than it has, and that is waived.
       validate_skip: [container.engine]
       rocm_expect:

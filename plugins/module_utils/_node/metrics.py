@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from .._base.findings import STATUSES
+from .._base.findings import STATUSES, verdict
+from . import policy
 
 PREFIX = "gpuops_rocm_"
 HELP = {
@@ -13,6 +14,8 @@ HELP = {
     "run_start_timestamp_seconds": "When the run began.",
     "run_duration_seconds": "How long the run took.",
     "host_fit": "1 if the host may take a job, else 0.",
+    "host_sick": "1 if the host is unfit for another reason than that a job is using it, else 0.",
+    "host_busy": "1 if a process holds one of the host's GPUs, else 0.",
     "host_verdict": "1 for the host's verdict, and 0 for the other three.",
     "host_label_info": "A note on how the host was checked, such as simulated or cpu; always 1.",
     "host_gpus": "Physical GPUs that were found on the host.",
@@ -49,13 +52,17 @@ def _samples(report: Mapping[str, Any]) -> Iterator[Sample]:
     if report.get("duration_s") is not None:
         yield "run_duration_seconds", {}, report["duration_s"]
     for name, host in report["hosts"].items():
-        for metric, labels, value in _host_samples(host):
+        for metric, labels, value in _host_samples(host, bool(report.get("strict"))):
             yield metric, {"host": name, **labels}, value
 
 
-def _host_samples(host: Mapping[str, Any]) -> Iterator[Sample]:
+def _host_samples(host: Mapping[str, Any], strict: bool) -> Iterator[Sample]:
     findings = host["findings"]
     yield "host_fit", {}, int(host["fit"])
+    busy = policy.is_busy(host)
+    own = [finding for finding in findings if not policy.is_from_a_job(finding, busy)]
+    yield "host_sick", {}, int(not host["fit"] and not (busy and policy.is_fit(verdict(own), own, strict)))
+    yield "host_busy", {}, int(busy)
     counts = Counter(finding["status"] for finding in findings)
     for status in STATUSES:
         yield "host_verdict", {"verdict": status}, int(host["verdict"] == status)

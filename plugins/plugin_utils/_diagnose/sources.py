@@ -1,5 +1,6 @@
 """Find out what the user's paths hold, and judge each bundle and text as a host of its own."""
 
+import dataclasses
 import glob
 import gzip
 import itertools
@@ -38,7 +39,7 @@ def diagnose(paths: list[str], text: str | None, settings: Mapping[str, Any]) ->
     runs: dict[str, HostRun] = {}
     for run, _what in found:
         name = next(name for n in range(len(found)) if (name := f"{run.name}#{n + 1}" if n else run.name) not in runs)
-        runs[name] = run._replace(name=name)
+        runs[name] = dataclasses.replace(run, name=name)
     bundles = sum(what is None for _run, what in found)
     lines = [f"Read {several(bundles, 'bundle')}."] if bundles else []
     lines += [f"{name} holds {what}." for name, (_run, what) in zip(runs, found) if what]

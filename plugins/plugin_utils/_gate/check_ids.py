@@ -10,6 +10,7 @@ from ...module_utils._node.checks import quick
 from ...module_utils._workloads.primus import checks as primus
 from .fabric import checks as fabric
 from .fleet import checks as fleet
+from .ledger import checks as ledger
 from .report import run
 
 SUITES: dict[str, Suite[Any]] = {
@@ -19,6 +20,7 @@ SUITES: dict[str, Suite[Any]] = {
     "rccl_test": rccl.suite,
     "fabric": fabric.suite,
     "fleet": fleet.suite,
+    "ledger": ledger.suite,
     "run": run.suite,
     "primus": primus.suite,
 }

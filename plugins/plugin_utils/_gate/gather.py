@@ -41,4 +41,5 @@ def _run(name: str, settings: Mapping[str, Any], stages: dict[str, StageResult],
     facts = stages.get("node", {}).get("facts")
     stranger = bool(facts and not targets.has_gpu(facts) and not declared and not settings["__on_cpu"])
     left_alone = Store().get(targets.CHOSEN, name) is False
-    return HostRun(name, settings, stages, Store().get(targets.SETUP_ERROR, name), False, stranger, left_alone)
+    error = Store().get(targets.SETUP_ERROR, name) or (None if stages else Store().get(targets.LAST_FAILURE, name))
+    return HostRun(name, settings, stages, error, False, stranger, left_alone)

@@ -46,6 +46,15 @@ def site(variables: Mapping[str, Any], hosts: Iterable[str]) -> Command:
     return _command([_playbook("site")], variables, wider, _environment())
 
 
+def is_running(name: str) -> bool:
+    """Whether the user started this playbook of ours and no other."""
+    ours = {(COLLECTION / path).resolve() for path in (f"playbooks/{name}.yml", f"{name}.yml")}
+    books = list(context.CLIARGS.get("args") or ())
+    return len(books) == 1 and (
+        books[0].removesuffix(".yml") == f"gpuops.rocm.{name}" or Path(books[0]).resolve() in ours
+    )
+
+
 def _for_this_host(finding: Finding, variables: Mapping[str, Any]) -> Finding:
     host = variables["inventory_hostname"]
     return for_host(finding, host, *site(variables, [host])) if "role" in finding else finding

@@ -3,13 +3,22 @@
 import codecs
 import contextlib
 import difflib
+import os
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
+
+from ansible import constants
 
 from ...module_utils._base.errors import InputError
 
 MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 RESAVE = "starts with a byte order mark, which Ansible cannot read in an INI file. Save it as plain UTF-8."
+
+
+def source(variables: Mapping[str, Any]) -> str:
+    """The inventory that a host is from: a file's real path, or a list of hosts as it was typed."""
+    given = str(variables.get("inventory_file") or "")
+    return os.path.realpath(given) if os.path.exists(given) else given
 
 
 def require_pattern(pattern: Any, targeted: Collection[str]) -> None:
@@ -35,6 +44,21 @@ def require_hosts(variables: Mapping[str, Any]) -> None:
                 raise InputError(f"The inventory {source} {RESAVE}")
     where = "The group gpu_nodes" if "gpu_nodes" in groups else "The inventory"
     raise InputError(f"{where} has no hosts. Check the path after -i; inventories/ has examples.")
+
+
+def require_whole(manager: Any) -> None:
+    """At a bad line Ansible warns, and goes on with the hosts above it. ``manager`` is its InventoryManager."""
+    whole = set(manager._inventory.processed_sources)
+    given = [
+        source for source in manager._sources if not os.path.isdir(source) and source not in constants.DEFAULT_HOST_LIST
+    ]
+    begun = [host.vars.get("inventory_file") for host in manager.hosts.values()]
+    for source in dict.fromkeys([*given, *begun]):
+        if source and source not in whole and os.path.abspath(source) not in whole:
+            raise InputError(
+                f"Ansible could not read all of the inventory {source}, so hosts may be missing. "
+                "Its warning above names the line. Correct that, and run again."
+            )
 
 
 def check_host_name(variables: Mapping[str, Any]) -> None:

@@ -13,6 +13,7 @@ class SetupError(TypedDict):
 
 CHOSEN: Stage[bool | None] = Stage("chosen")  # None: the host gave no answer
 SETUP_ERROR: Stage[SetupError | None] = Stage("setup_error")
+LAST_FAILURE: Stage[SetupError] = Stage("last_failure")  # of any task, from the callback failures
 
 NO_GPU = "Outside the group gpu_nodes, only a host with an AMD GPU on its PCI bus is set up."
 ADVICE = (

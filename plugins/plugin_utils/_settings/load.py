@@ -9,6 +9,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._base.errors import InputError, suggest
 from ...module_utils._node.probe.redact import is_secret
+from .._run import inventory
 from . import bringup, images, primus, train, validate, workloads
 from .values import convert
 
@@ -50,6 +51,7 @@ def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[A
     """All shared and role variables, defaults filled in. Secret ones are checked but not returned."""
     settings = _typed(table()["shared"], variables, render)
     settings["__inventory_dir"] = str(variables.get("inventory_dir") or Path.cwd())
+    settings["__inventory"] = inventory.source(variables)
     for role in _with_needs(roles):
         settings.update(_typed(role_spec(role), variables, render))
         if role in RULES:

@@ -11,9 +11,11 @@ from ...module_utils._base.errors import InputError, suggest
 from ...module_utils._base.findings import matches
 from ...module_utils._containers.engines import check_image_name
 from ...module_utils._measure.kernels.request import TORCH_IMAGES
+from ...module_utils._node import site_checks
 from ...module_utils._node.inspect import check_patterns
 from .._gate.check_ids import ALL, SUITES
 from .._gate.fleet import baseline
+from .._run import history
 from .._run.paths import check_writable
 from .._run.store import check_once
 
@@ -33,8 +35,13 @@ def check(settings: dict[str, Any]) -> None:
         raise InputError("validate_python and validate_image are both set. Keep the one that your jobs use.")
     reports = check_writable(settings["rocm_report_dir"] or "reports", "rocm_report_dir")
     settings["rocm_report_dir"] = settings["rocm_report_dir"] and reports
-    history = settings["validate_history_dir"] or os.path.join(reports, ".history")
-    settings["validate_history_dir"] = check_writable(history, "validate_history_dir")
+    # A home that cannot be written stops no gate, which then says that it could keep nothing.
+    given = settings["validate_history_dir"] and check_writable(
+        settings["validate_history_dir"], "validate_history_dir"
+    )
+    settings["validate_history_dir"] = history.place(given)
+    settings["__upgrade_dir"] = given or history.former_place(reports)
+    settings["validate_commands"] = site_checks.parse(settings["validate_commands"], "validate_commands")
     _baseline(settings)
     settings["__started"] = time.time()
     burn_in = settings["validate_burn_in_seconds"] if settings["rocm_level"] == "burn_in" else 0
@@ -69,7 +76,8 @@ def _baseline(settings: dict[str, Any]) -> None:
 
 
 def _check_ids(patterns: list[str], name: str) -> None:
-    check_patterns(patterns, ALL, name)
+    # Another group of hosts may have the site's check that a pattern names.
+    check_patterns([pattern for pattern in patterns if not pattern.startswith(site_checks.PREFIX)], ALL, name)
     if "host.reachable" in patterns:
         raise InputError(
             f"{name} names host.reachable, and a host that is not reached is never fit. Leave it out with -l."

@@ -13,8 +13,8 @@ from .._run.paths import shown
 
 # An unknown that leaves a node fit weighs as a warning, as it does in a verdict.
 WEIGHTS = {"pass": 0, "warn": 1, "unknown": 2, "fail": 3}
-# Halfway through an upgrade, nodes differ on purpose.
-EXPECTED = ("fleet.drift", "warn")
+# Halfway through an upgrade, nodes differ on purpose. What a reboot has wiped was there before.
+EXPECTED = (("fleet.drift", "warn"), ("host.history", "warn"))
 
 
 def _name(finding: Mapping[str, Any]) -> str:
@@ -46,7 +46,7 @@ def worse(before: Mapping[str, Any], host: Mapping[str, Any]) -> list[str]:
     lines = []
     for finding in host["findings"] if before["fit"] or not host["fit"] else ():
         old = before["troubles"].get(_name(finding), "pass")
-        excused = "waiver" in finding or (finding["check"], finding["status"]) == EXPECTED
+        excused = "waiver" in finding or (finding["check"], finding["status"]) in EXPECTED
         if WEIGHTS[verdict([finding])] > WEIGHTS[old] and not excused:
             lines.append(f"{finding['check']} went from {old} to {finding['status']}: {finding['summary']}")
     if host["facts"] and _usable_gpus(host) < before["gpus"]:

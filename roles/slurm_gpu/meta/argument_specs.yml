@@ -186,3 +186,15 @@ argument_specs:
       validate_history_dir:
         description: See the role C(validate).
         type: raw
+      validate_history_days:
+        description: See the role C(validate).
+        type: raw
+      validate_history_boots:
+        description: See the role C(validate).
+        type: raw
+      validate_commands:
+        description: See the role C(validate).
+        type: raw
+      validate_busy:
+        description: See the role C(validate).
+        type: raw

@@ -47,6 +47,19 @@ validate_burn_in_seconds: 600
 # Store the figures of the fit nodes in `validate_baseline`, and do not compare with it.
 validate_save_baseline: false
 
-# Where the controller keeps each node's error counters, to tell new errors from old. By default, `.history` in
-# `rocm_report_dir`, or `reports/.history`.
+# The folder of the ledger, on the controller. By default `gpuops-rocm` in `$XDG_STATE_HOME`, or in `~/.local/state`.
 # validate_history_dir:
+
+# For how many days a hardware fault counts in `host.history`. From 1 to 400.
+validate_history_days: 7
+
+# In how many boots of those days a node must have had a hardware fault to fail `host.history`. From 1 to 50.
+validate_history_boots: 2
+
+# The site's own checks. Each has an `id` that starts with `site.`, a shell `command` that exits 0 on a sound node, a
+# `fix` in words, and a `timeout` in seconds, by default 20.
+validate_commands: []
+
+# What becomes of a node whose GPUs are in use. Before a job it is `unfit`. For a run from cron, `quick` only reads
+# it, and leaves it fit if nothing else is wrong. One of `unfit`, `quick`.
+validate_busy: unfit

@@ -72,9 +72,33 @@ argument_specs:
         type: raw
         default: false
       validate_history_dir:
-        description: 'Where the controller keeps each node''s error counters, to tell new errors from old. By default,
-          C(.history) in C(rocm_report_dir), or C(reports/.history). Type: str.'
+        description: 'The folder of the ledger, on the controller. By default C(gpuops-rocm) in C($XDG_STATE_HOME),
+          or in C(~/.local/state). Type: str.'
         type: raw
+      validate_history_days:
+        description: 'For how many days a hardware fault counts in C(host.history). From 1 to 400. Type: int.'
+        type: raw
+        default: 7
+        version_added: 0.2.0
+      validate_history_boots:
+        description: 'In how many boots of those days a node must have had a hardware fault to fail C(host.history).
+          From 1 to 50. Type: int.'
+        type: raw
+        default: 2
+        version_added: 0.2.0
+      validate_commands:
+        description: 'The site''s own checks. Each has an C(id) that starts with C(site.), a shell C(command) that
+          exits 0 on a sound node, a C(fix) in words, and a C(timeout) in seconds, by default 20. Type: list.'
+        type: raw
+        default: []
+        version_added: 0.2.0
+      validate_busy:
+        description: 'What becomes of a node whose GPUs are in use. Before a job it is C(unfit). For a run from
+          cron, C(quick) only reads it, and leaves it fit if nothing else is wrong. One of C(unfit), C(quick). Type:
+          str.'
+        type: raw
+        default: unfit
+        version_added: 0.2.0
       rocm_hosts:
         description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
           str.'

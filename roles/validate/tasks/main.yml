@@ -4,6 +4,7 @@
     roles: [container_engine, container_images, rccl_tests, fabric, validate, slurm_gpu]
     begin: validate
     run: "{{ __validate_run | default(omit) }}"
+    level: "{{ __validate_level | default(omit) }}"
   register: __validate_preflight
   any_errors_fatal: true
 

@@ -1,24 +1,21 @@
 """Like nodes should be alike, and all clocks should agree."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from statistics import median, median_high
 from typing import Any
 
-from ....module_utils._base.findings import Finding, Fix, by_hand, by_role, fail, ok, warn
+from ....module_utils._base.findings import Finding, Fix, by_hand, by_role, ok, warn
 from ....module_utils._base.hostlist import fold_hosts
 from ....module_utils._base.words import listed, several
 from ....module_utils._catalog.host import CLOCK_SKEW_S
 from ....module_utils._catalog.software import driver_of_module
 from ....module_utils._node.checks.gpu_layout import partition_fix
-from ....module_utils._node.checks.gpu_presence import POWER_CYCLE
 from ....module_utils._node.checks.network import CABLE
 from ....module_utils._node.checks.node import amount
 from .fleet import Fleet, Member, check, on
+from .profile import GPUS, INBOX, PORTS
 
-GPUS, PORTS = "number of GPUs", "number of active fabric ports"
-INBOX = "the kernel's own"
 SAME_QOS = by_hand("node", "Give every port the settings of the switches. `dcb pfc show dev NAME` has them.")
 LEAST_MEMORY_SHARE = 0.98  # firmware keeps slightly different amounts; one DIMM of 32 is 3%
 FIXES = {
@@ -39,7 +36,6 @@ FIXES = {
     GPUS: by_hand("node", "If that is as meant, set rocm_expect.gpus for each kind of node."),
     PORTS: by_hand("node", f"{CABLE} If that is as meant, set rocm_expect.rdma_ports for each kind of node."),
 }
-FEWER_BY_DESIGN = by_hand("node", f"{POWER_CYCLE} If it has fewer by design, set rocm_expect.gpus.")
 # What the user has stated for a host is judged there, and need not be like the others.
 STATED = {
     "driver": "driver_version",
@@ -50,56 +46,13 @@ STATED = {
 }
 
 
-def _distinct(values: Iterable[object]) -> str | None:
-    return " and ".join(sorted({str(value) for value in values if value})) or None
-
-
-def _lossless(priorities: list[int]) -> str:
-    return f"on for priority {', '.join(map(str, priorities))}" if priorities else "off"
-
-
-def _marks(priorities: Mapping[str, int]) -> str:
-    """A whole map is shown by where it leaves the usual one, in which each priority has 8 marks."""
-    whole = len(priorities) == 64
-    own = [f"{mark}:{priority}" for mark, priority in priorities.items() if not whole or int(mark) // 8 != priority]
-    return " ".join(["standard", *own] if whole else own) or "empty"
-
-
-def traits(member: Member) -> dict[str, Any]:
-    """What is compared. A trait that is not known is left out."""
-    facts: Mapping[str, Any] = member.facts
-    gpus, driver = facts["gpus"], facts["driver"]
-    fabric = [port for port in facts["rdma_ports"] if port["fabric"]]
-    qos = [port["qos"] for port in fabric if port.get("qos")]
-    firmware = (", ".join(f"{name} {version}" for name, version in gpu["firmware"].items()) for gpu in gpus)
-    modes = ("/".join(filter(None, [gpu["compute_partition"], gpu["memory_partition"]])) for gpu in gpus)
-    found = {
-        "driver": (driver["version"] or INBOX) if driver["loaded"] else None,
-        "ROCm version": facts["rocm"]["version"] or "none",
-        "kernel": facts["host"]["kernel"],
-        "GPU firmware": _distinct(firmware),
-        "VBIOS": _distinct(gpu["vbios"] for gpu in gpus),
-        "partition mode": _distinct(modes),
-        "RDMA adapter firmware": _distinct(port["firmware"] for port in fabric),
-        "priority flow control": _distinct(_lossless(each["pfc"]) for each in qos),
-        "DSCP map": _distinct(_marks(each["dscp"]) for each in qos),
-        GPUS: None if facts["stalled"] else len(gpus),
-        PORTS: None if facts["stalled"] else sum(port["state"] == "ACTIVE" for port in fabric),
-    }
-    if product := facts["host"].get("product"):  # each make of server has its own numbers
-        found[f"BIOS version of the {product}"] = facts["host"]["bios"]
-    for image in facts["engine"]["images"] if facts["engine"] else ():
-        # Engines give one image different ids, so a locked digest is the better witness.
-        found[f"image {image['name']}"] = (image["pinned"] or image["id"]) if image["present"] else None
-    return {name: value for name, value in found.items() if value is not None and STATED.get(name) not in member.expect}
-
-
 def _sides(group: list[Member]) -> dict[str, list[tuple[Any, list[Member]]]]:
     """For each trait, who has which value, the largest side first."""
     table: dict[str, dict[Any, list[Member]]] = {}
     for member in group:
-        for name, value in traits(member).items():
-            table.setdefault(name, {}).setdefault(value, []).append(member)
+        for name, value in member.profile["traits"].items():
+            if STATED.get(name) not in member.expect:
+                table.setdefault(name, {}).setdefault(value, []).append(member)
     return {name: sorted(sides.items(), key=lambda side: -len(side[1])) for name, sides in table.items()}
 
 
@@ -129,8 +82,8 @@ def like_nodes_agree(fleet: Fleet) -> Iterator[Finding]:
     """Nodes with one GPU model agree in driver, ROCm, kernel, firmware, VBIOS, partition mode, images, GPUs and ports.
 
     So they do in BIOS version, priority flow control and DSCP map, where those can be read.
-    The minority gets a warning, and fails if it has fewer ports. In a tie nobody is blamed: all get the same warning,
-    which shows each side.
+    The minority gets a warning; fewer GPUs or ports are left to `gpu.count` and `rdma.ports`. In a tie nobody is
+    blamed: all get the same warning, which shows each side. Nodes outside this run count as the ledger last saw them.
     """
     for group in fleet.groups:
         for name, sides in _sides(group).items():
@@ -142,9 +95,10 @@ def like_nodes_agree(fleet: Fleet) -> Iterator[Finding]:
                 continue
             usual, majority = sides[0]
             for value, side in sides[1:]:
+                if name in (GPUS, PORTS) and value < usual:
+                    continue
                 summary = f"The {name} is {value}; {_others(len(majority))} {usual}."
-                judge = fail if name == PORTS and value < usual else warn
-                finding = judge(None, summary, fix=_towards(name, value, usual) or fix, observed=value, expected=usual)
+                finding = warn(None, summary, fix=_towards(name, value, usual) or fix, observed=value, expected=usual)
                 yield from (on(member, finding) for member in side)
         yield from (on(member, ok(None, f"It agrees with {several(len(group) - 1, 'like node')}.")) for member in group)
 
@@ -153,44 +107,13 @@ def like_nodes_agree(fleet: Fleet) -> Iterator[Finding]:
 def as_much_memory(fleet: Fleet) -> Iterator[Finding]:
     """A node with under 98% of the memory of most like nodes warns, unless it states `rocm_expect.host_memory`."""
     for group in fleet.groups:
-        sizes = [(member, size) for member in group if (size := member.facts["host"]["memory_bytes"])]
+        sizes = [(member, size) for member in group if (size := member.profile["memory_bytes"])]
         usual = median_high(size for _member, size in sizes) if sizes else 0
         for member, size in sizes:
             if size < LEAST_MEMORY_SHARE * usual and "host_memory" not in member.expect:
                 summary = f"The node has {amount(size)} of memory, and like nodes {amount(usual)}."
                 fix = by_hand("node", "Look for a lost DIMM in the BMC's log, or state rocm_expect.host_memory.")
                 yield on(member, warn(None, summary, fix=fix, observed=size, expected=usual))
-
-
-@check("gpu.count")
-def as_many_as_the_others(fleet: Fleet) -> Iterator[Finding]:
-    """A node has no fewer GPUs than most like nodes. The missing one is named from their bus addresses."""
-    for group in fleet.groups:
-        counted = [member for member in group if not member.facts["stalled"]]
-        layouts = Counter(frozenset(gpu["bdf"] for gpu in member.facts["gpus"]) for member in counted)
-        sizes = Counter(len(member.facts["gpus"]) for member in counted).most_common(2)
-        majority = sizes[0][0] if sizes and (len(sizes) == 1 or sizes[0][1] > sizes[1][1]) else 0
-        for member in counted:
-            own = {gpu["bdf"] for gpu in member.facts["gpus"] + member.facts["ignored_gpus"]}
-            count, usual = len(member.facts["gpus"]), member.expect.get("gpus", majority)
-            if count >= usual:
-                continue
-            layout = next((each for each, _n in layouts.most_common(8) if len(each) == usual), frozenset())
-            gone = sorted(layout - own) if len(layout - own) == usual - count else []
-            if gone or "gpus" not in member.expect:
-                summary = f"The node has {several(count, 'GPU')}, and like nodes have {usual}."
-                summary += f" Not on its PCI bus: {listed(gone)}." if gone else ""
-                fix = POWER_CYCLE if "gpus" in member.expect else FEWER_BY_DESIGN
-                judge = warn if _job_has_its_gpus(member.facts) else fail
-                subject = gone[0] if len(gone) == 1 else None
-                yield on(member, judge(subject, summary, fix=fix, observed=count, expected=usual))
-
-
-def _job_has_its_gpus(facts: Mapping[str, Any]) -> bool:
-    """Whether a confined Slurm job can use all that it was given, so that a lost GPU is another job's."""
-    job = facts.get("job")
-    usable = sum(len(gpu["partitions"]) for gpu in facts["gpus"])
-    return bool(job and job["confined"] and 0 < len(job["given"]) <= usable)
 
 
 @check("fleet.clock")

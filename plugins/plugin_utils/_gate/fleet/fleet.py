@@ -1,33 +1,46 @@
 """What the checks across nodes judge, and their suite."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ....module_utils._base.findings import Finding, Suite
+from .figures import Figure
+from .profile import Profile
+
+
+class Past(NamedTuple):
+    """What the ledger knows of a node itself."""
+
+    had: Mapping[str, list[str]] = {}  # its gpus and its ports
+    accepted: Mapping[str, int] = {}  # the counts of those that a user has accepted
+    figures: Mapping[str, Any] = {}  # its usual ones, as in a baseline
 
 
 class Member(NamedTuple):
     name: str
-    facts: Mapping[str, Any]
+    profile: Profile
     expect: Mapping[str, Any]
-    measurements: Mapping[str, Any]
+    facts: Mapping[str, Any] = {}  # none for a peer that only the ledger has
+    measurements: Mapping[str, Any] = {}
     clock_offset_s: tuple[float, float] | None = None  # the bounds of how far it is ahead of the controller
     baseline: Mapping[str, Any] | None = None  # its entry; empty where the baseline has none
+    past: Past = Past()
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [Figure(*fields) for fields in self.profile["speeds"]["figures"]] if self.profile["speeds"] else []
 
 
 class Fleet:
-    """The hosts that were reached."""
+    """The hosts that were reached, and their peers outside this run. Only the first are judged."""
 
-    def __init__(self, members: list[Member]) -> None:
-        self.members = members
-        by_model: dict[str, list[Member]] = {}
-        for member in members:
-            models = Counter(gpu["model"] or gpu["device_id"] for gpu in member.facts["gpus"])
-            if models:
-                by_model.setdefault(models.most_common(1)[0][0], []).append(member)
+    def __init__(self, members: list[Member], peers: Sequence[Member] = ()) -> None:
+        self.members, self.everyone = members, [*members, *peers]
+        by_model: dict[str | None, list[Member]] = {}
+        for member in self.everyone:
+            by_model.setdefault(member.profile["model"], []).append(member)
         # Like nodes have the same GPU model.
-        self.groups = [group for group in by_model.values() if len(group) > 1]
+        self.groups = [group for model, group in by_model.items() if model and len(group) > 1]
 
 
 suite: Suite[Fleet] = Suite()

@@ -29,22 +29,24 @@ class Comparison(NamedTuple):
 
 def with_the_fleet(fleet: Fleet) -> Iterator[Comparison]:
     groups: dict[tuple[str, ...], list[tuple[Member, Figure]]] = {}
-    for member in fleet.members:
-        for figure in figures.best(member.measurements):
-            software = figures.software(member.measurements["kernels"])
-            groups.setdefault((figure.name, figure.hardware, software), []).append((member, figure))
+    for member in fleet.everyone:
+        if speeds := member.profile["speeds"]:
+            for figure in member.figures:
+                groups.setdefault((figure.name, figure.hardware, speeds["software"]), []).append((member, figure))
     for group in groups.values():
         if len(group) >= FEWEST:
             usual = median(figure.value for _member, figure in group)
             scatter = DEVIATIONS * MAD_TO_DEVIATION * median(abs(figure.value - usual) for _member, figure in group)
             margin = max(group[0][1].margin, min(MOST_MARGIN, scatter / usual))
-            yield from (Comparison(member, figure, usual, usual * (1 - margin)) for member, figure in group)
+            floor = usual * (1 - margin)
+            yield from (Comparison(member, figure, usual, floor) for member, figure in group if member.facts)
 
 
 def with_the_baseline(fleet: Fleet) -> Iterator[Comparison]:
+    """With no validate_baseline, the ledger's figures stand in for it."""
     for member in fleet.members:
-        stored = (member.baseline or {}).get("figures", {})
-        for figure in figures.best(member.measurements):
+        stored = member.past.figures if member.baseline is None else member.baseline.get("figures", {})
+        for figure in member.figures:
             old = stored.get(figure.key)
             if old and old["hardware"] == figure.hardware:
                 yield Comparison(member, figure, old["value"], old["value"] * (1 - figure.margin))
@@ -89,15 +91,19 @@ def as_fast_as_the_others(fleet: Fleet) -> Iterator[Finding]:
 
 @check("fleet.regression")
 def as_fast_as_before(fleet: Fleet) -> Iterator[Finding]:
-    """No figure has dropped from the node's own in `validate_baseline` by those margins, measured twice. It warns."""
+    """No figure has dropped from the node's own by those margins, measured twice. It warns.
+
+    Its own are those in `validate_baseline`, or else the median of its first three to five runs in the ledger.
+    """
     comparisons = list(with_the_baseline(fleet))
     fix = by_hand(
         "setup",
-        "Look for what changed since: driver, firmware, image, power cap, cooling. To accept it, save a new baseline.",
+        "Look for what changed since: driver, firmware, image, power cap, cooling. To accept it, save a new baseline "
+        "or, with none, run the playbook ledger with -e ledger_action=accept.",
     )
     yield from _judge(comparisons, "its baseline", fix, can_fail=False)
     compared = {comparison.member.name for comparison in comparisons}
     for member in fleet.members:
-        if member.baseline is not None and member.name not in compared and figures.best(member.measurements):
+        if member.baseline is not None and member.name not in compared and member.figures:
             fix = by_hand("setup", "Run once with validate_save_baseline=true.")
             yield on(member, unknown(None, "The baseline has no figures for this node's GPUs and back end.", fix=fix))

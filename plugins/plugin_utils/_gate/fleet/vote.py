@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ....module_utils._base.findings import REPLACE, Finding, by_hand, fail, warn
-from .figures import hardware, software
 from .fleet import Fleet, Member, check, on
 
 SOFTWARE = by_hand(
@@ -20,12 +19,11 @@ def outvoted(fleet: Fleet) -> Iterator[Finding]:
     that warns, as does a vote with no majority.
     """
     groups: dict[tuple[str | None, ...], list[tuple[Member, str, str]]] = {}
-    for member in fleet.members:
-        kernels = member.measurements.get("kernels", {})
-        for bdf, gpu in kernels.get("gpus", {}).items():
-            if gpu["dense_digest"]:
-                kind = (hardware(kernels, gpu), software(kernels), member.facts["rocm"]["version"])
-                groups.setdefault(kind, []).append((member, bdf, gpu["dense_digest"]))
+    for member in fleet.everyone:
+        if speeds := member.profile["speeds"]:
+            for bdf, (hardware, digest) in speeds["digests"].items():
+                kind = (hardware, speeds["software"], member.profile["traits"]["ROCm version"])
+                groups.setdefault(kind, []).append((member, bdf, digest))
     for group in groups.values():
         per_node = Counter(member.name for member, _bdf, _digest in group)
         if len(per_node) > 1:

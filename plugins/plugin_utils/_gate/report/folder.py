@@ -1,7 +1,9 @@
 """Write a report's files."""
 
+import contextlib
 import itertools
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,11 @@ from ....module_utils._node import metrics
 from . import html, junit
 
 DEFAULT_PARENT = "reports"
+LATEST = Path(DEFAULT_PARENT, "latest")
+# metrics.prom is not among them: it has its own time, and a collector may be reading it.
+VERDICTS = ("fit.txt", "limit.txt", "unfit.txt", "junit.xml", "report.json", "report.html")
+STALE = ".stale"
+NOBODY = "no-node-is-fit\n"  # Ansible takes an empty file after -l for no limit at all
 
 
 def write(report: Mapping[str, Any], wanted: str | None, gate: bool = True) -> Path:
@@ -21,7 +28,29 @@ def write(report: Mapping[str, Any], wanted: str | None, gate: bool = True) -> P
         texts.update({"junit.xml": junit.render(report), "metrics.prom": metrics.render(report)})
         for name, fit in (("unfit.txt", False), ("fit.txt", True)):
             texts[name] = "".join(f"{host}\n" for host, result in report["hosts"].items() if result["fit"] == fit)
-    return save(texts, wanted, report["started"])
+        texts["limit.txt"] = texts["fit.txt"] or NOBODY
+    folder = save(texts, wanted, report["started"])
+    if gate:
+        _lead_to(folder)
+    return folder
+
+
+def withdraw(wanted: str | None) -> None:
+    """A gate begins. If it never ends, no earlier verdict may pass for its own."""
+    with contextlib.suppress(OSError):  # what cannot be written is refused later, with its reason
+        if LATEST.is_symlink():
+            LATEST.unlink()
+    for path in (Path(wanted, name).expanduser() for name in VERDICTS) if wanted else ():
+        with contextlib.suppress(OSError):
+            path.rename(f"{path}{STALE}")
+
+
+def _lead_to(folder: Path) -> None:
+    """Only where ./reports exists, and never over a folder or file of the user's."""
+    with contextlib.suppress(OSError):
+        if LATEST.is_symlink():
+            LATEST.unlink()
+        LATEST.symlink_to(os.path.relpath(folder.resolve(), LATEST.parent.resolve()))
 
 
 def save(texts: Mapping[str, str], wanted: str | None, started: str) -> Path:
@@ -29,10 +58,11 @@ def save(texts: Mapping[str, str], wanted: str | None, started: str) -> Path:
     try:
         folder = Path(wanted) if wanted else _new_folder(started.replace(":", ""))
         folder.mkdir(parents=True, exist_ok=True)
-        if "fit.txt" in texts:  # if the disk fills up, an earlier run's list must not pass for this one's
-            (folder / "fit.txt").unlink(missing_ok=True)
+        for name in texts.keys() & {"fit.txt", "limit.txt"}:  # if the disk fills up, no earlier list may stay
+            (folder / name).unlink(missing_ok=True)
         for name, text in texts.items():
             files.write(folder / name, text)
+            (folder / f"{name}{STALE}").unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"The report could not be written: {error}. Make room, or set rocm_report_dir.") from None
     return folder

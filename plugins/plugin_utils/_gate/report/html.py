@@ -73,6 +73,8 @@ def _labels(hosts: Hosts) -> list[dict[str, Any]]:
             labelled[label, LABELS.get(label, "")].append(name)
         if _is_pasted(host):
             labelled["text", "A text can show a fault, but not that a node is fit."].append(name)
+        if host.get("first_sight"):
+            labelled["first sight", "The ledger has no past to compare these nodes with."].append(name)
         if host.get("skipped"):
             labelled["skipped", f"These checks were left out on request: {', '.join(host['skipped'])}."].append(name)
     return [{"name": label, "meaning": meaning, "hosts": names} for (label, meaning), names in labelled.items()]

@@ -1,7 +1,9 @@
 """What a host's run of tasks itself shows: whether it was reached, set up, and put through each stage."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypedDict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypedDict
 
 from ....module_utils._base.findings import (
     WHOLE_SITE,
@@ -17,7 +19,9 @@ from ....module_utils._base.findings import (
     with_fix,
 )
 from ..._run.targets import ADVICE, NO_GPU, SetupError
+from ..fleet import profile as profiles
 
+LEVELS = ("quick", "standard", "burn_in")
 MESSAGE_CHARACTERS = 400
 AGAIN = "kernels_again"
 NO_GPU_FIX = by_hand("setup", ADVICE)
@@ -39,7 +43,8 @@ class StageResult(TypedDict, total=False):
     msg: str
 
 
-class HostRun(NamedTuple):
+@dataclass(frozen=True)
+class HostRun:
     name: str
     settings: Mapping[str, Any]
     stages: Mapping[str, StageResult]
@@ -52,6 +57,22 @@ class HostRun(NamedTuple):
     def node(self) -> StageResult:
         return self.stages.get("node", {})
 
+    @property
+    def at(self) -> float:
+        return float(self.settings["__started"])
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.node.get("facts") or {}
+
+    @property
+    def measurements(self) -> dict[str, Any]:
+        return {stage: result["measurements"] for stage, result in self.stages.items() if result.get("measurements")}
+
+    @cached_property
+    def profile(self) -> profiles.Profile | None:
+        return profiles.of(self.facts, self.measurements) if self.facts else None
+
 
 suite: Suite[HostRun] = Suite()
 
@@ -62,6 +83,10 @@ def _message(result: Mapping[str, Any]) -> str:
     return words if len(words) <= MESSAGE_CHARACTERS else f"...{words[-MESSAGE_CHARACTERS:]}"
 
 
+def _failed_task(error: SetupError) -> str:
+    return f"The task {error['task']!r} failed: {_message(error)}"
+
+
 @suite.check("host.reachable")
 def answered(run: HostRun) -> Iterator[Finding]:
     """The host answered over SSH through the whole run, and its Python ran the checks. This cannot be waived."""
@@ -70,8 +95,9 @@ def answered(run: HostRun) -> Iterator[Finding]:
         fix = by_hand("setup", "Check its power and network, and its address, user and key in the inventory.")
         yield unknown(None, f"The host was not reached: {_message(lost)}", fix=fix)
     elif not run.node:
-        summary = "The host left the run before it was checked."
-        yield unknown(None, summary, fix=by_hand("setup", "See the error further up."))
+        why = f" {_failed_task(run.setup_error)}" if run.setup_error else ""
+        fix = by_hand("setup", "Remove the cause, and run again." if why else "See the error further up.")
+        yield unknown(None, f"The host left the run before it was checked.{why}", fix=fix)
     elif waited := max(result.get("timedout", {}).get("period", 0) for result in run.stages.values()):
         fix = by_hand(
             "setup", "Look at its console: it may have frozen. If it is only slow, raise validate_connect_timeout."
@@ -93,8 +119,8 @@ def brought_up(run: HostRun) -> Iterator[Finding]:
     if run.left_alone:
         yield fail(None, f"The host was not changed. {NO_GPU}", fix=NO_GPU_FIX)
     if run.setup_error and "findings" in run.node:
-        summary = f"The task {run.setup_error['task']!r} failed: {_message(run.setup_error)}"
-        yield fail(None, summary, fix=by_role("setup", WHOLE_SITE, "Remove the cause, then:"))
+        fix = by_role("setup", WHOLE_SITE, "Remove the cause, then:")
+        yield fail(None, _failed_task(run.setup_error), fix=fix)
 
 
 @suite.check("compute.exact")

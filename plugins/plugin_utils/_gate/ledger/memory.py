@@ -1,0 +1,90 @@
+"""The ledger in one run of the gate: what it tells the checks, and what it keeps of the result."""
+
+import functools
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from ....module_utils._base.findings import Finding
+from ..fleet.checks import Member, Past
+from ..report.run import HostRun
+from . import checks, disk, faults, outcome
+from .arrival import arrive, is_outdated
+from .records import DAY_S, Fault, Ledger, Machine, is_first_sight, note, stamp
+
+PEER_DAYS = 14  # what a node was like before that is no measure for others
+
+
+class Memory:
+    """It judges by a copy of the ledger. ``save`` makes the same changes to the one on disk, which may be newer."""
+
+    def __init__(self, runs: list[HostRun], hosts: Collection[str]) -> None:
+        """``hosts`` has all names of the inventory."""
+        self._hosts, self._at = set(hosts), max(run.at for run in runs)
+        self._runs: dict[str, list[HostRun]] = {}
+        for run in runs:
+            if not run.stranger and run.facts.get("source") != "bundle" and run.node:
+                self._runs.setdefault(run.settings["validate_history_dir"], []).append(run)
+        self._ledgers = {folder: disk.read(folder) for folder in self._runs}
+        self._machines: dict[str, Machine] = {}
+        for folder, ledger in self._ledgers.items():
+            self._machines.update(arrive(ledger, self._runs[folder], self._hosts))
+        self._findings: dict[str, list[Finding]] = {}
+        self._in_this_run = {run.name for run in runs}
+
+    def past(self, run: HostRun) -> Past:
+        machine = self._machines.get(run.name)
+        if not machine or not run.profile:
+            return Past()
+        return Past(machine["had"], machine["accepted"], outcome.usual_figures(machine, run.profile))
+
+    def peers(self) -> Iterator[Member]:
+        """The inventory's other hosts, as they last were."""
+        absent, oldest = self._hosts - self._in_this_run, self._at - PEER_DAYS * DAY_S
+        for folder, ledger in self._ledgers.items():
+            sources = {run.settings["__inventory"] for run in self._runs[folder]}
+            for machine in ledger["machines"].values():
+                is_peer = (
+                    machine["name"] in absent and not machine["replaced"] and sources & set(machine["inventories"])
+                )
+                if is_peer and (profile := machine["profile"]) and machine["profiled"] > oldest:
+                    profile["speeds"] = profile["speeds"] if machine["measured"] > oldest else None
+                    yield Member(machine["name"], profile, dict.fromkeys(machine["stated"]))
+
+    def judge(self, run: HostRun, findings: list[Finding]) -> list[Finding]:
+        """The findings of host.history. ``findings`` are the host's others, before any waiver."""
+        machine = self._machines.get(run.name)
+        if not machine or not run.facts:
+            return []
+        self._findings[run.name] = findings
+        self._add_faults(machine, run)
+        return checks.suite.run(checks.Record(run, machine, findings), skip=run.settings["validate_skip"])
+
+    def _add_faults(self, machine: Machine, run: HostRun) -> list[Fault]:
+        findings, level = self._findings[run.name], run.settings["rocm_level"]
+        faults.prove(machine, run, findings)
+        return faults.add(machine, faults.found(findings, machine, run.facts["host"]["boot_id"], level, run.at))
+
+    def dated(self, run: HostRun, finding: Finding) -> Finding:
+        """A complaint, with the time since when it has stood, and whether the last run lacked it."""
+        machine = self._machines.get(run.name)
+        if not machine or finding["status"] == "pass":
+            return finding
+        known = machine["troubles"].get(outcome.key(finding))
+        since = known["since"] if known else run.at
+        return {**finding, "since": stamp(since), "new": since == run.at and not is_first_sight(machine, run.at)}
+
+    def is_first_sight(self, run: HostRun) -> bool:
+        return run.name in self._findings and is_first_sight(self._machines[run.name], run.at)
+
+    def save(self, report: Mapping[str, Any]) -> None:
+        for folder, runs in self._runs.items():
+            disk.update(folder, self._at, functools.partial(self._record, runs, report))
+
+    def _record(self, runs: list[HostRun], report: Mapping[str, Any], ledger: Ledger) -> None:
+        machines = arrive(ledger, runs, self._hosts)
+        for run in runs:
+            machine = machines[run.name]
+            for fault in self._add_faults(machine, run) if run.facts else ():
+                note(ledger, machine, run.at, "fault", fault["summary"])
+            if not is_outdated(machine, run):
+                outcome.conclude(ledger, machine, run, report["hosts"][run.name])
