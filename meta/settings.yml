@@ -59,3 +59,32 @@ playbooks:
     description: For C(upgrade), the sizes of the batches, as numbers or percentages. The last repeats.
     type: raw
     default: [1, 10%]
+  status_since:
+    description: >-
+      For C(status), from when to list the changes: an age such as C(12h) or C(7d), a date or time in UTC, or the folder
+      of an earlier report.
+    type: str
+    default: 7d
+  ledger_action:
+    description: >-
+      For C(ledger). C(accept) takes a node's GPUs, ports, speeds and last reboot as right, and C(clear) stops its
+      faults and attempts at repair from counting.
+    type: str
+    choices: [accept, clear]
+  ledger_reason:
+    description: For C(ledger), why. It is kept in the record.
+    type: str
+  repair_attempts:
+    description: For C(repair), how often to try on one node within C(validate_history_days).
+    type: int
+    default: 2
+    range: [1, 50]
+  repair_share:
+    description: For C(repair), the most of the GPU nodes that may be under repair at a time. One always may.
+    type: raw
+    default: 10%
+  repair_job_wait:
+    description: For C(repair), how many seconds to wait for a node's jobs. After that, a later run goes on.
+    type: int
+    default: 3600
+    range: [0, 604800]

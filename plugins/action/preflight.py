@@ -25,7 +25,7 @@ class ActionModule(ControllerAction):
             else:
                 inventory.require_hosts(variables)
         if is_first and (arguments["need_inventory"] or arguments["begin"]):
-            inventory.require_whole(self._task.get_variable_manager()._inventory)
+            inventory.require_whole(self.inventory)
         for warning in inventory.ignored(variables, VARIABLES, ROLES):
             self._display.warning(warning)
         level = {"rocm_level": arguments["level"]} if arguments["level"] else {}

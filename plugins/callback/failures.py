@@ -38,9 +38,8 @@ class CallbackModule(CallbackBase):
             (each for each in values.get("results", ()) if isinstance(each, dict) and each.get("failed")), values
         )
         said = " ".join(str(item[key]) for key in ("censored", "msg", "stderr") if item.get(key))
-        Store().put(
-            targets.LAST_FAILURE, host.get_name(), {"task": str(result.task_name), "msg": without_secrets(said)}
-        )
+        error = targets.SetupError(task=str(result.task_name), msg=without_secrets(said))
+        Store().put(targets.LAST_FAILURE, host.get_name(), error)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self.v2_runner_on_failed(result)

@@ -55,6 +55,12 @@ resumed:
   type: list
   elements: str
   returned: success
+under_repair:
+  description: The hosts that the playbook C(repair) holds drained.
+  type: list
+  elements: str
+  returned: success
+  version_added: 0.2.0
 summary:
   description: What was done, and what was left and why.
   type: str
@@ -82,8 +88,11 @@ def main() -> None:
         nodes = slurm.nodes()
         moves = drain.plan(nodes, module.params["hosts"] or {}, share)
         moves = moves if module.check_mode else drain.act(slurm, nodes, moves, share)
+        changed = any(move.kind != "leave" for move in moves)
+        held = drain.under_repair(slurm.nodes() if changed else nodes, module.params["hosts"] or {})
     module.exit_json(
-        changed=any(move.kind != "leave" for move in moves),
+        changed=changed,
+        under_repair=held,
         drained=[move.node for move in moves if move.kind == "drain"],
         resumed=[move.node for move in moves if move.kind == "resume"],
         summary="\n".join(drain.describe(moves, not module.check_mode)) or "No node to drain or resume.",

@@ -23,7 +23,7 @@ LAYERS = {
         "_workloads",
         "_slurm",
     ],
-    CONTROLLER: ["_run", "_images", "_gate", "_diagnose", "_training", "_upgrade", "_settings"],
+    CONTROLLER: ["_run", "_images", "_gate", "_diagnose", "_training", "_upgrade", "_status", "_repair", "_settings"],
 }
 
 

@@ -97,7 +97,7 @@ def test_with_a_stated_count_one_whole_node_is_enough_to_name_it(checked):
 
 
 def test_a_node_with_fewer_ports_fails(checked):
-    assert statuses(report([checked(), checked(), checked("port_gone")]), "fleet.drift") == {"n3": ["fail"]}
+    assert statuses(report([checked(), checked(), checked("port_gone")]), "rdma.ports") == {"n3": ["fail"]}
 
 
 @pytest.mark.parametrize(

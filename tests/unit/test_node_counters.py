@@ -1,7 +1,10 @@
 """Counters count from boot. Only growth, or a first sighting of a grave error, says that a node is sick now."""
 
+import json
+
 import pytest
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._run import history as _history
+from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._run.history import History
 
 from tests.sim import write_node
 from tests.support.nodes import check, complaints, named
@@ -54,13 +57,54 @@ def test_a_counter_that_was_unreadable_has_not_grown(tmp_path):
     assert named(check(write_node(tmp_path / "b", faults="ras_corrected"), history=blind)) == []
 
 
-def test_history_is_kept_by_host_name_and_damage_counts_as_none(tmp_path):
-    history = {"format": 1, "boot_id": "b", "counters": {"x": [1, 2.0, 0]}}
-    _history.save(tmp_path / "h", "../odd/name", history)
-    assert _history.load(tmp_path / "h", "../odd/name") == history
-    (stored,) = (tmp_path / "h").iterdir()
-    stored.write_text('{"format": 1, "counters": {"x": 5}}')
-    assert _history.load(tmp_path / "h", "../odd/name") == {}
+@pytest.mark.parametrize("step_hours", [48, -48])
+def test_an_error_ages_by_uptime_whatever_the_clock_does(tmp_path, step_hours):
+    node = write_node(tmp_path, faults="ras_uncorrectable")
+    history = check(node)["history"]
+    stepped = {**aged(history, step_hours), "booted_at": history["booted_at"] - step_hours * 3600}
+    assert named(check(node, history=stepped)) == [("gpu.ras", "fail")]
+    assert named(check(node, history=aged(stepped, 25))) == [("gpu.ras", "warn")]
+
+
+def test_a_first_sight_of_a_port_is_said_to_be_one(tmp_path):
+    def said(result):
+        return [finding["summary"] for finding in result["findings"] if finding["check"] == "rdma.errors"][-1]
+
+    node = write_node(tmp_path, faults="port_flapping")
+    first = check(node)
+    assert "first sight" in said(first)
+    assert "first sight" not in said(check(node, history=first["history"]))
+
+
+def of_boot(boot_id):
+    return {"format": 1, "boot_id": boot_id, "counters": {"x": [1, 2.0, 0]}}
+
+
+@pytest.mark.parametrize("name", ["node01", "../odd/name", ".."])
+def test_two_clusters_keep_the_counters_of_their_own_host(tmp_path, name):
+    one, other, third = (History(str(tmp_path / "h"), name, source) for source in ("one", "other", "third"))
+    one.save(of_boot("a"))
+    other.save(of_boot("b"))
+    assert (one.likeliest(), other.likeliest(), third.of_boot("a")) == (of_boot("a"), of_boot("b"), of_boot("a"))
+    one.save(of_boot("c"))
+    assert (one.of_boot("a"), len(list(tmp_path.glob("h/hosts/*/*.json")))) == ({}, 2)
+
+
+def test_the_counters_of_the_first_release_are_taken_over(tmp_path):
+    (tmp_path / "node01.json").write_text(json.dumps(of_boot("a")))
+    assert History(str(tmp_path / "new"), "node01", "cluster", former=str(tmp_path)).likeliest() == of_boot("a")
+
+
+@pytest.mark.parametrize("text", ['{"format": 1, "counters": {"x": 5}}', '{"format": 2}'])
+def test_counters_that_cannot_be_read_count_as_none_and_are_not_overwritten(tmp_path, text):
+    history = History(str(tmp_path), "node01", "cluster")
+    history.save(of_boot("a"))
+    (stored,) = tmp_path.glob("hosts/*/*.json")
+    stored.write_text(text)
+    assert history.likeliest() == {}
+    with pytest.raises(InputError, match=r"damaged|newer"):
+        history.save(of_boot("a"))
+    assert stored.read_text() == text
 
 
 def test_throttling_since_the_last_run_shows_though_it_is_little_since_boot(tmp_path):

@@ -107,4 +107,4 @@ def test_an_image_lock_is_read_whole(path):
 
 @each("histories")
 def test_a_history_is_read_whole(path):
-    assert history.load(str(path.parent), path.stem) == json.loads(path.read_text())
+    assert history.History(str(path.parent), path.stem, "cluster").likeliest() == json.loads(path.read_text())

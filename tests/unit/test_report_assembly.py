@@ -131,9 +131,9 @@ def test_two_runs_never_share_a_default_folder(checked, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     made = report([checked(), UNREACHABLE])
     first, second = folder.write(made, None), folder.write(made, None)
-    assert first != second
+    assert first != second == (tmp_path / "reports/latest").resolve()
     assert first.parent == second.parent == tmp_path / "reports"
-    names = ["fit.txt", "junit.xml", "metrics.prom", "report.html", "report.json", "unfit.txt"]
+    names = ["fit.txt", "junit.xml", "limit.txt", "metrics.prom", "report.html", "report.json", "unfit.txt"]
     assert sorted(path.name for path in second.iterdir()) == names
     assert ((first / "fit.txt").read_text(), (first / "unfit.txt").read_text()) == ("n1\n", "n2\n")
     assert json.loads((first / "report.json").read_text()) == made

@@ -12,6 +12,7 @@ from .health import Health
 from .scontrol import Node, Scontrol, SlurmError
 
 PREFIX = "gpuops: "
+REPAIR = "repair"  # in place of a check. No run of the checks clears it, so only the playbook repair resumes the node.
 REASON_CHARACTERS = 240
 OUT_OF_SERVICE = {"drain", "down", "fail"}
 NEEDS_A_PERSON = {"down", "fail", "invalid_reg", "reboot_requested", "reboot_issued"}
@@ -57,11 +58,15 @@ def _slurm_names(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> dict
     return {host: known.get(host) or known.get(host.partition(".")[0]) for host in hosts}
 
 
+def under_repair(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> list[str]:
+    return [host for host, name in _slurm_names(nodes, hosts).items() if name and REPAIR in drained_for(nodes[name])]
+
+
 def plan(nodes: Mapping[str, Node], hosts: Mapping[str, Health], share: float) -> list[Move]:
     most, total = allowance(nodes, share)
     examined = sum(bool(own["faults"] or own["cleared"]) for own in hosts.values())
     counts = Counter(check for own in hosts.values() for check in own["faults"])
-    common = {check for check, count in counts.items() if count > max(most, examined / 2, 1)}
+    common = {check for check, count in counts.items() if count > max(most, examined / 2, 1)} - {REPAIR}
     moves = []
     for host, name in _slurm_names(nodes, hosts).items():
         if name and (move := _move(nodes[name], hosts[host], common)):
@@ -92,7 +97,7 @@ def _move(node: Node, own: Health, common: set[str]) -> Move | None:
         return None
     if unproven := [check for check in earlier if check not in own["cleared"]]:
         return Move("leave", node.name, f"It was drained for {', '.join(unproven)}, which this run did not clear.")
-    if NEEDS_A_PERSON & set(node.states):
+    if NEEDS_A_PERSON & set(node.states) - ({"down"} if REPAIR in earlier else set()):  # as our reboot leaves it
         return Move("leave", node.name, f"It passes, but is {'+'.join(node.states)}. Resume it with scontrol.")
     return Move("resume", node.name, "")
 
@@ -122,7 +127,8 @@ def _make(slurm: Scontrol, seen: Node, move: Move) -> Move:
         if now.reason != seen.reason:
             return Move("leave", move.node, "Its reason was changed meanwhile.")
         # RESUME would also bring back a node that is down, and cancel a reboot.
-        change = ["State=UNDRAIN"] if move.kind == "resume" else ["State=DRAIN", f"Reason={move.text}"]
+        back = "State=RESUME" if "down" in seen.states else "State=UNDRAIN"
+        change = [back] if move.kind == "resume" else ["State=DRAIN", f"Reason={move.text}"]
         slurm.run("update", f"NodeName={move.node}", *change)
     except SlurmError as error:
         said = error.result.stderr + error.result.stdout

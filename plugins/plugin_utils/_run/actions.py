@@ -118,6 +118,11 @@ class ControllerAction(NodeAction):
         except InputError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
 
+    @property
+    def inventory(self) -> Any:
+        """Ansible's InventoryManager."""
+        return self._task.get_variable_manager()._inventory
+
     def require_lockstep(self, what: str) -> None:
         """Refuse a strategy under which a host goes on before the others have done a task."""
         strategy = self._templar.template(self._task.get_play().strategy)

@@ -48,7 +48,7 @@ def site(variables: Mapping[str, Any], hosts: Iterable[str]) -> Command:
 
 def is_running(name: str) -> bool:
     """Whether the user started this playbook of ours and no other."""
-    ours = {(COLLECTION / path).resolve() for path in (f"playbooks/{name}.yml", f"{name}.yml")}
+    ours = {Path(__file__).resolve().parents[3] / path for path in (f"playbooks/{name}.yml", f"{name}.yml")}
     books = list(context.CLIARGS.get("args") or ())
     return len(books) == 1 and (
         books[0].removesuffix(".yml") == f"gpuops.rocm.{name}" or Path(books[0]).resolve() in ours

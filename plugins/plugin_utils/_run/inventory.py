@@ -4,7 +4,7 @@ import codecs
 import contextlib
 import difflib
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from ansible import constants
@@ -13,6 +13,11 @@ from ...module_utils._base.errors import InputError
 
 MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 RESAVE = "starts with a byte order mark, which Ansible cannot read in an INI file. Save it as plain UTF-8."
+
+
+def sources(manager: Any, hosts: Iterable[str]) -> dict[str, str]:
+    """Each host's ``source``, without the cost of gathering all its variables. Ansible's own localhost has none."""
+    return {name: source(manager.hosts[name].vars) for name in hosts if name in manager.hosts}
 
 
 def source(variables: Mapping[str, Any]) -> str:
@@ -38,10 +43,10 @@ def require_hosts(variables: Mapping[str, Any]) -> None:
     groups = variables["groups"]
     if groups.get("gpu_nodes", groups["all"]):
         return
-    for source in variables.get("ansible_inventory_sources", []):
-        with contextlib.suppress(OSError), open(source, "rb") as stream:
+    for path in variables.get("ansible_inventory_sources", []):
+        with contextlib.suppress(OSError), open(path, "rb") as stream:
             if stream.read(3).startswith(MARKS) and not groups["all"]:
-                raise InputError(f"The inventory {source} {RESAVE}")
+                raise InputError(f"The inventory {path} {RESAVE}")
     where = "The group gpu_nodes" if "gpu_nodes" in groups else "The inventory"
     raise InputError(f"{where} has no hosts. Check the path after -i; inventories/ has examples.")
 
@@ -49,14 +54,12 @@ def require_hosts(variables: Mapping[str, Any]) -> None:
 def require_whole(manager: Any) -> None:
     """At a bad line Ansible warns, and goes on with the hosts above it. ``manager`` is its InventoryManager."""
     whole = set(manager._inventory.processed_sources)
-    given = [
-        source for source in manager._sources if not os.path.isdir(source) and source not in constants.DEFAULT_HOST_LIST
-    ]
+    given = [path for path in manager._sources if not os.path.isdir(path) and path not in constants.DEFAULT_HOST_LIST]
     begun = [host.vars.get("inventory_file") for host in manager.hosts.values()]
-    for source in dict.fromkeys([*given, *begun]):
-        if source and source not in whole and os.path.abspath(source) not in whole:
+    for path in dict.fromkeys([*given, *begun]):
+        if path and path not in whole and os.path.abspath(path) not in whole:
             raise InputError(
-                f"Ansible could not read all of the inventory {source}, so hosts may be missing. "
+                f"Ansible could not read all of the inventory {path}, so hosts may be missing. "
                 "Its warning above names the line. Correct that, and run again."
             )
 

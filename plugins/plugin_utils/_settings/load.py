@@ -59,6 +59,12 @@ def load(roles: Iterable[str], variables: Mapping[str, Any], render: Callable[[A
     return _without_secrets(settings)
 
 
+def of_playbook(name: str, variables: Mapping[str, Any], render: Callable[[Any], Any]) -> dict[str, Any]:
+    """The variables of one playbook, defaults filled in."""
+    spec = {key: option for key, option in table()["playbooks"].items() if key.startswith(f"{name}_")}
+    return _typed(spec, variables, render)
+
+
 def _with_needs(roles: Iterable[str]) -> list[str]:
     """Each role after those whose settings its rule reads."""
     return list(dict.fromkeys(each for role in roles for each in (*_with_needs(table(role).get("needs", ())), role)))

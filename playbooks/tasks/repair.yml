@@ -1,0 +1,116 @@
+---
+- name: Repair
+  vars:
+    __repair: "{{ __repair_preflight.settings }}"
+    __repair_own: "{{ __repair_begun.mend[inventory_hostname] }}"
+  module_defaults:
+    gpuops.rocm.repair_step:
+      folder: "{{ __repair_plan.directory }}"
+  block:
+    - name: Drain the nodes
+      gpuops.rocm.repair_step:
+        step: drain
+      delegate_to: "{{ __repair.slurm_gpu_drain_host or 'localhost' }}"
+      become: "{{ true if __repair.slurm_gpu_drain_host else false }}"
+      any_errors_fatal: true
+      run_once: true # noqa: run-once[task]
+      register: __repair_drained
+
+    - name: Wait, and keep the evidence
+      ignore_unreachable: true
+      ignore_errors: true # noqa: ignore-errors
+      block:
+        - name: Wait for their jobs to end
+          gpuops.rocm.wait_for_jobs:
+            timeout: "{{ __repair_limits.job_wait }}"
+          become: true
+          timeout: "{{ __repair_limits.job_wait + 300 }}"
+          when: inventory_hostname in __repair_drained.wait
+          register: __repair_jobs
+
+        - name: Save a bundle
+          ansible.builtin.include_tasks: bundle.yml
+          vars:
+            __support_bundle: "{{ __repair }}"
+            __support_bundle_dir: "{{ __repair_plan.directory }}"
+          when: inventory_hostname in __repair_drained.bundle and __repair_jobs.idle | default(true)
+
+    - name: Count the attempts
+      gpuops.rocm.repair_step:
+        step: begin
+      any_errors_fatal: true
+      run_once: true # noqa: run-once[task]
+      register: __repair_begun
+
+    - name: Mend
+      when: inventory_hostname in __repair_begun.mend
+      ignore_unreachable: true
+      block:
+        - name: Take the variables that the findings give
+          ansible.builtin.set_fact:
+            "{{ item.key }}": "{{ item.value }}" # noqa: var-naming[no-jinja]
+          loop: "{{ __repair_own.variables | dict2items }}"
+
+        - name: Run the roles
+          ansible.builtin.include_role:
+            name: gpuops.rocm.{{ __repair_role }}
+            tasks_from: "{{ 'install.yml' if __repair_role == 'rccl_tests' else 'main.yml' }}"
+          loop: "{{ __repair_own.roles }}"
+          loop_control:
+            loop_var: __repair_role
+
+        - name: Note the reason to reboot
+          gpuops.rocm.reboot_step:
+            role: repair
+            reasons: "{{ [__repair_own.why] if __repair_own.reboot else [] }}"
+
+        - name: Reboot, if that is due and allowed
+          ansible.builtin.include_role:
+            name: gpuops.rocm.reboot
+      rescue:
+        - name: Keep the error for the summary
+          gpuops.rocm.host_choice:
+            step: failed
+            task: "{{ ansible_failed_task.name }}"
+            msg: "{{ ansible_failed_result.msg | default('no message') }}"
+
+    - name: Prove them
+      ansible.builtin.include_role:
+        name: gpuops.rocm.validate
+      vars:
+        __validate_level: standard
+      when: inventory_hostname in __repair_begun.prove
+
+    - name: Judge the attempts
+      gpuops.rocm.repair_step:
+        step: judge
+      any_errors_fatal: true
+      run_once: true # noqa: run-once[task]
+
+    - name: Resume the mended nodes
+      gpuops.rocm.repair_step:
+        step: resume
+      delegate_to: "{{ __repair.slurm_gpu_drain_host or 'localhost' }}"
+      become: "{{ true if __repair.slurm_gpu_drain_host else false }}"
+      any_errors_fatal: true
+      run_once: true # noqa: run-once[task]
+
+    - name: Write the tickets
+      gpuops.rocm.repair_step:
+        step: end
+      any_errors_fatal: true
+      run_once: true # noqa: run-once[task]
+      register: repair_report
+
+- name: Fail the nodes that are not mended, and end with the summary
+  when: repair_report is defined
+  block:
+    - name: Fail the nodes that are not mended
+      ansible.builtin.fail:
+        msg: The node is not mended. See the summary below.
+      when: inventory_hostname in repair_report.unfit
+  always:
+    - name: Summary
+      gpuops.rocm.show:
+        text: "{{ repair_report.summary }}"
+      run_once: true # noqa: run-once[task]

@@ -1,0 +1,101 @@
+"""The tables that the text and the page share."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ...module_utils._base.hostlist import fold_hosts
+from ...module_utils._base.words import several
+from .._gate.report.summary import LABELS
+from .trends import CORRECTED, WORDS
+from .view import OFFENDER_DAYS
+
+Status = Mapping[str, Any]
+
+
+class Section(NamedTuple):
+    title: str
+    columns: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+
+def short(stamp: str) -> str:
+    return stamp[:16].replace("T", " ")
+
+
+def headline(status: Status) -> str:
+    if not status["nodes"]:
+        return "The ledger has no record of these nodes yet"
+    states, seen = Counter(node["state"] for node in status["nodes"]), sorted(node["seen"] for node in status["nodes"])
+    busy = f", {states['busy']} of them in use" if states["busy"] else ""
+    span = " to ".join(dict.fromkeys([short(seen[0]), short(seen[-1])]))
+    return f"{len(seen) - states['unfit']} of {len(seen)} nodes were fit when last seen{busy} ({span} UTC)"
+
+
+def notes(status: Status) -> Iterator[str]:
+    for label, words in LABELS.items():
+        if hosts := [node["name"] for node in status["nodes"] if label in node["labels"]]:
+            yield f"{words}: {fold_hosts(hosts)}"
+    if status["unseen"]:
+        yield f"Never validated from this inventory: {fold_hosts(status['unseen'])}"
+    if status["changes_left_out"]:
+        yield f"{several(status['changes_left_out'], 'older change')} left out. Use -l, or a later status_since."
+    yield from status["problems"]
+
+
+def _unfit(node: Mapping[str, Any]) -> tuple[str, ...]:
+    first, *others = [finding for finding in node["findings"] if finding["makes_unfit"]] or [None]
+    why = f"{first['check']}: {first['summary']}" if first else "Its record was cleared. Validate it again."
+    more = f" And {several(len(others), 'more finding')}." if others else ""
+    repair = {
+        "ticket": f" Ticket: {node['ticket']}",
+        "waiting": " Its repair is open.",
+        "acting": " It is being repaired.",
+    }
+    return node["name"], short(node["since"]), why + more + repair.get(node["repair"], "")
+
+
+def _changes(status: Status) -> list[tuple[str, ...]]:
+    """What happened to many nodes on one day is one row."""
+    alike: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
+    for change in status["changes"]:
+        alike.setdefault((change["at"][:10], change["text"]), []).append(change)
+    return [
+        (short(group[0]["at"]), fold_hosts(dict.fromkeys(each["host"] for each in group)), text)
+        for (_day, text), group in alike.items()
+    ]
+
+
+def _trend(name: str, trend: Mapping[str, Any]) -> tuple[str, ...]:
+    share = "" if trend["figure"] == CORRECTED else f" {trend['unit']} ({trend['last'] / trend['first'] - 1:+.0%})"
+    gpu = f"{trend['gpu']} ({trend['serial']})" if trend["serial"] else trend["gpu"]
+    return name, gpu, f"{WORDS[trend['figure']]} went from {trend['first']:g} to {trend['last']:g}{share}"
+
+
+def sections(status: Status) -> list[Section]:
+    nodes = status["nodes"]
+    offenders = sorted(
+        (n for n in nodes if n["repeat_offender"]), key=lambda n: (-n["faulty_boots"], -n["times_unfit"])
+    )
+    return [
+        Section("Unfit", ("Node", "Since", "Why"), [_unfit(node) for node in nodes if node["state"] == "unfit"]),
+        Section(
+            f"Repeat offenders of the last {OFFENDER_DAYS} days",
+            ("Node", "Boots with a fault", "Times unfit", "Last fault"),
+            [
+                (
+                    n["name"],
+                    str(n["faulty_boots"]),
+                    str(n["times_unfit"]),
+                    n["faults"][-1]["summary"] if n["faults"] else "",
+                )
+                for n in offenders
+            ],
+        ),
+        Section(
+            "GPUs that are getting worse",
+            ("Node", "GPU", "Trend"),
+            [_trend(node["name"], trend) for node in nodes for trend in node["trends"] if trend["worsening"]],
+        ),
+        Section(f"Changes since {short(status['since'])} UTC", ("When", "Nodes", "What"), _changes(status)),
+    ]

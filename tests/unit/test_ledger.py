@@ -1,0 +1,263 @@
+"""What the gate remembers of a machine, and how it judges by that."""
+
+import os
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._node import metrics
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.ledger import jobs
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.report import html, summary
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._run.history import History
+
+from tests.support import fleet
+from tests.support.ledger import DAY, LAST, UNREACHED, Gate, loaded, node
+
+WIPED, OFFENDER = [("host.history", "warn")], [("host.history", "fail")]
+RAS = "ras_uncorrectable"
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path / "ledger")
+
+
+def text(report):
+    return " ".join(summary.render(report, "", "").split())
+
+
+def without_last_port(stages):
+    stages["node"]["facts"]["rdma_ports"].pop()
+    return stages
+
+
+def serials(stages, changes):
+    for gpu in stages["node"]["facts"]["gpus"]:
+        gpu["serial"] = changes(gpu)
+    return stages
+
+
+def with_gpu(stages, serial):
+    return serials(stages, lambda gpu: serial if gpu["bdf"] == LAST else gpu["serial"])
+
+
+def test_a_sound_node_stays_quiet_and_its_first_sight_is_said_once(gate):
+    first = gate.run(n1=node("a"))
+    assert "First sight, so there is no past to compare with: n1" in text(first)
+    assert "no past to compare" in html.render(first)
+    again = gate.run(n1=node("a"))
+    assert (first["verdict"], again["verdict"], "First sight" in text(again)) == ("pass", "pass", False)
+
+
+@pytest.mark.parametrize("fault", [RAS, "aer_fatal", "memory_uncorrectable", "log_ring_reset_failed", "gpu_missing"])
+def test_a_fault_outlasts_a_reboot_for_a_week_and_counts_once(gate, fault):
+    for _run in range(3):
+        assert "host.history" not in dict(gate.complaints(n1=node("a", fault)))
+    assert gate.complaints(n1=node("a", boot=2), after=2 * DAY)[-1:] == WIPED
+    assert "that a reboot has wiped" in text(gate.run(n1=node("a", boot=2), after=4 * DAY))
+    assert gate.complaints(n1=node("a", boot=2), after=2 * DAY) == []
+    assert len({each["boot"] for each in gate.machine("n1")["faults"]}) == 1
+
+
+@pytest.mark.parametrize("fault", ["link_x8", "driver_unloaded", "key_rejected", "gpu_busy", "overheated"])
+def test_a_state_or_a_fault_of_the_set_up_is_no_record(gate, fault):
+    gate.run(n1=node("a", fault))
+    gate.run(n1=node("a", fault, boot=2))
+    assert gate.complaints(n1=node("a", boot=2), after=2 * DAY) == []
+
+
+@pytest.mark.parametrize(
+    ("gap_days", "variables", "expected"),
+    [
+        (3, {}, OFFENDER),
+        (8, {}, WIPED),
+        (8, {"validate_history_days": 30}, OFFENDER),
+        (3, {"validate_history_boots": 3}, WIPED),
+        (3, {"validate_skip": "gpu.ras"}, []),
+        (3, {"validate_waivers": [{"check": "gpu.ras", "reason": "known", "until": "2030-01-01"}]}, []),
+    ],
+)
+def test_faults_in_two_boots_fail(gate, gap_days, variables, expected):
+    gate.run(n1=node("a", RAS))
+    gate.run(n1=node("a", RAS, boot=2), after=gap_days * DAY)
+    assert gate.complaints(n1=node("a", boot=3), variables=variables) == expected
+
+
+def test_a_cleared_record_counts_no_more_and_keeps_its_reason(gate):
+    for boot in (1, 2):
+        gate.run(n1=node("a", RAS, boot=boot))
+    assert gate.complaints(n1=node("a", boot=3)) == OFFENDER
+    assert gate.amend("n1", "clear") == "Cleared 2 faults and its earlier findings: A test."
+    assert gate.complaints(n1=node("a", boot=3)) == []
+    assert [fault["closed"] for fault in gate.machine("n1")["faults"]] == ["Cleared: A test."] * 2
+    with pytest.raises(InputError, match="no record of n2"):
+        gate.amend("n2", "clear")
+
+
+def test_a_quick_run_does_not_make_a_node_fit_that_a_load_has_failed(gate):
+    gate.run(n1=loaded(node("a"), wrong=True))
+    assert gate.complaints(n1=node("a"), after=30 * DAY) == OFFENDER
+    assert gate.complaints(n1=loaded(node("a"))) == []
+    gate.run(n1=loaded(node("a"), wrong=True))
+    assert gate.complaints(n1=loaded(node("a"))) == WIPED
+
+
+def test_a_fault_that_only_a_job_saw_counts(gate):
+    gate.now = 10**9
+    gate.run(n1=node("a"))
+    for _call in range(2):
+        jobs.record_fault(gate.settings(), "n1", "It died under a job.", at=gate.now)
+    assert "It died under a job." in text(gate.run(n1=node("a")))
+    assert len(gate.machine("n1")["faults"]) == 1
+
+
+def test_a_reboot_that_nobody_asked_for_warns_for_a_day(gate):
+    gate.run(n1=node("a"))
+    assert "nobody had asked for that" in text(gate.run(n1=node("a", boot=2)))
+    assert gate.complaints(n1=node("a", boot=2)) == WIPED
+    assert gate.complaints(n1=node("a", boot=2), after=DAY) == []
+    gate.run(n1=node("a", boot=3))
+    assert "its last reboot" in gate.amend("n1", "accept")
+    assert gate.complaints(n1=node("a", boot=3)) == []
+
+
+def test_a_request_excuses_one_reboot(gate):
+    gate.run(n1=node("a"))
+    History(gate.folder, "n1", "cluster").note_reboot()
+    for path in gate_files(gate, "reboot-"):
+        os.utime(path, (gate.now, gate.now))
+    assert gate.complaints(n1=node("a", boot=2)) == []
+    assert gate.complaints(n1=node("a", boot=3)) == WIPED
+
+
+def gate_files(gate, start):
+    return [
+        f"{top}/{name}" for top, _folders, names in os.walk(gate.folder) for name in names if name.startswith(start)
+    ]
+
+
+def test_a_workstation_may_reboot(gate):
+    gate.run(n1=node("a", profile="radeon"))
+    assert "host.history" not in dict(gate.complaints(n1=node("a", profile="radeon", boot=2)))
+
+
+@pytest.mark.parametrize(
+    ("sick", "check_id"),
+    [(lambda: node("a", "gpu_off_bus"), "gpu.count"), (lambda: without_last_port(node("a")), "rdma.ports")],
+)
+@pytest.mark.parametrize("witness", ["its past", "its peers"])
+def test_a_loss_fails_under_a_limit_until_it_is_repaired_or_accepted(gate, sick, check_id, witness):
+    gate.run(**{"n1": node("a")} if witness == "its past" else {"n2": node("b"), "n3": node("c")})
+    for _run in range(2):
+        assert [check for check, status in gate.complaints(n1=sick()) if status == "fail"] == [check_id]
+    assert "Accepted" in gate.amend("n1", "accept")
+    assert gate.run(n1=sick())["hosts"]["n1"]["fit"]
+    assert gate.run(n1=node("a"))["hosts"]["n1"]["fit"]
+    assert (check_id, "fail") in gate.complaints(n1=sick()), "it is lost a second time"
+
+
+def test_renamed_ports_fewer_chosen_ports_and_a_stated_count_are_no_loss(gate):
+    gate.run(n1=node("a"))
+    renamed = node("a")
+    for port in renamed["node"]["facts"]["rdma_ports"]:
+        port["device"] = f"roce_{port['device']}"
+    assert gate.complaints(n1=renamed) == []
+    renamed["node"]["facts"]["rdma_ports"][0]["fabric"] = False
+    assert gate.complaints(n1=renamed) == []
+    assert gate.run(n1=node("a", "gpu_off_bus"), variables={"rocm_expect": {"gpus": 7}})["hosts"]["n1"]["fit"]
+
+
+def test_under_a_limit_a_node_is_compared_with_its_peers_for_two_weeks(gate):
+    gate.run(n1=loaded(node("a")), n2=loaded(node("b")), n3=loaded(node("c")))
+    assert ("fleet.outlier", "fail") in gate.complaints(n1=loaded(node("a"), tflops=700))
+    assert ("compute.exact", "fail") in gate.complaints(n3=loaded(node("c"), digest="bad"))
+    assert ("fleet.drift", "warn") in gate.complaints(n2=node("b", "other_bios"))
+    assert gate.complaints(n2=node("b", "other_bios"), after=15 * DAY) == []
+
+
+def test_a_slow_decline_is_measured_from_the_first_runs(gate):
+    found = [gate.complaints(n1=loaded(node("a"), tflops=1500 - 25 * run), after=DAY) for run in range(10)]
+    assert [("fleet.regression", "warn") in each for each in found] == [False] * 8 + [True] * 2
+    gate.amend("n1", "accept")
+    assert "fleet.regression" not in dict(gate.complaints(n1=loaded(node("a"), tflops=1200)))
+
+
+@pytest.mark.parametrize("ids", [{}, {"system_id": "one image"}, {"system_id": None}])
+def test_two_clusters_with_the_same_names_keep_their_own_records(gate, ids):
+    gate.run(n1=node("a", RAS, **ids))
+    assert gate.complaints(n1=node("b", **ids), inventory="other") == []
+    assert gate.complaints(n1=node("a", boot=2, **ids)) == WIPED
+    assert gate.complaints(n1=node("b", **ids), inventory="other") == []
+
+
+def test_machines_with_no_serials_are_told_apart_by_their_ids(gate):
+    def virtual(machine, *faults, **host):
+        return serials(node(machine, *faults, **host), lambda _gpu: "0000000000")
+
+    gate.run(n1=virtual("a", RAS, board_id="1"))
+    assert gate.complaints(n1=virtual("a", boot=2), inventory="a job's") == WIPED
+    assert gate.complaints(n1=virtual("a", boot=3, board_id="2")) == []
+
+
+def test_a_record_follows_its_machine_through_an_installation_and_a_new_name(gate):
+    gate.run(n1=node("a", RAS))
+    assert gate.complaints(n1=node("a", boot=2, system_id="new")) == WIPED
+    assert gate.complaints(gpu7=node("a", boot=2, system_id="new"), inventory="other") == WIPED
+    assert gate.changes("gpu7", "other")[-1] == "It was called n1 before."
+
+
+def test_a_replaced_node_starts_afresh_and_the_old_one_is_known_if_it_returns(gate):
+    gate.run(n1=node("a", RAS))
+    assert gate.complaints(n1=node("b")) == []
+    assert "Another machine had this name" in gate.changes("n1")[0]
+    assert gate.complaints(n1=node("a", boot=2)) == WIPED
+
+
+@pytest.mark.parametrize("order", ["together", "old home first", "new home first"])
+def test_a_gpus_faults_go_with_it(gate, order):
+    gate.run(n1=node("a", RAS), n2=node("b"))
+    hosts = {"n1": with_gpu(node("a", boot=2), "spare-1"), "n2": with_gpu(node("b"), "a-f5-37")}
+    for name in {"together": [], "old home first": ["n1"], "new home first": ["n2"]}[order]:
+        gate.run(**{name: hosts[name]})
+    assert fleet.statuses(gate.run(**hosts), "host.history") == {"n2": ["warn"]}
+    assert "The GPU a-f5-37 at 0000:f5:00.0 was moved here from n1." in gate.changes("n2")
+
+
+def test_a_run_that_ends_late_keeps_its_fault_and_undoes_no_reboot(gate):
+    gate.run(n1=node("a", boot=2))
+    gate.run(n1=node("a", RAS), after=-600)
+    assert gate.complaints(n1=node("a", boot=2)) == WIPED
+    assert not any("rebooted" in change for change in gate.changes("n1"))
+
+
+def test_the_summary_marks_what_is_new_and_names_what_was_skipped(gate):
+    gate.run(n1=node("a", "link_x8"), n2=node("b"))
+    report = gate.run(n1=node("a", "link_x8"), n2=node("b", "link_x8", RAS), variables={"validate_skip": "rdma.*"})
+    assert "NEW on n2: 0000:f5:00.0 runs at x8" in text(report)
+    assert "NEW: 0000:f5:00.0 has 2 uncorrectable" in text(report)
+    assert "Skipped on request (rdma.*): n[1-2]" in text(report)
+    assert fleet.blamed(report, "pcie.link")["n1"][0]["since"] == "2027-01-01T01:00:00Z"
+    assert "NEW" not in text(gate.run(n1=node("a", "link_x8"), n2=node("b", "link_x8", RAS)))
+
+
+def test_a_node_is_unfit_since_its_first_failure_though_it_was_not_reached_between(gate):
+    gate.run(n1=node("a", "link_x8"))
+    began = gate.now
+    gate.run(n1=UNREACHED)
+    assert "NEW" not in text(gate.run(n1=node("a", "link_x8")))
+    assert (gate.machine("n1")["state"], gate.machine("n1")["since"]) == ("unfit", began)
+
+
+def test_busy_is_not_sick(gate):
+    report = gate.run(n1=node("a", "gpu_busy"), n2=node("b", "gpu_busy", RAS), n3=UNREACHED, n4=node("d"))
+    lines = [line for line in metrics.render(report).splitlines() if line.startswith("gpuops_rocm_host_sick")]
+    assert [line[-1] for line in lines] == ["0", "1", "1", "0"]
+    assert [gate.machine(name)["state"] for name in report["hosts"]] == ["busy", "unfit", "unfit", "fit"]
+
+
+def test_a_dead_port_takes_one_waiver_which_leaves_other_drift_alone(gate):
+    waiver = {"check": "rdma.ports", "hosts": "n1", "reason": "cable on order", "until": "2030-01-01"}
+    variables = {"validate_waivers": [waiver], "validate_strict": True}
+    gate.run(n1=node("a"), n2=node("b"), n3=node("c"))
+    assert gate.complaints(n1=node("a", "port_down"), variables=variables) == [("rdma.ports", "warn")]
+    assert len(fleet.blamed(gate.run(n1=node("a", "port_down")), "rdma.ports")["n1"]) == 1
+    assert not gate.run(n1=node("a", "port_down", "driver_inbox"), variables=variables)["hosts"]["n1"]["fit"]

@@ -1,0 +1,172 @@
+"""The repair loop's decisions. tests/integration/test_repair.py carries them out."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain
+from ansible_collections.gpuops.rocm.plugins.module_utils._slurm.scontrol import Node
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.ledger import disk
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._repair import plan, summary
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._repair.loop import Loop
+
+from tests.support.ledger import DAY, UNREACHED, Gate, loaded, node
+
+LIMITS = {
+    "repair_attempts": 2,
+    "repair_job_wait": 0,
+    "reboot_timeout": 1800,
+    "rocm_allow_reboot": True,
+    "slurm_gpu_drain": False,
+}
+HANG, UNLOADED = "log_timeout", "blacklisted"
+
+
+class Repair(Gate):
+    def do(self, step, *arguments):
+        settings = {**self.settings(), **LIMITS, **self.limits}
+        loop = Loop(dict.fromkeys(self.names["cluster"], settings), self.now)
+        return disk.update(self.folder, self.now, lambda ledger: getattr(loop, step)(ledger, *arguments))
+
+    def plan(self, share=1, limits=None, **hosts):
+        self.limits, self.hosts = limits or {}, self.run(**hosts)["hosts"]
+        self.steps = self.do("plan", self.hosts, dict.fromkeys(self.names["cluster"], "cluster"), share)
+        return {name: (step["kind"], plan.work(step)) for name, step in self.steps.items()}
+
+    def finish(self, snags=None, **proof):
+        self.do("begin", self.steps, dict.fromkeys(self.steps, "/bundles/n1.tar.gz"))
+        hosts = self.run(**proof)["hosts"] if proof else {}
+        outcomes = self.do("judge", self.steps, hosts, snags or {})
+        self.tickets = self.do("end", outcomes, {**self.hosts, **hosts}, self.folder)
+        return {name: outcome["kind"] for name, outcome in outcomes.items()}
+
+
+@pytest.fixture
+def repair(tmp_path):
+    return Repair(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected"),
+    [
+        ([], None),
+        (["gpu_busy"], None),
+        (["powersave"], None),
+        ([UNLOADED], ("mend", "run the role amdgpu_driver")),
+        ([HANG, "gpu_busy"], ("mend", "reboot")),
+        ([HANG, "ras_uncorrectable"], ("ticket", "")),
+        (["link_x8"], ("ticket", "")),
+        (["visibility_out_of_range"], ("leave", "")),
+    ],
+)
+def test_the_plan_follows_the_findings_actions(repair, faults, expected):
+    assert repair.plan(n1=node("a", *faults)).get("n1") == expected
+
+
+def test_it_leaves_a_node_that_it_may_not_reboot_cannot_drain_or_cannot_reach(repair):
+    under_slurm = node("b", UNLOADED, memlock={"slurmd": -1})
+    planned = repair.plan(limits={"rocm_allow_reboot": False}, n1=node("a", HANG), n2=under_slurm, n3=UNREACHED)
+    assert set(planned.values()) == {("leave", "")}
+    said = summary.of_plan(repair.steps, with_slurm=False)
+    assert all(words in said for words in ("rocm_allow_reboot=true", "slurm_gpu_drain=true", "not reached"))
+    assert repair.machine("n1")["repair"] == {}
+
+
+def test_a_node_cannot_choose_what_the_controller_runs():
+    given = {"ansible_ssh_executable": "x", "rocm_sdk_version": "{{ 7 }}", "amdgpu_driver_version": "7"}
+    finding = {"check": "rocm.version", "summary": "", "action": "role", "role": "rocm_sdk", "role_variables": given}
+    assert plan.work(plan.remedy([finding])) == "run the role rocm_sdk"
+    assert plan.work(plan.remedy([{**finding, "role_variables": {"rocm_sdk_version": "7.2.0"}}])).endswith("=7.2.0")
+    assert plan.remedy([{**finding, "role": "../x"}]) is None
+
+
+def test_a_mended_node_needs_nothing_more(repair):
+    repair.plan(n1=node("a", HANG))
+    assert repair.finish(n1=loaded(node("a", boot=2))) == {"n1": "mended"}
+    assert repair.plan(n1=node("a", boot=2)) == {}
+
+
+def test_a_fault_that_comes_back_gets_one_ticket_and_no_second_reboot(repair):
+    repair.plan(n1=node("a", HANG))
+    assert repair.finish(n1=loaded(node("a", HANG, boot=2))) == {"n1": "ticket"}
+    text = Path(repair.tickets["n1"]).read_text()
+    for words in (
+        "Subject: n1 (MI355X)",
+        "GPU: 0000:f5:00.0, MI355X, serial a-f5-37",
+        "Unfit since: 2027-01-01 01:00 UTC",
+        "ring gfx_0.0.0 timeout",
+        "2027-01-01 01:00 UTC: reboot. It is still unfit.",
+        "Support bundle, to attach: /bundles/n1.tar.gz",
+        "Note: Simulated",
+    ):
+        assert words in text
+    assert repair.plan(n1=node("a", HANG, boot=2)) == {"n1": ("leave", "")}
+    repair.amend("n1", "clear")
+    assert repair.plan(n1=node("a", boot=3)) == {"n1": ("prove", "")}
+
+
+def test_attempts_are_limited_within_the_window(repair):
+    for _attempt in range(2):
+        assert repair.plan(n1=node("a", UNLOADED))["n1"][0] == "mend"
+        assert repair.finish(snags={"n1": "apt failed"}, n1=node("a", UNLOADED)) == {"n1": "open"}
+    assert repair.plan(n1=node("a", UNLOADED))["n1"][0] == "ticket"
+    assert repair.plan(n1=node("a", UNLOADED), after=8 * DAY)["n1"][0] == "mend"
+
+
+def test_a_proof_that_could_not_run_is_no_ticket_and_is_tried_again(repair):
+    repair.plan(n1=node("a", UNLOADED))
+    assert repair.finish(n1={**node("a"), "kernels": {"failed": True, "msg": "no ROCm"}}) == {"n1": "open"}
+    assert repair.plan(n1=node("a")) == {"n1": ("prove", "")}
+
+
+def test_a_node_that_does_not_come_back_gets_a_ticket(repair):
+    repair.plan(n1=node("a", HANG))
+    assert repair.finish(snags={"n1": "no answer"}, n1=UNREACHED) == {"n1": "ticket"}
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [
+        (lambda: node("a", HANG), ("mend", "reboot")),
+        (lambda: node("a", boot=2), ("prove", "")),
+        (lambda: node("a", HANG, boot=2), ("prove", "")),
+        (lambda: UNREACHED, ("ticket", "")),
+    ],
+)
+def test_after_a_kill_it_goes_on_with_the_same_attempt_and_reboots_no_second_time(repair, then, expected):
+    repair.plan(n1=node("a", HANG))
+    repair.do("begin", repair.steps, {})
+    assert repair.plan(n1=then()) == {"n1": expected}
+    repair.do("begin", repair.steps, {})
+    assert len(repair.machine("n1")["repair"]["attempts"]) == 1
+
+
+def test_a_node_that_a_live_run_has_is_left_to_it(repair, monkeypatch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "getppid", lambda: other.pid)
+            repair.plan(n1=node("a", HANG), after=1)
+        assert repair.plan(n1=node("a", HANG), after=1) == {"n1": ("leave", "")}
+    assert repair.plan(n1=node("a", HANG), after=1) == {"n1": ("mend", "reboot")}
+
+
+def test_the_share_counts_repairs_that_are_open_outside_the_limit(repair):
+    hosts = {f"n{number}": node(str(number), HANG) for number in range(1, 5)}
+    assert [kind for kind, _work in repair.plan(share=0.5, **hosts).values()] == ["mend", "mend", "leave", "leave"]
+    assert repair.plan(share=0.5, n4=hosts["n4"]) == {"n4": ("leave", "")}
+    assert "repair_share allows 2 of 4 nodes" in repair.steps["n4"]["why"]
+
+
+@pytest.mark.parametrize(
+    ("states", "cleared", "kind"),
+    [
+        (["idle", "drain"], ["kernel.log"], "leave"),
+        (["idle", "drain"], ["kernel.log", "repair"], "resume"),
+        (["down", "drain"], ["kernel.log", "repair"], "resume"),
+        (["idle", "drain", "invalid_reg"], ["kernel.log", "repair"], "leave"),
+    ],
+)
+def test_only_repair_resumes_what_it_holds(states, cleared, kind):
+    nodes = {"n1": Node("n1", "n1", "n1", states, "gpuops: repair,kernel.log: A hang.", [], [], {"": 8})}
+    assert [move.kind for move in drain.plan(nodes, {"n1": {"faults": {}, "cleared": cleared}}, 1)] == [kind]

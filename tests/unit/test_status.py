@@ -1,0 +1,81 @@
+"""status: the ledger as text, JSON and a page."""
+
+import json
+
+import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output, since, view
+
+from tests.support.ledger import DAY, LAST, START, week
+
+HOSTS = dict.fromkeys(["n1", "n2", "n3", "n4", "n5"], "cluster")
+
+
+@pytest.fixture(scope="module")
+def gate(tmp_path_factory):
+    return week(tmp_path_factory.mktemp("ledger"))
+
+
+def test_it_says_what_is_unfit_since_when_who_keeps_failing_and_what_changed(gate):
+    text = " ".join(output.text(view.build(gate.folder, HOSTS, START + 3 * DAY, gate.now)).split())
+    assert text.startswith("2 of 4 nodes were fit when last seen (2027-01-08 00:00 UTC) Simulated")
+    assert "Never validated from this inventory: n5" in text
+    assert "n2 2027-01-06 00:00 pcie.link: 0000:f5:00.0 runs at x8" in text
+    assert "Last fault n3 2 2 0000:f5:00.0 has 2 uncorrectable errors" in text
+    assert f"n1 {LAST} (a-f5-37) BF16 products went from 1500 to 1380 TFLOP/s (-8%)" in text
+    assert "2027-01-05 00:00 n[1-4] The kernel went from 6.8.0-60 to 6.8.0-62." in text
+    assert "first time" not in text, "that was before"
+
+
+def test_a_limit_or_another_inventory_shows_only_its_own_and_no_inventory_shows_all(gate):
+    def names(hosts):
+        status = view.build(gate.folder, hosts, 0, gate.now)
+        return [node["name"] for node in status["nodes"]], {change["host"] for change in status["changes"]}
+
+    assert names({"n1": "cluster"}) == (["n1"], {"n1"})
+    assert names({"n1": "other"}) == ([], set())
+    assert names({})[0] == ["n2", "n3", "n1", "n4"]
+
+
+def test_the_files_have_each_gpus_trend(gate, tmp_path):
+    output.write(view.build(gate.folder, HOSTS, 0, gate.now), str(tmp_path))
+    (node,) = (node for node in json.loads((tmp_path / "status.json").read_text())["nodes"] if node["name"] == "n1")
+    speeds = {
+        trend["gpu"]: list(trend["points"].values()) for trend in node["trends"] if trend["figure"] == "bf16_tflops"
+    }
+    assert (len(speeds), speeds[LAST]) == (8, list(range(1500, 1379, -20)))
+    assert (tmp_path / "status.html").read_text().count('class="curve') == 4 * 8 * 2
+
+
+def test_a_damaged_day_is_named_and_the_rest_is_shown(tmp_path):
+    gate = week(tmp_path)
+    min(tmp_path.glob("ledger/days/*")).write_bytes(b"x")
+    status = view.build(gate.folder, HOSTS, 0, gate.now)
+    assert "is damaged" in output.text(status)
+    assert {len(trend["points"]) for node in status["nodes"] for trend in node["trends"]} == {6}
+
+
+def test_an_empty_ledger_is_no_good_news(tmp_path):
+    _folder, text = output.write(view.build(str(tmp_path), HOSTS, 0, START), str(tmp_path))
+    assert text.startswith("The ledger has no record of these nodes yet")
+
+
+@pytest.mark.parametrize(
+    ("given", "ago"),
+    [
+        ("7d", 7 * DAY),
+        (" 12 Hours", DAY / 2),
+        ("2026-12-31", DAY),
+        ("2026-12-31 12:00 UTC", DAY / 2),
+        ("2026-12-31T00:00:00Z", DAY),
+    ],
+)
+def test_since_is_read_as_people_type_it(given, ago):
+    assert since.read(given, START) == START - ago
+
+
+def test_since_may_be_a_report_and_nothing_else(tmp_path):
+    (tmp_path / "report.json").write_text('{"format": 1, "started": "2027-01-01T00:00:00Z", "duration_s": 30}')
+    assert since.read(str(tmp_path), 0) == START + 30
+    with pytest.raises(InputError, match="status_since is 'last week'"):
+        since.read("last week", START)
