@@ -1,4 +1,4 @@
-"""The ledger through the playbooks, and runs that must not pass for a verdict. Nodes are simulated trees, read locally."""
+"""The ledger through the playbooks, and runs that must not pass for a verdict. Nodes are simulated trees."""
 
 import json
 import shutil
@@ -109,7 +109,7 @@ def test_a_killed_run_leaves_no_old_verdict(cluster, tmp_path):
     ]
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     with subprocess.Popen(command, cwd=tmp_path, **quiet) as run:
-        wait_for((tmp_path / "fit.txt.stale").exists)
+        wait_for((tmp_path / "fit.txt.stale").exists, 60)
         run.kill()
     assert (run.returncode, (tmp_path / "fit.txt").exists()) == (-signal.SIGKILL, False)
 

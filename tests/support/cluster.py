@@ -19,9 +19,9 @@ FIRST, LAST = "0000:05:00.0", "0000:f5:00.0"
 
 
 @contextlib.contextmanager
-def cluster(count, **settings):
+def cluster(count, mounts=(), **settings):
     with Lab() as lab:
-        mounts = {**TEST_PYTHON, CHECKOUT: CLONE}
+        mounts = {**TEST_PYTHON, CHECKOUT: CLONE, **dict(mounts)}
         login = lab.add("login", profile=None, mounts=mounts)
         nodes = [lab.add(f"node{number:02}", mounts=mounts) for number in range(1, count + 1)]
         links = " ".join(f"{CLONE}/{name}" for name in ("ansible.cfg", "collections", "examples", "playbooks"))

@@ -1,0 +1,131 @@
+"""The gate's own part with a year in the ledger against an empty one, and status for 1,000 nodes against 100.
+
+The gate makes the first six days. The others repeat its last day's figures, with noise and a change for one node in 50,
+and go through the ledger's own writer. Each timing is a process of its own.
+"""
+
+import json
+import random
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from tests.support.ansible import CHECKOUT
+
+sys.path.insert(0, str(CHECKOUT / "collections"))
+
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fleet.speed import suspects
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.ledger import disk
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.ledger.memory import Memory
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.report import folder, summary
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.report.assemble import assemble, fleet_of
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output, view
+
+from tests.benchmarks.fleet import recorded
+
+FEW, MANY, DAYS, GATE_DAYS, ROUNDS = 100, 1000, 365, 6, 5
+MOST_GATE, MOST_STATUS, MOST_MIB = 1.2, 12, 1024
+START, DAY = 1798761600, 86400
+
+
+def fleet(count):
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = list(recorded(count, Path(scratch)))
+    for run in runs:
+        for gpu in run.facts.get("gpus", ()):
+            gpu["serial"] = f"{run.name}{gpu['bdf'][5:7]}"
+    return runs
+
+
+def on_day(runs, ledger, day):
+    settings = {**runs[0].settings, "validate_history_dir": ledger, "__started": START + day * DAY}
+    return [replace(run, settings=settings) for run in runs]
+
+
+def remembered(runs):
+    memory = Memory(runs, [run.name for run in runs])
+    report = assemble(runs, runs[0].at, memory=memory)
+    memory.save(report)
+    return report
+
+
+def fill(count, ledger):
+    runs, noise = fleet(count), random.Random(1)
+    for day in range(GATE_DAYS):
+        remembered(on_day(runs, ledger, day))
+    figures = disk.read(ledger)["today"]["figures"]
+    for day in range(GATE_DAYS, DAYS):
+
+        def change(state, at=START + day * DAY):
+            for key, own in figures.items():
+                state["today"]["figures"][key] = {name: round(v * noise.gauss(1, 0.01), 1) for name, v in own.items()}
+                if noise.random() < 0.02:
+                    state["today"]["changes"][key] = [[at, "reboot", "It has rebooted, as was asked or advised."]]
+
+        disk.update(ledger, START + day * DAY, change)
+    return sum(path.stat().st_size for path in Path(ledger).rglob("*.gz")) / 2**20
+
+
+def gate(count, ledger):
+    """What the role does on the controller at the level standard: four steps read the ledger, and one writes it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if Path(ledger).exists():
+            shutil.copytree(ledger, f"{scratch}/ledger")
+        runs = on_day(fleet(count), f"{scratch}/ledger", DAYS)
+        names, start = [run.name for run in runs], time.process_time()
+        disk.read(f"{scratch}/ledger")
+        suspects(fleet_of(runs, Memory(runs, names)))
+        runs = list(map(replace, runs))
+        assemble(runs, runs[0].at, memory=Memory(runs, names))
+        report = remembered(list(map(replace, runs)))
+        folder.write(report, f"{scratch}/report")
+        summary.render(report, summary.headline(report), "report.html")
+        return time.process_time() - start
+
+
+def status(count, ledger):
+    with tempfile.TemporaryDirectory() as scratch:
+        start, now = time.process_time(), START + DAYS * DAY
+        made = view.build(ledger, {}, now - 7 * DAY, now)
+        output.write(made, scratch)
+        assert (len(made["nodes"]), made["problems"]) == (count, [])
+        return time.process_time() - start
+
+
+def apart(step, count, ledger):
+    return json.loads(
+        subprocess.check_output([sys.executable, "-m", "tests.benchmarks.ledger", step, str(count), ledger])
+    )
+
+
+def ratio(first, second, rounds):
+    """The medians of the two, timed in turns, and the second one's memory."""
+    pairs = [(apart(*first), apart(*second)) for _round in range(rounds)]
+    low, high = (statistics.median(took for took, _peak in side) for side in zip(*pairs))
+    return low, high, max(peak for _first, (_took, peak) in pairs)
+
+
+def main():
+    if sys.argv[1:]:
+        result = {"fill": fill, "gate": gate, "status": status}[sys.argv[1]](int(sys.argv[2]), sys.argv[3])
+        print(json.dumps([result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
+        return 0
+    with tempfile.TemporaryDirectory() as scratch:
+        few, many = f"{scratch}/few", f"{scratch}/many"
+        apart("fill", FEW, few)
+        print(f"A year of {MANY} nodes: {apart('fill', MANY, many)[0]:.0f} MiB")
+        empty, full, _peak = ratio(("gate", MANY, f"{scratch}/none"), ("gate", MANY, many), ROUNDS)
+        print(f"The gate: {empty:.1f} s with an empty ledger, {full:.1f} s with a year: {full / empty:.2f} times")
+        small, large, peak = ratio(("status", FEW, few), ("status", MANY, many), ROUNDS)
+        print(f"status: {small:.1f} s for {FEW}, {large:.1f} s for {MANY}: {large / small:.1f} times, {peak:.0f} MiB")
+    return int(full / empty > MOST_GATE or large / small > MOST_STATUS or peak > MOST_MIB)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
