@@ -59,6 +59,17 @@ def test_its_verdict(run, tmp_path, fault, given, status):
     assert done.returncode == status, done.stdout + done.stderr
 
 
+def test_it_runs_the_sites_own_checks(monkeypatch, tmp_path):
+    monkeypatch.setattr(examine, "HISTORY", tmp_path / "history")
+    monkeypatch.setattr(examine, "MOST_COMMAND_SECONDS", 1)
+    commands = {"site.a": "true", "site.b": "false", "site.c": "sleep 60", "site.d": "false"}
+    entries = [{"id": key, "command": text, "fix": "Mend it.", "timeout": 60} for key, text in commands.items()]
+    given = {**settings.DEFAULTS, "validate_commands": entries, "validate_skip": ["site.d", "container.*", "rocm.*"]}
+    (host,) = examine.examine(given, unattended=True)["hosts"].values()
+    found = {each["check"]: each["status"] for each in host["findings"] if each["check"] in commands}
+    assert found == {"site.a": "pass", "site.b": "fail", "site.c": "unknown"}
+
+
 def test_it_sees_a_counter_grow_between_runs(run, tmp_path):
     root = write_node(tmp_path)
     assert run(root).returncode == 0

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tarfile
 from xml.etree import ElementTree
 
@@ -11,10 +12,11 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fleet import bas
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.report import folder
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._images import lock
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._run import history
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import view
 
 from tests import public_names
 from tests.sim import write_node
-from tests.support import fleet
+from tests.support import fleet, ledger
 from tests.support.ansible import CHECKOUT
 
 STORED = CHECKOUT / "tests/stored"
@@ -108,3 +110,13 @@ def test_an_image_lock_is_read_whole(path):
 @each("histories")
 def test_a_history_is_read_whole(path):
     assert history.History(str(path.parent), path.stem, "cluster").likeliest() == json.loads(path.read_text())
+
+
+@each("ledgers")
+def test_a_ledger_is_read_whole_and_goes_on(path, tmp_path):
+    gate = ledger.Gate(shutil.copytree(path, tmp_path / "ledger"))
+    gate.now += 7 * ledger.DAY
+    status = view.build(gate.folder, {}, 0, gate.now)
+    assert ([node["state"] for node in status["nodes"]], status["problems"]) == (["unfit", "unfit", "fit", "fit"], [])
+    assert {len(trend["points"]) for node in status["nodes"] for trend in node["trends"]} == {7}
+    assert ("host.history", "fail") in gate.complaints(n3=ledger.node("c", boot=3))

@@ -9,7 +9,6 @@ from .._gate.ledger.outcome import CORRECTED
 from .._gate.ledger.records import Day, Machine
 
 MOST_POINTS = 30
-FALL = 0.05
 UNITS = {**{name: kind.unit for name, kind in KINDS.items()}, CORRECTED: "errors"}
 WORDS = {**{name: kind.words for name, kind in KINDS.items()}, CORRECTED: "corrected errors"}
 
@@ -54,7 +53,7 @@ class Trends:
                     "unit": UNITS[figure],
                     "first": first,
                     "last": last,
-                    "worsening": last > first if figure == CORRECTED else last < first * (1 - FALL),
+                    "worsening": last > first if figure == CORRECTED else last < first * (1 - KINDS[figure].margin / 2),
                     "points": {self._dates[point]: value for point, value in points.items()},
                 }
 

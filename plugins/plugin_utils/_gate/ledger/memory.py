@@ -85,6 +85,6 @@ class Memory:
         for run in runs:
             machine = machines[run.name]
             for fault in self._add_faults(machine, run) if run.facts else ():
-                note(ledger, machine, run.at, "fault", fault["summary"])
+                note(ledger, machine, run.at, "fault", f"A hardware fault: {fault['summary']}")
             if not is_outdated(machine, run):
                 outcome.conclude(ledger, machine, run, report["hosts"][run.name])
