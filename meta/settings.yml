@@ -88,3 +88,42 @@ playbooks:
     type: int
     default: 3600
     range: [0, 604800]
+  accept_action:
+    description: >-
+      For C(accept). C(start) starts or goes on, and ends with the sign-off. C(restart) deletes the nodes' results
+      first. C(status) and C(stop) also apply to a detached burn-in.
+    type: str
+    choices: [start, restart, status, stop]
+    default: start
+  accept_profile:
+    description: For C(accept). C(short) takes under an hour, and C(full) follows the guide, for up to a day.
+    type: str
+    choices: [short, full]
+    default: short
+  accept_install_tools:
+    description: For C(accept), whether to install RVS and TransferBench from AMD's packages.
+    type: bool
+    default: false
+  accept_burn_in_seconds:
+    description: For C(accept), how long our burn-in is. By default 600 in the short profile, and 3,600 in the full one.
+    type: int
+    range: [1, 2592000]
+  accept_skip:
+    description: For C(accept), the steps of AMD's tools to leave out, by id. They show as not run.
+    type: list
+    elements: str
+    default: []
+  accept_wait:
+    description: For C(accept), for how many seconds to follow the nodes. By default, until they have ended.
+    type: int
+    range: [0, 2592000]
+  accept_signed:
+    description: >-
+      For C(accept), the steps that a person has done or weighed. Each has C(step) and C(by), and may have C(hosts) and
+      a C(note). A failure is signed only for a host that is named in full.
+    type: list
+    elements: dict
+    default: []
+  accept_baseline:
+    description: For C(accept), a file in which to store the accepted nodes' figures, for use as C(validate_baseline).
+    type: str

@@ -11,6 +11,7 @@ from ..plugin_utils._run.store import Runs, check_once
 from ..plugin_utils._settings.load import ROLES, load, prepare
 
 VARIABLES = prepare()
+WORKSPACES = {"pytorch_dir": "~/pytorch", "primus_env_dir": "~/primus-env"}  # where the kernels look for PyTorch
 
 
 class ActionModule(ControllerAction):
@@ -37,6 +38,9 @@ class ActionModule(ControllerAction):
         if arguments["begin"]:
             self.require_lockstep(f"gpuops.rocm.{arguments['begin']}")
             runs, host = Runs(arguments["begin"]), variables["inventory_hostname"]
+            render = self._templar.template
+            homes = [render(variables.get(name, usual)) for name, usual in WORKSPACES.items()]
+            settings["__workspaces"] = [f"{homes[0]}/*", str(homes[1])]
             settings["__run"] = arguments["run"]
             if arguments["run"]:
                 runs.join(host, arguments["run"], settings)

@@ -25,4 +25,5 @@ class ActionModule(ControllerAction):
         if arguments["find"] == "slow":
             return {"hosts": suspects(fleet_of(runs, memory))}
         hosts = assemble(runs, started, memory=memory)["hosts"]
-        return {"hosts": [name for name, host in hosts.items() if _is_sound(host)]}
+        sound = [name for name, host in hosts.items() if _is_sound(host)]
+        return {"hosts": [] if all("kept_fabric" in gather.measured(variables, name) for name in sound) else sound}

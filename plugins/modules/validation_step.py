@@ -22,11 +22,6 @@ options:
     type: list
     elements: str
     default: []
-  workspaces:
-    description: For V(kernels), globs of the folders whose C(venv) may hold PyTorch.
-    type: list
-    elements: str
-    default: []
   result:
     description: For V(fabric), the result of M(gpuops.rocm.collective_bench).
     type: dict

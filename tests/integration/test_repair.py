@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -78,7 +79,9 @@ def test_a_node_with_a_job_is_only_drained_and_a_kill_leaves_all_drained(slurm, 
 
 def test_the_next_run_resumes_two_and_writes_a_ticket_for_the_third(slurm, words):
     # As Slurm does with a node that reboots behind its back, unless ReturnToService is 2.
-    slurm.run(f"scontrol update nodename=node02 state=down reason='{slurm.reasons()['node02']}'", user="root")
+    slurm.run(
+        f"scontrol update nodename=node02 state=down reason={shlex.quote(slurm.reasons()['node02'])}", user="root"
+    )
     done = Run(ansible("ansible-playbook", *words)).refused("2 of 3 nodes mended", "node[01-02] Mended.")
     slurm.wait(lambda: slurm.states() == {"node01": "idle", "node02": "idle", "node03": "drained"}, "two idle nodes")
     assert [reboots(node) for node in slurm.nodes[1:]] == [1, 1]

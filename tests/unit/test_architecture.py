@@ -23,7 +23,18 @@ LAYERS = {
         "_workloads",
         "_slurm",
     ],
-    CONTROLLER: ["_run", "_images", "_gate", "_diagnose", "_training", "_upgrade", "_status", "_repair", "_settings"],
+    CONTROLLER: [
+        "_run",
+        "_images",
+        "_gate",
+        "_diagnose",
+        "_training",
+        "_upgrade",
+        "_status",
+        "_repair",
+        "_accept",
+        "_settings",
+    ],
 }
 
 
@@ -91,11 +102,11 @@ def test_checks_parsers_and_the_catalog_do_no_io():
         (
             "match on a message of ours",
             r" in \w+\[.(summary|fix|msg).\]|\[.(summary|fix|msg).\]\.replace",
-            ["_gate/report/summary.py"],
+            ["_accept/row.py", "_gate/report/summary.py"],
         ),
     ],
 )
 def test_there_is_one(what, sign, owners):
-    """The summary leaves out a subject that its sentence names, which decides nothing."""
+    """The summary and the sign-off leave out a subject that its sentence names, which decides nothing."""
     files = [path for path in CHECKOUT.glob("plugins/*_utils/**/*.py") if re.search(sign, path.read_text())]
-    assert [str(path).partition("_utils/")[2] for path in files] == owners, what
+    assert sorted(str(path).partition("_utils/")[2] for path in files) == owners, what

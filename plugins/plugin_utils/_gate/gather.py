@@ -11,7 +11,16 @@ VALIDATIONS = Runs("validate")
 STAGES: dict[str, Stage[StageResult]] = {
     name: Stage(name) for name in ("node", "kernels", "kernels_again", "rdma", "rccl", "fabric")
 }
+ACCEPTANCES = Runs("accept")
+# By stage, what a detached run has measured; its other ``findings``; and ``kept_fabric``, from an earlier accept.
+MEASURED: Stage[dict[str, Any]] = Stage("measured")
 NO_RESULT: StageResult = {"failed": True, "msg": "its task failed. See the error further up."}
+
+
+def measured(variables: Mapping[str, Any], host: str) -> dict[str, Any]:
+    return (ACCEPTANCES if variables.get("__validate_accepting") else VALIDATIONS).current(host).get(
+        MEASURED, host
+    ) or {}
 
 
 def runs(variables: Mapping[str, Any], finished: bool) -> list[HostRun]:

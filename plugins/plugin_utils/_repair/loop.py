@@ -92,7 +92,7 @@ class Loop(NamedTuple):
             kind, why = outcomes[name]["kind"], outcomes[name]["why"]
             if kind == "ticket":
                 path = machine["repair"]["ticket"] = str(Path(folder, f"ticket-{quote(name, safe='')}.txt"))
-                files.write(path, ticket.render(machine, hosts[name]["facts"], why, self.now))
+                files.write(path, ticket.render(machine, hosts[name]["facts"], [why], self.now))
                 tickets[name] = shown(path)
                 progress.settle(ledger, machine, "ticket", f"A ticket was written. {why}", self.now)
             elif kind == "mended":

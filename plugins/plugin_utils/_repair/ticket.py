@@ -1,6 +1,6 @@
 """A ticket to paste to the provider: plain text that stands alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._base.words import listed, one_line
@@ -10,12 +10,12 @@ from .._gate.report.summary import LABELS
 VERSIONS = ("driver", "ROCm version", "kernel", "VBIOS", "GPU firmware", "RDMA adapter firmware")
 
 
-def render(machine: Machine, facts: Mapping[str, Any], why: str, now: float) -> str:
-    """``facts`` are empty where the node no longer answers."""
+def render(machine: Machine, facts: Mapping[str, Any], why: Sequence[str], now: float) -> str:
+    """``facts`` are empty where the node no longer answers, and ``why`` has the opening lines."""
     return "".join(f"{one_line(line)}\n" for line in _lines(machine, facts, why, now))
 
 
-def _lines(machine: Machine, facts: Mapping[str, Any], why: str, now: float) -> Iterator[str]:
+def _lines(machine: Machine, facts: Mapping[str, Any], why: Sequence[str], now: float) -> Iterator[str]:
     profile, repair = machine["profile"], machine["repair"]
     troubles = [
         *repair.get("evidence", ()),
@@ -25,10 +25,10 @@ def _lines(machine: Machine, facts: Mapping[str, Any], why: str, now: float) -> 
     subjects = {trouble["finding"]["subject"] for trouble in troubles} | {fault["subject"] for fault in faults}
     model = (profile and profile["model"]) or "GPU"
     yield f"Subject: {machine['name']} ({model}) has a fault that we cannot repair"
-    yield from ("", why, "")
+    yield from ("", *why, "")
     yield from (f"Note: {LABELS[label]}." for label in machine["labels"])
     yield f"Host: {machine['name']}" + (f" ({product})" if (product := facts.get("host", {}).get("product")) else "")
-    yield f"Unfit since: {when(machine['since'])}"
+    yield from [f"Unfit since: {when(machine['since'])}"] if machine["state"] == "unfit" else []
     yield f"Written: {when(now)}"
     for bdf in filter(subjects.__contains__, machine["had"].get("gpus", ())):
         yield f"GPU: {bdf}, {model}, serial {machine['serials'].get(bdf, 'not shown by the driver')}"
@@ -46,5 +46,5 @@ def _lines(machine: Machine, facts: Mapping[str, Any], why: str, now: float) -> 
         yield from [f"  Kernel log: {fault['evidence']}"] if fault["check"] == "kernel.log" else []
     yield from ("", "What was tried")
     yield from (f"- {when(each['at'])}: {each['what']}. {each['result']}" for each in repair.get("attempts", ()))
-    yield from [] if repair.get("attempts") else ["- Nothing: no setting or reboot would mend this."]
+    yield from [] if repair.get("attempts") else ["- No repair has been tried."]
     yield from ("", f"Support bundle, to attach: {repair.get('bundle') or 'none could be collected'}")

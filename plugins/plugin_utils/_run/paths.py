@@ -1,7 +1,9 @@
 """Files on the controller."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ...module_utils._base.errors import InputError
 
@@ -13,6 +15,14 @@ def check_writable(folder: str, name: str) -> str:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"{path} cannot be written: {nearest} is no writable folder. Set {name} to another place.")
     return str(path)
+
+
+def beside_inventory(settings: Mapping[str, Any], path: str, to_write: str = "") -> str:
+    """A relative path starts at the inventory. ``to_write`` names the variable, if the file will be written."""
+    found = os.path.realpath(os.path.join(settings["__inventory_dir"], os.path.expanduser(path)))
+    if to_write:
+        check_writable(os.path.dirname(found), to_write)
+    return found
 
 
 def shown(path: str | Path) -> str:

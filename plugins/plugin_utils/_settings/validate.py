@@ -16,7 +16,7 @@ from ...module_utils._node.inspect import check_patterns
 from .._gate.check_ids import ALL, SUITES
 from .._gate.fleet import baseline
 from .._run import history
-from .._run.paths import check_writable
+from .._run.paths import beside_inventory, check_writable
 from .._run.store import check_once
 
 WAIVER_KEYS = ("check", "hosts", "host", "subject", "reason", "until")
@@ -44,8 +44,9 @@ def check(settings: dict[str, Any]) -> None:
     settings["validate_commands"] = site_checks.parse(settings["validate_commands"], "validate_commands")
     _baseline(settings)
     settings["__started"] = time.time()
-    burn_in = settings["validate_burn_in_seconds"] if settings["rocm_level"] == "burn_in" else 0
-    kernels = settings["validate_kernel_timeout"] + burn_in + KERNEL_SETUP_S
+    is_long = settings["validate_burn_in_seconds"] > settings["validate_burn_in_part_seconds"]
+    settings["__detach"] = is_long and settings["rocm_level"] == "burn_in"
+    kernels = settings["validate_kernel_timeout"] + KERNEL_SETUP_S
     settings["__kernel_deadline"] = kernels + settings["validate_connect_timeout"]
     settings["__node"] = _node_arguments(settings)
     settings["__skip"] = {
@@ -64,12 +65,9 @@ def _baseline(settings: dict[str, Any]) -> None:
         if settings["validate_save_baseline"]:
             raise InputError("validate_save_baseline is set, and validate_baseline is not. Name the file to write.")
         return
-    path = os.path.realpath(
-        os.path.join(settings["__inventory_dir"], os.path.expanduser(settings["validate_baseline"]))
-    )
-    if settings["validate_save_baseline"]:
-        check_writable(os.path.dirname(path), "validate_baseline")
-    elif not os.path.exists(path):
+    saves = settings["validate_save_baseline"]
+    path = beside_inventory(settings, settings["validate_baseline"], "validate_baseline" if saves else "")
+    if not saves and not os.path.exists(path):
         raise InputError(f"validate_baseline {path} does not exist. Run once with validate_save_baseline=true.")
     check_once(path, baseline.read)
     settings["validate_baseline"] = path

@@ -332,6 +332,12 @@ argument_specs:
       validate_burn_in_seconds:
         description: See the role C(validate).
         type: raw
+      validate_burn_in_part_seconds:
+        description: See the role C(validate).
+        type: raw
+      validate_run_dir:
+        description: See the role C(validate).
+        type: raw
       validate_baseline:
         description: See the role C(validate).
         type: raw

@@ -41,6 +41,13 @@ validate_kernel_timeout: 300
 # How long the level `burn_in` loads the GPUs. From 1 to 2592000.
 validate_burn_in_seconds: 600
 
+# A longer burn-in is detached: all nodes work at once, it outlives the controller, and after a kill or a reboot it
+# goes on from the last finished part of this length. From 1 to 604800.
+validate_burn_in_part_seconds: 900
+
+# Where a node keeps a detached burn-in, and the results of the playbook `accept`.
+validate_run_dir: ~/gpuops-runs
+
 # A file of each node's own earlier figures to compare with. A relative path starts at the inventory.
 # validate_baseline:
 

@@ -62,6 +62,17 @@ argument_specs:
         description: 'How long the level C(burn_in) loads the GPUs. From 1 to 2592000. Type: int.'
         type: raw
         default: 600
+      validate_burn_in_part_seconds:
+        description: 'A longer burn-in is detached: all nodes work at once, it outlives the controller, and after
+          a kill or a reboot it goes on from the last finished part of this length. From 1 to 604800. Type: int.'
+        type: raw
+        default: 900
+        version_added: 0.2.0
+      validate_run_dir:
+        description: 'Where a node keeps a detached burn-in, and the results of the playbook C(accept). Type: str.'
+        type: raw
+        default: ~/gpuops-runs
+        version_added: 0.2.0
       validate_baseline:
         description: 'A file of each node''s own earlier figures to compare with. A relative path starts at the
           inventory. Type: str.'

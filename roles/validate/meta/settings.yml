@@ -67,6 +67,21 @@ variables:
     type: int
     default: 600
     range: [1, 2592000]
+  validate_burn_in_part_seconds:
+    description: >-
+      A longer burn-in is detached: all nodes work at once, it outlives the controller, and after a kill or a reboot it
+      goes on from the last finished part of this length.
+    type: int
+    default: 900
+    range: [1, 604800]
+    version_added: 0.2.0
+  validate_run_dir:
+    description: Where a node keeps a detached burn-in, and the results of the playbook C(accept).
+    type: str
+    default: ~/gpuops-runs
+    pattern: '[~/].*'
+    hint: Give a full path on the node, or one that starts with ~.
+    version_added: 0.2.0
   validate_baseline:
     description: A file of each node's own earlier figures to compare with. A relative path starts at the inventory.
     type: str

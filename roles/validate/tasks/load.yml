@@ -1,8 +1,11 @@
 ---
+- name: Burn in, detached
+  ansible.builtin.include_tasks: burn_in.yml
+  when: __validate['__detach'] and not __validate_accepting | default(false)
+
 - name: Run the kernels
   gpuops.rocm.validation_step:
     stage: kernels
-    workspaces: ["{{ pytorch_dir | default('~/pytorch') }}/*", "{{ primus_env_dir | default('~/primus-env') }}"]
 
 - name: Compare the figures
   gpuops.rocm.validation_so_far:

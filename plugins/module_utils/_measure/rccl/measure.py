@@ -24,8 +24,12 @@ SHOW_WARNINGS = {"NCCL_DEBUG": "WARN"}  # or RCCL does not say why it fails
 CANNOT_START = (125, 126, 127)
 
 
-def measure(arguments: Mapping[str, Any], gather: Callable[[], Mapping[str, Any]]) -> dict[str, Any]:
-    """The module's result. ``gather`` reads the node's facts."""
+def measure(
+    arguments: Mapping[str, Any],
+    gather: Callable[[], Mapping[str, Any]],
+    keep: Callable[[list[str], Mapping[str, str], process.Result], object] | None = None,
+) -> dict[str, Any]:
+    """The module's result. ``gather`` reads the node's facts, and ``keep`` gets each command with its raw output."""
     asked, images = request.Request.of(arguments), request.images(arguments["image"])
     run = checks.Run(None, expectations.parse(arguments["expect"]))
     env = {**{name: value for name, value in os.environ.items() if name.startswith(INHERITED)}, **asked.env}
@@ -45,7 +49,10 @@ def measure(arguments: Mapping[str, Any], gather: Callable[[], Mapping[str, Any]
     run = run._replace(model=_model(gpus), node_gpus=whole or None)
 
     def attempt(**more: str) -> checks.Run:
-        return outcome(run, program.run(asked.flags(count), asked.timeout, {**env, **more}), asked.timeout)
+        ended = program.run(asked.flags(count), asked.timeout, {**env, **more})
+        if keep:
+            keep([program.path, *asked.flags(count)], {**env, **more}, ended)
+        return outcome(run, ended, asked.timeout)
 
     first = attempt()
     if checks.is_faulty(first):

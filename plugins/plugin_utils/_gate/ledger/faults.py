@@ -11,6 +11,7 @@ from .records import MOST_ENTRIES, Fault, Machine
 # Counters of events. A narrow link or a hot GPU is a state: it shows for as long as it lasts.
 COUNTED = ("pcie.errors", "rdma.errors")
 EVIDENCE_CHARACTERS = 300
+SAME_TIME_S = 600
 REPLACED = "The GPU was replaced."
 
 
@@ -25,7 +26,7 @@ def found(findings: Iterable[Finding], machine: Machine, boot: str | None, level
     """``findings`` are as the checks gave them, before any waiver."""
     return [
         Fault(
-            boot=boot,
+            boot=finding.get("in_boot", boot),
             check=finding["check"],
             subject=finding["subject"],
             serial=machine["serials"].get(finding["subject"]),
@@ -33,8 +34,8 @@ def found(findings: Iterable[Finding], machine: Machine, boot: str | None, level
             evidence="" if finding["observed"] is None else str(finding["observed"])[:EVIDENCE_CHARACTERS],
             action=finding["action"],
             level=level,
-            first=at - finding.get("fault_age_s", 0),
-            last=at - finding.get("fault_age_s", 0),
+            first=at - finding.get("fault_age_s", 0) - finding.get("step_age_s", 0),
+            last=at - finding.get("fault_age_s", 0) - finding.get("step_age_s", 0),
             unproven=finding["check"] not in quick.ids,
             closed=None,
         )
@@ -55,9 +56,10 @@ def add(machine: Machine, faults: Iterable[Fault]) -> list[Fault]:
         if old is fault:
             new.append(fault)
         elif fault["last"] >= old["last"]:
-            old["last"], old["summary"], old["evidence"] = fault["last"], fault["summary"], fault["evidence"]
-            if fault["unproven"]:  # unlike a counter, a load that fails again has failed anew
+            # Unlike a counter, a load that fails again has failed anew. A stored result comes again with its old time.
+            if fault["unproven"] and (not old["closed"] or fault["last"] > old["last"] + SAME_TIME_S):
                 old["unproven"], old["closed"] = True, None
+            old["last"], old["summary"], old["evidence"] = fault["last"], fault["summary"], fault["evidence"]
     machine["faults"] = sorted(known.values(), key=lambda fault: fault["last"])[-MOST_ENTRIES:]
     return new
 

@@ -1,0 +1,61 @@
+---
+- name: Follow the steps, which go on after Ctrl-C
+  gpuops.rocm.accept_step:
+    step: follow
+
+- name: Say how they have ended
+  gpuops.rocm.accept_report:
+    step: tell
+  run_once: true # noqa: run-once[task]
+  register: __accept_standing
+
+- name: Leave nodes that still work to a later run
+  ansible.builtin.fail:
+    msg: Nothing is accepted yet, since nodes are still at work. See above.
+  any_errors_fatal: true
+  run_once: true # noqa: run-once[task]
+  when: __accept_standing.running | length > 0
+
+- name: Collect the results
+  gpuops.rocm.accept_step:
+    step: collect
+
+- name: Read the nodes, test the fabric, and compare
+  ansible.builtin.include_role:
+    name: gpuops.rocm.validate
+  vars:
+    __validate_accepting: true
+    __validate_level: burn_in
+
+- name: Keep the fabric's result
+  gpuops.rocm.accept_step:
+    step: keep
+
+- name: Keep the evidence
+  ignore_unreachable: true
+  ignore_errors: true # noqa: ignore-errors
+  block:
+    - name: Save a bundle
+      ansible.builtin.import_tasks: bundle.yml
+      vars:
+        __support_bundle: "{{ __accept_preflight.settings }}"
+        __support_bundle_dir: "{{ validate_report.directory }}"
+
+- name: Write the sign-off
+  gpuops.rocm.accept_report:
+    step: write
+  any_errors_fatal: true
+  run_once: true # noqa: run-once[task]
+  register: accept_report
+
+- name: Fail the nodes that are not accepted, and end with the summary
+  block:
+    - name: Fail the nodes that are not accepted
+      ansible.builtin.fail:
+        msg: The node is not accepted. See the summary below.
+      when: inventory_hostname not in accept_report.accepted
+  always:
+    - name: Summary
+      gpuops.rocm.show:
+        text: "{{ accept_report.summary }}"
+      run_once: true # noqa: run-once[task]
