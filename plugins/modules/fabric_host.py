@@ -31,6 +31,12 @@ options:
   shared_owner:
     description: Who owns a new folder. By default, the connecting user.
     type: str
+  state:
+    description: V(absent) removes the file of variables. Shared folders stay.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -66,6 +72,7 @@ def main() -> None:
         "env": {"type": "dict", "default": {}},
         "shared_paths": {"type": "list", "elements": "str", "default": []},
         "shared_owner": {"type": "str"},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge)
 

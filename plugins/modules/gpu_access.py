@@ -8,7 +8,7 @@ short_description: Let users open a node's AMD GPUs
 version_added: 0.1.0
 description:
   - Adds users to the groups that own C(/dev/kfd) and the render nodes, and proves that they can open them.
-  - Never creates a user or takes one out of a group.
+  - Never creates a user or ends a process.
   - It closes an SSH connection that is older than a change of groups or limits, so that later tasks get a new login.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
@@ -23,12 +23,32 @@ options:
     type: list
     elements: str
     default: [render, video]
+  revoke:
+    description:
+      - Users to take out of those groups, whoever put them there, and to bar from the device files at once.
+      - A process that has a GPU open keeps it, and a warning names it.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
+  state:
+    description: V(absent) takes back the memberships that it has recorded, and its udev rule.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
 - name: Let two people use the GPUs
   gpuops.rocm.gpu_access:
     users: [alice, bob]
+  become: true
+
+- name: Take the GPUs away from one
+  gpuops.rocm.gpu_access:
+    users: [alice]
+    revoke: [bob]
   become: true
 """
 
@@ -39,7 +59,7 @@ actions:
   elements: str
   returned: always
 users:
-  description: The users who have access.
+  description: The users who were given access.
   type: list
   elements: str
   returned: success
@@ -60,6 +80,8 @@ def main() -> None:
     arguments = {
         "users": {"type": "list", "elements": "str"},
         "groups": {"type": "list", "elements": "str", "default": ["render", "video"]},
+        "revoke": {"type": "list", "elements": "str", "default": []},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge, shapes_login=True)
 

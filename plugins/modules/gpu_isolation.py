@@ -14,14 +14,22 @@ author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment: gpuops.rocm.attributes
 options:
   gpus:
-    description: The GPUs for compute, by bus address. V(auto) takes those with no screen; V(all) ends the isolation.
+    description:
+      - The GPUs for compute, by bus address. V(auto) takes those with no screen; V(all) ends the isolation.
+      - Needed with O(state=present).
     type: list
     elements: str
-    required: true
+    default: []
   root:
     description: Where the node's C(/sys), C(/proc) and C(/etc) are. Under another root than V(/), no command runs.
     type: path
     default: /
+  state:
+    description: V(absent) removes its line from C(/etc/environment).
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -56,8 +64,9 @@ from ..module_utils._system.changes import run_module
 
 def main() -> None:
     arguments = {
-        "gpus": {"type": "list", "elements": "str", "required": True},
+        "gpus": {"type": "list", "elements": "str", "default": []},
         "root": {"type": "path", "default": "/"},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge, shapes_login=True)
 

@@ -49,6 +49,12 @@ options:
     description: Whether Docker may be restarted while containers run.
     type: bool
     default: false
+  state:
+    description: V(absent) removes its files, and gives Docker back its earlier limits. Packages stay.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -90,6 +96,7 @@ def main() -> None:
         "allow_restart": {"type": "bool", "default": False},
         "host_provider": {"type": "bool"},
         "docker_keeps": {"type": "list", "elements": "str", "default": []},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge, shapes_login=True)
 

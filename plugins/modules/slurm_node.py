@@ -46,6 +46,12 @@ options:
     description: Internal. The settings of the check, as the role C(slurm_gpu) has verified them.
     type: dict
     default: {}
+  state:
+    description: V(absent) removes the check, its timer, slurmd's limits, and its lines in Slurm's files.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -90,6 +96,7 @@ def main() -> None:
         "memlock": {"type": "raw", "default": "unlimited"},
         "nofile": {"type": "int", "default": 1048576},
         "check": {"type": "dict", "default": {}},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge)
 

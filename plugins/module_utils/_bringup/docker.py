@@ -71,14 +71,18 @@ def is_busy() -> bool:
 
 def configure(changes: Changes, wanted: Mapping[str, Any], allow_restart: bool, switch: str) -> bool:
     """Merge settings into daemon.json, and say whether a daemon runs with them. ``switch`` is the user's variable."""
+    return apply(changes, merge(settings(), wanted), allow_restart, switch)
+
+
+def apply(changes: Changes, new: Mapping[str, Any], allow_restart: bool, switch: str) -> bool:
+    """The same, with all that the file is to hold."""
     old = settings()
-    new = merge(old, wanted)
     backup = DAEMON_JSON.read_bytes() if DAEMON_JSON.exists() else b"{}\n"
     unit = _unit()
     if new != old:
         _validate(new)
         diff = (f"{DAEMON_JSON} (changed keys)", _dump(_difference(old, new)), _dump(_difference(new, old)))
-        if changes.record(f"merge settings into {DAEMON_JSON}", diff):
+        if changes.record(f"change settings in {DAEMON_JSON}", diff):
             files.write(DAEMON_JSON, _dump(new))
             files.write(RESTART_DUE, unit.get("MainPID", ""))
         if not unit and not changes.check_mode:

@@ -32,14 +32,15 @@ def read_gpus(given: Sequence[Any], name: str) -> list[str]:
     return list(dict.fromkeys(addresses))
 
 
-def converge(changes: Changes, gpus: list[str], root: str) -> dict[str, Any]:
-    asked, path = read_gpus(gpus, "gpus"), Path(root, "etc/environment")
+def converge(changes: Changes, gpus: list[str], root: str, state: str = "present") -> dict[str, Any]:
     # pam_env has no drop-in folder, and only this file reaches desktops, SSH commands and sudo alike.
+    path = Path(root, "etc/environment")
+    asked = read_gpus(gpus, "gpus") if state == "present" else ["all"]
+    if asked == ["all"]:
+        changes.cut(path, OURS)
+        return {"visible": None}
     old = path.read_bytes() if path.exists() else b""
     theirs = OURS.sub(b"", old)
-    if asked == ["all"]:
-        _write(changes, path, old, theirs)
-        return {"visible": None}
     found, cards = machine.ask(Path(root), lambda node: (gpu_facts.read(node, False).counted, card_facts.read(node)))
     if found and not cards:
         changes.warnings.append("The amdgpu driver is not loaded, so no GPU was isolated. Run again once it is.")

@@ -16,13 +16,17 @@ from .._base.errors import InputError
 from .._containers import provider
 from .._node import expectations
 from .._system import accounts, limits, systemd
-from .._system.changes import HEADER, STATE, Changes, read
+from .._system.changes import HEADER, STATE, Changes, Record, read
 from .._system.limits import Limits
 from .._system.packages import Packages, System
 from . import docker, podman
 
 NAME = "99-gpuops-rocm.conf"
 PAM_FILE = Path("/etc/security/limits.d", NAME)
+MANAGER_FILE = f"/etc/systemd/system.conf.d/{NAME}"
+UNIT_FILE = f"/etc/systemd/system/{{}}.d/{NAME}"
+# The role slurm_gpu writes the first too, and the second shows that it is in use. The last role to go removes it.
+SLURMD_FILE, SLURM_GPU_SETTINGS = UNIT_FILE.format("slurmd.service"), "/etc/gpuops/node-check.json"
 PACKAGES = {
     "debian": ["rdma-core", "ibverbs-providers", "ibverbs-utils", "perftest"],
     "rhel": ["rdma-core", "libibverbs", "libibverbs-utils", "perftest"],
@@ -50,7 +54,11 @@ def converge(
     allow_restart: bool,
     docker_keeps: list[str],
     host_provider: bool | None,
+    state: str = "present",
 ) -> dict[str, Any]:
+    if state == "absent":
+        _take_back(changes, allow_restart, docker_keeps)
+        return {"limits": {}, "proven": {}}
     people = accounts.find(users, "rocm_users")
     wanted = grantable(changes, {"memlock": read_memlock(memlock, "memlock"), "nofile": nofile})
     if shutil.which("dockerd"):
@@ -58,6 +66,8 @@ def converge(
     if packages is None:  # a vendor's stack brings its own libraries, which the distribution's would break
         packages = [] if shutil.which("ofed_info") else PACKAGES[System.here().family]
     Packages(changes).ensure(packages)
+    record = _record(changes)
+    record.set(limits=wanted)
     if host_provider:
         changes.write(
             provider.ASKED, f"{HEADER}# While this file is here, our containers get the host's RDMA providers.\n"
@@ -65,10 +75,10 @@ def converge(
     elif host_provider is False:
         changes.remove(provider.ASKED)
     changes.write(PAM_FILE, limits.pam_file(wanted))
-    manager = changes.write(f"/etc/systemd/system.conf.d/{NAME}", limits.manager_file(wanted))
+    manager = changes.write(MANAGER_FILE, limits.manager_file(wanted))
     units = [name if name.endswith(".service") else f"{name}.service" for name in services]
     limit_services(changes, units, wanted, reload=manager)
-    engines = _engines(changes, wanted, allow_restart, docker_keeps)
+    engines = _engines(changes, record, wanted, allow_restart, docker_keeps)
     proven: dict[str, Any] = {}
     if not changes.check_mode:
         for user in people:
@@ -93,20 +103,23 @@ def grantable(changes: Changes, asked: Limits) -> Limits:
 
 def limit_services(changes: Changes, units: Sequence[str], wanted: Limits, reload: bool = False) -> None:
     """A drop-in is written even for a unit that is not there, since slurmd often comes later."""
-    written = [changes.write(f"/etc/systemd/system/{unit}.d/{NAME}", limits.unit_file(wanted)) for unit in units]
-    if not systemd.running():
-        return
-    due = STATE / "reload-due"
-    if (reload or any(written) or due.exists()) and changes.record("reload systemd's settings"):
-        files.write(due, b"")
-        systemd.reload(changes)
-        due.unlink()
+    written = [changes.write(UNIT_FILE.format(unit), limits.unit_file(wanted)) for unit in units]
+    reload_settings(changes, reload or any(written))
     for unit, state in systemd.show(units, "MainPID", "LimitMEMLOCKSoft", "LimitNOFILESoft").items():
         if not changes.check_mode:
             at_start = {name: expectations.limit(state[f"Limit{name.upper()}Soft"]) for name in wanted}
             limits.demand(unit, at_start, wanted, f"See which file overrides ours: systemctl cat {unit}")
         if int(state["MainPID"]):
             raise_running(changes, unit, int(state["MainPID"]), wanted)
+
+
+def reload_settings(changes: Changes, changed: bool) -> None:
+    """Also where an earlier run was cut off at this step."""
+    due = STATE / "reload-due"
+    if systemd.running() and (changed or due.exists()) and changes.record("reload systemd's settings"):
+        files.write(due, b"")
+        systemd.reload(changes)
+        due.unlink()
 
 
 def raise_running(changes: Changes, unit: str, pid: int, wanted: Limits) -> None:
@@ -118,7 +131,9 @@ def raise_running(changes: Changes, unit: str, pid: int, wanted: Limits) -> None
                 resource.prlimit(pid, limits.RESOURCES[name], (value, value if limits.below(hard, value) else hard))
 
 
-def _engines(changes: Changes, wanted: Limits, allow_restart: bool, keeps: list[str]) -> list[tuple[list[str], Limits]]:
+def _engines(
+    changes: Changes, record: Record, wanted: Limits, allow_restart: bool, keeps: list[str]
+) -> list[tuple[list[str], Limits]]:
     """Set each installed engine's defaults, and return the clients of those that now apply them, with their limits."""
     clients = []
     if shutil.which("podman"):
@@ -128,8 +143,8 @@ def _engines(changes: Changes, wanted: Limits, allow_restart: bool, keeps: list[
         clients.append((["podman"], wanted))
     ours = {name: value for name, value in wanted.items() if name not in keeps}
     if shutil.which("dockerd") and ours:
-        ulimits = {name: {"Name": name, "Soft": value, "Hard": value} for name, value in ours.items()}
-        if docker.configure(changes, {"default-ulimits": ulimits}, allow_restart, "rdma_allow_restart"):
+        record.set(docker_had={**{name: _docker_now().get(name) for name in ours}, **record.get("docker_had", {})})
+        if docker.configure(changes, {"default-ulimits": _for_docker(ours)}, allow_restart, "rdma_allow_restart"):
             clients.append((docker.CLIENT, ours))
     return clients
 
@@ -147,3 +162,56 @@ def _prove_container(changes: Changes, client: Sequence[str], wanted: Limits) ->
     if found:
         files.write(record, json.dumps({"settings": settings, "found": found}))
     return found
+
+
+def _for_docker(wanted: Limits) -> dict[str, Any]:
+    return {name: {"Name": name, "Soft": value, "Hard": value} for name, value in wanted.items()}
+
+
+def _docker_now() -> dict[str, Any]:
+    return dict(docker.settings().get("default-ulimits") or {})
+
+
+def _record(changes: Changes) -> Record:
+    """The limits that were set, and Docker's entries from before that; None for one that it did not have.
+
+    Release 0.1.0 kept no record. Its limits are in its file for logins, and Docker's entries that equal them are its.
+    """
+    record = Record(changes, "rdma")
+    if not record.get("limits") and (earlier := limits.in_pam_file(read(PAM_FILE) or "")):
+        now = _docker_now() if shutil.which("dockerd") else {}
+        ours = [name for name, entry in _for_docker(earlier).items() if now.get(name) == entry]
+        record.set(limits=earlier, docker_had=dict.fromkeys(ours))
+    return record
+
+
+def _take_back(changes: Changes, allow_restart: bool, docker_keeps: list[str]) -> None:
+    """Packages stay: other software may need them by now."""
+    record = _record(changes)
+    if shutil.which("dockerd") or record.get("docker_had"):
+        _restore_docker(changes, record, allow_restart, docker_keeps)
+    drop_ins = sorted(glob.glob(UNIT_FILE.format("*")))
+    if SLURMD_FILE in drop_ins and Path(SLURM_GPU_SETTINGS).exists():
+        drop_ins.remove(SLURMD_FILE)
+    removed = [changes.remove(path) for path in (MANAGER_FILE, *drop_ins)]
+    reload_settings(changes, any(removed))
+    for path in (podman.LIMITS_CONF, provider.ASKED):
+        changes.remove(path)
+    if changes.remove(PAM_FILE):
+        changes.warnings.append("Logins, services and containers that run keep their limits until they start anew.")
+    record.forget()
+
+
+def _restore_docker(changes: Changes, record: Record, allow_restart: bool, keeps: list[str]) -> None:
+    new, now, ours = docker.settings(), _docker_now(), _for_docker(record.get("limits", {}))
+    # An entry that has been edited since is the site's.
+    back = {
+        name: had
+        for name, had in record.get("docker_had", {}).items()
+        if name not in keeps and now.get(name) == ours[name]
+    }
+    if back:
+        new["default-ulimits"] = {name: entry for name, entry in {**now, **back}.items() if entry is not None}
+        if not new["default-ulimits"]:
+            del new["default-ulimits"]
+    docker.apply(changes, new, allow_restart, "rdma_allow_restart")

@@ -11,6 +11,9 @@ from .._system.changes import read
 FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/opt/slurm/etc")
 FROM_CONTROLLER = "/run/slurm/conf"  # slurmd's copy, in a configless cluster
 MOST_DEPTH = 8
+MARK = "# Added by gpuops.rocm"
+SCRIPTS = ("healthcheckprogram", "prolog", "epilog", "taskprolog", "taskepilog")
+NHC = "/etc/nhc/nhc.conf"
 
 
 def find(folder: str | None) -> str | None:
@@ -20,8 +23,12 @@ def find(folder: str | None) -> str | None:
 
 def settings(path: str, depth: int = 0) -> dict[str, str]:
     """By names in lower case, with those of included files. Repeated ones, such as Prolog, are joined."""
+    return parse(read(path) or "", path, depth)
+
+
+def parse(text: str, path: str, depth: int = 0) -> dict[str, str]:
     found: dict[str, str] = {}
-    for row in (row.partition("#")[0] for row in (read(path) or "").splitlines()):
+    for row in (row.partition("#")[0] for row in text.splitlines()):
         pairs = re.findall(r'(\w+)\s*=\s*"?([^\s"]*)', row)
         included = re.match(r'(?i)\s*include\s+"?([^\s"]+)', row)
         if included and depth < MOST_DEPTH:
@@ -52,9 +59,30 @@ def lacking(have: dict[str, str], program: str, seconds: int) -> tuple[list[str]
     return lines, advice
 
 
+def added(program: str) -> re.Pattern[bytes]:
+    """The mark, and below it what ``lacking`` gives, in its order. From an edited line on, the lines are the site's."""
+    lines = (
+        f"HealthCheckProgram={re.escape(program)}",
+        r"HealthCheckInterval=\d+",
+        "PropagateResourceLimitsExcept=MEMLOCK",
+    )
+    below = "".join(rf"(?:{line}\r?$\n?)?" for line in lines)
+    return re.compile(rf"(?m)^(?:\r?\n)?{re.escape(MARK)}\r?\n{below}".encode())
+
+
+def callers(have: dict[str, str], program: str) -> list[str]:
+    """The settings that run the program, by themselves or through a script."""
+    return [
+        f"{key}={pattern}"
+        for key in SCRIPTS
+        for pattern in filter(None, have.get(key, "").split(","))
+        if pattern == program or any(script == program or _calls(script, program) for script in glob.glob(pattern))
+    ]
+
+
 def _calls(script: str, program: str) -> bool:
     """Whether the site's own check, or NHC's list of checks, names ours."""
-    for path in (script, "/etc/nhc/nhc.conf"):
+    for path in (script, NHC):
         if os.path.isfile(path):
             with open(path, "rb") as stream:
                 if os.path.basename(program).encode() in stream.read(1 << 20):

@@ -1,23 +1,25 @@
-"""Fit a node into the Slurm that it has. No daemon is restarted."""
+"""Fit a node into the Slurm that it has, or take that back. No daemon is restarted."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._base import files
+from .._base.errors import InputError
 from .._bringup import rdma
 from .._node.probe.reader import Reader
 from .._node.probe.take import take
 from .._system import systemd
 from .._system.changes import Changes, SetupError, read
-from . import conf, gres
+from . import conf, drain, gres
 from .scontrol import Scontrol, SlurmError, find
-from .standalone import install
+from .standalone import install, settings
 
-LOCK_S = 120
+LOCK, LOCK_S = ".gres.conf.lock", 120
 RESTART = (
     "Restart slurmd, which leaves jobs running. Do that before any `scontrol reconfigure`: slurmd 22.05 exits when it "
     "rereads GPUs whose flags have changed."
@@ -32,6 +34,9 @@ def converge(changes: Changes, check: Mapping[str, Any], **given: Any) -> dict[s
     memlock, folder = rdma.read_memlock(given["memlock"], "memlock"), conf.find(given["conf_dir"])
     if given["conf_dir"] and not folder:
         raise SetupError(f"There is no slurm.conf in {given['conf_dir']}. Correct slurm_gpu_conf_dir.")
+    if given["state"] == "absent":
+        _take_back(changes, given["conf_dir"] or _earlier_folder() or folder, given["scontrol"])
+        return {"gres": None, "lacking": []}
     path = f"{folder}/slurm.conf" if folder else None
     devices = gres.survey(take("/", gres.survey))
     install.program(changes, {**check, "slurm_gpu_scontrol": given["scontrol"], "slurm_conf": path}, devices.physical)
@@ -54,12 +59,20 @@ def converge(changes: Changes, check: Mapping[str, Any], **given: Any) -> dict[s
     return {"gres": line, "lacking": lacking}
 
 
+def _host() -> str:
+    return os.uname().nodename.partition(".")[0]
+
+
+def _node_name(slurm: Scontrol) -> str:
+    return (slurm.run("show", "aliases", _host()).split() or [_host()])[0]
+
+
 def _gres(changes: Changes, slurm: Scontrol, folder: str, devices: gres.Devices) -> str | None:
-    path, host = f"{folder}/gres.conf", os.uname().nodename.partition(".")[0]
+    path = f"{folder}/gres.conf"
     if not devices.physical:
         return None
     try:
-        name = (slurm.run("show", "aliases", host).split() or [host])[0]
+        name = _node_name(slurm)
         node = slurm.nodes(name)[name]
     except SlurmError as error:
         changes.warnings.append(f"{path} is left as it is: {error}")
@@ -87,9 +100,9 @@ def _turn(folder: str, wait: bool) -> Iterator[None]:
     if not wait:
         yield
         return
-    with files.among_nodes(f"{folder}/.gres.conf.lock", LOCK_S) as ours:
+    with files.among_nodes(f"{folder}/{LOCK}", LOCK_S) as ours:
         if not ours:
-            raise SetupError(f"Another run has held {folder}/.gres.conf.lock for {LOCK_S} s. Try again.")
+            raise SetupError(f"Another run has held {folder}/{LOCK} for {LOCK_S} s. Try again.")
         yield
 
 
@@ -99,9 +112,71 @@ def _slurm_conf(changes: Changes, folder: str, edit: bool, seconds: int) -> list
     lines, advice = conf.lacking(conf.settings(path), str(install.PROGRAM), seconds)
     changes.warnings += advice
     if lines and edit and folder != conf.FROM_CONTROLLER:
-        changes.write(path, "\n".join([text.rstrip("\n"), "", "# Added by gpuops.rocm", *lines, ""]))
+        changes.write(path, "\n".join([text.rstrip("\n"), "", conf.MARK, *lines, ""]))
         return []
     if lines:
         how = "Add them on the controller." if folder == conf.FROM_CONTROLLER else "slurm_gpu_edit_conf=true adds them."
         changes.warnings.append(f"slurm.conf lacks these lines: {' '.join(lines)}. {how}")
     return lines
+
+
+def _earlier_folder() -> str | None:
+    with contextlib.suppress(InputError):
+        if path := settings.load(None, None)["slurm_conf"]:
+            return conf.find(os.path.dirname(path))
+    return None
+
+
+def _take_back(changes: Changes, folder: str | None, scontrol: str | None) -> None:
+    if folder:
+        path = f"{folder}/slurm.conf"
+        slurm = Scontrol(scontrol, path)
+        if install.PROGRAM.exists():
+            _refuse_if_called(slurm, path)
+        if folder != conf.FROM_CONTROLLER:
+            if changes.cut(path, conf.added(str(install.PROGRAM))):
+                changes.warnings.append(f"slurm.conf loses the role's lines. {RECONFIGURE}")
+            _remove_gres(changes, slurm, folder)
+        with contextlib.suppress(SlurmError, KeyError):
+            name = _node_name(slurm)
+            if (slurm.nodes(name)[name].reason or "").startswith(drain.PREFIX):
+                changes.warnings.append(
+                    f"{name} stays drained. To lift that: scontrol update nodename={name} state=resume"
+                )
+    rdma.reload_settings(changes, not rdma.PAM_FILE.exists() and changes.remove(rdma.SLURMD_FILE))
+    install.remove(changes)
+
+
+def _refuse_if_called(slurm: Scontrol, path: str) -> None:
+    """Slurm drains a node whose prolog or epilog is missing, and a site's health check may do the same."""
+    program, text = str(install.PROGRAM), read(path) or ""
+    theirs = text if path.startswith(conf.FROM_CONTROLLER) else conf.added(program).sub(b"", text.encode()).decode()
+    callers = conf.callers(conf.parse(theirs, path), program)
+    with contextlib.suppress(SlurmError):
+        running = conf.parse(re.sub(r"(?m)^(\w+)\[\d+\]", r"\1", slurm.run("show", "config")), path)
+        callers += conf.callers({**running, "healthcheckprogram": ""}, program)  # one that is missing is only logged
+    if callers:
+        raise SetupError(
+            f"Slurm still runs {program}, by {callers[0]}, and could drain the node if it were gone. Take it out of "
+            f"slurm.conf, that script or {conf.NHC}, run `scontrol reconfigure`, and try again. Nothing was changed."
+        )
+
+
+def _remove_gres(changes: Changes, slurm: Scontrol, folder: str) -> None:
+    path, name = f"{folder}/gres.conf", _host()
+    if gres.MARK in (read(path) or ""):
+        try:
+            name = _node_name(slurm)
+        except SlurmError as error:
+            changes.warnings.append(f"The node is taken to be {name} in {path}: {error}")
+        with _turn(folder, wait=not changes.check_mode):
+            if changes.cut(path, gres.written_for(name)):
+                changes.warnings.append(
+                    f"gres.conf loses the line of {name}. If slurm.conf gives the node GPUs, describe them there "
+                    "before slurmd restarts or is reconfigured, or Slurm takes the node out of service."
+                )
+                if read(path) == "" and not os.path.islink(path):
+                    changes.remove(path)
+    if gres.MARK not in (read(path) or ""):  # so no other node needs the lock
+        with contextlib.suppress(FileNotFoundError):  # another that shares the folder was faster
+            changes.remove(f"{folder}/{LOCK}", show=False)

@@ -63,3 +63,7 @@ def merge(text: str, node: Node, files: list[str]) -> str:
     rows = [row for number, row in enumerate(rows) if number not in own]
     rows.insert(own[0] if own else len(rows), line(node, files))
     return "\n".join(rows) + "\n"
+
+
+def written_for(name: str) -> re.Pattern[bytes]:
+    return re.compile(rf"(?m)^NodeName={re.escape(name)} .*{re.escape(MARK)}.*\n?".encode())

@@ -1,4 +1,4 @@
-"""Users and groups. No user is ever created, and no membership is ever taken away."""
+"""Users and groups. No user is ever created, and no user or group is ever deleted."""
 
 from __future__ import annotations
 
@@ -13,10 +13,15 @@ from .changes import Changes, SetupError, read
 User = pwd.struct_passwd
 
 
+def names_of(names: Iterable[str] | None) -> list[str]:
+    """None stands for the connecting user."""
+    return list(dict.fromkeys([connecting_user()] if names is None else names))
+
+
 def find(names: Iterable[str] | None, variable: str) -> list[User]:
-    """These users, local or from a directory. None stands for the connecting user."""
+    """These users, local or from a directory."""
     users, unknown = [], []
-    for name in dict.fromkeys([connecting_user()] if names is None else names):
+    for name in names_of(names):
         try:
             users.append(pwd.getpwnam(name))
         except (KeyError, ValueError):
@@ -40,21 +45,40 @@ def groups_of(user: User) -> list[int]:
     return os.getgrouplist(user.pw_name, user.pw_gid)
 
 
+def _local_groups() -> dict[str, list[str]]:
+    rows = (line.split(":") for line in (read("/etc/group") or "").splitlines())
+    return {row[0]: row[-1].split(",") for row in rows}
+
+
 def is_local(group: str) -> bool:
-    return any(line.split(":")[0] == group for line in (read("/etc/group") or "").splitlines())
+    return group in _local_groups()
+
+
+def members(group: str) -> list[str]:
+    """Those whom /etc/group lists."""
+    return [name for name in _local_groups().get(group, ()) if name]
+
+
+def outside(users: Iterable[User], group: str) -> list[User]:
+    gid = group_id(group)
+    return [user for user in users if user.pw_uid != 0 and gid not in groups_of(user)]
 
 
 def join(changes: Changes, users: Iterable[User], group: str) -> list[User]:
     """Put users in a local group, which is made if need be. Returns those who were not in it."""
-    gid = group_id(group)
-    outside = [user for user in users if user.pw_uid != 0 and gid not in groups_of(user)]
-    if gid is None:
+    new = outside(users, group)
+    if group_id(group) is None:
         changes.run(f"create the group {group}", ["groupadd", "--system", group])
-    elif outside and not is_local(group):
-        names = ", ".join(user.pw_name for user in outside)
+    elif new and not is_local(group):
+        names = ", ".join(user.pw_name for user in new)
         changes.warnings.append(f"The group {group} comes from a directory. Add {names} to it there.")
         return []
-    for user in outside:
+    for user in new:
         # Unlike usermod, gpasswd takes a user who is not in /etc/passwd.
         changes.run(f"add {user.pw_name} to the group {group}", ["gpasswd", "-a", user.pw_name, group])
-    return outside
+    return new
+
+
+def leave(changes: Changes, name: str, group: str) -> None:
+    if name in members(group):
+        changes.run(f"take {name} out of the group {group}", ["gpasswd", "-d", name, group])

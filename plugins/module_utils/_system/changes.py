@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -76,12 +77,20 @@ class Changes:
             files.write(path, text)
         return differs
 
-    def remove(self, path: str | Path) -> bool:
+    def remove(self, path: str | Path, show: bool = True) -> bool:
         """Delete a file or a link, and say whether it was there."""
-        there = os.path.lexists(path)
-        if there and self.record(f"remove {path}", None if os.path.islink(path) else (str(path), read(path) or "", "")):
+        there, show = os.path.lexists(path), show and not os.path.islink(path)
+        if there and self.record(f"remove {path}", (str(path), read(path) or "", "") if show else None):
             os.unlink(path)
         return there
+
+    def cut(self, path: str | Path, ours: re.Pattern[bytes]) -> bool:
+        """Take our lines out of another's file, and say whether it had any. The rest stays, and is not in the diff."""
+        old = Path(path).read_bytes() if os.path.isfile(path) else b""
+        lines = b"".join(found[0] for found in ours.finditer(old))
+        if lines and self.record(f"write {path}", (str(path), lines.decode(errors="replace"), "")):
+            files.write(path, ours.sub(b"", old))
+        return bool(lines)
 
 
 def run_module(

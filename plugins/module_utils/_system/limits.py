@@ -56,6 +56,12 @@ def pam_file(limits: Limits) -> str:
     return HEADER + "".join(f"{who} - {name} {shown(values[name])}\n" for who in ("*", "root") for name in limits)
 
 
+def in_pam_file(text: str) -> dict[str, int]:
+    """The limits that ``pam_file`` was given."""
+    rows = re.findall(r"(?m)^root - (memlock|nofile) (unlimited|\d+)$", text)
+    return {name: UNLIMITED if n == "unlimited" else int(n) << (10 if name == "memlock" else 0) for name, n in rows}
+
+
 def unit_file(limits: Limits) -> str:
     return HEADER + "[Service]\n" + "".join(f"Limit{n.upper()}={shown(v, 'infinity')}\n" for n, v in limits.items())
 

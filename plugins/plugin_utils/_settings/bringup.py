@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Callable
 
 from ...module_utils._base.errors import InputError
-from ...module_utils._bringup import azure, driver_load, driver_plan, isolation, partition, rdma, sdk
+from ...module_utils._bringup import access, azure, driver_load, driver_plan, isolation, partition, rdma, sdk
 from ...module_utils._bringup.amd_repository import Access
 from ...module_utils._bringup.survey import refuse
 from ...module_utils._bringup.tuning import targets
@@ -84,6 +84,11 @@ def _container_engine(settings: dict[str, Any]) -> None:
         )
 
 
+def _gpu_access(settings: dict[str, Any]) -> None:
+    if settings["gpu_access_state"] == "present":
+        access.check_revoked(settings["gpu_access_revoke"], settings["rocm_users"] or [])
+
+
 def _gpu_partition(settings: dict[str, Any]) -> None:
     modes = {kind: settings[f"gpu_partition_{kind}"] for kind in ("compute", "memory")}
     partition.check_pair(**modes)
@@ -112,6 +117,7 @@ RULES: dict[str, Callable[[dict[str, Any]], None]] = {
     "azure_gpu": _azure_gpu,
     "container_engine": _container_engine,
     "fabric": partial(request.check, prefix="fabric_"),
+    "gpu_access": _gpu_access,
     "gpu_partition": _gpu_partition,
     "rocm_sdk": _rocm_sdk,
     "slurm_gpu": _slurm_gpu,

@@ -1,6 +1,9 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
+# `absent` removes the file of variables. Shared folders stay. One of `present`, `absent`.
+fabric_state: present
+
 # Variables for the file, which win over the derived ones. An empty value leaves one out.
 fabric_env: {}
 

@@ -8,6 +8,12 @@ argument_specs:
       - Writes C(/etc/gpuops/fabric.env) and prepares shared folders.
       - Its other variables steer the checks across nodes, which the role C(validate) runs.
     options:
+      fabric_state:
+        description: 'C(absent) removes the file of variables. Shared folders stay. One of C(present), C(absent).
+          Type: str.'
+        type: raw
+        default: present
+        version_added: 0.2.0
       fabric_env:
         description: 'Variables for the file, which win over the derived ones. An empty value leaves one out. Type:
           dict.'

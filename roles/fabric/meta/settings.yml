@@ -6,6 +6,12 @@ description:
 manual: fabric.md
 example: {fabric_shared_paths: [/shared/checkpoints], fabric_env: {NCCL_DEBUG: WARN}}
 variables:
+  fabric_state:
+    description: C(absent) removes the file of variables. Shared folders stay.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
   fabric_env:
     description: Variables for the file, which win over the derived ones. An empty value leaves one out.
     type: dict

@@ -6,6 +6,7 @@
 
 - name: Write the fabric's environment, and prepare the shared paths
   gpuops.rocm.fabric_host:
+    state: "{{ __fabric.fabric_state }}"
     root: "{{ __fabric.rocm_root }}"
     env: "{{ __fabric.fabric_env }}"
     shared_paths: "{{ __fabric.fabric_shared_paths }}"

@@ -7,12 +7,24 @@ argument_specs:
     description:
       - Lets C(rocm_users) open the GPUs' device files, in the same run.
     options:
+      gpu_access_state:
+        description: 'C(absent) takes back the memberships that it has recorded, and its udev rule. One of C(present),
+          C(absent). Type: str.'
+        type: raw
+        default: present
+        version_added: 0.2.0
       gpu_access_groups:
         description: 'Groups that the users join besides those that own the device files. Type: list.'
         type: raw
         default:
           - render
           - video
+      gpu_access_revoke:
+        description: 'Users who lose the GPUs at once, also in open logins. A process that has a GPU open keeps
+          it. Type: list.'
+        type: raw
+        default: []
+        version_added: 0.2.0
       rocm_hosts:
         description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
           str.'

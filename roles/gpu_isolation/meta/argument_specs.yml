@@ -7,6 +7,11 @@ argument_specs:
     description:
       - Sets C(ROCR_VISIBLE_DEVICES) for every login. With no choice of GPUs it does nothing.
     options:
+      gpu_isolation_state:
+        description: 'C(absent) removes its line from C(/etc/environment). One of C(present), C(absent). Type: str.'
+        type: raw
+        default: present
+        version_added: 0.2.0
       gpu_isolation_gpus:
         description: 'The GPUs for compute, by bus address. C(auto) takes those with no screen; C(all) ends the
           isolation. Type: list.'

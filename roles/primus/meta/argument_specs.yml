@@ -180,6 +180,9 @@ argument_specs:
       container_images_unpack_factor:
         description: See the role C(container_images).
         type: raw
+      fabric_state:
+        description: See the role C(fabric).
+        type: raw
       fabric_env:
         description: See the role C(fabric).
         type: raw

@@ -1,6 +1,9 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
+# `absent` removes its files, and gives Docker back its earlier limits. Packages stay. One of `present`, `absent`.
+rdma_state: present
+
 # What to install. Default is rdma-core, the verbs tools and perftest, or nothing beside a vendor's OFED.
 # rdma_packages:
 

@@ -7,6 +7,12 @@ argument_specs:
     description:
       - Installs rdma-core, and sets the locked-memory and file limits of logins, services and containers.
     options:
+      rdma_state:
+        description: 'C(absent) removes its files, and gives Docker back its earlier limits. Packages stay. One
+          of C(present), C(absent). Type: str.'
+        type: raw
+        default: present
+        version_added: 0.2.0
       rdma_packages:
         description: 'What to install. Default is rdma-core, the verbs tools and perftest, or nothing beside a vendor''s
           OFED. Type: list.'

@@ -5,6 +5,12 @@ description:
 manual: bring-up.md#rdma
 example: {rdma_services: [ssh, slurmd]}
 variables:
+  rdma_state:
+    description: C(absent) removes its files, and gives Docker back its earlier limits. Packages stay.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
   rdma_packages:
     description: What to install. Default is rdma-core, the verbs tools and perftest, or nothing beside a vendor's OFED.
     type: list

@@ -6,6 +6,7 @@
 
 - name: Install rdma-core, and set and prove the limits
   gpuops.rocm.rdma_host:
+    state: "{{ __rdma.rdma_state }}"
     users: "{{ __rdma.rocm_users }}"
     packages: "{{ __rdma.rdma_packages }}"
     memlock: "{{ __rdma.rdma_memlock }}"

@@ -9,6 +9,12 @@ argument_specs:
         C(gpuops-node-check) for a health check, a prolog or a timer.
       - The check takes C(rocm_expect) and the skips, severities and waivers of the role C(validate).
     options:
+      slurm_gpu_state:
+        description: 'C(absent) removes the check, its timer, slurmd''s limits, and its lines in Slurm''s files.
+          One of C(present), C(absent). Type: str.'
+        type: raw
+        default: present
+        version_added: 0.2.0
       slurm_gpu_gres:
         description: 'Write the node''s line in C(gres.conf), unless the file describes its GPUs already. Type:
           bool.'
@@ -122,6 +128,9 @@ argument_specs:
         type: raw
       container_engine_docker_users:
         description: See the role C(container_engine).
+        type: raw
+      rdma_state:
+        description: See the role C(rdma).
         type: raw
       rdma_packages:
         description: See the role C(rdma).

@@ -7,6 +7,12 @@ description:
 manual: slurm.md
 example: {rocm_expect: {gpus: 8}, slurm_gpu_interval: 600}
 variables:
+  slurm_gpu_state:
+    description: C(absent) removes the check, its timer, slurmd's limits, and its lines in Slurm's files.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 0.2.0
   slurm_gpu_gres:
     description: Write the node's line in C(gres.conf), unless the file describes its GPUs already.
     type: bool

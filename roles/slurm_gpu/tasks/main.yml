@@ -6,6 +6,7 @@
 
 - name: Write gres.conf, raise slurmd's limits, and install the check
   gpuops.rocm.slurm_node:
+    state: "{{ __slurm_gpu.slurm_gpu_state }}"
     gres: "{{ __slurm_gpu.slurm_gpu_gres }}"
     edit_conf: "{{ __slurm_gpu.slurm_gpu_edit_conf }}"
     conf_dir: "{{ __slurm_gpu.slurm_gpu_conf_dir or omit }}"

@@ -212,6 +212,9 @@ argument_specs:
       container_images_unpack_factor:
         description: See the role C(container_images).
         type: raw
+      fabric_state:
+        description: See the role C(fabric).
+        type: raw
       fabric_env:
         description: See the role C(fabric).
         type: raw
@@ -304,6 +307,9 @@ argument_specs:
         type: raw
       rccl_tests_env:
         description: See the role C(rccl_tests).
+        type: raw
+      slurm_gpu_state:
+        description: See the role C(slurm_gpu).
         type: raw
       slurm_gpu_gres:
         description: See the role C(slurm_gpu).

@@ -135,16 +135,23 @@ def compose(network: Network, given: Mapping[str, str], old: str) -> tuple[str, 
 
 
 def converge(
-    changes: Changes, root: str, env: Mapping[str, Any], shared_paths: list[str], shared_owner: str | None
+    changes: Changes,
+    root: str,
+    env: Mapping[str, Any],
+    shared_paths: list[str],
+    shared_owner: str | None,
+    state: str = "present",
 ) -> dict[str, Any]:
     given, path = overrides(env, "env"), os.path.join(root, FABRIC_ENV)
+    if state == "absent":
+        return _take_back(changes, path)
     check_paths(shared_paths, "shared_paths")
     missing = [folder for folder in shared_paths if not os.path.isdir(folder)]
     owner = _owner(shared_owner) if missing else None
     for folder in filter(os.path.lexists, missing):
         raise SetupError(f"The shared path {folder} exists, and is no folder. Move it, or correct the path.")
     snapshot, text = take(root, _survey), read(path) or ""
-    if text.strip() and not text.startswith(HEADER.strip()):
+    if _is_foreign(text):
         advice = f"{path} was not written by this role. To have it managed, move its lines to fabric_env and delete it."
         if given:
             raise SetupError(advice)
@@ -161,6 +168,20 @@ def converge(
             os.chown(folder, owner.pw_uid, owner.pw_gid)
             os.chmod(folder, 0o2775)
     return {"variables": entries(text)}
+
+
+def _is_foreign(text: str) -> bool:
+    return bool(text.strip()) and not text.startswith(HEADER.strip())
+
+
+def _take_back(changes: Changes, path: str) -> dict[str, Any]:
+    """The shared folders stay: they hold users' data, and other nodes use them."""
+    text = read(path) or ""
+    if _is_foreign(text):
+        changes.warnings.append(f"{path} was not written by this role, so it stays.")
+        return {"variables": entries(text)}
+    changes.remove(path)
+    return {"variables": {}}
 
 
 def _owner(name: str | None) -> pwd.struct_passwd:

@@ -13,7 +13,7 @@ from ..._base import files
 from ..._base.errors import InputError
 from ..._system import systemd
 from ..._system.changes import HEADER, Changes, read
-from . import pack, settings
+from . import examine, pack, settings
 
 PROGRAM = Path("/usr/local/sbin/gpuops-node-check")
 SERVICE = systemd.Unit("gpuops-node-check.service", wanted_by=None)
@@ -58,6 +58,13 @@ def timer(changes: Changes, folder: str | None, seconds: int) -> None:
         if any(written) or not active:
             systemd.reload(changes)
             changes.run(f"start {TIMER.name}", ["systemctl", "restart", TIMER.name])
+
+
+def remove(changes: Changes) -> None:
+    _remove_timer(changes)
+    for path in (PROGRAM, examine.HISTORY):
+        changes.remove(path, show=False)
+    changes.remove(settings.PATH)
 
 
 def _remove_timer(changes: Changes) -> None:
