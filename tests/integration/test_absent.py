@@ -36,7 +36,7 @@ mkdir -p /etc/systemd/system/ssh.service.d; printf '[Service]\nNice=1\n' > /etc/
 CONTENTS = """
 find /etc /usr/local /var/lib/gpuops* /data ! -name '*-' \\( -type f -exec md5sum {} + -o -type l -printf '%l %p\\n' \\)
 python3 -c 'import os, sys
-for path in sys.argv[1:]: print(os.stat(path).st_gid, os.stat(path).st_mode, os.listxattr(path), path)' /dev/kfd /dev/dri/r*
+for p in sys.argv[1:]: print(os.stat(p).st_gid, os.stat(p).st_mode, os.listxattr(p), p)' /dev/kfd /dev/dri/r*
 """
 # A login from before a change of groups.
 BOB_WITH_RENDER = "setpriv --reuid=bob --regid=bob --groups=render"
