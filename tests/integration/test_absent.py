@@ -25,7 +25,7 @@ SETTINGS = {
     "slurm_gpu_metrics_dir": "/data/metrics",
 }
 THE_SITES_OWN = r"""set -e
-useradd -G render alice; useradd -G render bob
+useradd -G render alice; useradd -G render bob; useradd -g render carol
 chown root:root /dev/kfd; chmod 600 /dev/kfd
 printf 'https_proxy=http://me:hunter2@proxy\n' > /etc/environment
 printf '# Ours\nNodeName=other Name=gpu File=/dev/dri/renderD128 # gpuops.rocm\n' > /etc/slurm/gres.conf
@@ -113,7 +113,7 @@ def test_a_revoked_user_is_barred_at_once_and_no_process_ends(host):
     job = f"{BOB_WITH_RENDER} sh -c 'exec sleep 600 3<> /dev/dri/renderD128' > /dev/null 2>&1 & echo $!"
     pid = host.run(job).stdout.strip()
     assert opens(host, BOB_WITH_RENDER)
-    revoke = {"rocm_users": "alice", "gpu_access_revoke": "bob"}
+    revoke = {"rocm_users": "alice", "gpu_access_revoke": "bob, carol"}
 
     done = role("gpu_access", host, **revoke).passed()
     assert "render" not in host.run("id -nG bob").stdout
@@ -122,6 +122,7 @@ def test_a_revoked_user_is_barred_at_once_and_no_process_ends(host):
     assert [opens(host, "runuser -u alice --", device) for device in devices] == [True] * 3
     assert f"keep it until they end: {pid}." in done.text
     assert "renderD129 is open to everyone. So bob is barred only until the next boot" in done.text
+    assert not opens(host, "runuser -u carol --") and "is open to render, which carol is still in" in done.text
     host.run(f"kill -0 {pid}")
     assert role("gpu_access", host, **revoke).passed().changed == {host.name: 0}
 
