@@ -34,15 +34,19 @@ def run(
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
     cwd: str | None = None,
+    log: str | None = None,
 ) -> Result:
-    """Run ``argv`` with no shell; ``env`` adds to our own. Of long output, the end is kept."""
+    """Run ``argv`` with no shell; ``env`` adds to our own. Of long output, the end is kept.
+
+    The file ``log`` gets both streams whole, as they come, and ``stdout`` is then the end of that.
+    """
     # Files, not pipes: a process that cannot be killed, or its orphan, would hold a pipe open for ever.
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    with tempfile.TemporaryFile() as given, _output(log) as out, tempfile.TemporaryFile() as err:
         given.write(stdin)
         given.seek(0)
         try:
             child = subprocess.Popen(
-                argv, stdin=given, stdout=out, stderr=err, cwd=cwd, start_new_session=True,
+                argv, stdin=given, stdout=out, stderr=out if log else err, cwd=cwd, start_new_session=True,
                 env={**os.environ, "LC_ALL": "C.UTF-8", **(env or {})},
             )  # fmt: skip
         except OSError as error:
@@ -80,6 +84,10 @@ def end_all() -> None:
     for pid in _running.copy():
         with contextlib.suppress(OSError):
             os.killpg(pid, signal.SIGKILL)
+
+
+def _output(log: str | None) -> IO[bytes]:
+    return open(log, "w+b") if log else tempfile.TemporaryFile()
 
 
 def _tail(stream: IO[bytes]) -> str:
