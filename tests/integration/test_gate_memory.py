@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +10,7 @@ import pytest
 from tests.lab.play import Run
 from tests.sim import write_node
 from tests.support import browser, ledger
-from tests.support.ansible import CHECKOUT, ansible
+from tests.support.ansible import CHECKOUT, ansible, killed
 from tests.support.processes import wait_for
 
 BOOT_ID = "proc/sys/kernel/random/boot_id"
@@ -98,20 +96,9 @@ def test_checking_nothing_is_no_success_and_leaves_no_old_verdict(cluster, tmp_p
 
 def test_a_killed_run_leaves_no_old_verdict(cluster, tmp_path):
     (tmp_path / "fit.txt").write_text("node01\n")
-    book = CHECKOUT / "playbooks/validate.yml"
-    command = [
-        Path(sys.executable).with_name("ansible-playbook"),
-        book,
-        "-i",
-        cluster.inventory,
-        "-e",
-        "rocm_report_dir=.",
-    ]
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    with subprocess.Popen(command, cwd=tmp_path, **quiet) as run:
+    with killed(CHECKOUT / "playbooks/validate.yml", "-i", cluster.inventory, "-e", "rocm_report_dir=.", cwd=tmp_path):
         wait_for((tmp_path / "fit.txt.stale").exists, 60)
-        run.kill()
-    assert (run.returncode, (tmp_path / "fit.txt").exists()) == (-signal.SIGKILL, False)
+    assert not (tmp_path / "fit.txt").exists()
 
 
 def test_half_an_inventory_is_refused_with_no_setting_of_ansibles(cluster):

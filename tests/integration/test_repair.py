@@ -1,11 +1,7 @@
 """repair under real Slurm, with a stand-in ROCm and stand-in reboots. The tests follow one story."""
 
 import json
-import os
 import shlex
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,7 +10,7 @@ from tests.lab.play import Run
 from tests.sim.faults import TIMEOUT
 from tests.sim.files import UPTIME_S
 from tests.support import rocm_stand_in
-from tests.support.ansible import CHECKOUT, ansible
+from tests.support.ansible import ansible, killed
 from tests.support.cluster import LAST, as_user, cluster, running_job
 from tests.support.processes import wait_for
 from tests.support.reboots import reboots, stand_in_for_reboot
@@ -65,14 +61,9 @@ def test_check_mode_shows_the_plan_and_does_nothing(slurm, words):
 
 
 def test_a_node_with_a_job_is_only_drained_and_a_kill_leaves_all_drained(slurm, words):
-    command = [Path(sys.executable).with_name("ansible-playbook"), *words]
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     with running_job(slurm, "-w node01 --gpus=1"):
-        with subprocess.Popen(command, cwd=CHECKOUT, start_new_session=True, **quiet) as run:
-            try:
-                wait_for(lambda: all(map(reboots, slurm.nodes[1:])), 300)
-            finally:
-                os.killpg(run.pid, signal.SIGKILL)
+        with killed(*words):
+            wait_for(lambda: all(map(reboots, slurm.nodes[1:])), 300)
         assert slurm.states() == {"node01": "draining", "node02": "drained", "node03": "drained"}
     assert "render" not in slurm.nodes[0].run("id ops").stdout
 

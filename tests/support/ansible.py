@@ -1,11 +1,16 @@
 """Run Ansible's commands and our modules as a user would."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import uuid
 from pathlib import Path
+
+from .processes import marked
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 # Tests and benchmarks never write to the user's own ledger.
@@ -13,24 +18,37 @@ _STATE = tempfile.TemporaryDirectory(prefix="state-")
 os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
-def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600, stderr=subprocess.STDOUT):
-    """Run ``ansible-playbook`` or a sibling. By default, standard error is merged into ``stdout``."""
+def _how(program, arguments, cwd, env):
     tools = Path(sys.executable).parent
     base = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     base.update(PATH=f"{tools}:{base['PATH']}", ANSIBLE_NOCOLOR="1", LC_ALL="C.UTF-8")
     # Another release of Ansible, or an installed copy of the collection, has to pack its own.
     if "TEST_PACKED_MODULES" in base and (tools / program).parent == tools and cwd == CHECKOUT:
         base["ANSIBLE_CALLBACK_PLUGINS"] = str(Path(__file__).with_name("callbacks"))
-    return subprocess.run(
-        [tools / program, *map(str, arguments)],
-        cwd=cwd,
-        env={**base, **(env or {})},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        text=True,
-        timeout=timeout,
-    )
+    command = [tools / program, *map(str, arguments)]
+    return {"args": command, "cwd": cwd, "env": {**base, **(env or {})}, "stdin": subprocess.DEVNULL}
+
+
+def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600, stderr=subprocess.STDOUT):
+    """Run ``ansible-playbook`` or a sibling. By default, standard error is merged into ``stdout``."""
+    how = _how(program, arguments, cwd, env)
+    return subprocess.run(**how, stdout=subprocess.PIPE, stderr=stderr, text=True, timeout=timeout)
+
+
+@contextlib.contextmanager
+def killed(*arguments, cwd=CHECKOUT):
+    """``ansible-playbook`` runs during the block, at whose end it is killed with its workers."""
+    mark = f"killed-{uuid.uuid4().hex}"
+    how = _how("ansible-playbook", arguments, cwd, {"TEST_MARK": mark})
+    with subprocess.Popen(**how, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        try:
+            yield
+            assert run.poll() is None, "it had ended by itself"
+        finally:
+            run.kill()
+            for pid in marked(mark):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
 
 
 def module(name, env=None, **arguments):

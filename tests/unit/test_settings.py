@@ -74,7 +74,7 @@ def test_the_check_of_ansible_refuses_only_names_that_the_role_does_not_read(rol
     [
         ("ROCM_EXPECT", "Did you mean rocm_expect?"),
         ("rocm_expects", "Did you mean rocm_expect?"),
-        ("rdma_state", "the role rdma cannot undo"),
+        ("rocm_sdk_state", "the role rocm_sdk cannot undo"),
         ("upgrade_batchs", "Did you mean upgrade_batches?"),
     ],
 )

@@ -24,5 +24,6 @@ SUITES: dict[str, Suite[Any]] = {
     "run": run.suite,
     "primus": primus.suite,
 }
+ACCEPT = ("accept.rvs", "accept.transferbench", "accept.agfhc")  # the playbook accept hands these to the gate
 # Those that validation runs.
-ALL = sorted({check_id for suite in SUITES.values() if suite is not primus.suite for check_id in suite.ids})
+ALL = sorted({*ACCEPT, *(check_id for suite in SUITES.values() if suite is not primus.suite for check_id in suite.ids)})

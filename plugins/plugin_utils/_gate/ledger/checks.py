@@ -58,7 +58,10 @@ def no_earlier_fault(record: Record) -> Iterator[Finding]:
     unproven = {fault["subject"]: fault for fault in gone if fault["unproven"] and fault["boot"] == boot}
     for subject, fault in unproven.items():
         summary = f"{fault['check']} failed on {when(fault['last'])}, and has not passed since: {fault['summary']}"
-        advice = f"Validate it at the level {fault['level']}. {CLEAR}"
+        again = f"Validate it at the level {fault['level']}"
+        advice = (
+            f"{'Run accept with -e accept_action=restart' if fault['check'].startswith('accept.') else again}. {CLEAR}"
+        )
         yield fail(subject, summary, fix=Fix("node", "reboot" if fault["action"] == "reboot" else "replace", advice))
     for subject, fault in {each["subject"]: each for each in gone if each in recent}.items():
         if subject not in unproven:
