@@ -20,7 +20,8 @@ class ActionModule(ControllerAction):
         settings, facts = store.get(SETTINGS, host) or {}, (store.get(STAGES["node"], host) or {}).get("facts") or {}
         steps = long_run.burn_in_steps(Stages(settings, facts), settings["validate_burn_in_seconds"])
         # Slurm ends what a job step leaves behind, so in a job the kernels run as they do at any other level.
-        if not steps or settings["rocm_level"] != "burn_in" or facts["job"] or store.has(MEASURED, host):
+        in_job = facts.get("job") or self._connection.transport.endswith("srun")
+        if not steps or settings["rocm_level"] != "burn_in" or in_job or store.has(MEASURED, host):
             return {"skipped": True}
         client, plan = (
             long_run.Client(self, variables, settings, "burn_in"),

@@ -10,7 +10,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import 
 
 
 def settings(**variables):
-    roles = ["container_engine", "container_images", "validate"]
+    roles = ["container_engine", "container_images", "rccl_tests", "validate"]
     return load(roles, {"rocm_level": "quick", **variables}, lambda value: value)
 
 

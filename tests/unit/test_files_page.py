@@ -48,6 +48,13 @@ WORKED_OUT = {
     "_measure/fabric/cluster.py": (["path"], ["*/.gpuops-*"]),
     "_measure/fabric/environment.py": (["path", "folder"], [f"/{FABRIC_ENV}", "*/"]),
     "_measure/kernels/program/native/collectives.py": (["Path(store)"], ["*/"]),
+    "_base/process.py": (['log'], []),
+    "_measure/long_run/control.py": (['folder.path', "folder.path / 'code.zip'", 'folder.stop'], ["*/*/"]),
+    "_measure/long_run/folder.py": (["self.path / 'lock'", "self.path / f'{name}.json'"], ["*/*/"]),
+    "_measure/long_run/runner.py": (['logs'], ["*/*/"]),
+    "_measure/long_run/steps.py": (["logs / 'result.json'", 'path'], ["*/*/"]),
+    "_measure/vendor/steps.py": (['example', 'results'], ["*/*/"]),
+    "_measure/vendor/tools.py": (['self.folder'], ["*/*/"]),
     "_measure/rccl/build.py": (["prefix", "drafts / locate.STAMP", "prefix / place", "with_mpi"], ["*/"]),
     "_node/collect.py": (["path"], ["*/"]),
     "_node/probe/take.py": (["theirs"], []),  # a pipe

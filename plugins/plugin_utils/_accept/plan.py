@@ -5,7 +5,7 @@ from typing import Any
 
 from ...module_utils._base.findings import ok
 from ...module_utils._measure.long_run.folder import Step
-from ...module_utils._measure.vendor import steps as vendor
+from ...module_utils._measure.vendor.steps import for_model
 from .._gate import long_run
 from .._gate.fleet import profile
 from .._gate.stages import Stages
@@ -29,9 +29,7 @@ def steps(settings: Mapping[str, Any], facts: Mapping[str, Any]) -> list[Step]:
     own += [long_run.step("rdma", "RDMA from the GPUs", rdma, RDMA_S)] if rdma else []
     own += [long_run.step("rccl", "rccl-tests", rccl, RCCL_S)] if rccl else []
     own += long_run.burn_in_steps(stages, settings["accept_burn_in_seconds"] or BURN_IN_S[settings["accept_profile"]])
-    theirs = [
-        each for each in vendor.for_model(model) if (each.short or is_full) and each.id not in settings["accept_skip"]
-    ]
+    theirs = [each for each in for_model(model) if (each.short or is_full) and each.id not in settings["accept_skip"]]
     return own + [
         Step(
             id=each.id,
@@ -60,7 +58,7 @@ def for_the_gate(results: Mapping[str, Mapping[str, Any]], model: str | None, wh
             {"findings": long_run.dated(result), "measurements": result.get("measurements")} if result else NOT_RUN
         )
     found["findings"] = []
-    for each in vendor.for_model(model):
+    for each in for_model(model):
         result = results.get(each.id, {})
         if result.get("verdict") == "pass":
             found["findings"].append({**ok(None, f"{each.title}: {result['summary']}"), "check": f"accept.{each.tool}"})

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ...module_utils._base.findings import Finding, verdict
+from ...module_utils._base.findings import Finding, by_hand, verdict, warn
 from ...module_utils._base.words import one_line
 from ...module_utils._measure.long_run.folder import Step
 from .._run.actions import NodeAction, attempt, show
@@ -17,6 +17,11 @@ AWAY_S = 1800  # a node may be rebooting
 MOST_RESTARTS = 3
 MOST_PARTS = 500
 KERNELS_S = 60
+REBOOTED = warn(
+    "boot",
+    "The node rebooted under the kernels.",
+    fix=by_hand("node", "Unless you did that, read the BMC's event log."),
+)
 
 
 def step(step_id: str, title: str, call: Call, expected_s: float, after: str | None = None) -> Step:
@@ -55,6 +60,12 @@ def as_kernels(results: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     complaints = {
         (f["check"], f["subject"], f["status"]): f for each in ran for f in dated(each) if f["status"] != "pass"
     }
+    for each in ran:  # the gate reads the node afterwards, and so sees only what came in this boot
+        if each["boot_id"] != ran[-1]["boot_id"]:
+            wiped = dated({**each, "findings": each.get("events", [])})
+            complaints.update({(f["check"], f["subject"], f["status"]): f for f in wiped})
+        if each.get("reboots"):
+            complaints["compute.exact", "boot", "warn"] = {**REBOOTED, "check": "compute.exact"}
     troubled = {key[:2] for key in complaints}
     findings = [*complaints.values(), *(f for f in ran[-1]["findings"] if (f["check"], f["subject"]) not in troubled)]
     last: Mapping[str, Any] = next((result for result in reversed(ran) if "measurements" in result), {})
