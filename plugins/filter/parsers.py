@@ -16,7 +16,9 @@ from ..module_utils._parse.perftest import parse_perftest
 from ..module_utils._parse.rccl_tests import parse_rccl_tests
 from ..module_utils._parse.rocm_smi import parse_rocm_smi
 from ..module_utils._parse.rocminfo import parse_rocminfo
+from ..module_utils._parse.rvs import parse_rvs
 from ..module_utils._parse.training_log import parse_training_log
+from ..module_utils._parse.transferbench import parse_transferbench
 from ..plugin_utils._diagnose.explain import explain
 
 
@@ -39,4 +41,5 @@ class FilterModule:
     def filters(self) -> dict[str, Any]:
         listings = (parse_amd_smi, parse_rocm_smi, parse_rocminfo)
         logs = (explain, parse_kernel_log, parse_perftest, parse_rccl_tests, parse_training_log)
-        return {function.__name__: as_filter(function) for function in (*listings, *logs)}
+        acceptance = (parse_rvs, parse_transferbench)
+        return {function.__name__: as_filter(function) for function in (*listings, *logs, *acceptance)}

@@ -15,7 +15,8 @@ options:
   paths:
     description:
       - Bundles, text files, folders of either, or globs. A relative path starts at the current folder.
-      - A text is the output of dmesg, amd-smi, rocm-smi, rocminfo, rccl-tests, perftest or a job, of up to 256 MiB.
+      - A text is the output of dmesg, amd-smi, rocm-smi, rocminfo, rccl-tests, perftest, RVS, TransferBench or a job,
+        of up to 256 MiB.
     type: list
     elements: str
     default: []

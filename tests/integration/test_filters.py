@@ -23,6 +23,14 @@ CASES = {
         "[rank0]: step: 1  loss: 2.5  tps: 10,050\n[rank1]: step: 2  loss: nan\n",
         "dict2items | selectattr('key', 'eq', 'nan_steps') | map(attribute='value') | list == [[2]]",
     ),
+    "parse_rvs": (
+        "[RESULT] [ 1.5 ] [power] [GPU::  1590] pass: FALSE\n",
+        "dict2items | selectattr('key', 'eq', 'passed') | map(attribute='value') | list == [false]",
+    ),
+    "parse_transferbench": (
+        "│ SRC\\DST │ GPU 00 GPU 01 │ STotal │\n│ GPU 00 │ N/A 46.50 │ 46.50 │\n",
+        "dict2items | map(attribute='value') | first == [{'source': 'GPU 0', 'target': 'GPU 1', 'gb_s': 46.5}]",
+    ),
     "explain": ("hipErrorNoBinaryForGpu {{ 1 / 0 }}\n", "map(attribute='id') | list == ['no_code_for_gpu']"),
 }
 

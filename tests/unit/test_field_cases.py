@@ -4,7 +4,6 @@ import gzip
 import json
 
 import pytest
-from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse.kernel_log import parse_kernel_log
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse.rocm_smi import parse_rocm_smi
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._diagnose.explain import explain
@@ -60,7 +59,7 @@ ANSWERS = {
     "amd-smi-monitor": ["gpu.count pass", "gpu.idle warn"],
     "amd-smi-bad-pages": ["gpu.count pass", "gpu.ras pass", "gpu.ras pass"],
     "amd-smi-ecc-blocks": ["gpu.count pass", "gpu.ras fail"],
-    "rvs-read-as-kernel-log": ["job.error fail"],
+    "rvs-read-as-kernel-log": ["accept.rvs fail"],
     "ring-reset-recovered": ["ring_recovered warn 0000:c5:00.0"],
     "two-rank-zeros": ["rccl.correct fail"],
 }
@@ -115,7 +114,17 @@ def test_a_capture_of_a_sound_machine_is_read_and_gives_no_failure(name, gpus, c
     assert [f"{f['check']} {f['status']}" for f in result["findings"] if f["status"] != "pass"] == complaints
 
 
-@pytest.mark.parametrize("name", ["gst-mi300x", *(f"mi355x-{each}" for each in ("gst", "mem", "pebb", "peqt", "pbqt"))])
-def test_a_passing_log_of_rvs_is_no_kernel_log_and_no_failure(name):
-    with pytest.raises(InputError, match="Nothing in the text is known"):
-        read_capture(f"rvs/{name}.txt")
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("rvs/gst-mi300x", "unknown"),  # it has no end
+        ("rvs/mi355x-gst", "warn"),  # its target is 0
+        ("rvs/mi355x-mem", "unknown"),  # the lines that would show a pass are left out
+        *((f"rvs/mi355x-{module}", "pass") for module in ("babel", "pbqt", "pebb", "peqt")),
+        ("transferbench/mi300x-a2a", "pass"),
+        ("transferbench/mi300x-p2p", "pass"),
+    ],
+)
+def test_a_passing_log_of_a_vendors_tool_is_no_kernel_log_and_no_failure(name, status):
+    findings = read_capture(f"{name}.txt")["findings"]
+    assert [(f["check"], f["status"]) for f in findings] == [(f"accept.{name.partition('/')[0]}", status)]

@@ -44,6 +44,11 @@ def read_log(lines: Iterable[str]) -> dict[str, Any]:
     }
 
 
+def action_names(config: str) -> list[str]:
+    """Those that a config file defines."""
+    return re.findall(r"(?m)^[ \t]*-[ \t]*name[ \t]*:[ \t]*[\"']?([^\s\"']+)", config)
+
+
 class _Action:
     def __init__(self, name: str) -> None:
         self.name = name

@@ -11,10 +11,11 @@ from ...module_utils._parse import amd_smi, kernel_log, perftest, rccl_tests, ro
 from ...module_utils._parse.devices import Device, physical_gpus
 from ...module_utils._parse.text import clean_lines, decode
 from ...module_utils._workloads.training import progress
-from . import listings
+from . import listings, vendor
 from .explain import job_errors
 
 _TOOLS = {"amd-smi": amd_smi.read_devices, "rocm-smi": rocm_smi.read_devices, "rocminfo": rocminfo.read_devices}
+_NAMED_BY = {"wrong_sums": "rccl.correct", "rccl": "rccl.correct", "rvs_failed": "accept.rvs"}
 _QUOTED = 300  # characters of a line in a summary
 
 
@@ -26,15 +27,18 @@ def diagnose_text(data: bytes | str, expect: Mapping[str, Any] | None = None) ->
         "kernel log": list(_kernel_log(text)),
         "rccl-tests": list(_rccl_tests(text, expect)),
         "perftest": list(_perftest(text)),
+        "RVS": vendor.rvs_findings(text, expect),
+        "TransferBench": vendor.transferbench_findings(text, expect),
         "training log": list(_training(text)),
     }
-    found["job output"] = list(_job(text, said=found["kernel log"] + found["rccl-tests"]))
+    found["job output"] = list(_job(text, said=found["kernel log"] + found["rccl-tests"] + found["RVS"]))
     kinds = [*listed, *unreadable, *(kind for kind, findings in found.items() if findings)]
     if not kinds:
         first = next(clean_lines(text), None)
         raise WrongKindError(
             (f"Nothing in the text is known; it begins {first[:80]!r}. " if first else "The text is empty. ")
-            + "Pass the output of dmesg, amd-smi, rocm-smi, rocminfo, rccl-tests or perftest, or a job's log."
+            + "Pass the output of dmesg, amd-smi, rocm-smi, rocminfo, rccl-tests, perftest, RVS or TransferBench, "
+            "or a job's log."
         )
     findings = listings.suite.run(listings.Listings(listed, expect)) if listed else []
     findings += [{**unknown(None, reason), "check": "gpu.count"} for reason in unreadable.values()]
@@ -133,11 +137,11 @@ def _training(text: str) -> Iterator[Finding]:
 
 
 def _job(text: str, said: list[Finding]) -> Iterator[Finding]:
-    """The known errors, less those that the kernel log's or the table's findings have named."""
+    """The known errors, less those that the findings of the kernel's log, rccl-tests or RVS have named."""
     lines = {finding["observed"] for finding in said if finding["check"] == "kernel.log"}
-    table_failed = any(finding["check"] == "rccl.correct" and finding["status"] == "fail" for finding in said)
+    failed = {finding["check"] for finding in said if finding["status"] == "fail"}
     for error in job_errors(text):
-        if error["line"] not in lines and not (table_failed and error["id"] in ("wrong_sums", "rccl")):
+        if error["line"] not in lines and _NAMED_BY.get(error["id"]) not in failed:
             report = fail if error["severity"] == "fail" else warn
             finding = report(None, error["cause"], fix=Fix.of(error), observed=error["line"][:_QUOTED])
             yield {**finding, "check": "job.error"}
