@@ -242,6 +242,9 @@ def all_to_all():
     if new:
         draw([*rows, [*[""] * (len(WORKING) + 1), " CPU Timed: ", form(0.7 * total)]], {0, 1, len(WORKING) + 1})
     else:
+        figures = "|  46.000 GB/s |    1.376 ms |     67108864 bytes |"
+        print(f"Test 0:\n Executor: GPU 00 {figures} 46.000  GB/s (sum)")
+        print(f"     Transfer 00  {figures} F0 -> GPU00:004 -> F1\n Aggregate (CPU)  {figures} Overhead: 0.115 ms")
         print("Summary:", *("   ".join(row) for row in rows), sep="\n")
     print(f"\nAverage   bandwidth (GPU Timed): {total / max(1, len(rates)):8.3f} GB/s")
     print(f"Aggregate bandwidth (GPU Timed): {total:8.3f} GB/s")

@@ -106,7 +106,9 @@ def test_a_box_drawn_table_and_a_configs_test():
     result = parse_transferbench(BOXED)
     assert ([link["gb_s"] for link in result["links"]], result["complete"]) == ([47.1, 46.9, 47, 46, 48], True)
     assert result["tables"][0]["skipped"] == [{"source": "GPU 1", "target": "GPU 2"}]
-    assert [name for name, text in variants(BOXED) if parse_transferbench(text) != result] == []
+    forms = [text for name, text in variants(BOXED) if name != "utf-16-no-bom"]  # only a mark shows that of boxes
+    assert [text for text in forms if parse_transferbench(text) != result] == []
+    assert parse_transferbench(BOXED.replace("┌", CONFIG_TEST + "┌")) == result  # some releases print the details first
     assert said(BOXED, {"model": "MI355X"}) == [("fail", "GPU 1")]  # on its board, every two GPUs have a link
     assert said(BOXED) == said(CONFIG_TEST) == [("pass", None)]
     assert parse_transferbench(CONFIG_TEST)["links"] == [{"source": "GPU 0", "target": "GPU 0 and GPU 1", "gb_s": 49.1}]

@@ -33,7 +33,7 @@ def read_log(lines: Iterable[str]) -> dict[str, Any]:
         reader.take(" ".join(re.sub(_BORDERS, " ", line).split()), line)
     tables = [table.result() for table in reader.tables]
     names = {table["name"] for table in tables}
-    half = len(names & {ONE_WAY, BOTH_WAYS}) == 1 and not reader.one_mode
+    half = reader.before_summary or (len(names & {ONE_WAY, BOTH_WAYS}) == 1 and not reader.one_mode)
     return {
         "links": tables[0]["links"] if tables else [],
         "average_gb_s": tables[0]["average_gb_s"] if tables else None,
@@ -115,13 +115,17 @@ class _Reader:
         self.gpus: dict[str, str] = {}
         self.version: str | None = None
         self.one_mode = False
+        self.before_summary = False  # a2a may first list its transfers as a test, which the summary repeats
         self._test: str | None = None  # other programs print such a heading too, so it waits for an executor
 
     def take(self, line: str, printed: str) -> None:
         if found := re.match(r"(SRC(?:\+EXE)?\\(?:EXE\+)?DST) [CG]PU \d", line):
             name = ALL_TO_ALL if "STotal" in line else BOTH_WAYS if found[1] == "SRC\\DST" else ONE_WAY
             self.tables.append(_Table(name, [f"{kind} {int(number)}" for kind, number in re.findall(_DEVICE, line)]))
-        elif found := re.fullmatch(r"Test (\d+):", line):
+            self.before_summary = False
+        elif re.fullmatch(r"GPU-\w+ All-To-All benchmark:", line):
+            self.before_summary = True
+        elif not self.before_summary and (found := re.fullmatch(r"Test (\d+):", line)):
             self._test = f"test {found[1]}"
         elif self._test and line.startswith("Executor: "):
             self.tables.append(_Table(self._test, []))
@@ -136,5 +140,5 @@ class _Reader:
             self.gpus[f"GPU {int(found[1])}"] = found[2].lower()
         elif line.startswith("[ERROR] "):
             self.errors = [*self.errors, printed][:20]
-        elif self.tables:
+        elif self.tables and not self.before_summary:
             self.tables[-1].take(line)

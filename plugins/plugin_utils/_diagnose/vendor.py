@@ -34,7 +34,7 @@ def rvs_findings(text: str, expect: Mapping[str, Any]) -> list[Finding]:
 
 
 def transferbench_findings(text: str, expect: Mapping[str, Any]) -> list[Finding]:
-    if not any(mark in text for mark in ("\\DST", "+DST", "Executor", "TransferBench")):
+    if not any(mark in text for mark in ("\\DST", "+DST", "Executor: ", "TransferBench")):
         return []
     log = transferbench_log.read_log(clean_lines(text))
     if not log["tables"] and not log["errors"]:
