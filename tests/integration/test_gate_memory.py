@@ -10,8 +10,7 @@ import pytest
 from tests.lab.play import Run
 from tests.sim import write_node
 from tests.support import browser, ledger
-from tests.support.ansible import CHECKOUT, ansible, killed
-from tests.support.processes import wait_for
+from tests.support.ansible import CHECKOUT, ansible, kill_midway
 
 BOOT_ID = "proc/sys/kernel/random/boot_id"
 
@@ -96,8 +95,15 @@ def test_checking_nothing_is_no_success_and_leaves_no_old_verdict(cluster, tmp_p
 
 def test_a_killed_run_leaves_no_old_verdict(cluster, tmp_path):
     (tmp_path / "fit.txt").write_text("node01\n")
-    with killed(CHECKOUT / "playbooks/validate.yml", "-i", cluster.inventory, "-e", "rocm_report_dir=.", cwd=tmp_path):
-        wait_for((tmp_path / "fit.txt.stale").exists, 60)
+    kill_midway(
+        CHECKOUT / "playbooks/validate.yml",
+        "-i",
+        cluster.inventory,
+        "-e",
+        "rocm_report_dir=.",
+        cwd=tmp_path,
+        when=(tmp_path / "fit.txt.stale").exists,
+    )
     assert not (tmp_path / "fit.txt").exists()
 
 

@@ -10,9 +10,8 @@ from tests.lab.play import Run
 from tests.sim.faults import TIMEOUT
 from tests.sim.files import UPTIME_S
 from tests.support import rocm_stand_in
-from tests.support.ansible import ansible, killed
+from tests.support.ansible import ansible, kill_midway
 from tests.support.cluster import LAST, as_user, cluster, running_job
-from tests.support.processes import wait_for
 from tests.support.reboots import reboots, stand_in_for_reboot
 
 HANG = f"[{UPTIME_S - 60}.000000] {TIMEOUT.format(gpu=LAST)}"
@@ -62,8 +61,7 @@ def test_check_mode_shows_the_plan_and_does_nothing(slurm, words):
 
 def test_a_node_with_a_job_is_only_drained_and_a_kill_leaves_all_drained(slurm, words):
     with running_job(slurm, "-w node01 --gpus=1"):
-        with killed(*words):
-            wait_for(lambda: all(map(reboots, slurm.nodes[1:])), 300)
+        kill_midway(*words, when=lambda: all(map(reboots, slurm.nodes[1:])))
         assert slurm.states() == {"node01": "draining", "node02": "drained", "node03": "drained"}
     assert "render" not in slurm.nodes[0].run("id ops").stdout
 

@@ -10,7 +10,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from .processes import marked
+from .processes import marked, wait_for
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 # Tests and benchmarks never write to the user's own ledger.
@@ -35,15 +35,14 @@ def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600, stderr=sub
     return subprocess.run(**how, stdout=subprocess.PIPE, stderr=stderr, text=True, timeout=timeout)
 
 
-@contextlib.contextmanager
-def killed(*arguments, cwd=CHECKOUT):
-    """``ansible-playbook`` runs during the block, at whose end it is killed with its workers."""
+def kill_midway(*arguments, when, cwd=CHECKOUT):
+    """Run ``ansible-playbook`` until ``when()``, and then kill it with its workers."""
     mark = f"killed-{uuid.uuid4().hex}"
     how = _how("ansible-playbook", arguments, cwd, {"TEST_MARK": mark})
-    with subprocess.Popen(**how, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+    with tempfile.TemporaryFile("w+") as output, subprocess.Popen(**how, stdout=output, stderr=output) as run:
         try:
-            yield
-            assert run.poll() is None, "it had ended by itself"
+            wait_for(lambda: run.poll() is not None or when(), 300)
+            assert run.poll() is None, (output.seek(0), output.read())[1]
         finally:
             run.kill()
             for pid in marked(mark):
