@@ -24,6 +24,7 @@
 
     - name: Install AMD's tools
       gpuops.rocm.acceptance_tools:
+        proxy: "{{ rocm_sdk_proxy | default(omit) }}"
       become: true
       any_errors_fatal: true
       ignore_unreachable: true

@@ -12,6 +12,7 @@ from ..plugin_utils._gate import long_run, stages
 from ..plugin_utils._gate.fleet import baseline
 from ..plugin_utils._gate.gather import ACCEPTANCES, MEASURED, VALIDATIONS
 from ..plugin_utils._gate.gather import STAGES as GATE
+from ..plugin_utils._gate.report import folder
 from ..plugin_utils._run.actions import ControllerAction, attempt
 from ..plugin_utils._run.history import HistoryAction
 from ..plugin_utils._run.paths import beside_inventory
@@ -47,6 +48,8 @@ class ActionModule(ControllerAction, HistoryAction):
         if own["accept_baseline"]:
             own["accept_baseline"] = beside_inventory(self.settings, own["accept_baseline"], "accept_baseline")
             check_once(own["accept_baseline"], baseline.read)
+        if own["accept_action"] in ("start", "restart") and not self._task.check_mode:
+            folder.withdraw(self.settings["rocm_report_dir"], ("accept.json", "accept.html"))
         self.store.put(SETTINGS, self.host, {**self.settings, **own})
         return {"action": own["accept_action"], "install": own["accept_install_tools"]}
 

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +35,14 @@ def write(report: Mapping[str, Any], wanted: str | None, gate: bool = True) -> P
     return folder
 
 
-def withdraw(wanted: str | None) -> None:
-    """A gate begins. If it never ends, no earlier verdict may pass for its own."""
+def withdraw(wanted: object, more: Iterable[str] = ()) -> None:
+    """A gate begins. If it never ends, no earlier verdict may pass for its own. ``wanted`` is not yet checked."""
     with contextlib.suppress(OSError):  # what cannot be written is refused later, with its reason
         if LATEST.is_symlink():
             LATEST.unlink()
-    for path in (Path(wanted, name).expanduser() for name in VERDICTS) if wanted else ():
-        with contextlib.suppress(OSError):
-            path.rename(f"{path}{STALE}")
+    for path in (os.path.expanduser(f"{wanted}/{name}") for name in (*VERDICTS, *more)) if wanted else ():
+        with contextlib.suppress(OSError, ValueError):
+            os.rename(path, f"{path}{STALE}")
 
 
 def _lead_to(folder: Path) -> None:
