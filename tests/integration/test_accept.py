@@ -111,7 +111,7 @@ def test_the_page_is_offline_fits_its_paper_and_prints(folder, tmp_path):
         assert all((folder / link).is_file() for link in links if not link.startswith("#"))
         assert page.value("document.documentElement.scrollWidth <= innerWidth")
         pdf = base64.b64decode(page.call("Page.printToPDF")["data"])
-    assert 5 <= pdf.count(b"/Type /Page\n") <= 17
+    assert 5 <= pdf.count(b"/Type /Page\n") <= 21
 
 
 def test_a_busy_node_is_not_loaded(hosts, options):

@@ -40,7 +40,7 @@ def file_name(text: str) -> str:
 def save_logs(place: Path, host: str, step_id: str, packed: Mapping[str, str]) -> list[str]:
     paths = []
     for name, text in packed.items():
-        paths.append(f"logs/{file_name(host)}/{file_name(f'{step_id}-{name}')}")
+        paths.append(f"logs/{file_name(host)}/{file_name(name if name.startswith(step_id) else f'{step_id}-{name}')}")
         with gzip.open(io.BytesIO(base64.b64decode(text))) as stream:
             files.write(place / paths[-1], stream.read(2 * LOG_BYTES))
     return paths

@@ -24,7 +24,12 @@ READINGS = {
         ("os.support", "driver.loaded", "rocm.version"),
         ("driver.*",),
     ),
-    "boot": ("Boot line and tuning", "AMD's kernel parameters and settings.", ("kernel.cmdline",), ("host.tuning",)),
+    "boot": (
+        "Boot line and tuning",
+        "AMD's kernel parameters and settings, on bare metal.",
+        ("kernel.cmdline",),
+        ("host.tuning",),
+    ),
     "errors": ("Kernel log and error counters", "No error.", ("kernel.log", "gpu.ras"), ("host.history",)),
     "memory": ("Host memory", "The guide's size, less 5% that firmware and kernel keep.", ("host.memory",), ()),
     "gpus": ("GPUs present", "All of the model's GPUs.", ("gpu.count",), ()),
@@ -108,6 +113,10 @@ def _readings(node: Node, model: str, read_at: str) -> Iterator[Row]:
     for row_id, (title, criterion, needs, more) in READINGS.items():
         row, findings = rules.new(row_id, title, criterion, HEALTH, ours=True), node.findings(*needs, *more)
         rules.by_findings(row, findings, needs, "" if facts else "The node was not read.")
+        if row["status"] == PASS:
+            row["notes"] = [
+                f"{check}: {summary}" for check, summary in {f["check"]: f["summary"] for f in findings}.items()
+            ]
         row["command"], row["started"], row["ended"] = f"node_check: {', '.join([*needs, *more])}", read_at, read_at
         if row_id == "boot" and any(f["check"] == "kernel.cmdline" and f["status"] == "warn" for f in findings):
             rules.worsen(row, FAIL)  # a job can run without them, but the guide fails it

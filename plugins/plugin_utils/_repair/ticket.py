@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._base.words import listed, one_line
+from ...module_utils._base.words import one_line
 from .._gate.ledger.records import Machine, when
 from .._gate.report.summary import LABELS
 
@@ -32,8 +32,8 @@ def _lines(machine: Machine, facts: Mapping[str, Any], why: Sequence[str], now: 
     yield f"Written: {when(now)}"
     for bdf in filter(subjects.__contains__, machine["had"].get("gpus", ())):
         yield f"GPU: {bdf}, {model}, serial {machine['serials'].get(bdf, 'not shown by the driver')}"
-    if not subjects & machine["serials"].keys() and machine["serials"]:
-        yield f"The node's GPU serials: {listed(machine['serials'].values(), 16)}"
+    if others := [f"{bdf} {serial}" for bdf, serial in machine["serials"].items() if bdf not in subjects]:
+        yield f"Its other GPUs' serials: {', '.join(others)}"
     traits = profile["traits"] if profile else {}
     yield from (f"{name[0].upper()}{name[1:]}: {traits[name]}" for name in VERSIONS if name in traits)
     yield from ("", "Evidence")
