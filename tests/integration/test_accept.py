@@ -28,7 +28,7 @@ def hosts():
         mounts = {rocm_stand_in.prefix(): "/opt/rocm", fabric.SUPPORT: "/opt/support"}
         hosts = [lab.add(name, profile="mi300x", mounts=mounts) for name in FAULTS]
         for host in hosts:
-            vendor.install(host, agfhc=False, seconds=1, **FAULTS[host.name])
+            vendor.install(host, agfhc=False, seconds=0.5, **FAULTS[host.name])
             host.write("/srv/all_reduce_perf", rccl.STAND_IN, 0o755)
             host.run("ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw")
             stand_in_for_reboot(host)
@@ -76,12 +76,14 @@ def test_check_mode_gives_the_steps_and_their_time_and_starts_nothing(hosts, opt
 
 
 def test_all_nodes_work_at_once_and_go_on_without_the_controller(hosts, options):
+    one, last = hosts[0], hosts[-1]
+    vendor.install(one, agfhc=False, seconds=3600)  # it has the only fork for as long as it is followed
     kill_midway("playbooks/accept.yml", *options, when=lambda: all(map(measuring_runs, hosts)))
-    so_far = [len(measuring_runs(host)) for host in hosts]
-    assert max(so_far) < len(VENDOR_STEPS), "every node had begun before any had ended"
-    one = hosts[0]
-    one.run(f"kill -9 $({RUNNER}); shutdown -r now")
-    wait_for(lambda: len(measuring_runs(hosts[3])) > so_far[3], 60)
+    assert len(measuring_runs(last)) < len(VENDOR_STEPS)
+    wait_for(lambda: len(measuring_runs(last)) == len(VENDOR_STEPS), 300)
+    assert len(measuring_runs(one)) == 1
+    one.run(f"runner=$({RUNNER}); kill -9 $runner $(pgrep -P $runner); shutdown -r now")
+    vendor.install(one, agfhc=False)
     assert "node01: Cut off" in play("accept", options, "-l", "node01", accept_action="status").passed().text
 
 
@@ -137,21 +139,23 @@ def test_signed_nodes_are_accepted_with_their_fabric_and_become_the_baseline(hos
 
 def test_a_long_burn_in_can_be_stopped_goes_on_and_counts_what_came_meanwhile(hosts, options):
     node, limit = hosts[0], ["-l", "node01"]
-    given = {"rocm_level": "burn_in", "validate_burn_in_seconds": 9, "validate_burn_in_part_seconds": 3}
-    first = "cat /root/gpuops-runs/node01/burn_in/results/burn_in_1.json"
+    given = {"rocm_level": "burn_in", "validate_burn_in_seconds": 600, "validate_burn_in_part_seconds": 2}
+    first = "/root/gpuops-runs/node01/burn_in/results/burn_in_1.json"
     kill_midway(
         "playbooks/validate.yml",
         *options,
         *limit,
         "-e",
         json.dumps(given),
-        when=lambda: not node.run(first, check=False).returncode,
+        when=lambda: not node.run(f"test -e {first}", check=False).returncode,
     )
     assert "node01: Stopped." in play("accept", options, *limit, accept_action="stop").passed().text
     assert node.run(f"{RUNNER}; pgrep -f 'gpuops[-]kernels'", check=False).stdout == ""
     node.write("/root/kern.log", f"[{UPTIME_S - 1}.000000] {TIMEOUT.format(gpu=LAST)}\n")
     node.run("mount --bind /root/kern.log /var/log/kern.log")
-    play("validate", options, *limit, **given).refused("0 of 1 nodes are fit (burn_in", "FAIL kernel.log")
+    node.run(f"""sed -i '0,/"status": "pass"/s//"status": "warn"/' {first}""")  # to know it again
+    done = play("validate", options, *limit, **{**given, "validate_burn_in_seconds": 4})
+    done.refused("0 of 1 nodes are fit (burn_in", "FAIL kernel.log", "warn torch.build")
     report = json.loads((node.lab.folder / "report/report.json").read_text())["hosts"]["node01"]
     assert report["measurements"]["kernels"]["burn_in"]
-    assert node.run(first, check=False).returncode
+    assert node.run(f"test -e {first}", check=False).returncode
