@@ -32,9 +32,8 @@ class ActionModule(ControllerAction):
         level = {"rocm_level": arguments["level"]} if arguments["level"] else {}
         settings = load(arguments["roles"], ChainMap(level, variables), self._templar.template)
         if arguments["begin"] == "validate":
-            check_once(
-                disk.newest(settings["validate_history_dir"]), lambda _path: disk.read(settings["validate_history_dir"])
-            )
+            ledger = settings["validate_history_dir"]
+            check_once(disk.newest(ledger), lambda _path: disk.check(ledger))
         if arguments["begin"]:
             self.require_lockstep(f"gpuops.rocm.{arguments['begin']}")
             runs, host = Runs(arguments["begin"]), variables["inventory_hostname"]

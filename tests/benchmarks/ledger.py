@@ -29,7 +29,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output,
 
 from tests.benchmarks.fleet import recorded
 
-FEW, MANY, DAYS, GATE_DAYS, ROUNDS = 100, 1000, 365, 6, 5
+FEW, MANY, DAYS, GATE_DAYS, ROUNDS = 100, 1000, 365, 6, 3
 MOST_GATE, MOST_STATUS, MOST_MIB = 1.2, 12, 1024
 START, DAY = 1798761600, 86400
 
@@ -59,10 +59,12 @@ def fill(count, ledger):
     runs, noise = fleet(count), random.Random(1)
     for day in range(GATE_DAYS):
         remembered(on_day(runs, ledger, day))
-    figures = disk.read(ledger)["today"]["figures"]
+    whole = disk.read(ledger)
+    figures = whole["today"]["figures"]
     for day in range(GATE_DAYS, DAYS):
 
         def change(state, at=START + day * DAY):
+            state["machines"] = whole["machines"] if at == START + (DAYS - 1) * DAY else {}  # which is quicker
             for key, own in figures.items():
                 state["today"]["figures"][key] = {name: round(v * noise.gauss(1, 0.01), 1) for name, v in own.items()}
                 if noise.random() < 0.02:
@@ -73,13 +75,13 @@ def fill(count, ledger):
 
 
 def gate(count, ledger):
-    """What the role does on the controller at the level standard: four steps read the ledger, and one writes it."""
+    """What the role does on the controller at the level standard: a step checks the ledger, three read it, and one writes."""
     with tempfile.TemporaryDirectory() as scratch:
         if Path(ledger).exists():
             shutil.copytree(ledger, f"{scratch}/ledger")
         runs = on_day(fleet(count), f"{scratch}/ledger", DAYS)
         names, start = [run.name for run in runs], time.process_time()
-        disk.read(f"{scratch}/ledger")
+        disk.check(f"{scratch}/ledger")
         suspects(fleet_of(runs, Memory(runs, names)))
         runs = list(map(replace, runs))
         assemble(runs, runs[0].at, memory=Memory(runs, names))

@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._node import metrics
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.ledger import jobs
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.ledger.memory import Memory
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.report import html, summary
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._run.history import History
 
@@ -261,3 +262,17 @@ def test_a_dead_port_takes_one_waiver_which_leaves_other_drift_alone(gate):
     assert gate.complaints(n1=node("a", "port_down"), variables=variables) == [("rdma.ports", "warn")]
     assert len(fleet.blamed(gate.run(n1=node("a", "port_down")), "rdma.ports")["n1"]) == 1
     assert not gate.run(n1=node("a", "port_down", "driver_inbox"), variables=variables)["hosts"]["n1"]["fit"]
+
+
+def test_a_run_that_another_has_overtaken_keeps_the_faults_of_both(gate, monkeypatch):
+    save = Memory.save
+
+    def overtaken(memory, report):
+        monkeypatch.undo()
+        gate.run(n2=node("b", RAS), after=0)
+        save(memory, report)
+
+    monkeypatch.setattr(Memory, "save", overtaken)
+    gate.run(n1=node("a", RAS))
+    assert [len(gate.machine(name)["faults"]) for name in ("n1", "n2")] == [1, 1]
+    assert sum("A hardware fault" in change for change in gate.changes("n1")) == 1

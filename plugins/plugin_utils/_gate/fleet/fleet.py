@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ....module_utils._base.findings import Finding, Suite
 from .figures import Figure
 from .profile import Profile
+from .usual import Usual
 
 
 class Past(NamedTuple):
@@ -13,7 +14,7 @@ class Past(NamedTuple):
 
     had: Mapping[str, list[str]] = {}  # its gpus and its ports
     accepted: Mapping[str, int] = {}  # the counts of those that a user has accepted
-    figures: Mapping[str, Any] = {}  # its usual ones, as in a baseline
+    usual: Usual = {}  # noqa: RUF012
 
 
 class Member(NamedTuple):

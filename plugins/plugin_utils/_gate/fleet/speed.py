@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ....module_utils._base.findings import Finding, Fix, by_hand, fail, ok, unknown, warn
 from ....module_utils._measure.kernels.checks.gpu import SLOW
 from . import figures
+from . import usual as usual_figures
 from .figures import Figure
 from .fleet import Fleet, Member, check, on
 
@@ -45,11 +46,12 @@ def with_the_fleet(fleet: Fleet) -> Iterator[Comparison]:
 def with_the_baseline(fleet: Fleet) -> Iterator[Comparison]:
     """With no validate_baseline, the ledger's figures stand in for it."""
     for member in fleet.members:
-        stored = member.past.figures if member.baseline is None else member.baseline.get("figures", {})
-        for figure in member.figures:
-            old = stored.get(figure.key)
-            if old and old["hardware"] == figure.hardware:
-                yield Comparison(member, figure, old["value"], old["value"] * (1 - figure.margin))
+        speeds, stored = member.profile["speeds"], (member.baseline or {}).get("figures", {})
+        for figure in member.figures if stored or member.past.usual else ():
+            old = stored.get(figure.key, {})
+            value = old["value"] if old.get("hardware") == figure.hardware else None
+            if value := value or (speeds and usual_figures.of(member.past.usual, figure, speeds["software"])):
+                yield Comparison(member, figure, value, value * (1 - figure.margin))
 
 
 def suspects(fleet: Fleet) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from ..._run.history import History
+from ..fleet import usual
 from ..report.run import HostRun
 from . import faults
 from .identity import Index, Sighting, sighting
@@ -40,7 +41,7 @@ def _follow_gpus(
         if (old := known.get(bdf)) and old not in seen.serials.values():
             note(ledger, machine, at, "gpu", f"The GPU at {bdf} was replaced: its serial was {old}, and is {serial}.")
             faults.close(machine, faults.REPLACED, old)
-            machine["usual"] = {key: each for key, each in machine["usual"].items() if not key.startswith(bdf)}
+            usual.forget(machine["usual"], bdf)
         source = index.holder(serial)
         if source and source is not machine and (source["replaced"] or (source["name"], serial) not in held):
             note(ledger, machine, at, "gpu", f"The GPU {serial} at {bdf} was moved here from {source['name']}.")

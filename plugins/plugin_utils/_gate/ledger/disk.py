@@ -15,7 +15,7 @@ import time
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Callable, TypeVar, cast
+from typing import Any, Callable, NamedTuple, TypeVar, cast
 
 from ....module_utils._base import files
 from ....module_utils._base.errors import InputError
@@ -28,6 +28,12 @@ KEPT_STATES = 3
 KEPT_WRITES = 200
 MOST_BYTES = files.MAX_JSON_BYTES
 MOVE_IT = "Move it elsewhere, and the ledger goes back to the state before that one."
+
+
+class State(NamedTuple):
+    number: int
+    ledger: Ledger
+    ended: Day | None  # the day that the next write must put into its own file
 
 
 def _state_path(folder: str, number: int) -> Path:
@@ -50,16 +56,26 @@ def newest(folder: str) -> str:
     return str(_state_path(folder, max(_numbers(folder), default=0)))
 
 
-def _load(path: Path, convert: Callable[[dict[str, Any]], T], fix: str) -> T | None:
+def _unpack(path: Path, fix: str) -> bytes | None:
     """gzip's checksum shows damage that would still be JSON."""
     try:
         with gzip.open(path) as stream:
-            data = stream.read(MOST_BYTES + 1)
+            return stream.read(MOST_BYTES + 1)
     except FileNotFoundError:
         return None
     except (OSError, EOFError, zlib.error) as error:
         raise files.DamagedFileError(f"The ledger's file {path} is damaged: {error}. {fix}") from None
-    return files.parse_json(data, convert, fix, f"The ledger's file {path}")
+
+
+def _load(path: Path, convert: Callable[[dict[str, Any]], T], fix: str) -> T | None:
+    data = _unpack(path, fix)
+    return None if data is None else files.parse_json(data, convert, fix, f"The ledger's file {path}")
+
+
+def check(folder: str) -> None:
+    """Raise what reading it would, with no need to parse a state that we have written ourselves."""
+    if not (_unpack(Path(newest(folder)), MOVE_IT) or b"").startswith(_text({})[:-1].encode() + b","):
+        read(folder)
 
 
 def _ledger(stored: dict[str, Any]) -> Ledger:
@@ -119,14 +135,33 @@ def _create(path: Path, text: str) -> None:
     files.write_new(path, gzip.compress(text.encode(), compresslevel=1), 0o644, exclusive=True)
 
 
-def update(folder: str, now: float, change: Callable[[Ledger], T]) -> T:
-    """Apply ``change`` once to the newest state, and return its result. It may be tried on several."""
+def read_for_update(folder: str, now: float) -> State:
+    """The newest state, turned to the day of ``now``."""
+    number, ledger = _read(folder)
+    today = ledger["today"]
+    if today["date"] in (date(now), date(now + DAY_S)):  # a long run may have begun before midnight
+        return State(number, ledger, None)
+    ledger["today"] = _new_day(now)
+    if not today["changes"] and not today["figures"]:
+        return State(number, ledger, None)
+    ledger["days"] = [*ledger["days"], f"{today['date']}-{ledger['writes'][-1]}.json.gz"][-KEPT_DAYS:]
+    # By the days of use, not by the calendar: a clock that is wrong for one run must not empty the ledger.
+    if len(ledger["days"]) == KEPT_DAYS:
+        oldest = min(ledger["days"])[:10]
+        ledger["machines"] = {key: each for key, each in ledger["machines"].items() if date(each["seen"]) >= oldest}
+    return State(number, ledger, today)
+
+
+def update(folder: str, now: float, change: Callable[[Ledger], T], first: State | None = None) -> T:
+    """Apply ``change`` once to the newest state, and return its result. It may be tried on several, from ``first``."""
     own, deadline = os.urandom(8).hex(), time.monotonic() + WAIT_S
     try:
-        number, ledger = _read(folder)
+        number, ledger, ended = first or read_for_update(folder, now)
         while time.monotonic() < deadline:
             began = time.monotonic()
-            _turn_the_day(folder, ledger, now)
+            if ended:
+                with contextlib.suppress(FileExistsError):  # another run has made it from the same state
+                    _create(Path(folder, "ledger/days", ledger["days"][-1]), _text(ended))
             result = change(ledger)
             ledger["writes"] = [*ledger["writes"], own][-KEPT_WRITES:]
             try:
@@ -137,29 +172,13 @@ def update(folder: str, now: float, change: Callable[[Ledger], T]) -> T:
                     return result
             except FileExistsError:
                 time.sleep(random.uniform(0, 4 * (time.monotonic() - began)))
-            number, ledger = _read(folder)
+            number, ledger, ended = read_for_update(folder, now)
             if own in ledger["writes"]:
                 return result
     except OSError as error:
         fix = "Make room, or set validate_history_dir to a folder that can be written and has hard links."
         raise InputError(f"The ledger in {folder} could not be written: {error.strerror}. {fix}") from None
     raise InputError(f"Other runs have kept the ledger in {folder} busy for {WAIT_S} s. Run again.")
-
-
-def _turn_the_day(folder: str, ledger: Ledger, now: float) -> None:
-    today = ledger["today"]
-    if date(now) == today["date"] or date(now + DAY_S) == today["date"]:  # a long run began before midnight
-        return
-    if today["changes"] or today["figures"]:
-        name = f"{today['date']}-{ledger['writes'][-1]}.json.gz"
-        with contextlib.suppress(FileExistsError):  # another run has made it from the same state
-            _create(Path(folder, "ledger/days", name), _text(today))
-        ledger["days"] = [*ledger["days"], name][-KEPT_DAYS:]
-    ledger["today"] = _new_day(now)
-    # By the days of use, not by the calendar: a clock that is wrong for one run must not empty the ledger.
-    if len(ledger["days"]) == KEPT_DAYS:
-        oldest = min(ledger["days"])[:10]
-        ledger["machines"] = {key: each for key, each in ledger["machines"].items() if date(each["seen"]) >= oldest}
 
 
 def _bounded(ledger: Ledger) -> str:

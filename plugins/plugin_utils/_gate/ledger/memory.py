@@ -9,13 +9,13 @@ from ..fleet.checks import Member, Past
 from ..report.run import HostRun
 from . import checks, disk, faults, outcome
 from .arrival import arrive, is_outdated
-from .records import DAY_S, Fault, Ledger, Machine, is_first_sight, note, stamp
+from .records import DAY_S, Ledger, Machine, is_first_sight, note, stamp
 
 PEER_DAYS = 14  # what a node was like before that is no measure for others
 
 
 class Memory:
-    """It judges by a copy of the ledger. ``save`` makes the same changes to the one on disk, which may be newer."""
+    """It judges by the ledger as it was read. If another run has written since, ``save`` begins from that one's."""
 
     def __init__(self, runs: list[HostRun], hosts: Collection[str]) -> None:
         """``hosts`` has all names of the inventory."""
@@ -24,7 +24,8 @@ class Memory:
         for run in runs:
             if not run.stranger and run.facts.get("source") != "bundle" and run.node:
                 self._runs.setdefault(run.settings["validate_history_dir"], []).append(run)
-        self._ledgers = {folder: disk.read(folder) for folder in self._runs}
+        self._states = {folder: disk.read_for_update(folder, self._at) for folder in self._runs}
+        self._ledgers = {folder: state.ledger for folder, state in self._states.items()}
         self._machines: dict[str, Machine] = {}
         for folder, ledger in self._ledgers.items():
             self._machines.update(arrive(ledger, self._runs[folder], self._hosts))
@@ -33,9 +34,7 @@ class Memory:
 
     def past(self, run: HostRun) -> Past:
         machine = self._machines.get(run.name)
-        if not machine or not run.profile:
-            return Past()
-        return Past(machine["had"], machine["accepted"], outcome.usual_figures(machine, run.profile))
+        return Past(machine["had"], machine["accepted"], machine["usual"]) if machine else Past()
 
     def peers(self) -> Iterator[Member]:
         """The inventory's other hosts, as they last were."""
@@ -47,7 +46,7 @@ class Memory:
                     machine["name"] in absent and not machine["replaced"] and sources & set(machine["inventories"])
                 )
                 if is_peer and (profile := machine["profile"]) and machine["profiled"] > oldest:
-                    profile["speeds"] = profile["speeds"] if machine["measured"] > oldest else None
+                    profile = profile if machine["measured"] > oldest else {**profile, "speeds": None}
                     yield Member(machine["name"], profile, dict.fromkeys(machine["stated"]))
 
     def judge(self, run: HostRun, findings: list[Finding]) -> list[Finding]:
@@ -56,13 +55,14 @@ class Memory:
         if not machine or not run.facts:
             return []
         self._findings[run.name] = findings
-        self._add_faults(machine, run)
+        self._add_faults(self._ledgers[run.settings["validate_history_dir"]], machine, run)
         return checks.suite.run(checks.Record(run, machine, findings), skip=run.settings["validate_skip"])
 
-    def _add_faults(self, machine: Machine, run: HostRun) -> list[Fault]:
+    def _add_faults(self, ledger: Ledger, machine: Machine, run: HostRun) -> None:
         findings, level = self._findings[run.name], run.settings["rocm_level"]
         faults.prove(machine, run, findings)
-        return faults.add(machine, faults.found(findings, machine, run.facts["host"]["boot_id"], level, run.at))
+        for fault in faults.add(machine, faults.found(findings, machine, run.facts["host"]["boot_id"], level, run.at)):
+            note(ledger, machine, run.at, "fault", f"A hardware fault: {fault['summary']}")
 
     def dated(self, run: HostRun, finding: Finding) -> Finding:
         """A complaint, with the time since when it has stood, and whether the last run lacked it."""
@@ -77,14 +77,15 @@ class Memory:
         return run.name in self._findings and is_first_sight(self._machines[run.name], run.at)
 
     def save(self, report: Mapping[str, Any]) -> None:
-        for folder, runs in self._runs.items():
-            disk.update(folder, self._at, functools.partial(self._record, runs, report))
+        for folder, state in self._states.items():
+            disk.update(folder, self._at, functools.partial(self._record, folder, report), state)
 
-    def _record(self, runs: list[HostRun], report: Mapping[str, Any], ledger: Ledger) -> None:
-        machines = arrive(ledger, runs, self._hosts)
+    def _record(self, folder: str, report: Mapping[str, Any], ledger: Ledger) -> None:
+        runs, machines = self._runs[folder], self._machines
+        if ledger is not self._ledgers[folder]:
+            machines = arrive(ledger, runs, self._hosts)
+            for run in (run for run in runs if run.facts):
+                self._add_faults(ledger, machines[run.name], run)
         for run in runs:
-            machine = machines[run.name]
-            for fault in self._add_faults(machine, run) if run.facts else ():
-                note(ledger, machine, run.at, "fault", f"A hardware fault: {fault['summary']}")
-            if not is_outdated(machine, run):
-                outcome.conclude(ledger, machine, run, report["hosts"][run.name])
+            if not is_outdated(machines[run.name], run):
+                outcome.conclude(ledger, machines[run.name], run, report["hosts"][run.name])

@@ -1,19 +1,18 @@
 """What a judged host changes in its record: its state, troubles, versions, parts and figures."""
 
 from collections.abc import Iterator, Mapping
-from statistics import median
 from typing import Any
 
 from ....module_utils._base.findings import Finding, verdict
 from ....module_utils._node import policy, site_checks
 from ....module_utils._node.checks.quick import suite as quick
+from ..fleet import usual
 from ..fleet.figures import NODE, Figure
 from ..fleet.losses import PARTS
 from ..fleet.profile import Profile
 from ..report.run import LEVELS, HostRun
 from .records import MOST_ENTRIES, Ledger, Machine, Trouble, note
 
-FEWEST_RUNS, MOST_RUNS = 3, 5  # the first ones, which make a figure's usual value: a slow decline cannot drag it along
 KEPT_KEYS = (
     "check",
     "status",
@@ -33,16 +32,6 @@ CORRECTED = "corrected_errors"
 
 def key(finding: Finding) -> str:
     return f"{finding['check']} {finding['subject'] or ''} {finding['status']}"
-
-
-def usual_figures(machine: Machine, profile: Profile) -> dict[str, Any]:
-    """As a baseline has them."""
-    software = profile["speeds"] and profile["speeds"]["software"]
-    return {
-        name: {"hardware": each["hardware"], "value": median(each["values"])}
-        for name, each in machine["usual"].items()
-        if each["software"] == software and len(each["values"]) >= FEWEST_RUNS
-    }
 
 
 def conclude(ledger: Ledger, machine: Machine, run: HostRun, host: Mapping[str, Any]) -> None:
@@ -108,25 +97,13 @@ def _keep_profile(ledger: Ledger, machine: Machine, run: HostRun, profile: Profi
                 del machine["accepted"][part]
     if speeds and speeds["figures"]:
         if machine["measured"] != at:
-            _keep_usual(machine, [Figure(*fields) for fields in speeds["figures"]], speeds["software"])
+            usual.learn(machine["usual"], [Figure(*fields) for fields in speeds["figures"]], speeds["software"])
         machine["measured"] = at
     else:
         speeds = last["speeds"] if last and not changed else None
     machine["profile"], machine["profiled"] = {**profile, "speeds": speeds}, at
     machine["stated"] = list(run.settings["rocm_expect"])
     ledger["today"]["figures"].setdefault(machine["id"], {}).update(_trend(machine, run, profile, on_gpus))
-
-
-def _keep_usual(machine: Machine, figures: list[Figure], software: str) -> None:
-    for figure in figures:
-        usual = machine["usual"].get(figure.key)
-        if not usual or (usual["hardware"], usual["software"]) != (figure.hardware, software):
-            usual = machine["usual"][figure.key] = {"hardware": figure.hardware, "software": software, "values": []}
-        values = usual["values"]
-        if len(values) < FEWEST_RUNS or (
-            len(values) < MOST_RUNS and figure.value >= median(values) * (1 - figure.margin)
-        ):
-            values.append(figure.value)
 
 
 def _trend(machine: Machine, run: HostRun, profile: Profile, on_gpus: bool) -> Iterator[tuple[str, float]]:

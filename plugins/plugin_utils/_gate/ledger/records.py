@@ -4,6 +4,7 @@ import time
 from typing import Any, TypedDict
 
 from ..fleet.profile import Profile
+from ..fleet.usual import Usual
 
 DAY_S = 86400
 KEPT_DAYS = 400
@@ -75,7 +76,7 @@ class Machine(TypedDict):
     measured: float
     had: dict[str, list[str]]
     accepted: dict[str, int]
-    usual: dict[str, dict[str, Any]]  # for each figure, its hardware, software and first values
+    usual: Usual
     state: str  # fit, unfit or busy
     since: float
     spells: list[float]  # when it turned unfit by its own fault

@@ -48,7 +48,7 @@ def fleet_of(runs: list[HostRun], memory: Memory | None = None) -> fleet.Fleet:
             settings, path = each.settings, each.settings["validate_baseline"]
             own = stored[path].get(each.name, {}) if path and not settings["validate_save_baseline"] else None
             past, offset = memory.past(each) if memory else fleet.Past(), each.node.get("clock_offset_s")
-            past = past._replace(figures={}) if path else past
+            past = past._replace(usual={}) if path else past
             members.append(
                 fleet.Member(
                     each.name, each.profile, settings["rocm_expect"], each.facts, each.measurements, offset, own, past
