@@ -30,7 +30,7 @@ def host(name, own, record=None, status=None, **changes):
     if needs and not needs["in_pod"]:
         configs = [gpu for gpu, stems in upstream.CONFIGS.items() if needs["config"] in stems]
         ready.update(configs=configs, data="/shared", data_is_local=False, tokenizers=[], commit="c0ffee")
-        ready.update(slurm_name=name, slurm_has_gpus=True)
+        ready.update(slurm_name=name, slurm_has_gpus=True, slurm_cpus=192)
         if needs["images"]:
             ready.update(engine="/usr/bin/podman", gpu_flags=GPU_FLAGS, image=needs["images"][0], image_id="1d")
         elif needs["python"]:

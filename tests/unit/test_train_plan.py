@@ -35,7 +35,7 @@ def _no_override(monkeypatch):
         ({**SCRIPT, "train_env": {"NODE_RANK": 1}}, "the launcher works out"),
         ({**SCRIPT, "train_env": {"HF_TOKEN": SECRET}}, "Move it to train_secrets"),
         ({**SCRIPT, "train_secrets": {"KEY": SECRET}, "train_args": f"--key={SECRET}"}, "ps would show"),
-        ({**SCRIPT, "train_secrets": {"PRIMUS_KEY": SECRET}}, "on its command line"),
+        ({**SCRIPT, "train_secrets": {"DOCKER_KEY": SECRET}}, "on its command line"),
         ({**SCRIPT, "train_secrets": {"KEY": f"{SECRET}\nmore"}}, "not one line"),
         ({**SCRIPT, "train_secrets": [SECRET]}, "it is secret"),
         ({**SCRIPT, "train_mounts": ["data"]}, "Write /data"),

@@ -68,7 +68,7 @@ def _warnings(hosts: Sequence[Host], check_mode: bool) -> list[str]:
     if not settings["train_script"] and settings["__primus_warning"]:
         found.append(settings["__primus_warning"])
     has_token = "HF_TOKEN" in settings["__train_secret_names"] or settings["train_launcher"] == "kubernetes"
-    if settings["train_model"] and not has_token and not commands.brings_tokenizer(settings):
+    if settings["train_model"] and not has_token:
         if not check_mode:
             raise InputError(NO_TOKEN)
         found.append(NO_TOKEN)

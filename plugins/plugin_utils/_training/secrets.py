@@ -7,7 +7,6 @@ from typing import Any
 
 from ...module_utils._base.errors import InputError
 from ...module_utils._containers.engines import env_flags
-from ...module_utils._workloads.primus.upstream import SHOWN_PREFIXES
 
 FROM_ENVIRONMENT = ("HF_TOKEN", "WANDB_API_KEY")
 SHORTEST = 8  # a shorter text could not be cut out of a log without harm to the rest
@@ -26,7 +25,7 @@ def gather(given: Mapping[str, Any] | None) -> dict[str, str]:
             raise InputError(
                 f"The secret {name} is not one line of {SHORTEST} characters or more. Correct or unset it."
             )
-        if name.startswith(SHOWN_PREFIXES) or not env_flags({name: ""})[1]:
+        if not env_flags({name: ""})[1]:
             raise InputError(f"A variable named {name} reaches a container on its command line. Rename the secret.")
         if text:
             secrets[str(name)] = text

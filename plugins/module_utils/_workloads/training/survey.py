@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import socket
 from collections.abc import Mapping
@@ -112,11 +113,8 @@ def _file_system(path: Path) -> str | None:
 def _image(needs: Mapping[str, Any]) -> dict[str, Any]:
     is_primus = "checkout" in needs["paths"]
     names, warning = images.on_node(needs["images"]) if is_primus else (needs["images"], None)
-    wanted = needs["engine"]
-    if is_primus and needs["slurm"]:  # there primus-cli starts the container, and it prefers Docker
-        wanted = engines.default_engine()
     fix = by_hand("setup", SET_UP) if is_primus else engines.PULL_IT
-    engine, stored = images.find(wanted, names, fix)
+    engine, stored = images.find(needs["engine"], names, fix)
     return {
         "engine": engine.program,
         "gpu_flags": engines.gpu_flags(engine),
@@ -137,4 +135,13 @@ def _slurm(names: list[str]) -> dict[str, Any]:
     state, resources = nodes[name]
     if state.startswith(("drain", "down", "fail", "inval", "maint")):
         raise InputError(f"Slurm has it as {state}. See `sinfo -R`.")
-    return {"slurm_name": name, "slurm_has_gpus": "gpu" in resources}
+    return {"slurm_name": name, "slurm_has_gpus": "gpu" in resources, "slurm_cpus": _slurm_cpus(name)}
+
+
+def _slurm_cpus(name: str) -> int:
+    """Those that a job can have. CPUEfctv, since Slurm 22.05, leaves out the cores that are kept for the system."""
+    result = process.run(["scontrol", "show", "node", name], 60)
+    counts = re.findall(r"\bCPU(?:Efctv|Tot)=(\d+)", result.stdout)
+    if not counts:
+        raise InputError(f"Slurm does not say how many CPUs it has: {complaint(result)}")
+    return min(map(int, counts))
