@@ -130,6 +130,7 @@ def lab_hub():
         files = {**{f"{n}.txt": "x" for n in range(9)}, **parrot(), "model.safetensors": 135 * GIB}
         found.add("lab/72b", files)
         found.add("lab/gated", files, token="hf_right")
+        found.add("lab/two", {**parrot(), "model.safetensors": 7, "consolidated.safetensors": 9})
         yield found
 
 
@@ -228,6 +229,37 @@ def place(lab_hub, tmp_path, monkeypatch):
 def release(name, numbers, port=1, text="old"):
     claim = claims.Claim(f"vllm.{name}", f"the server {name}", [gpus()[n].bdf for n in numbers], memory=0.9)
     return Release(name, text, None, "127.0.0.1", port, "", 1, "/data/hf", qwen(), claim)
+
+
+@pytest.mark.parametrize(
+    ("args", "weights"),
+    [
+        ("--tokenizer_mode mistral --config_format mistral --load_format mistral", "consolidated.safetensors"),
+        ("--config-format=mistral", "consolidated.safetensors"),
+        ("--config-format=mistral --load-format=safetensors", "model.safetensors"),
+        ("--tokenizer-mode mistral", "model.safetensors"),
+    ],
+)
+@pytest.mark.parametrize("before", [None, "mistral"])
+def test_the_weights_are_those_that_the_flags_will_load(lab_hub, args, weights, before):
+    source = hub.Hub(lab_hub.url, None)
+    running = release("a", [0])._replace(model=model.from_hub(source, "lab/two", "main", before))
+    for working in ({}, {"a": running}):
+        lab_hub.requests.clear()
+        found = plan._model(server(model="lab/two", args=args), working, source)
+        assert ([name for name in found.files if name.endswith(".safetensors")], found.revision) == ([weights], "main")
+    assert not [path for path, _token in lab_hub.requests if path.endswith("/main")]  # a running one keeps its commit
+
+
+def test_weights_that_the_flags_need_and_the_model_lacks_are_refused(lab_hub):
+    with pytest.raises(InputError, match="lab/72b has no weights in the format mistral"):
+        plan._model(server(args="--load-format mistral"), {}, hub.Hub(lab_hub.url, None))
+
+
+def test_two_formats_of_one_model_are_two_downloads(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "free_bytes", lambda _path: 140 * GIB)
+    with pytest.raises(InputError, match=r"takes 270.0 GiB"):
+        cache.check_room(str(tmp_path), [qwen(), qwen()._replace(files={"consolidated.safetensors": 135 * GIB})])
 
 
 def test_a_server_avoids_claimed_and_busy_gpus_and_keeps_its_own(place):

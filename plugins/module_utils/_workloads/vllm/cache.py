@@ -81,11 +81,16 @@ def _size(path: Path) -> int | None:
     return None
 
 
+def key(model: Model) -> tuple[str, str | None, frozenset[str]]:
+    """Models with the same key are one download."""
+    return model.name, model.commit, frozenset(model.files)
+
+
 def check_room(folder: str, models: Iterable[Model]) -> None:
-    lacking = {(model.name, model.commit): sum(missing(folder, model).values()) for model in models if model.commit}
+    lacking = {key(model): sum(missing(folder, model).values()) for model in models if model.commit}
     wanted, free = sum(lacking.values()), free_bytes(folder)
     if wanted and wanted + KEEP_FREE > free:
-        names = " and ".join(name for (name, _commit), size in lacking.items() if size)
+        names = " and ".join(name for (name, *_rest), size in lacking.items() if size)
         raise SetupError(
             f"The download of {names} takes {amount(wanted)}, and {folder} has {amount(free)} free, of which "
             f"{amount(KEEP_FREE)} must stay so. Free space, or set vllm_cache_dir to a folder on a larger drive."

@@ -122,7 +122,7 @@ class Run:
     def _download(self, report: Report) -> None:
         if self.planned and not os.path.isdir(self.folder) and self.changes.record(f"create {self.folder}"):
             os.makedirs(self.folder)
-        for each in {(each.model.name, each.model.commit): each for each in self.planned if each.model.commit}.values():
+        for each in {cache.key(each.model): each for each in self.planned if each.model.commit}.values():
             lacking = cache.missing(self.folder, each.model)
             action = f"download {each.model.name} at {each.model.commit} ({amount(sum(lacking.values()))})"
             if lacking and self.changes.record(action):

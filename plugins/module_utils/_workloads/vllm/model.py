@@ -7,18 +7,21 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..._system.changes import SetupError, read
 from .hub import Hub
+from .servers import option
 
 CONFIGS = ("config.json", "params.json")  # the second is Mistral's own format
 _WEIGHTS = re.compile(r".*\.(safetensors|bin|pt|pth|ckpt|gguf|h5|msgpack|ot|onnx|onnx_data|tflite|mlmodel|nemo)")
 _OTHER_COPIES = ("original/", "metal/", "onnx/", "openvino/", "coreml/", "runs/")
 # vLLM loads one kind, and a repository often has several.
 _PREFERRED = (r"(?!consolidated)[^/]*\.safetensors", r"[^/]*\.safetensors", r"pytorch_model[^/]*\.bin", r"[^/]*\.pt")
+# What these values of --load-format read in their place.
+_BY_FORMAT = {"mistral": r"consolidated[^/]*\.safetensors", "pt": r"[^/]*\.pt", "npcache": r"[^/]*\.bin"}
 
 _PLAIN = ("llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe")
 
@@ -42,32 +45,54 @@ class Model(NamedTuple):
     files: dict[str, int]  # what is needed, with sizes
     weight_bytes: int
     shape: Shape
+    load_format: str | None = None  # what the files were chosen for
 
 
-def from_hub(hub: Hub, name: str, revision: str) -> Model:
+def load_format(args: Sequence[str]) -> str | None:
+    """The kind of weights that a server's own arguments ask for, if not the usual one.
+
+    Mistral's config names the weights as they are in Mistral's own files.
+    """
+    implied = "mistral" if option(args, "--config-format") == "mistral" else None
+    named = option(args, "--load-format")
+    return named if named in _BY_FORMAT else implied if named in (None, "auto") else None
+
+
+def suits(model: Model, kind: str | None) -> bool:
+    """Whether its files are the ones for this kind of weights."""
+    return kind == model.load_format or bool(kind and _matching(model.files, _BY_FORMAT[kind]))
+
+
+def _matching(paths: Iterable[str], pattern: str) -> list[str]:
+    return [path for path in paths if re.fullmatch(pattern, path)]
+
+
+def from_hub(hub: Hub, name: str, revision: str, kind: str | None = None) -> Model:
     commit = hub.commit(name, revision)
-    files, weight_bytes = needed(hub.files(name, commit), name)
+    files, weight_bytes = needed(hub.files(name, commit), name, kind)
     config = hub.document(name, commit, next(each for each in CONFIGS if each in files))
-    return Model(name, revision, commit, files, weight_bytes, shape_of(config, name))
+    return Model(name, revision, commit, files, weight_bytes, shape_of(config, name), kind)
 
 
-def from_folder(folder: str) -> Model:
+def from_folder(folder: str, kind: str | None = None) -> Model:
     if not os.path.isdir(folder):
         raise SetupError(f"The model {folder} is not a folder on the node. Is its drive mounted?")
     sizes = {path.name: path.stat().st_size for path in Path(folder).iterdir() if path.is_file()}
-    files, weight_bytes = needed(sizes, folder)
+    files, weight_bytes = needed(sizes, folder, kind)
     path = Path(folder, next(each for each in CONFIGS if each in files))
     try:
         config = json.loads(read(path) or "")
     except ValueError as error:
         raise SetupError(f"{path} is not JSON: {error}. Copy the model again.") from None
-    return Model(folder, "", None, files, weight_bytes, shape_of(config, folder))
+    return Model(folder, "", None, files, weight_bytes, shape_of(config, folder), kind)
 
 
-def needed(sizes: Mapping[str, int], name: str) -> tuple[dict[str, int], int]:
+def needed(sizes: Mapping[str, int], name: str, kind: str | None = None) -> tuple[dict[str, int], int]:
     """The files to have, and the size of the weights among them."""
-    kinds = ([path for path in sizes if re.fullmatch(pattern, path)] for pattern in _PREFERRED)
+    kinds = (_matching(sizes, pattern) for pattern in ([_BY_FORMAT[kind]] if kind else _PREFERRED))
     weights = set(next(filter(None, kinds), ()))
+    if kind and not weights:
+        raise SetupError(f"{name} has no weights in the format {kind}. Remove the flags that ask for it from args.")
     if not weights or not any(config in sizes for config in CONFIGS):
         raise SetupError(
             f"{name} has no {'config.json' if weights else 'safetensors or PyTorch weights'}. Give a whole model in "

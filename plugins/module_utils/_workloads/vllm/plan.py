@@ -58,12 +58,14 @@ def make(asked: Sequence[Server], working: Mapping[str, Release], node: Node, hu
 
 def _model(server: Server, working: Mapping[str, Release], hub: Hub) -> Model:
     """A branch is resolved once, so a push to the hub restarts nothing, and a rerun needs no network."""
-    if server["model"].startswith("/"):
-        return model.from_folder(server["model"])
-    for known in sorted(working.values(), key=lambda each: each.name != server["name"]):
-        if known.model.name == server["model"] and server["revision"] in (known.model.revision, known.model.commit):
-            return known.model._replace(revision=server["revision"])
-    return model.from_hub(hub, server["model"], server["revision"])
+    name, revision, kind = server["model"], server["revision"], model.load_format(server["args"] or ())
+    if name.startswith("/"):
+        return model.from_folder(name, kind)
+    for known in (each.model for each in sorted(working.values(), key=lambda each: each.name != server["name"])):
+        if known.name == name and revision in (known.revision, known.commit):
+            found = known if model.suits(known, kind) else model.from_hub(hub, name, known.commit or revision, kind)
+            return found._replace(revision=revision)
+    return model.from_hub(hub, name, revision, kind)
 
 
 def _pool(
