@@ -70,9 +70,26 @@ def test_chosen_gpus_and_selinux(dev):
 
 def test_an_engine_is_known_by_its_answer_and_not_its_name():
     podman = {"host": {"security": {"rootless": True, "selinuxEnabled": True}, "ociRuntime": {"name": "crun"}}}
-    assert containers.describe("docker", podman) == ("podman", "docker", True, "crun", True)
+    assert containers.describe("docker", podman) == ("podman", "docker", True, "crun", True, False)
     docker = {"DefaultRuntime": "runc", "SecurityOptions": ["name=seccomp,profile=builtin", "name=rootless"]}
-    assert containers.describe("docker", docker) == ("docker", "docker", True, "runc", False)
+    assert containers.describe("docker", docker) == ("docker", "docker", True, "runc", False, False)
+
+
+@pytest.mark.parametrize(
+    ("rootless", "version", "manager", "controllers", "lifted"),
+    [
+        (True, "v2", "systemd", ["memory", "pids"], True),
+        (False, "v1", "cgroupfs", ["pids"], True),
+        (True, "v2", "systemd", ["memory"], False),
+        (True, "v2", "cgroupfs", ["pids"], False),
+        (True, "v1", "systemd", ["pids"], False),
+        (False, "v2", "systemd", None, False),
+    ],
+)
+def test_podmans_limit_of_tasks_is_lifted_where_it_can_be_set(dev, rootless, version, manager, controllers, lifted):
+    cgroups = {"cgroupVersion": version, "cgroupManager": manager, "cgroupControllers": controllers}
+    engine = containers.describe("podman", {"host": {"security": {"rootless": rootless}, **cgroups}})
+    assert ("--pids-limit=4194304" in flags(engine, dev)) == lifted
 
 
 def test_values_stay_off_the_command_line_and_paths_away_from_the_client():

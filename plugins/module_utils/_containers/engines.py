@@ -22,6 +22,8 @@ ENGINES = ("docker", "podman")
 LABEL = "gpuops.rocm.transient"  # on every container that must not outlive its task
 WORKSPACE_LABEL, PRIMUS_LABEL = "gpuops.rocm.workspace", "gpuops.rocm.primus"  # on those that stay
 ENGINE_TIMEOUT_S = 30
+# Podman's own limit is 2,048, threads included. This is the kernel's most: some runtimes turn -1, "none", into 1.
+ALL_TASKS = f"--pids-limit={1 << 22}"
 
 # The engine's own client obeys these, so they cannot travel in its environment. They hold paths, not secrets.
 _CLIENT_VARIABLES = re.compile(r"PATH|HOME|TMPDIR|(LD|XDG|DOCKER|CONTAINERS?)_\w+")
@@ -34,6 +36,7 @@ class Engine(NamedTuple):
     rootless: bool = False
     runtime: str = ""
     selinux: bool = False
+    limits_tasks: bool = False
 
 
 def check_image_name(image: str, name: str = "image") -> None:
@@ -109,10 +112,17 @@ def describe(program: str, info: Mapping[str, Any]) -> Engine:
     if "host" in info:
         security, runtime = info["host"].get("security", {}), info["host"].get("ociRuntime", {}).get("name", "")
         rootless, selinux = bool(security.get("rootless")), bool(security.get("selinuxEnabled"))
-        return Engine("podman", program, rootless, os.path.basename(runtime), selinux)
+        limits_tasks = _limits_tasks(info["host"], rootless)
+        return Engine("podman", program, rootless, os.path.basename(runtime), selinux, limits_tasks)
     options = [option.split(",")[0] for option in info.get("SecurityOptions") or []]
     runtime = info.get("DefaultRuntime", "")
     return Engine("docker", program, "name=rootless" in options, runtime, "name=selinux" in options)
+
+
+def _limits_tasks(host: Mapping[str, Any], rootless: bool) -> bool:
+    """Whether this Podman can set a limit. Where it cannot, to name one stops the container from starting."""
+    delegated = (host.get("cgroupVersion"), host.get("cgroupManager")) == ("v2", "systemd")
+    return "pids" in (host.get("cgroupControllers") or ()) and (delegated or not rootless)
 
 
 def gpu_flags(engine: Engine, render_minors: Collection[int] | None = None, dev: str = "/dev") -> list[str]:
@@ -133,6 +143,8 @@ def gpu_flags(engine: Engine, render_minors: Collection[int] | None = None, dev:
         flags += provider.flags()
     if engine.selinux:
         flags.append("--security-opt=label=disable")
+    if engine.limits_tasks:
+        flags.append(ALL_TASKS)
     return flags + [f"--ulimit={name}={most}:{most}" for name, most in _limits(engine).items()]
 
 

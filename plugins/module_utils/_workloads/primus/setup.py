@@ -87,9 +87,10 @@ def _container(changes: Changes, root: Path, names: list[str], arguments: Mappin
         job_variables(arguments["gpu_model"]),
     )
     argv, values = engines.run_arguments(engine, existing.name, image.reference, ["sleep", "infinity"], env, flags)
-    settings = _digest(image.id, [word for word in argv if not word.startswith("--ulimit=")], values)
+    words = [word for word in argv if word != engines.ALL_TASKS]  # no reason to throw an earlier container away
+    settings = _digest(image.id, [word for word in words if not word.startswith("--ulimit=")], values)
     made_from = existing.labels.get(engines.PRIMUS_LABEL)
-    is_current = made_from in (settings, _digest(image.id, argv, values))  # 0.1.0 counted the login's limits in
+    is_current = made_from in (settings, _digest(image.id, words, values))  # 0.1.0 counted the login's limits in
     if existing.found and not made_from:
         changes.warnings.append(
             f"The container {existing.name} is someone else's, and is left. Set primus_container_name."
