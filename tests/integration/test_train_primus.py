@@ -102,6 +102,7 @@ def test_a_model_trains_in_the_image_on_two_nodes(site, slurm, launcher):
     assert_token_is_hidden(hosts, first)
     if launcher == "slurm":
         assert slurm.run("squeue -h -o '%D %l %T'").stdout.split() == ["2", "UNLIMITED", "RUNNING"]
+        assert f" CPUs={2 * slurm.cpus} " in slurm.run("scontrol show step").stdout
         done = run(**job, train_action="stop").passed()
         assert done.job["state"] == "stopped"
         slurm.wait(lambda: slurm.run("squeue -h").stdout == "", "the queue to empty")

@@ -1,9 +1,16 @@
 """The primus role's checkout, build and checks, with real git and bash, and a stand-in for the repository."""
 
+import subprocess
+
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.process import Result
 from ansible_collections.gpuops.rocm.plugins.module_utils._system.changes import Changes, SetupError
-from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.primus import bare_metal, checkout, images
+from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.primus import (
+    bare_metal,
+    checklist,
+    checkout,
+    images,
+)
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.primus.checklist import Outputs
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.primus.checks import suite
 
@@ -104,3 +111,31 @@ def test_a_build_runs_once_for_each_commit_and_a_failed_one_says_why(tmp_path):
     (base / "break").unlink()
     assert [build("a"), build("a"), build("b")] == [True, False, True]
     assert (base / "builds").read_text() == "built\n" * 3
+
+
+@pytest.mark.slow
+def test_a_build_outlasts_env_sh_and_deletes_nothing_of_anyones(tmp_path, monkeypatch):
+    theirs = ["env/root/.cache/model", "mine/Primus/work"]
+    primus.write(tmp_path, dict.fromkeys([*theirs, "env/workspace/Primus/old"], ""))
+    folder, base = primus.write(tmp_path / "Primus"), tmp_path / "env"
+    plain = ["env", f"PRIMUS_BASE={base}", "MAX_JOBS=1", "bash", "tools/installation/setup.sh"]
+    assert subprocess.run(plain, cwd=folder, timeout=60).returncode == 1
+    monkeypatch.setenv("WORKSPACE_DIR", str(tmp_path / "mine"))
+    assert bare_metal.ensure(Changes(False), folder, "a", base, 120, True) is None
+    assert [(tmp_path / path).exists() for path in (*theirs, "env/workspace/Primus")] == [True, True, False]
+
+
+@pytest.mark.parametrize(("place", "words"), [("env/workspace/Primus", "would delete"), ("old", "came in v26.4")])
+def test_a_build_that_cannot_end_well_is_not_begun(tmp_path, place, words):
+    with pytest.raises(SetupError, match=words):
+        bare_metal.ensure(Changes(False), tmp_path / place, "a", tmp_path / "env", 120, True)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("gpus", "timed"), [(1, False), (4, False), (8, True)])
+def test_the_checklist_passes_with_any_number_of_gpus(tmp_path, monkeypatch, gpus, timed):
+    monkeypatch.setattr(checklist.busy, "running", lambda: None)
+    place = {"path": str(primus.write(tmp_path)), "env_dir": str(tmp_path), "gpu_model": "MI300X"}
+    found = suite.run(checklist.run({**place, "gpus": gpus, "backend": "pytorch", "timeout": 60}))
+    assert [finding["status"] for finding in found] == ["pass", "pass"]
+    assert ("were left out" not in found[1]["summary"]) == timed

@@ -11,10 +11,11 @@ import yaml
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.primus import checklist
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.primus import upstream as ours
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._training import plan
 
 from tests.support import primus
 from tests.support.primus import upstream
-from tests.support.train_plans import launch
+from tests.support.train_plans import host, launch, settings, validated
 
 TOKEN = "hf_0123456789abcdef"
 ATOMICS = {"PRIMUS_TURBO_ATTN_V3_ATOMIC_FP32": "1", "NVTE_CK_IS_V3_ATOMIC_FP32": "1"}
@@ -76,27 +77,10 @@ def test_a_gpu_or_model_without_a_config_is_refused():
         launch(1, "MI300X", train_model="deepseek_v3_236b")
 
 
-def test_our_list_of_what_upstream_shows_on_a_command_line_is_its_own():
-    assert ours.SHOWN_PREFIXES == upstream.PASSED_PREFIXES
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        "--verbose direct -- preflight",
-        "native -- preflight",
-        "direct --logfile x -- preflight",
-        "direct -- benchmark gemm --size 4",
-        "direct -- train pretrain --config examples/torchtitan/configs/MI350X/llama3.1_8B-BF16-pretrain.yaml",
-        "direct --env NODE_RANK=1 -- preflight",
-        "--config absent.yaml direct -- preflight",
-        "slurm srun -N 2",
-        "container --device /absent -- preflight",
-    ],
-)
-def test_the_stand_in_refuses_what_upstream_would(checkout, words):
-    done = run(["bash", "runner/primus-cli", *words.split()], checkout, HF_TOKEN=TOKEN)
-    assert (done.returncode > 0, done.stderr[:7]) == (True, "[ERROR]")
+@pytest.mark.parametrize(("words", "reason"), upstream.REFUSED.items())
+def test_the_stand_in_refuses_what_upstream_does(checkout, words, reason):
+    done = run(["bash", "runner/primus-cli", *words.split()], checkout, GPUS_PER_NODE="1")
+    assert (done.returncode > 0, reason in done.stderr) == (True, True)
 
 
 def test_our_variables_outlast_upstreams_env_sh_on_bare_metal(checkout):
@@ -106,31 +90,100 @@ def test_our_variables_outlast_upstreams_env_sh_on_bare_metal(checkout):
 
 
 @pytest.mark.parametrize("install", ["container", "bare_metal"])
-def test_under_slurm_all_flags_arrive_and_the_token_is_on_no_command_line(checkout, install):
+def test_under_slurm_a_task_has_its_nodes_place_and_the_token_is_on_no_command_line(checkout, install):
     given = {**MODEL, "train_model": None, "train_command": "preflight", "train_slurm_args": "-p gpu --time=9:00:00"}
     found = launch(2, "MI300X", **given, train_launcher="slurm", primus_install=install)
     part = found["launches"]["node1"]
+    argv = part["argv"]
+    assert "--nodes=2 --nodelist=node1,node2 --ntasks-per-node=1 --gres=gpu:8" in shlex.join(argv)
+    assert TOKEN not in found["text"]
+    task = argv[argv.index("--time=9:00:00") + 1 :]
+    if install == "container":  # the engine hands on the variables that are named, and no others
+        assert {"--group-add=992", "--device=/dev/zero", "--env=HF_TOKEN", "docker.io/rocm/primus:v26.4"} <= set(task)
+        named = [f'{word[6:]}="${word[6:]}"' for word in task if word.startswith("--env=")]
+        task = ["sh", "-c", f'exec env -i PATH="$PATH" {" ".join(named)} bash "$@"', *task[task.index(ours.CLI) - 1 :]]
     primus.write(checkout, found["files"])
     program(checkout, "scontrol", "echo node1; echo node2")
-    program(checkout, "docker", 'printf "%s\\n" "$@"')
-    program(
-        checkout,
-        "srun",
-        'echo "srun $*"; export SLURM_NODELIST=n SLURM_NNODES=2 SLURM_NODEID=1 SLURMD_NODENAME=node2\n'
-        'eval "$(sh prolog | grep ^export)"; while [ "$1" != bash ]; do shift; done; exec "$@"',
-    )
-    argv = [word.replace("/home/ada/jobs/work", str(checkout)) for word in part["argv"]]
-    done = run(argv, checkout, **part["env"], HF_TOKEN=TOKEN)
+    step = ["sh", "-c", 'eval "$(sh prolog | grep ^export)"; exec "$@"', "sh", *task]
+    done = run(step, checkout, **part["env"], SLURM_NODEID="1", SLURMD_NODENAME="node2")
     assert done.returncode == 0, done.stderr
-    lines = done.stdout.splitlines()
-    assert not [line for line in lines if TOKEN in line and not line.startswith("[INFO] HF_TOKEN=")]
-    srun = next(line for line in lines if line.startswith("srun "))
-    assert "--nodes=2 --nodelist=node1,node2 --ntasks-per-node=1 --gres=gpu:8" in srun
-    assert ("--time=9:00:00" in srun, "4:00:00" in srun) == (True, False)
-    assert {"MASTER_ADDR=10.1.0.1", "NCCL_IB_HCA==mlx5_2:1"} <= {line.removeprefix("[INFO] ") for line in lines}
-    if install == "container":
-        assert {"--group-add=44", "--group-add=992", "/dev/null", "/dev/zero", "--env=HF_TOKEN"} <= set(lines)
-        assert "docker.io/rocm/primus:v26.4" in lines
+    expected = {"MASTER_ADDR=10.1.0.1", "MASTER_PORT=29500", "NNODES=2", "NODE_RANK=1", "NCCL_IB_HCA==mlx5_2:1"}
+    assert expected <= {line.removeprefix("[INFO] ") for line in done.stdout.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"), [("", ["--cpus-per-task=192"]), ("-c 8", []), ("--cpus-per-gpu=4", ["--cpus-per-gpu=4"])]
+)
+def test_under_slurm_a_task_asks_for_all_cores_unless_the_user_has_chosen(own, expected):
+    argv = launch(2, **MODEL, train_launcher="slurm", train_slurm_args=own)["launches"]["node1"]["argv"]
+    assert [word for word in argv if word.startswith("--cpus-per-")] == expected
+
+
+@pytest.mark.parametrize(
+    ("releases", "tag", "image", "jax"),
+    [
+        ("v26.2 26.2.0", "v26.2", "v26.2", "v26.2"),
+        ("v26.3.1", "v26.3.1", "v26.3", "v26.3.1"),
+        ("v26.4 v26.4.0", "v26.4.0", "v26.4", "v26.4-jax0.9.1-te2.12.0"),
+        ("v26.5.1", "v26.5.1", "v26.5", "v26.5"),
+    ],
+)
+def test_each_spelling_of_a_release_gives_its_tag_and_image(releases, tag, image, jax):
+    for release in releases.split():
+        found = settings(primus_release=release)
+        assert (found["primus_ref"], found["__primus_image"]) == (tag, f"docker.io/rocm/primus:{image}")
+        assert settings(primus_release=release, primus_backend="maxtext")["__primus_image"].endswith(f":maxtext-{jax}")
+
+
+def test_bare_metal_is_refused_for_a_release_that_has_no_script_for_it():
+    with pytest.raises(InputError, match=r"v26\.3 has no script for bare metal"):
+        settings(primus_release="v26.3", primus_install="bare_metal")
+
+
+def test_arguments_stay_text_in_the_releases_that_give_them_to_eval():
+    def last(release):
+        found = launch(1, **MODEL, train_args=AWKWARD, primus_release=release)
+        return found["launches"]["node1"]["argv"][-len(AWKWARD) :]
+
+    assert shlex.split(" ".join(last("v26.3.1"))) == last("v26.4") == AWKWARD
+
+
+def test_a_tokenizer_among_the_arguments_lifts_no_guard():
+    given = {"train_model": "llama3.1_8B", "train_args": "--model.hf_assets_path /data/llama"}
+    with pytest.raises(InputError, match="needs HF_TOKEN"):
+        plan.decide([host("node1", settings(**given))], check_mode=False)
+    hosts = [host(name, settings(**given), data_is_local=True) for name in ("node1", "node2")]
+    with pytest.raises(InputError, match="node2 would wait for it for ever"):
+        plan.launch(hosts, [], {each.name: validated() for each in hosts})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "launcher", "refusal"),
+    [
+        ("HIP_VISIBLE_DEVICES", "4,5,6,7", "ssh", "Choose them with ROCR_VISIBLE_DEVICES"),
+        ("CUDA_VISIBLE_DEVICES", "1", "ssh", "Primus would take the first GPUs"),
+        ("ROCR_VISIBLE_DEVICES", "4,5", "slurm", "Slurm chooses"),
+        ("ROCR_VISIBLE_DEVICES", "4,5", "kubernetes", "Kubernetes chooses"),
+        ("ROCR_VISIBLE_DEVICES", "4,5,6,7", "ssh", None),
+        ("HIP_VISIBLE_DEVICES", "0,1,2,3", "ssh", None),
+    ],
+)
+def test_a_choice_of_gpus_arrives_or_is_refused(name, value, launcher, refusal):
+    given = {**MODEL, "train_env": {name: value}, "train_launcher": launcher}
+    if refusal:
+        with pytest.raises(InputError, match=refusal):
+            launch(1, **given)
+    else:
+        env = launch(1, **given)["launches"]["node1"]["env"]
+        assert (env[name], env["GPUS_PER_NODE"]) == (value, "4")
+
+
+def test_only_primus_is_refused_hips_choice_of_gpus_and_an_address_of_ipv6():
+    given = {"fabric_address": "fd00::1"}
+    env = launch(2, train_script="/work/run.py", **given, train_env={"HIP_VISIBLE_DEVICES": "4"})["launches"]["node1"]
+    assert (env["address"], env["env"]["HIP_VISIBLE_DEVICES"]) == ("fd00::1", "4")
+    with pytest.raises(InputError, match="refuses to meet at fd00::1"):
+        launch(2, **MODEL, **given)
 
 
 def test_a_printed_command_gives_a_shell_the_same_words():

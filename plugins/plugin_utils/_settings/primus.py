@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any, Callable
 
+from ...module_utils._base import versions
 from ...module_utils._base.errors import InputError
 from ...module_utils._containers.images import reference
 from ...module_utils._workloads.primus import images, upstream
@@ -14,9 +15,13 @@ _PATH = r"(?:/|~/)[\w./+@=-]*"  # primus-cli puts paths into scripts without quo
 
 
 def check(settings: dict[str, Any]) -> None:
-    release = "v" + settings["primus_release"].removeprefix("v")
-    settings["primus_ref"] = settings["primus_ref"] or (f"{release}.0" if release.count(".") == 1 else release)
-    on_host = settings["primus_install"] == "bare_metal"
+    release, on_host = settings["primus_release"], settings["primus_install"] == "bare_metal"
+    if on_host and not settings["primus_ref"] and versions.older(release, upstream.MODERN):
+        raise InputError(
+            f"Primus {release} has no script for bare metal. Set primus_release to {upstream.MODERN} or later, or "
+            "primus_install to container."
+        )
+    settings["primus_ref"] = settings["primus_ref"] or upstream.tag(release)
     if on_host and settings["primus_backend"] == "maxtext":
         raise InputError("Upstream's setup.sh builds PyTorch alone. For maxtext, set primus_install to container.")
     image = settings["primus_image"] or upstream.image(release, settings["primus_backend"])

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.hostlist import fold_hosts
+from ...module_utils._catalog.gpus import VISIBILITY
 from ...module_utils._containers.engines import env_flags
 from ...module_utils._workloads.primus import images, upstream
 from .placement import Node
@@ -75,13 +76,16 @@ def primus_arguments(node: Node) -> list[str]:
         config(node),
         *(["--data_path", data] if data else []),
     ]
-    return [*words, *settings["train_args"]]
+    return upstream.as_text([*words, *settings["train_args"]], settings["primus_release"])
 
 
 def check_tokenizer(job: Job) -> None:
-    """Primus fetches it on the first node, and the others wait without end for the file to appear."""
+    """Primus fetches it on the first node, and the others wait without end for the file to appear.
+
+    It goes by the config alone: --model.hf_assets_path among the arguments changes nothing.
+    """
     first = job.nodes[0].ready
-    if "torchtitan" not in (config(job.nodes[0]) or "") or brings_tokenizer(job.settings):
+    if "torchtitan" not in (config(job.nodes[0]) or ""):
         return
     if job.settings["train_launcher"] == "kubernetes":
         if len(job.nodes) > 1 and "data" not in first["paths"]:
@@ -102,12 +106,28 @@ def check_tokenizer(job: Job) -> None:
         )
 
 
-def brings_tokenizer(settings: Mapping[str, Any]) -> bool:
-    return any("hf_assets_path" in word for word in settings["train_args"])
+def _check_choice_of_gpus(job: Job, node: Node) -> None:
+    """A choice that is overwritten would put the job on the first GPUs, which may be another job's."""
+    stated, launcher = node.host.settings["train_env"], job.settings["train_launcher"]
+    for name in (name for name in VISIBILITY if stated.get(name)):
+        numbers = stated[name].replace(" ", "").split(",")
+        if numbers == [str(number) for number in range(len(numbers))]:
+            continue
+        if launcher == "kubernetes" or (launcher == "slurm" and node.ready["slurm_has_gpus"]):
+            raise InputError(
+                f"train_env sets {name}, and {launcher.title()} chooses a job's GPUs itself. Remove it; train_gpus "
+                "says how many."
+            )
+        if job.is_primus and name != VISIBILITY[0]:
+            raise InputError(
+                f"train_env sets {name}, and Primus would take the first GPUs all the same. Choose them with "
+                f"{VISIBILITY[0]} alone."
+            )
 
 
 def variables(job: Job, node: Node) -> dict[str, str]:
     """All but the fabric's, the secrets, and the node's place in the job."""
+    _check_choice_of_gpus(job, node)
     own = {"PYTHONUNBUFFERED": "1"}
     if job.is_primus:
         own.update(upstream.gpu_variables(node.model), GPUS_PER_NODE=str(node.gpus))
@@ -126,7 +146,8 @@ def script_path(node: Node) -> str:
 
 
 def folder(job: Job, node: Node) -> str:
-    return str(node.ready["paths"]["checkout"]) if job.is_primus else posixpath.dirname(script_path(node))
+    paths = node.ready["paths"]
+    return str(paths["checkout"] if job.is_primus else paths.get("project") or posixpath.dirname(script_path(node)))
 
 
 def volumes(node: Node, *folders: str) -> list[str]:
@@ -163,6 +184,8 @@ def removal(job: Job, node: Node) -> list[str]:
 def meeting_address(node: Node) -> str:
     if not node.address:
         raise InputError(f"{node.name} has no address at which the others could meet it. Set fabric_address.")
+    if ":" in node.address and not node.host.settings["train_script"]:
+        raise InputError(f"Primus refuses to meet at {node.address}. Set {node.name}'s fabric_address to one of IPv4.")
     return node.address
 
 

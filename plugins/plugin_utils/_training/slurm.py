@@ -1,6 +1,7 @@
-"""The launcher slurm: the first node's supervisor runs one srun, through primus-cli for Primus.
+"""The launcher slurm: the first node's supervisor runs one srun, whose tasks are what the launcher ssh would start.
 
-It is srun, because primus-cli's sbatch starts the job on its first node alone.
+Not through `primus-cli slurm`: it insists on the first node's host name as the meeting place, picks the engine itself,
+differently by release, and before v26.5 cannot do without a container.
 """
 
 import shlex
@@ -10,46 +11,27 @@ from . import commands
 from .commands import Job, Launch
 
 BEGINS = r"^ *\d+: gpuops: \S+ begins"
-# torchrun reads each of its options from such a variable.
-PLACE = ("PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT")
-# In place of upstream's .primus.yaml, which ends every job after 4 hours, asks for /dev/infiniband, and puts HF_TOKEN
-# on the container's command line.
-CONFIG = """\
-main:
-  debug: false
-slurm:
-  debug: false
-container:
-  debug: false
-direct:
-  log_file: "/dev/null"
-"""
+PRIMUS_PLACE = ("NODE_RANK", "MASTER_ADDR", "MASTER_PORT")
+TORCHRUN_PLACE = tuple(f"PET_{name}" for name in PRIMUS_PLACE)  # it reads each of its options from such a variable
 
 
 def plan(job: Job) -> tuple[Launch, dict[str, str]]:
     """The first node's launch, and the files that every node needs in the job's work folder."""
     first = job.nodes[0]
-    work, boxed = first.host.answer["work"], "image" in first.ready
-    env = commands.variables(job, first)
+    work, env = first.host.answer["work"], commands.variables(job, first)
     files, options = {"prolog": _prolog(job)}, [*_options(job), f"--task-prolog={work}/prolog"]
-    flags: list[str] = []
-    if boxed:
+    if job.is_primus:
+        env["NNODES"], task = str(len(job.nodes)), upstream.direct(commands.primus_arguments(first))
+    else:
+        task = commands.torchrun(job, first.ready.get("python", "python3"), commands.script_path(first))
+    if "image" in first.ready:
         files["epilog"] = f"#!/bin/sh\nexec {shlex.join(commands.removal(job, first))} >/dev/null 2>&1\n"
         options.append(f"--task-epilog={work}/epilog")
-        flags = _container_flags(job, env)
+        task = commands.in_container(job, first, _container_flags(job, env), task)
         env = commands.container_flags(job, first, env)[1]
-    options += job.settings["train_slurm_args"]
-    if job.is_primus:
-        files["primus.yaml"] = CONFIG
-        entry = [*flags, *commands.volumes(first, work), "--image", first.ready["image"]] if boxed else ["direct", "--"]
-        argv = ["bash", upstream.CLI, "--config", f"{work}/primus.yaml", "slurm", "srun", *options, "--"]
-        argv += [*_devices_apart(entry), *commands.primus_arguments(first)]
-        if not boxed:
-            argv, env = upstream.on_bare_metal(first.ready["paths"]["env_dir"], env, argv), {}
-    else:
-        python, script = first.ready.get("python", "python3"), commands.script_path(first)
-        task = commands.torchrun(job, python, script)
-        argv = ["srun", *options, *(commands.in_container(job, first, flags, task) if boxed else task)]
+    elif job.is_primus:
+        task, env = upstream.on_bare_metal(first.ready["paths"]["env_dir"], env, task), {}
+    argv = ["srun", *options, *job.settings["train_slurm_args"], *task]
     clean_up = ["scancel", f"--name={job.unique}"]
     return {**commands.common(job, first), "argv": argv, "env": env, "clean_up": clean_up, "begins": BEGINS}, files
 
@@ -59,23 +41,28 @@ def _options(job: Job) -> list[str]:
     gres = [f"--gres=gpu:{first.gpus}"] if first.ready["slurm_has_gpus"] else []
     return [
         f"--job-name={job.unique}", f"--nodes={len(job.nodes)}", f"--nodelist={names}", "--ntasks-per-node=1",
-        *gres, "--exclusive", "--mem=0", "--cpu-bind=none",
+        *gres, "--exclusive", *_cores(job), "--mem=0", "--cpu-bind=none",
         "--export=ALL", "--label", "--kill-on-bad-exit=1",
     ]  # fmt: skip
+
+
+def _cores(job: Job) -> list[str]:
+    """With --exclusive a task gets only the cores that it asks for, one by default, and srun refuses --whole."""
+    if any(word.startswith(("-c", "--cpus-per-")) for word in job.settings["train_slurm_args"]):
+        return []
+    return [f"--cpus-per-task={min(node.ready['slurm_cpus'] for node in job.nodes)}"]
+
+
+def _place(job: Job) -> tuple[str, ...]:
+    return PRIMUS_PLACE if job.is_primus else TORCHRUN_PLACE
 
 
 def _container_flags(job: Job, env: dict[str, str]) -> list[str]:
     """One set for all nodes. It names what the prolog sets, and has each node's number for the group render."""
     fabric = {name: value for node in job.nodes for name, value in node.ready["fabric_env"].items()}
-    place = {} if job.is_primus else dict.fromkeys(PLACE, "")
-    flags = commands.container_flags(job, job.nodes[0], {**fabric, **place, **env})[0]
+    flags = commands.container_flags(job, job.nodes[0], {**fabric, **dict.fromkeys(_place(job), ""), **env})[0]
     groups = [flag for node in job.nodes for flag in node.ready["gpu_flags"] if flag.startswith("--group-add=")]
     return list(dict.fromkeys([*flags, *groups]))
-
-
-def _devices_apart(words: list[str]) -> list[str]:
-    """primus-cli hands on --name=value untouched, but insists on seeing --device and its path as two words."""
-    return [part for word in words for part in (word.split("=", 1) if word.startswith("--device=") else [word])]
 
 
 def _prolog(job: Job) -> str:
@@ -90,10 +77,9 @@ def _prolog(job: Job) -> str:
         ]
         return [f"case {subject} in", *arms, "esac"] if arms else []
 
-    stated, (address, port) = job.settings["train_env"], ("MASTER_ADDR", "MASTER_PORT") if job.is_primus else PLACE[1:]
+    stated, (rank, address, port) = job.settings["train_env"], _place(job)
     fabric = [{name: v for name, v in node.ready["fabric_env"].items() if name not in stated} for node in job.nodes]
     addresses = [{address: commands.meeting_address(node), port: node.ready["port"]} for node in job.nodes]
-    lines = ["#!/bin/sh", 'echo "print gpuops: $SLURMD_NODENAME begins"']
-    lines += [] if job.is_primus else [f'echo "export {PLACE[0]}=$SLURM_NODEID"']
+    lines = ["#!/bin/sh", 'echo "print gpuops: $SLURMD_NODENAME begins"', f'echo "export {rank}=$SLURM_NODEID"']
     lines += case('$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)', addresses)
     return "\n".join([*lines, *case("$SLURMD_NODENAME", fabric), ""])

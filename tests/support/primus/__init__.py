@@ -12,16 +12,26 @@ HERE = Path(__file__).parent
 REPOSITORY = "/srv/Primus.bundle"
 # git refuses a submodule from a local path unless it is told otherwise.
 GIT_CONFIG = '[protocol "file"]\n\tallow = always\n'
+# Upstream's deletes /root/.cache.
 SETUP = """#!/usr/bin/env bash
 set -euo pipefail
-source "$(dirname "$0")/env.sh"
-echo "[setup] Creating venv at $PRIMUS_BASE/venv, with $MAX_JOBS compilers"
+source "$(dirname "${BASH_SOURCE[0]}")/env.sh"
+[ $# = 0 ] || { echo "[setup][ERROR] unknown stage: $1" >&2; exit 1; }
+echo "[setup] Creating venv at $VENV_DIR, with $MAX_JOBS compilers"
+mkdir -p "$VENV_DIR/bin" && ln -sf /usr/bin/python3 "$VENV_DIR/bin/python"
+source "$(dirname "${BASH_SOURCE[0]}")/env.sh"
+rm -rf "$PRIMUS_BASE/root/.cache" 2>/dev/null || true
+rm -rf "$WORKSPACE_DIR/Primus"
 echo built >> "$PRIMUS_BASE/builds"
-[ ! -e "$PRIMUS_BASE/break" ] || { echo "[setup][ERROR] flash-attn install failed" >&2; exit 1; }
-mkdir -p "$PRIMUS_BASE/venv/bin" && ln -sf "$(command -v python3)" "$PRIMUS_BASE/venv/bin/python"
+if [ -e "$PRIMUS_BASE/break" ]; then echo "[setup][ERROR] flash-attn install failed" >&2; false; fi
+touch "$VENV_DIR/libz3.so"
 """
-ENV = """[ -n "${PRIMUS_BASE:-}" ] || { echo "[env] ERROR: PRIMUS_BASE is not set." >&2; return 1; }
-export PATH="$PRIMUS_BASE/venv/bin:$PATH" NVTE_CK_IS_V3_ATOMIC_FP32=0
+ENV = """export VENV_DIR="${VENV_DIR:-$PRIMUS_BASE/venv}" WORKSPACE_DIR="${WORKSPACE_DIR:-$PRIMUS_BASE/workspace}"
+export PATH="$VENV_DIR/bin:$PATH" NVTE_CK_IS_V3_ATOMIC_FP32=0
+if command -v python >/dev/null; then
+    _Z3_LIB=$(find "$VENV_DIR" -name libz3.so 2>/dev/null || true)
+    [ -n "$_Z3_LIB" ]
+fi
 """
 
 

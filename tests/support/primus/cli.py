@@ -1,9 +1,7 @@
-"""A stand-in for primus-cli that refuses what upstream would. It trains small_model.py, and makes its GEMM rates up."""
+"""A stand-in for `primus-cli direct` that refuses what v26.4.0 does. It trains small_model.py, and invents rates."""
 
 import os
 import re
-import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -30,98 +28,48 @@ def take(words, known):
     return options, words
 
 
-def load(path):
-    if not path:
-        return upstream.DEFAULT_CONFIG
-    if not os.path.isfile(path):
-        refuse(f"Config file not found: {path}")
-    sections = re.findall(r"(?m)^([a-z_]+):\n((?:  .*\n)*)", Path(path).read_text())
-    found = {name: dict(re.findall(r'(?m)^  ([a-z_-]+): "?(.*?)"?$', body)) for name, body in sections}
-    assert all(set(values) <= upstream.CONFIG_KEYS[name] for name, values in found.items()), found
-    return {name: {key: value for key, value in found.get(name, {}).items() if key != "debug"} for name in found}
-
-
-def again(config, *words):
-    return ["bash", f"{ROOT}/runner/primus-cli", *(["--config", config] if config else []), *words]
-
-
 def execute(argv):
     print(f"[INFO] Executing: {' '.join(argv)}", flush=True)
     os.execvp(argv[0], argv)
 
 
-def slurm(config, words):
-    launcher = words.pop(0) if words[:1] in (["srun"], ["sbatch"]) else "srun"
-    if "--" not in words[:-1]:
-        refuse("[slurm] Missing Primus entry (container|direct)")
-    own, rest = words[: words.index("--")], words[words.index("--") + 1 :]
-    defaults = [f"--{name}={value}" for name, value in load(config)["slurm"].items()]
-    execute([launcher, *defaults, *own, *again(config, "slurm-entry", "--", *rest)])
+def check(place):
+    if not all(place[name].isdigit() for name in ("NNODES", "NODE_RANK", "GPUS_PER_NODE", "MASTER_PORT")):
+        refuse("NNODES, NODE_RANK, GPUS_PER_NODE and MASTER_PORT must be integers", 1)
+    if int(place["NODE_RANK"]) >= int(place["NNODES"]):
+        refuse("Invalid NODE_RANK: must be less than NNODES", 1)
+    for name, (least, most) in upstream.RANGES.items():
+        if not least <= int(place[name]) <= most:
+            refuse(f"Invalid {name}: must be between {least} and {most}", 1)
+    if not re.fullmatch(upstream.ADDRESS, place["MASTER_ADDR"]):
+        refuse("Invalid MASTER_ADDR: contains invalid characters", 1)
 
 
-def slurm_entry(config, words):
-    if not os.environ.get("SLURM_NODELIST"):
-        refuse("[slurm-entry] SLURM_NODELIST not set. Are you running inside a Slurm job?")
-    first = subprocess.check_output(["scontrol", "show", "hostnames"], text=True).split()[0]
-    place = {name: os.environ.get(name, value) for name, value in {**upstream.PLACE, "MASTER_ADDR": first}.items()}
-    os.environ.update(place, NNODES=os.environ["SLURM_NNODES"], NODE_RANK=os.environ["SLURM_NODEID"])
-    words = words[1:]
-    mode = words.pop(0) if words[0] in ("container", "direct") else "container"
-    given = [word for name in upstream.PLACE for word in ("--env", f"{name}={os.environ[name]}")]
-    (container if mode == "container" else direct)(config, given + words)
-
-
-def container(config, words):
-    options = {name: list(values) for name, values in load(config)["container"].items()}
-    while words and words[0].startswith("--") and words[0] != "--":
-        name, has_value = words.pop(0)[2:], words and not words[0].startswith("--")
-        options.setdefault(name, []).append(words.pop(0) if has_value else True)
-    words = words[1:] if words[:1] == ["--"] else words
-    if not options.get("image") or not words:
-        refuse("[container] Missing required parameter: --image, or Primus commands after '--'", 1)
-    if not options.get("device") or not all(map(os.path.exists, options["device"])):
-        refuse("[container] No GPU devices configured, or device validation failed", 1)
-    image = os.environ.get("DOCKER_IMAGE") or options["image"][-1]
-    names = [*options.get("env", ()), *(name for name in os.environ if name.startswith(upstream.PASSED_PREFIXES))]
-    pairs = [
-        name if "=" in name else f"{name}={os.environ[name]}" for name in names if "=" in name or name in os.environ
-    ]
-    flags = ["-v", f"{ROOT}:{ROOT}"]
-    for name, values in options.items():
-        for value in () if name == "image" else values if name in upstream.CUMULATIVE else values[-1:]:
-            flags += [f"--{name}"] if value is True else [f"--{name}", value]
-    inner = again(config, "direct", *(word for pair in pairs for word in ("--env", pair)), *words)
-    engine = "docker" if shutil.which("docker") else "podman"
-    execute([engine, "run", "--rm", *flags, image, "/bin/bash", "-c", f'cd {ROOT} && "$@" 2>&1', "bash", *inner])
-
-
-def direct(config, words):
+def direct(words):
     options, words = take(words, upstream.DIRECT_OPTIONS)
     words = words[1:] if words[:1] == ["--"] else words
     os.environ.update(value.split("=", 1) for name, value in options if name == "--env")
-    place = {name: os.environ.get(name, value) for name, value in upstream.PLACE.items()}
-    if not all(place[name].isdigit() for name in ("NNODES", "NODE_RANK", "MASTER_PORT")):
-        refuse("[direct] NNODES, NODE_RANK and MASTER_PORT must be integers", 1)
-    if int(place["NODE_RANK"]) >= int(place["NNODES"]):
-        refuse("[direct] NODE_RANK must be < NNODES", 1)
+    place = {name: os.environ.get(name) or value for name, value in upstream.PLACE.items()}
+    check(place)
+    os.environ["HIP_VISIBLE_DEVICES"] = ",".join(map(str, range(int(place["GPUS_PER_NODE"]))))
     command = next((name for name in upstream.COMMANDS if words[: len(name.split())] == name.split()), None)
     if not command:
-        refuse(f"primus: error: invalid choice: {words[:2]}")
+        refuse(f"[Primus] Unknown command {words[:2]}")
     given, overrides = take(words[len(command.split()) :], upstream.COMMANDS[command])
-    if overrides and command != "train pretrain":
-        refuse(f"primus: error: unrecognized arguments: {' '.join(overrides)}")
-    log = dict(options).get("--log_file") or load(config)["direct"].get("log_file") or "logs/log.txt"
+    if overrides and command == "benchmark gemm":
+        refuse(f"[Primus] Unknown arguments for 'benchmark': {' '.join(overrides)}")
+    log = dict(options).get("--log_file") or "logs/log.txt"
     os.makedirs(os.path.dirname(log), exist_ok=True)
     for name in sorted(upstream.VARIABLES & set(os.environ)):
         print(f"[INFO] {name}={os.environ[name]}", flush=True)
     {"train pretrain": train, "benchmark gemm": gemm, "preflight": preflight}[command](
-        dict(given), overrides, place, log
+        dict(options + given), overrides, place, log
     )
 
 
 def train(options, overrides, place, log):
     if not os.path.isfile(options.get("--config", "")):
-        refuse(f"EXP file not found: {options.get('--config')}", 1)
+        refuse(f"FileNotFoundError: {options.get('--config')}", 1)
     if not os.environ.get("HF_TOKEN"):
         refuse("HF_TOKEN not set. Please export HF_TOKEN before running prepare.", 1)
     tokenizer = Path(options.get("--data_path", "data"), upstream.TOKENIZER)
@@ -140,29 +88,16 @@ def train(options, overrides, place, log):
 def table(rates):
     head = upstream.GEMM_COLUMNS.split()
     rows = [
-        [
-            "node",
-            len(rates),
-            rank,
-            4096,
-            4096,
-            4096,
-            0,
-            0,
-            "torch.bfloat16",
-            "0.220000",
-            "0.14",
-            rate,
-            "450.00",
-            "1365.33",
-        ]
-        for rank, rate in enumerate(rates)
+        ["node", len(rates), rank, "0.220000", "0.14", rate, "450.00", "1365.33"] for rank, rate in enumerate(rates)
     ]
     lines = [f"| {' | '.join(map(str, row))} |\n" for row in (head, *rows)]
     return "".join([lines[0], "|" + "---|" * len(head) + "\n", *lines[1:]])
 
 
 def gemm(options, _overrides, place, _log):
+    has_group = "--script" in options and "init_process_group" in Path(options["--script"]).read_text()
+    if place["GPUS_PER_NODE"] == place["NNODES"] == "1" and not has_group:
+        refuse("RuntimeError: Distributed not initialized, cannot determine rank.", 1)
     text = table(["612.50"] * int(place["GPUS_PER_NODE"]))
     if options.get("--output-file") == "-":
         print(text, end="")
@@ -170,7 +105,9 @@ def gemm(options, _overrides, place, _log):
         Path(options.get("--output-file", "gemm_report.md")).write_text(text)
 
 
-def preflight(options, _overrides, _place, _log):
+def preflight(options, _overrides, place, _log):
+    if int(place["GPUS_PER_NODE"]) % 8 and not {"--host", "--gpu", "--network"} & set(options):
+        refuse("AssertionError: assert LOCAL_WORLD_SIZE % num_procs == 0", 1)
     if os.path.exists("break-preflight"):
         refuse("[Primus:Preflight] ERROR: Distributed Init failed")
     folder = Path(options.get("--dump-path", "output/preflight"))
@@ -180,14 +117,11 @@ def preflight(options, _overrides, _place, _log):
 
 def main(words):
     options, words = take(words, upstream.GLOBAL_OPTIONS)
-    if not words or words[0] not in (*upstream.MODES, "slurm-entry"):
-        refuse(f"[main] Unknown global option or mode: {words[:1]}")
-    mode, config = words.pop(0), dict(options).get("--config")
-    load(config)
-    if "--" in words:
-        at = words.index("--") + 1
-        words = words[:at] + [word for word in words[at:] if word != "--"]
-    {"slurm": slurm, "slurm-entry": slurm_entry, "container": container, "direct": direct}[mode](config, words)
+    if words[:1] != ["direct"]:
+        refuse(f"[main] Unknown mode: {words[:1]}. Of upstream's, this stand-in has only the one that we use.")
+    if not os.path.isfile(dict(options).get("--config", __file__)):
+        refuse("[main] Configuration loading failed", 1)
+    direct(words[1:])
 
 
 if __name__ == "__main__":

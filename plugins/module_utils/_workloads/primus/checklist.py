@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import socket
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._base import process
+from ..._base import files, process
 from ..._base.errors import InputError
 from ..._containers import engines
 from ..._system import busy
@@ -16,6 +17,16 @@ from .setup import job_variables
 
 OPEN_DEVICES = 'for each in /dev/kfd /dev/dri/renderD*; do : <> "$each" || exit; done'
 GEMM = ("benchmark", "gemm", "--M", "4096", "--N", "4096", "--K", "4096", "--output-file", "-")
+# Before v26.5 the benchmark makes no process group for one GPU, and then fails for want of one.
+ONE_GPU = """\
+import runpy
+import torch.distributed
+
+torch.distributed.init_process_group("gloo")
+runpy.run_path("primus/cli/main.py", run_name="__main__")
+"""
+# The preflight's timed part fails unless it can make groups of 2, 4 and 8 GPUs. These ask for the rest alone.
+GROUP, UNTIMED = 8, ("--host", "--gpu", "--network")
 
 
 class Outputs(NamedTuple):
@@ -27,6 +38,7 @@ class Outputs(NamedTuple):
     preflight: process.Result | None = None
     report: str | None = None
     needs_image: bool = True
+    timed: bool = True  # whether the preflight had its timed part
 
 
 def run(arguments: Mapping[str, Any]) -> Outputs:
@@ -44,11 +56,11 @@ def run(arguments: Mapping[str, Any]) -> Outputs:
         opened = engines.run(engine, image.reference, ["sh", "-c", OPEN_DEVICES], timeout)
         ran = ran._replace(image=image.reference, container=opened)
 
-    def primus(words: Sequence[str]) -> process.Result:
+    def primus(argv: Sequence[str]) -> process.Result:
         own = {**env, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port(0))}
         if env_dir:
-            return process.run(upstream.on_bare_metal(env_dir, own, upstream.direct(words)), timeout, cwd=root)
-        return engines.run(engine, image.reference, upstream.direct(words), timeout, env=own, flags=place)
+            return process.run(upstream.on_bare_metal(env_dir, own, argv), timeout, cwd=root)
+        return engines.run(engine, image.reference, argv, timeout, env=own, flags=place)
 
     obstacle = busy.running() or (None if ran.ranks else "The node shows no GPU.")
     if ran.container and ran.container.rc != 0:
@@ -56,5 +68,14 @@ def run(arguments: Mapping[str, Any]) -> Outputs:
     if obstacle or arguments["backend"] != "pytorch":
         return ran._replace(obstacle=obstacle)
     folder = f"output/preflight/{socket.gethostname()}"  # nodes may share the checkout
-    gemm, preflight = primus(GEMM), primus(["preflight", "--dump-path", folder, "--disable-pdf"])
-    return ran._replace(gemm=gemm, preflight=preflight, report=f"{root}/{folder}")
+    gemm = primus(upstream.direct(GEMM, _script_for_one_gpu(root) if ran.ranks == 1 else ()))
+    parts = UNTIMED if ran.ranks % GROUP else ()
+    preflight = primus(upstream.direct(["preflight", *parts, "--dump-path", folder, "--disable-pdf"]))
+    return ran._replace(gemm=gemm, preflight=preflight, report=f"{root}/{folder}", timed=not parts)
+
+
+def _script_for_one_gpu(root: str) -> list[str]:
+    """The option that names it. It is not under output/, which a container may have made as root."""
+    script = Path(root, ".gpuops-one-gpu.py")
+    files.write(script, ONE_GPU)
+    return ["--script", script.name]

@@ -100,6 +100,7 @@ def preflight_passes(ran: Outputs) -> Iterator[Finding]:
     if ran.preflight is None:
         yield _not_run(ran, "The preflight")
     elif ran.preflight.rc == 0:
-        yield ok(None, f"The preflight ended without an error. Its report is in {ran.report}.")
+        left_out = "" if ran.timed else " Its timed tests need 8 GPUs, and were left out."
+        yield ok(None, f"The preflight ended without an error.{left_out} Its report is in {ran.report}.")
     else:
         yield fail(None, f"The preflight failed: {_why(ran.preflight)}", fix=VALIDATE.after(f"Read {ran.report}."))

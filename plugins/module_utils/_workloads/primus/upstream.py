@@ -1,14 +1,18 @@
-"""What Primus is called with. Source: AMD-AGI/Primus (runner/, primus/cli/, tools/installation/) around v26.4."""
+"""What Primus is called with. Source: AMD-AGI/Primus (runner/, primus/cli/, tools/installation/) at v26.2 to v26.5."""
 
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 
+from ..._base import versions
 from ..._base.errors import InputError, suggest
 
 CLI = "runner/primus-cli"
 SETUP, ENV = "tools/installation/setup.sh", "tools/installation/env.sh"
+# env.sh ends with a search for the package z3-solver, and returns 1 until setup.sh has installed that.
+ONLY_LACKS_Z3 = '[ -z "${_Z3_LIB-unset}" ]'
 PYTHON = "venv/bin/python"  # under PRIMUS_BASE
 IN_IMAGE = "/workspace/Primus"
 TOKENIZERS = "torchtitan/*/tokenizer.json"  # under the data folder
@@ -21,16 +25,25 @@ CONFIG_FOLDERS = {
     "MI350X": ("MI350X", "MI355X"),
     "MI355X": ("MI355X",),
 }
-# primus-cli hands these to the container as arguments, where ps shows them.
-SHOWN_PREFIXES = ("PRIMUS_", "NCCL_", "RCCL_", "GLOO_", "IONIC_", "HIPBLASLT_")
-_MAXTEXT_TAGS = {"v26.4": "maxtext-v26.4-jax0.9.1-te2.12.0"}
+# The first release that has SETUP, whose tag ends in .0, and whose launcher leaves its arguments as they are.
+MODERN = "v26.4"
+_MAXTEXT_TAGS = {"v26.3.1": "v26.3.1", "v26.3.2": "v26.3.2", "v26.4": "v26.4-jax0.9.1-te2.12.0"}
 _FP32_ATOMICS = {"PRIMUS_TURBO_ATTN_V3_ATOMIC_FP32": "1", "NVTE_CK_IS_V3_ATOMIC_FP32": "1"}
 
 
+def tag(release: str) -> str:
+    """The tags are v26.2, v26.2.1, v26.3, v26.4.0 and v26.5.1."""
+    patch, series = (*versions.numbers(release), 0)[2], f"v{versions.series(release)}"
+    return series if not patch and versions.older(release, MODERN) else f"{series}.{patch}"
+
+
 def image(release: str, backend: str) -> str:
+    """A release's patches share its image."""
+    series = f"v{versions.series(release)}"
     if backend == "maxtext":
-        return f"docker.io/rocm/jax-training:{_MAXTEXT_TAGS.get(release, f'maxtext-{release}')}"
-    return f"docker.io/rocm/primus:{release}"
+        name = _MAXTEXT_TAGS.get(tag(release)) or _MAXTEXT_TAGS.get(series, series)
+        return f"docker.io/rocm/jax-training:maxtext-{name}"
+    return f"docker.io/rocm/primus:{series}"
 
 
 def model(given: str, variable: str) -> str:
@@ -54,12 +67,17 @@ def gpu_variables(gpu_model: str | None) -> dict[str, str]:
     return dict(_FP32_ATOMICS) if gpu_model in ("MI300X", "MI325X") else {}
 
 
-def direct(arguments: Sequence[str]) -> list[str]:
+def as_text(arguments: Sequence[str], release: str) -> list[str]:
+    """Earlier releases join their arguments, and give them to the shell's eval."""
+    return [*map(shlex.quote, arguments)] if versions.older(release, MODERN) else list(arguments)
+
+
+def direct(arguments: Sequence[str], options: Sequence[str] = ()) -> list[str]:
     """To run in the checkout. Primus's own copy of the log would keep any secret that the job prints."""
-    return ["bash", CLI, "direct", "--log_file", "/dev/null", "--", *arguments]
+    return ["bash", CLI, "direct", "--log_file", "/dev/null", *options, "--", *arguments]
 
 
 def on_bare_metal(env_dir: str, env: Mapping[str, str], argv: Sequence[str]) -> list[str]:
     """``argv`` in upstream's environment. Ours comes after, since env.sh resets NVTE_CK_IS_V3_ATOMIC_FP32."""
-    script = f'export PRIMUS_BASE="$0" && source {ENV} && exec env "$@"'
+    script = f'export PRIMUS_BASE="$0" VENV_DIR="$0/venv" && {{ source {ENV} || {ONLY_LACKS_Z3}; }} && exec env "$@"'
     return ["bash", "-c", script, env_dir, *(f"{name}={value}" for name, value in env.items()), *argv]
