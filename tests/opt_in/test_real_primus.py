@@ -162,7 +162,7 @@ def by_root(hosts):
 
 def test_only_our_guards_let_setup_sh_end_and_keep_roots_cache(hosts, by_root):
     assert by_root("cat /root/.cache/huggingface/model").stdout.endswith("days of downloads")
-    fresh = hosts[0].run("PRIMUS_BASE=/root/fresh bash v26.4/tools/installation/setup.sh", check=False)
+    fresh = hosts[0].run("PRIMUS_BASE=$(mktemp -d) bash v26.4/tools/installation/setup.sh", check=False)
     assert (fresh.returncode, "Creating venv" in fresh.stdout) == (1, True)
     assert by_root("bash tools/installation/setup.sh venv && test ! -e /root/.cache").returncode == 0
 

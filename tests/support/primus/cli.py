@@ -106,7 +106,10 @@ def gemm(options, _overrides, place, _log):
 
 
 def preflight(options, _overrides, place, _log):
-    if int(place["GPUS_PER_NODE"]) % 8 and not {"--host", "--gpu", "--network"} & set(options):
+    timed = not {"--host", "--gpu", "--network"} & set(options)
+    if timed and place["GPUS_PER_NODE"] == place["NNODES"] == "1":
+        refuse("ValueError: Default process group has not been initialized", 1)
+    if timed and int(place["GPUS_PER_NODE"]) % 8:
         refuse("AssertionError: assert LOCAL_WORLD_SIZE % num_procs == 0", 1)
     if os.path.exists("break-preflight"):
         refuse("[Primus:Preflight] ERROR: Distributed Init failed")

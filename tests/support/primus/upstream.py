@@ -59,7 +59,8 @@ REFUSED = {
     "direct -- measure": "Unknown command",
     "direct -- benchmark gemm --size 4": "Unknown arguments",
     "direct -- benchmark gemm": "Distributed not initialized",
-    "direct -- preflight": "LOCAL_WORLD_SIZE % num_procs",
+    "direct -- preflight": "Default process group has not been initialized",
+    "direct --env GPUS_PER_NODE=3 -- preflight": "LOCAL_WORLD_SIZE % num_procs",
     _TRAIN.replace("MI300X", "MI350X"): "FileNotFoundError",
     f"{_TRAIN} --model.hf_assets_path /tmp": "HF_TOKEN not set",
 }
