@@ -68,6 +68,11 @@ def test_the_checklist_fails_only_the_node_whose_preflight_fails(site):
     assert {"NVTE_CK_IS_V3_ATOMIC_FP32=1", "GLOO_SOCKET_IFNAME=eth0"} <= set(inside)
 
 
+def test_podman_reports_what_decides_its_limit_of_tasks(site):
+    info = json.loads(site[0][0].run("podman info --format '{{json .}}'", user="ops").stdout)
+    assert {"cgroupControllers", "cgroupManager", "cgroupVersion"} <= set(info["host"])
+
+
 def test_training_env_is_not_replaced_unasked(site):
     hosts, run = site
     hosts[0].run("podman exec training_env touch /mine && podman stop training_env", user="ops")

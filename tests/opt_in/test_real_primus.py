@@ -44,6 +44,10 @@ for folder; do :; done
 for file in .stand-in setup.py torchtune/modules/moe/utils.py torchao/float8/config.py \\
     torchao/csrc/rocm/swizzle/swizzle.cpp; do install -D /dev/null "$folder/$file"; done"""
 AWKWARD = ["--job.description", "it's $HOME; (a b)"]
+ONE_STEP = (
+    f"bash runner/primus-cli direct -- train pretrain --config {upstream.CONFIG_PATHS[0]} --data_path /data/primus "
+    "--training.steps 1"
+)
 
 
 def scripts(folder, programs):
@@ -175,8 +179,12 @@ def test_upstream_refuses_what_the_stand_in_refuses(by_root):
 
 
 def test_upstream_keeps_rocrs_choice_of_gpus_and_overwrites_hips(by_root):
-    job = f"train pretrain --config {upstream.CONFIG_PATHS[0]} --data_path /data/primus --training.steps 1"
-    chosen = f"HF_TOKEN={TOKEN} HIP_VISIBLE_DEVICES=4 ROCR_VISIBLE_DEVICES=5"
-    done = by_root(f"{chosen} bash runner/primus-cli direct -- {job}")
+    done = by_root(f"HF_TOKEN={TOKEN} HIP_VISIBLE_DEVICES=4 ROCR_VISIBLE_DEVICES=5 {ONE_STEP}")
     assert '"HIP_VISIBLE_DEVICES": "0", "ROCR_VISIBLE_DEVICES": "5"' in done.stdout
     assert "pip install -e ." in done.stdout
+
+
+@pytest.mark.parametrize(("setting", "shown"), [("", False), ("--local-ranks-filter=", True)])
+def test_upstream_shows_a_second_ranks_output_only_on_request(by_root, setting, shown):
+    done = by_root(f"HF_TOKEN={TOKEN} GPUS_PER_NODE=2 LOCAL_RANKS={setting} {ONE_STEP}")
+    assert ("rank 0 of 2" in done.stdout, "rank 1 of 2" in done.stdout) == (True, shown)

@@ -49,6 +49,11 @@ def test_each_check_fires_only_on_its_fault(change, expected):
     assert found == {"container": "pass", "gemm": "pass", "preflight": "pass", **expected}
 
 
+def test_a_failure_is_not_put_down_to_a_log_level_that_primus_announces():
+    said = "[INFO] [Hooks] exported env from hook: AITER_LOG_LEVEL=ERROR\n[Primus:Preflight] FAIL: No GPUs detected\n"
+    assert suite.run(SOUND._replace(preflight=Result(1, said, "")))[-1]["summary"].endswith("No GPUs detected")
+
+
 def test_docker_image_on_a_node_wins_with_a_warning(monkeypatch):
     monkeypatch.setenv("DOCKER_IMAGE", "own/primus:1")
     names, warning = images.on_node(["rocm/primus:v26.4"])

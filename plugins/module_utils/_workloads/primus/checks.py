@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 suite: Suite[Outputs] = Suite()
 SLOW_SHARE = 0.85
+_NO_CAUSE = r"ChildFailedError|LOG_LEVEL=ERROR"
 VALIDATE = by_hand("setup", "Run the validate playbook on this node, to tell its hardware from Primus.")
 
 
@@ -34,7 +35,7 @@ def _why(result: Result) -> str:
     if result.timed_out:
         return "it did not end in time (primus_check_timeout)."
     lines = list(clean_lines(f"{result.stdout}\n{result.stderr}"))
-    errors = [line for line in lines if re.search(r"(?i)error|\bfail", line) and "ChildFailedError" not in line]
+    errors = [line for line in lines if re.search(r"(?i)error|\bfail", line) and not re.search(_NO_CAUSE, line)]
     exceptions = [line for line in errors if re.match(r"[\w.]+Error: ", line)]
     return (exceptions or errors or lines[-1:] or [f"it exited with {result.rc}."])[0][:300]
 
