@@ -73,6 +73,7 @@ WORKED_OUT = {
          "self._link.parent", "self._link"],
         [],
     ),
+    "_workloads/primus/checklist.py": (["script"], ["*/"]),
     "_workloads/primus/checkout.py": (["folder.parent", "folder.with_name(f'.{folder.name}.lock')"], ["*/.*.lock"]),
     "_workloads/pytorch/converge.py": (["path", "folder"], ["*/*/", "*/*/bin/run", "*/*/bin/python"]),
     "_workloads/pytorch/venv.py": (["self.record", "self.path"], ["*/*/"]),
