@@ -24,7 +24,13 @@ REPORT_FILES = (
     "limit.txt",
     "unfit.txt",
 )
-PLUGINS = {"modules": "module", "filter": "filter", "inventory": "inventory", "connection": "connection"}
+PLUGINS = {
+    "modules": "module",
+    "filter": "filter",
+    "inventory": "inventory",
+    "connection": "connection",
+    "callback": "callback",
+}
 
 
 def _block(path, name):

@@ -75,7 +75,7 @@ def fill(count, ledger):
 
 
 def gate(count, ledger):
-    """What the role does on the controller at the level standard: a step checks the ledger, three read it, and one writes."""
+    """The controller's work at the level standard: a step checks the ledger, three read it, and one writes."""
     with tempfile.TemporaryDirectory() as scratch:
         if Path(ledger).exists():
             shutil.copytree(ledger, f"{scratch}/ledger")
