@@ -5,7 +5,6 @@ import time
 from typing import Any
 
 from ..module_utils._base.errors import InputError
-from ..module_utils._measure.long_run.control import KINDS
 from ..plugin_utils._accept import plan, signoff
 from ..plugin_utils._accept.state import ANSWER, MODEL, PLAN, RESULTS
 from ..plugin_utils._gate import long_run, stages
@@ -56,10 +55,12 @@ class ActionModule(ControllerAction, HistoryAction):
     def _start(self) -> dict[str, Any]:
         action = self.settings["accept_action"]
         if action in ("status", "stop"):
-            clients = (long_run.Client(self, self.variables, self.settings, kind) for kind in KINDS)
-            answers = [client.ask(action) for client in clients]
-            states = [answer.get("run", {}).get("state") for answer in answers]
-            return self._note(answers[states[1] not in ("none", None) and states[0] != "running"])
+            own = self.client.ask(action)
+            burn_in = (
+                long_run.Client(self, self.variables, self.settings, "burn_in").ask(action) if "run" in own else own
+            )
+            is_burning = "run" in burn_in and burn_in["run"]["state"] != "none" and own["run"]["state"] != "running"
+            return self._note(burn_in if is_burning else own)
         call = stages.reading(self.settings)
         read = attempt(call.seconds, self.check_node, call.arguments, self.variables)
         steps = plan.steps(self.settings, read.get("facts", {}))

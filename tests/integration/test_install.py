@@ -7,6 +7,7 @@ import tarfile
 import pytest
 
 from tests.lab import SETTINGS, Lab
+from tests.lab.play import Run
 from tests.support import release
 from tests.support.ansible import ansible
 
@@ -37,7 +38,7 @@ def run_site(lab, folder, playbook, env=None):
     done = ansible("ansible-playbook", playbook, "-i", "cluster", cwd=folder, env=env)
     assert done.returncode == 0, done.stdout
     assert "\n1 of 1 nodes are fit" in done.stdout
-    (report,) = folder.glob("reports/*/report.json")
+    report = folder / "reports/latest/report.json"
     assert json.loads(report.read_text())["hosts"]["node01"]["facts"]["gpus"][0]["model"] == "MI355X"
     assert report.with_name("report.html").stat().st_size
 
@@ -46,7 +47,11 @@ def test_from_a_tarball(lab, clone, tmp_path):
     tarball = release.build(clone, tmp_path)
     with tarfile.open(tarball) as archive:
         assert [member.name for member in archive if member.issym() or member.name.startswith("tests")] == []
-    run_site(lab, tmp_path, "gpuops.rocm.site", release.install(tarball, tmp_path))
+    env = release.install(tarball, tmp_path)
+    run_site(lab, tmp_path, "gpuops.rocm.site", env)
+    (tmp_path / "half").write_text("a\nb rack 4\n")
+    for words, refusal in (("-i cluster -t quick", "leave nothing to check"), ("-i half -c local", "could not read all")):
+        Run(ansible("ansible-playbook", "gpuops.rocm.validate", *words.split(), cwd=tmp_path, env=env)).refused(refusal)
 
 
 def test_from_a_git_url(lab, clone, tmp_path):

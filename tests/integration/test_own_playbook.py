@@ -26,7 +26,7 @@ def included(**variables):
 
 
 def reports(folder):
-    paths = sorted(folder.glob("reports/*/report.json"), key=lambda path: path.stat().st_mtime_ns)
+    paths = sorted(folder.glob("reports/2*/report.json"), key=lambda path: path.stat().st_mtime_ns)
     return [{name: host["fit"] for name, host in json.loads(path.read_text())["hosts"].items()} for path in paths]
 
 

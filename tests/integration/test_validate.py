@@ -26,7 +26,7 @@ def play(folder, name, *flags):
 
 
 def last_report(folder):
-    path = max((folder / "reports").glob("*/report.json"), key=lambda each: each.stat().st_mtime)
+    path = max((folder / "reports").glob("2*/report.json"), key=lambda each: each.stat().st_mtime)
     return conforms(json.loads(path.read_text())), path.parent
 
 
