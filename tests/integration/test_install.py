@@ -50,7 +50,10 @@ def test_from_a_tarball(lab, clone, tmp_path):
     env = release.install(tarball, tmp_path)
     run_site(lab, tmp_path, "gpuops.rocm.site", env)
     (tmp_path / "half").write_text("a\nb rack 4\n")
-    for words, refusal in (("-i cluster -t quick", "leave nothing to check"), ("-i half -c local", "could not read all")):
+    for words, refusal in (
+        ("-i cluster -t quick", "leave nothing to check"),
+        ("-i half -c local", "could not read all"),
+    ):
         Run(ansible("ansible-playbook", "gpuops.rocm.validate", *words.split(), cwd=tmp_path, env=env)).refused(refusal)
 
 

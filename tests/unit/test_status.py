@@ -4,9 +4,9 @@ import json
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output, since, view
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output, since, trends, view
 
-from tests.support.ledger import DAY, LAST, START, week
+from tests.support.ledger import DAY, LAST, START, Gate, loaded, node, week
 
 HOSTS = dict.fromkeys(["n1", "n2", "n3", "n4", "n5"], "cluster")
 
@@ -39,9 +39,9 @@ def test_a_limit_or_another_inventory_shows_only_its_own_and_no_inventory_shows_
 
 def test_the_files_have_each_gpus_trend(gate, tmp_path):
     output.write(view.build(gate.folder, HOSTS, 0, gate.now), str(tmp_path))
-    (node,) = (node for node in json.loads((tmp_path / "status.json").read_text())["nodes"] if node["name"] == "n1")
+    (own,) = (node for node in json.loads((tmp_path / "status.json").read_text())["nodes"] if node["name"] == "n1")
     speeds = {
-        trend["gpu"]: list(trend["points"].values()) for trend in node["trends"] if trend["figure"] == "bf16_tflops"
+        trend["gpu"]: list(trend["points"].values()) for trend in own["trends"] if trend["figure"] == "bf16_tflops"
     }
     assert (len(speeds), speeds[LAST]) == (8, list(range(1500, 1379, -20)))
     assert (tmp_path / "status.html").read_text().count('class="curve') == 4 * 8 * 2
@@ -79,3 +79,17 @@ def test_since_may_be_a_report_and_nothing_else(tmp_path):
     assert since.read(str(tmp_path), 0) == START + 30
     with pytest.raises(InputError, match="status_since is 'last week'"):
         since.read("last week", START)
+
+
+def test_a_long_trend_is_thinned_to_its_worst_days_whatever_levels_ran(tmp_path, monkeypatch):
+    monkeypatch.setattr(trends, "MOST_POINTS", 2)
+    gate = Gate(tmp_path)
+    for tflops in (1500, 1400, None, 1490, None, 1495):
+        gate.run(after=DAY, n1=loaded(node("a"), tflops=tflops) if tflops else node("a", "ras_corrected"))
+    (own,) = view.build(gate.folder, {}, 0, gate.now)["nodes"]
+    found = {each["figure"]: each for each in own["trends"] if each["gpu"] == LAST}
+    assert (found["bf16_tflops"]["points"], found["bf16_tflops"]["last"]) == (
+        {"2027-01-04": 1400, "2027-01-07": 1490},
+        1495,
+    )
+    assert list(found["corrected_errors"]["points"].values()) == [4000, 4000]

@@ -6,11 +6,26 @@ from typing import Any
 
 from .._gate.fleet.figures import KINDS
 from .._gate.ledger.outcome import CORRECTED
-from .._gate.ledger.records import Day, Machine
+from .._gate.ledger.records import Machine, PackedDay
 
 MOST_POINTS = 30
 UNITS = {**{name: kind.unit for name, kind in KINDS.items()}, CORRECTED: "errors"}
 WORDS = {**{name: kind.words for name, kind in KINDS.items()}, CORRECTED: "corrected errors"}
+
+
+class _Series:
+    """The days on which a machine had just these figures."""
+
+    def __init__(self, first: list[float]) -> None:
+        self.first = self.last = first
+        self.lows: dict[int, list[float]] = {}
+        self.highs: dict[int, list[float]] = {}
+        self.last_day = 0
+
+    def add(self, day: int, point: int, values: list[float]) -> None:
+        self.last, self.last_day = values, day
+        self.lows[point] = list(map(min, self.lows.get(point, values), values))
+        self.highs[point] = list(map(max, self.highs.get(point, values), values))
 
 
 class Trends:
@@ -20,42 +35,42 @@ class Trends:
         self._stretch = -(-days // MOST_POINTS)
         self._dates: list[str] = []
         self._count = 0
-        self._worst: dict[str, dict[str, dict[int, float]]] = {key: {} for key in machines}
-        self._first: dict[str, dict[str, float]] = {key: {} for key in machines}
-        self._last: dict[str, dict[str, float]] = {key: {} for key in machines}
+        self._series: dict[str, dict[str, _Series]] = {key: {} for key in machines}
 
-    def add(self, day: Day) -> None:
+    def add(self, day: PackedDay) -> None:
         point, self._count = self._count // self._stretch, self._count + 1
         self._dates[point:] = [day["date"]]
-        for machine in self._worst.keys() & day["figures"].keys():
-            series, figures = self._worst[machine], day["figures"][machine]
-            for key, value in figures.items():
-                points = series.get(key)
-                if points is None:
-                    points, self._first[machine][key] = series.setdefault(key, {}), value
-                old = points.get(point, value)
-                points[point] = max(old, value) if CORRECTED in key else min(old, value)
-            self._last[machine].update(figures)
+        for machine, (keys, values) in day["figures"].items():
+            if (own := self._series.get(machine)) is not None:
+                (own.get(keys) or own.setdefault(keys, _Series(values))).add(self._count, point, values)
 
     def of(self, machine: Machine) -> Iterator[dict[str, Any]]:
         """Of the GPUs that it has now."""
         places = {serial: bdf for bdf, serial in machine["serials"].items()}
         present = set(machine["had"].get("gpus", ())) - machine["serials"].keys()
-        for key, points in self._worst[machine["id"]].items():
+        columns: dict[str, list[tuple[_Series, int]]] = {}
+        for keys, series in self._series[machine["id"]].items():
+            for column, key in enumerate(keys.split("\n")):
+                columns.setdefault(key, []).append((series, column))
+        for key, parts in columns.items():
             gpu, figure, backend = key.rsplit("|", 2)
-            first, last = self._first[machine["id"]][key], self._last[machine["id"]][key]
             if gpu in places or gpu in present:
-                yield {
-                    "gpu": places.get(gpu, gpu),
-                    "serial": gpu if gpu in places else None,
-                    "figure": figure,
-                    "backend": backend or None,
-                    "unit": UNITS[figure],
-                    "first": first,
-                    "last": last,
-                    "worsening": last > first if figure == CORRECTED else last < first * (1 - KINDS[figure].margin / 2),
-                    "points": {self._dates[point]: value for point, value in points.items()},
-                }
+                about = {"gpu": places.get(gpu, gpu), "serial": gpu if gpu in places else None, "figure": figure}
+                yield {**about, "backend": backend or None, "unit": UNITS[figure], **self._course(figure, parts)}
+
+    def _course(self, figure: str, parts: list[tuple[_Series, int]]) -> dict[str, Any]:
+        latest, its_column = max(parts, key=lambda part: part[0].last_day)
+        first, last = parts[0][0].first[parts[0][1]], latest.last[its_column]
+        worst, points = max if figure == CORRECTED else min, dict[int, float]()
+        for series, column in parts:
+            for point, values in (series.highs if figure == CORRECTED else series.lows).items():
+                points[point] = worst(points.get(point, values[column]), values[column])
+        return {
+            "first": first,
+            "last": last,
+            "worsening": last > first if figure == CORRECTED else last < first * (1 - KINDS[figure].margin / 2),
+            "points": {self._dates[point]: points[point] for point in sorted(points)},
+        }
 
 
 def ordinal(date: str) -> int:

@@ -19,7 +19,7 @@ from typing import Any, Callable, NamedTuple, TypeVar, cast
 
 from ....module_utils._base import files
 from ....module_utils._base.errors import InputError
-from .records import DAY_S, KEPT_DAYS, Day, Ledger, Machine, date
+from .records import DAY_S, KEPT_DAYS, Day, Ledger, Machine, PackedDay, date, packed
 
 T = TypeVar("T")
 
@@ -90,7 +90,7 @@ def _ledger(stored: dict[str, Any]) -> Ledger:
     }
 
 
-def _day(stored: dict[str, Any]) -> Day:
+def _day(stored: dict[str, Any]) -> Any:
     return {"date": str(stored["date"]), "changes": dict(stored["changes"]), "figures": dict(stored["figures"])}
 
 
@@ -108,7 +108,7 @@ def read(folder: str) -> Ledger:
     return _read(folder)[1]
 
 
-def days(folder: str, ledger: Ledger, complain: Callable[[str], object]) -> Iterator[Day]:
+def days(folder: str, ledger: Ledger, complain: Callable[[str], object]) -> Iterator[PackedDay]:
     """Oldest first. A day that cannot be read is left out, with a complaint."""
     for name in ledger["days"]:
         path = Path(folder, "ledger/days", name)
@@ -119,7 +119,7 @@ def days(folder: str, ledger: Ledger, complain: Callable[[str], object]) -> Iter
                 complain(f"The ledger's file {path} is missing. That day is left out.")
         except InputError as error:
             complain(str(error))
-    yield ledger["today"]
+    yield packed(ledger["today"])
 
 
 def _new_day(now: float) -> Day:
@@ -161,7 +161,7 @@ def update(folder: str, now: float, change: Callable[[Ledger], T], first: State 
             began = time.monotonic()
             if ended:
                 with contextlib.suppress(FileExistsError):  # another run has made it from the same state
-                    _create(Path(folder, "ledger/days", ledger["days"][-1]), _text(ended))
+                    _create(Path(folder, "ledger/days", ledger["days"][-1]), _text(packed(ended)))
             result = change(ledger)
             ledger["writes"] = [*ledger["writes"], own][-KEPT_WRITES:]
             try:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ....module_utils._base.findings import Finding, verdict
+from ....module_utils._base.words import one_line
 from ....module_utils._node import policy, site_checks
 from ....module_utils._node.checks.quick import suite as quick
 from ..fleet import usual
@@ -108,7 +109,7 @@ def _keep_profile(ledger: Ledger, machine: Machine, run: HostRun, profile: Profi
 
 def _trend(machine: Machine, run: HostRun, profile: Profile, on_gpus: bool) -> Iterator[tuple[str, float]]:
     """The day's last value of each figure, as GPU|FIGURE|BACK END. A GPU goes by its serial, where it has one."""
-    names = machine["serials"]
+    names = {bdf: one_line(serial) for bdf, serial in machine["serials"].items()}
     for gpu in run.facts["gpus"]:
         if gpu["ras"] and not gpu["ras"]["unreadable"]:
             yield f"{names.get(gpu['bdf'], gpu['bdf'])}|{CORRECTED}|", gpu["ras"]["correctable"]

@@ -93,6 +93,19 @@ class Day(TypedDict):
     figures: dict[str, dict[str, float]]
 
 
+class PackedDay(TypedDict):
+    """A machine's figures are their keys, one to a line, and their values. That reads several times as fast."""
+
+    date: str
+    changes: dict[str, list[list[Any]]]
+    figures: dict[str, tuple[str, list[float]]]
+
+
+def packed(day: Day) -> PackedDay:
+    figures = {key: ("\n".join(own), list(own.values())) for key, own in day["figures"].items() if own}
+    return {"date": day["date"], "changes": day["changes"], "figures": figures}
+
+
 class Ledger(TypedDict):
     machines: dict[str, Machine]
     today: Day
