@@ -13,19 +13,25 @@ from ..plugin_utils._gate.report.folder import save
 from ..plugin_utils._run import commands
 from ..plugin_utils._run.actions import ControllerAction
 from ..plugin_utils._run.paths import shown
-from ..plugin_utils._training import hosts, page, placement, summary
+from ..plugin_utils._training import hosts, listing, page, placement, summary
 
 
 class ActionModule(ControllerAction):
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         answers = hosts.gather(variables, hosts.END, hosts.LOOK)
         settings = answers[0].settings
-        planned = hosts.TRAININGS.current(variables["inventory_hostname"]).get(hosts.PLAN) or {}
+        if settings["train_action"] == "list":
+            jobs = listing.jobs(answers)
+            return {"jobs": jobs, "summary": listing.render(jobs, answers), "problem": ""}
+        store = hosts.TRAININGS.current(variables["inventory_hostname"])
+        planned, verdict = store.get(hosts.PLAN) or {}, store.get(hosts.VERDICT)
         found, action = hosts.job_state(answers), settings["train_action"]
         starts = hosts.gather(variables, hosts.START) if "record" in planned else []
         refused = placement.reasons({host.name: host.trouble for host in starts if host.answer and not host.reached})
         if not found or ("record" in planned and found.record["id"] != planned["record"]["id"]):
             raise InputError("\n".join(["The job was not started, or its nodes no longer answer.", *refused]))
+        if verdict and verdict["run"] == found.record["number"]:
+            found = found._replace(verdict=verdict)
         run = summary.summarize(found, settings["train_price_per_gpu_hour"])
         stem = f"train-{run['name']}"
         files = {f"{stem}.json": json.dumps(run) + "\n", f"{stem}.html": page.render(run)}
@@ -37,20 +43,22 @@ class ActionModule(ControllerAction):
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         folder = save(files, planned.get("directory") or settings["rocm_report_dir"], now).absolute()
         parts += [summary.render(run), "\n".join(f"Not started on {reason}" for reason in refused if run["cause"])]
-        parts.append(f"{_advice(run['state'], variables)}\nReport: {shown(folder / f'{stem}.html')}")
+        parts.append(f"{_advice(found, variables)}\nReport: {shown(folder / f'{stem}.html')}")
         text = printable("\n\n".join(filter(None, parts)))
         return {"directory": str(folder), "run": run, "summary": text, "problem": _problem(run, action)}
 
 
-def _advice(state: str, variables: Mapping[str, Any]) -> str:
+def _advice(found: hosts.JobState, variables: Mapping[str, Any]) -> str:
     def line(action: str) -> str:
         return f"{action.title() + ':':<8} {commands.again(variables, '-e', f'train_action={action}')}"
 
-    if state == "running":
-        return "\n".join(["It goes on without this playbook.", *map(line, ("status", "logs", "stop"))])
-    if state == "unknown":
+    if found.state == "running":
+        needs_us = found.record.get("restarts") and not found.record["batch"]
+        but = " It is restarted only while the command that started it runs: run that again." if needs_us else ""
+        return "\n".join([f"It goes on without this playbook.{but}", *map(line, ("status", "logs", "stop"))])
+    if found.state == "unknown":
         return "Run again when its nodes answer."
-    return "A rerun does not start it again. To do that, add -e train_action=restart to the command that started it."
+    return "To start it afresh with no edit, add -e train_action=restart to the command that started it."
 
 
 def _ending(name: str, log: str, count: int) -> str:

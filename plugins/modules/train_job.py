@@ -13,9 +13,8 @@ author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment: gpuops.rocm.attributes.no_diff
 options:
   job:
-    description: The job's name.
+    description: The job's name. Without it, the result has C(jobs), with every job that the node knows.
     type: str
-    required: true
   directory:
     description: Where the node keeps its jobs.
     type: str
@@ -37,6 +36,18 @@ options:
     description: Files to write into the job's work folder, by name.
     type: dict
     default: {}
+  project:
+    description: A zip archive, in base64, to unpack into the work folder. The action plugin sets it.
+    type: str
+    version_added: 0.2.0
+  keeper:
+    description: The program, in base64, that keeps a batch job of Slurm. The action plugin sets it.
+    type: str
+    version_added: 0.2.0
+  verdict:
+    description: Whose fault the failure of the latest run was, to be kept with it.
+    type: dict
+    version_added: 0.2.0
   port:
     description: Where the first node's supervisor listens.
     type: int
@@ -91,13 +102,16 @@ from ..module_utils._workloads.training.control import act
 
 def main() -> None:
     arguments = {
-        "job": {"type": "str", "required": True},
+        "job": {"type": "str"},
         "directory": {"type": "str", "required": True},
         "host": {"type": "str", "required": True},
         "needs": {"type": "dict"},
         "record": {"type": "dict"},
         "launch": {"type": "dict"},
         "files": {"type": "dict", "default": {}},
+        "project": {"type": "str", "no_log": True},
+        "keeper": {"type": "str", "no_log": True},
+        "verdict": {"type": "dict"},
         "port": {"type": "int"},
         "key": {"type": "str", "no_log": True},
         "secrets": {"type": "dict", "default": {}, "no_log": True},

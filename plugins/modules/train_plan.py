@@ -17,8 +17,11 @@ options:
       - V(decide) says whether a new run is due, from what the nodes know of the job.
       - V(launch) follows validation. It chooses the nodes, and prints their commands.
       - V(confirm) says whether all of them started.
+      - V(review) says which nodes are to go through the gate after a failure.
+      - V(judge) follows that gate. It says whose fault the failure was, and whether a restart is due.
+      - V(restart) is V(launch) with a spare in place of each blamed node.
     type: str
-    choices: [decide, launch, confirm]
+    choices: [decide, launch, confirm, review, judge, restart]
     required: true
 """
 

@@ -23,11 +23,17 @@ RETURN = r"""
 directory:
   description: The folder that was written.
   type: str
-  returned: success
+  returned: success, but for the action C(list)
+jobs:
+  description: Each job's C(name), C(state), C(run), C(started), C(step) and C(nodes).
+  type: list
+  elements: dict
+  returned: for the action C(list)
+  version_added: 0.2.0
 run:
   description: The content of the run's JSON file.
   type: dict
-  returned: success
+  returned: success, but for the action C(list)
 summary:
   description: The same as text.
   type: str

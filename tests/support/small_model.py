@@ -43,6 +43,8 @@ def main():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--rate", type=float, default=0.01)
     parser.add_argument("--until", help="after its steps, go on slowly until this file exists on any node")
+    parser.add_argument("--checkpoint", help="save this file at every 5th step, and resume from it")
+    parser.add_argument("--pause", type=float, default=0, help="seconds after each logged step")
     options = parser.parse_args()
     on_gpu = options.device == "cuda"
     device = torch.device("cuda", int(os.environ["LOCAL_RANK"])) if on_gpu else torch.device("cpu")
@@ -59,11 +61,26 @@ def main():
     dist.destroy_process_group()
 
 
+def resume(model, optimizer, path):
+    """The step of the newest checkpoint on any node. Lab hosts share no folder, so a spare gets it from the others."""
+    if not path:
+        return 0
+    found = [None] * dist.get_world_size()
+    dist.all_gather_object(found, torch.load(path) if os.path.exists(path) else {"step": 0})
+    state = max(found, key=lambda each: each["step"])
+    if state["step"]:
+        model.load_state_dict(state["model"])
+        optimizer.load_state_dict(state["optimizer"])
+    return state["step"]
+
+
 def train(model, device, options):
     optimizer = torch.optim.AdamW(model.parameters(), options.rate)
     flops = 6 * sum(parameter.numel() for parameter in model.parameters())
-    step, tokens, since = 0, 0, time.perf_counter()
+    step, tokens, since = resume(model, optimizer, options.checkpoint), 0, time.perf_counter()
     while True:
+        if options.checkpoint:
+            torch.manual_seed(step * dist.get_world_size() + dist.get_rank())
         step, text = step + 1, batch(options.batch, options.length, device)
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
             guesses = model(text[:, :-1])
@@ -80,6 +97,11 @@ def train(model, device, options):
         rate = tokens / (time.perf_counter() - since)
         mean = total / dist.get_world_size()
         print(f"step: {step:2}  loss: {mean:8.5f}  tps: {round(rate):,}  tflops: {flops * rate / 1e12:,.6f}\n", end="")
+        if options.checkpoint and step % 5 == 0:
+            state = {"step": step, "model": model.state_dict(), "optimizer": optimizer.state_dict()}
+            torch.save(state, f"{options.checkpoint}.{os.getpid()}")
+            os.replace(f"{options.checkpoint}.{os.getpid()}", options.checkpoint)
+        time.sleep(options.pause)
         if step >= options.steps:
             if released:
                 return

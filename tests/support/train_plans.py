@@ -6,8 +6,11 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._training.hosts import
 
 from tests.support.primus import upstream
 
-ROLES = ["container_engine", "container_images", "fabric", "validate", "primus", "train"]
+ROLES = ["container_engine", "container_images", "fabric", "validate", "slurm_gpu", "primus", "train"]
 GPU_FLAGS = ["--device=/dev/null", "--device=/dev/zero", "--group-add=44", "--group-add=992", "--ipc=host"]
+
+
+LOST_GPU = {"check": "gpu.count", "status": "fail", "blame": "node", "summary": "A GPU is gone."}
 
 
 def settings(**variables):
@@ -21,6 +24,7 @@ def host(name, own, record=None, status=None, **changes):
         "lack": None,
         "busy_with": [],
         "hostname": name,
+        "interpreter": "/usr/bin/python3",
         "addresses": {"lo": "127.0.0.1", "eth0": f"10.0.0.{name[-1]}", "eth1": f"10.1.0.{name[-1]}"},
         "fabric_env": {"NCCL_SOCKET_IFNAME": "=eth1", "NCCL_IB_HCA": f"=mlx5_{name[-1]}:1"},
         "port": 29500,
@@ -39,10 +43,11 @@ def host(name, own, record=None, status=None, **changes):
     return Host(name, own, answer)
 
 
-def validated(model="MI355X", count=8):
+def validated(model="MI355X", count=8, findings=()):
     gpus = [{"model": model, "device_id": "0x75a3", "partitions": [{}]}] * count
     interfaces = [{"name": name, "up": True, "default_route": name == "eth0"} for name in ("eth0", "eth1")]
-    return {"facts": {"gpus": gpus, "interfaces": interfaces}, "measurements": {}, "labels": []}
+    entry = {"level": "quick", "fit": not findings, "findings": list(findings), "measurements": {}, "labels": []}
+    return {**entry, "facts": {"gpus": gpus, "interfaces": interfaces, "hidden_kfd_nodes": 0}}
 
 
 def launch(count=2, model="MI355X", **variables):

@@ -7,7 +7,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import In
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._training import plan
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._training.hosts import Host
 
-from tests.support.train_plans import host, launch, settings, validated
+from tests.support.train_plans import LOST_GPU, host, launch, settings, validated
 
 SECRET = "hf_0123456789abcdef"
 SCRIPT = {"train_script": "/work/run.py"}
@@ -126,10 +126,10 @@ def test_validation_runs_in_what_the_job_runs_in():
     def runtime(**variables):
         return plan.decide([host("node1", settings(**variables))], True)["validate"]["node1"]
 
-    assert runtime(**MODEL) == {"python": "", "image": "docker.io/rocm/primus:v26.4"}
+    assert runtime(**MODEL) == {"python": "", "image": "docker.io/rocm/primus:v26.4", "level": "standard"}
     assert runtime(**MODEL, primus_install="bare_metal")["python"] == "/home/ada/primus-env/venv/bin/python"
-    assert runtime(**SCRIPT, train_python="/v/python") == {"python": "/v/python", "image": ""}
-    assert runtime(**MODEL, validate_python="/own") == {"python": "/own", "image": ""}
+    assert runtime(**SCRIPT, train_python="/v/python") == {"python": "/v/python", "image": "", "level": "standard"}
+    assert runtime(**MODEL, validate_python="/own") == {"python": "/own", "image": "", "level": "standard"}
 
 
 def test_the_job_takes_the_largest_set_of_like_fit_idle_nodes():
@@ -137,10 +137,11 @@ def test_the_job_takes_the_largest_set_of_like_fit_idle_nodes():
     changes = {2: {"lack": "No Primus."}, 3: {"busy_with": ["other"]}, 5: {"image_id": "2e"}}
     hosts = [host(f"node{number}", own, **changes.get(number, {})) for number in range(1, 8)]
     facts = {each.name: validated("MI300X" if each.name == "node4" else "MI355X") for each in hosts}
+    facts["node1"] = validated(findings=[LOST_GPU])
     record = plan.launch(hosts, ["node1"], facts)["record"]
     assert (record["nodes"], record["gpus"]) == (["node6", "node7"], 16)
     assert sorted(record["left_out"]) == [
-        "node1: It is not fit: see the validation above.",
+        "node1: It is not fit: gpu.count: A GPU is gone.",
         "node2: No Primus.",
         "node3: The job other runs on it.",
         "node4: Its GPU model is MI300X, and that of node6 is MI355X.",

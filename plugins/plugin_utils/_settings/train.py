@@ -19,6 +19,8 @@ KINDS = ("train_model", "train_config", "train_command", "train_script")
 # The launcher sets these, differently on each node.
 OWN_VARIABLES = ("MASTER_ADDR", "MASTER_PORT", "NNODES", "NODE_RANK", "GPUS_PER_NODE", "RANK", "WORLD_SIZE")
 MAX_SCRIPT_BYTES = 1 << 19
+WAIT_S, LONGEST_WAIT_S = 900, 30 * 86400
+SHORTEST_STALL_S = 5  # nodes tell each other of their output once a second
 # What makes a job another job.
 IDENTITY = (
     *KINDS, "train_precision", "train_args", "train_env", "train_launcher", "train_nodes", "train_gpus", "train_python",
@@ -34,13 +36,17 @@ def check(settings: dict[str, Any]) -> None:
     secrets.refuse_in_plain_sight(given, {name: settings[name] for name in IDENTITY})
     settings["__train_secret_names"] = sorted(given)
     starts = settings["train_action"] in ("start", "restart")
-    if not any(settings[name] for name in KINDS) and (starts or not settings["train_name"]):
-        settings["train_name"] = None  # right for an inventory; train_plan refuses it
+    _check_survival(settings)
+    is_unnamed = not any(settings[name] for name in KINDS) and (starts or not settings["train_name"])
+    if is_unnamed or settings["train_action"] == "list":
+        settings.update(train_name=None, __train_needs={})  # right for an inventory; train_plan refuses to start it
         return
     _check_kind(settings)
     _check_launcher(settings, starts)
     settings["train_name"] = _name(settings)
     identity = json.dumps([settings[name] for name in IDENTITY], sort_keys=True)
+    if starts and settings["train_project"]:
+        _check_project(settings)
     settings["__train_identity"] = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
     settings["__train_script_file"] = _script_file(settings) if starts else None
     settings["__train_needs"] = _needs(settings) if starts else {}
@@ -69,6 +75,36 @@ def _variables(given: Mapping[str, Any]) -> dict[str, str]:
         if name == "DOCKER_IMAGE":
             raise InputError("train_env sets DOCKER_IMAGE, which would come too late there. Set primus_image.")
     return found
+
+
+def _check_survival(settings: dict[str, Any]) -> None:
+    launcher, restarts, stall = (settings[f"train_{name}"] for name in ("launcher", "restarts", "stall_seconds"))
+    if stall and stall < SHORTEST_STALL_S:
+        raise InputError(f"train_stall_seconds is {stall}. Give {SHORTEST_STALL_S} or more, or 0 for no watch.")
+    if launcher == "kubernetes" and (restarts or stall or settings["train_project"]):
+        raise InputError(
+            "train_restarts, train_stall_seconds and train_project need our supervisor, which a pod lacks. Unset them."
+        )
+    placing = [word for word in settings["train_slurm_args"] if re.match(r"-[wxF]|--(nodelist|nodefile|exclude)", word)]
+    if launcher == "slurm" and (restarts or stall) and placing:
+        raise InputError(f"train_slurm_args has {placing[0]}, and the job chooses its own spares. Limit them with -l.")
+    if settings["train_wait"] is None:
+        settings["train_wait"] = LONGEST_WAIT_S if restarts and launcher != "slurm" else WAIT_S
+
+
+def _check_project(settings: dict[str, Any]) -> None:
+    given, script = os.path.expanduser(settings["train_project"]), os.path.normpath(settings["train_script"] or "/")
+    if script.startswith(("/", "~", "../")):
+        raise InputError("train_project needs a train_script within it, such as train.py or scripts/train.py.")
+    places = _places(given, settings)
+    root = next((place for place in places if (place / script).is_file()), None)
+    if not root:
+        raise InputError(f"There is no {script} in {' or '.join(map(str, places))}. Correct train_project.")
+    settings.update(train_project=os.path.realpath(root), train_script=script)
+
+
+def _places(given: str, settings: Mapping[str, Any]) -> list[Path]:
+    return list(dict.fromkeys(Path(folder, given) for folder in (settings["__inventory_dir"], os.getcwd())))
 
 
 def _check_kind(settings: dict[str, Any]) -> None:
@@ -120,9 +156,9 @@ def _name(settings: Mapping[str, Any]) -> str:
 def _script_file(settings: Mapping[str, Any]) -> str | None:
     """A relative path names a file on the controller, which is sent to the nodes."""
     given = settings["train_script"]
-    if not given or given.startswith(("/", "~")):
+    if not given or given.startswith(("/", "~")) or settings["train_project"]:
         return None
-    places = dict.fromkeys(Path(folder, given) for folder in (settings["__inventory_dir"], os.getcwd()))
+    places = _places(given, settings)
     found = next((place for place in places if place.is_file()), None)
     if not found:
         raise InputError(f"There is no {' or '.join(map(str, places))}. For a script on the nodes, give its full path.")
@@ -135,7 +171,8 @@ def _needs(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The argument ``needs`` of train_job."""
     python, images = None, settings["__primus_images"]
     if settings["train_script"]:
-        paths = {"script": None if settings["__train_script_file"] else settings["train_script"]}
+        is_sent = settings["__train_script_file"] or settings["train_project"]
+        paths = {"script": None if is_sent else settings["train_script"]}
         image = settings["train_image"] or (None if settings["train_python"] else settings["__image"])
         images = held_as(image, "train_image", settings) if image else []
         python = None if image else settings["train_python"] or settings["validate_python"] or "python3"
@@ -150,6 +187,7 @@ def _needs(settings: Mapping[str, Any]) -> dict[str, Any]:
         "port": settings["fabric_rendezvous_port"],
         "paths": {name: path for name, path in paths.items() if path},
         "mounts": [*settings["fabric_shared_paths"], *settings["train_mounts"]] if images else [],
+        "project_script": settings["train_project"] and settings["train_script"],
         "python": python,
         "images": images,
         "engine": settings["rocm_container_engine"],

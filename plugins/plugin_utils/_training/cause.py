@@ -46,6 +46,7 @@ class Cause(NamedTuple):
     fix: str | None = None
     # 0: this node's own error. 1: its supervisor's word. 2: an echo of another's error. 3: nothing is known.
     distance: int = 0
+    blame: str | None = None  # as in a finding, where the log shows it
 
 
 def first_error(found: JobState) -> Cause | None:
@@ -68,6 +69,8 @@ def _of_member(found: JobState, name: str) -> Iterator[tuple[float, Cause]]:
     if status["why"]:
         distance = 0 if status["state"] != "halted" else 3 if status["why"].endswith(" failed.") else 1
         yield status["ended"], Cause(name, f"{name}: {status['why']}", distance=distance)
+    if status["state"] == "hung":
+        return
     if status["state"] == "halted" and not re.search(_FAILED, log):
         return
     if found.record["launcher"] == "slurm" and not status["why"]:
@@ -119,13 +122,13 @@ def of_log(node: str, code: int | None, log: str) -> Cause:
         why, fix = (known[0]["cause"], known[0]["fix"]) if known else ("It lost its connection to another rank.", None)
         return Cause(node, summary, line, why, fix, distance=2)
     if known:
-        return Cause(node, summary, known[0]["line"][:QUOTED], known[0]["cause"], known[0]["fix"])
+        error = known[0]
+        return Cause(node, summary, error["line"][:QUOTED], error["cause"], error["fix"], blame=error["blame"])
     last = without_prefix(before[-1])[:QUOTED] if before else None
     if line and "No module named" in line:
-        return Cause(
-            node, summary, line, fix="Install it there, or set train_python or train_image to one that has it."
-        )
-    return Cause(node, summary, line or last, *_SIGNALS.get(killer or "", (None, None)))
+        fix = "Install it there, or set train_python or train_image to one that has it."
+        return Cause(node, summary, line, fix=fix, blame="setup")
+    return Cause(node, summary, line or last, *_SIGNALS.get(killer or "", (None, None)))._replace(blame="job")
 
 
 def _signal(code: int | None) -> str | None:

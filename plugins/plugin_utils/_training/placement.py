@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._base.errors import InputError
+from ...module_utils._base.findings import STATUSES
 from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import several
 from ...module_utils._catalog.gpus import VISIBILITY
@@ -63,7 +64,7 @@ def choose(
     for host in (host for host in hosts if host.name not in left_out):
         try:
             if host.name in unfit:
-                raise InputError("It is not fit: see the validation above.")
+                raise InputError(_why_unfit(validated[host.name]))
             node = _node(host, validated[host.name])
         except InputError as error:
             left_out[host.name] = str(error)
@@ -74,8 +75,14 @@ def choose(
         own, usual = _likeness(node), _likeness(chosen[0])
         what, value = next(pair for pair in own if pair not in usual)
         left_out[node.name] = f"Its {what} is {value}, and that of {chosen[0].name} is {dict(usual)[what]}."
-    insist(len(chosen), hosts[0].settings["train_nodes"], left_out)
     return chosen, left_out
+
+
+def _why_unfit(validated: Mapping[str, Any]) -> str:
+    """The record keeps it, for when the gate's own summary is long gone."""
+    counted = [each for each in validated["findings"] if "waiver" not in each]
+    worst = max(counted, key=lambda each: STATUSES.index(each["status"]))
+    return f"It is not fit: {worst['check']}: {worst['summary']}"
 
 
 def _likeness(node: Node) -> tuple[tuple[str, Any], ...]:

@@ -1,6 +1,7 @@
 """Whether a job is to be started, and then how."""
 
 import os
+import shlex
 import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -9,20 +10,26 @@ from ...module_utils._base.errors import InputError
 from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import several
 from ...module_utils._workloads.primus import upstream
-from . import commands, kubernetes, placement, slurm
-from .hosts import Host, job_state
+from ...module_utils._workloads.training import attempts, supervisor
+from . import batch, commands, kubernetes, placement, project, slurm
+from .hosts import Host, JobState, job_state
 
-SHARED = ("train_name", "train_action", "train_launcher", "train_nodes")
+SHARED = ("train_name", "train_action", "train_launcher", "train_nodes", "train_restarts", "train_stall_seconds")
 NO_TOKEN = (
     "Primus needs HF_TOKEN to fetch the model's tokenizer. Export it on the controller, or put it in train_secrets, "
     "from Vault."
 )
 
 
-def decide(hosts: Sequence[Host], check_mode: bool) -> dict[str, Any]:
-    """``start`` says whether to validate and launch. If not, ``watch`` has the hosts to follow."""
+def decide(hosts: Sequence[Host], check_mode: bool, content: str | None = None) -> dict[str, Any]:
+    """``start`` says whether to validate and launch. If not, ``watch`` has the hosts to follow.
+
+    ``content`` is the digest of the files that the controller would send.
+    """
     settings, found = _shared_settings(hosts), job_state(hosts)
     name, action = settings["train_name"], settings["train_action"]
+    if action == "list":
+        return {"start": False}
     if not name:
         which = "" if action in ("start", "restart") else ", as when the job was started, or train_name"
         raise InputError(f"Set train_model (such as llama3.1_8B), train_config, train_command or train_script{which}.")
@@ -35,8 +42,11 @@ def decide(hosts: Sequence[Host], check_mode: bool) -> dict[str, Any]:
         return {"start": False, "watch": [], "stop": request}
     if found and settings["train_launcher"] != "kubernetes":
         is_same = found.record["identity"] == settings["__train_identity"]
-        if is_same and action == "start":
-            return {"start": False, "watch": _ends(found.record["supervised"]) * (found.state == "running"), "stop": {}}
+        is_edited, is_live = _is_edited(found, hosts, content), found.state in ("running", "unknown")
+        if is_same and action == "start" and (is_live or not is_edited):
+            watch = _watched(found.record) * (found.state == "running")
+            warnings = [f"{name} runs its files as they were before your edit."] * is_edited
+            return {"start": False, "watch": watch, "stop": {}, "warnings": warnings}
         where = fold_hosts(found.record["nodes"])
         if found.state == "running":
             raise InputError(
@@ -47,7 +57,14 @@ def decide(hosts: Sequence[Host], check_mode: bool) -> dict[str, Any]:
             raise InputError(f"{name} may still run on {where}, which did not answer. Reach it, or change train_name.")
     left_out = placement.obstacles(hosts)
     placement.insist(len(hosts) - len(left_out), settings["train_nodes"], left_out)
-    return {"start": True, "warnings": _warnings(hosts, check_mode), "validate": {h.name: _runtime(h) for h in hosts}}
+    return {"start": True, "warnings": _warnings(hosts, check_mode), "validate": {h.name: runtime(h) for h in hosts}}
+
+
+def _is_edited(found: JobState, hosts: Sequence[Host], content: str | None) -> bool:
+    """A record of 0.1.0 does not say what ran."""
+    on_node = (host.ready.get("content") for host in hosts if host.name == found.record["nodes"][0])
+    then, now = found.record.get("content"), content or next(on_node, None)
+    return bool(then and now and then != now)
 
 
 def _shared_settings(hosts: Sequence[Host]) -> Mapping[str, Any]:
@@ -57,8 +74,9 @@ def _shared_settings(hosts: Sequence[Host]) -> Mapping[str, Any]:
     return hosts[0].settings
 
 
-def _ends(names: Sequence[str]) -> list[str]:
-    """torchtitan prints its steps on the first node, and Megatron on the last."""
+def _watched(record: Mapping[str, Any]) -> list[str]:
+    """torchtitan prints its steps on the first node, and Megatron on the last. Any node knows of a batch job."""
+    names = record["nodes" if record.get("batch") else "supervised"]
     return list(dict.fromkeys([names[0], names[-1]]))
 
 
@@ -75,7 +93,7 @@ def _warnings(hosts: Sequence[Host], check_mode: bool) -> list[str]:
     return found
 
 
-def _runtime(host: Host) -> dict[str, str]:
+def runtime(host: Host) -> dict[str, str]:
     """What validation runs its kernels under: the job's own PyTorch, unless the user has chosen."""
     settings, ready = host.settings, host.ready
     python, image = settings["validate_python"], settings["validate_image"]
@@ -83,14 +101,45 @@ def _runtime(host: Host) -> dict[str, str]:
     if not python and not image and has_torch and ready and not ready["lack"]:
         env_dir = ready["paths"].get("env_dir")
         python, image = f"{env_dir}/{upstream.PYTHON}" if env_dir else ready.get("python"), ready.get("image")
-    return {"python": python or "", "image": image or ""}
+    level = "quick" if settings["train_action"] == "status" else settings["rocm_level"]  # asking loads no GPU
+    return {"python": python or "", "image": image or "", "level": level}
 
 
-def launch(hosts: Sequence[Host], unfit: Collection[str], validated: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """The ``record`` of the new run, the ``launches`` and ``files`` of its nodes, and all that as ``text``."""
+def _places(
+    candidates: Sequence[placement.Node], left_out: dict[str, str], earlier: Sequence[attempts.Attempt]
+) -> list[placement.Node]:
+    """For a restart. A spare takes the bad node's ranks, and the other nodes keep theirs."""
+    before, by_name = earlier[-1]["nodes"], {node.name: node for node in candidates}
+    usable = attempts.usable(list(by_name), earlier, len(before))
+    for each in earlier:
+        blamed = {name: why for name, why in each["blamed"].items() if name not in usable}
+        left_out.update({name: f"It was blamed for run {each['run']}. {why}" for name, why in blamed.items()})
+    placement.insist(len(usable), len(before), left_out)
+    spares = iter(name for name in usable if name not in before)
+    return [by_name[name if name in usable else next(spares)] for name in before]
+
+
+def launch(
+    hosts: Sequence[Host],
+    unfit: Collection[str],
+    validated: Mapping[str, Mapping[str, Any]],
+    sent: project.Sent | None = None,
+    earlier: Sequence[attempts.Attempt] = (),
+) -> dict[str, Any]:
+    """The ``record`` of the new run, the ``launches`` and ``files`` of its nodes, and all that as ``text``.
+
+    With ``earlier`` attempts it is a restart.
+    """
     candidates, left_out = placement.choose(hosts, unfit, validated)
     settings = hosts[0].settings
-    job = commands.Job(candidates[: settings["train_nodes"]], os.urandom(8).hex())
+    sent = sent or project.gather(settings)
+    if not earlier:
+        placement.insist(len(candidates), settings["train_nodes"], left_out)
+    nodes = _places(candidates, left_out, earlier) if earlier else candidates[: settings["train_nodes"]]
+    job, is_batch = commands.Job(nodes, os.urandom(8).hex()), batch.is_wanted(settings)
+    taken = {*left_out, *(node.name for node in nodes)}
+    spares = [node for node in candidates if node.name not in taken]
+    spares = batch.spares(job, spares) if is_batch else spares
     names, first, launcher = [node.name for node in job.nodes], job.nodes[0], settings["train_launcher"]
     if job.is_primus:
         commands.check_tokenizer(job)
@@ -100,12 +149,11 @@ def launch(hosts: Sequence[Host], unfit: Collection[str], validated: Mapping[str
     if launcher == "kubernetes":
         lines[0] = f"{settings['train_name']}: {size}, among {fold_hosts(node.name for node in candidates)}"
         return {"manifest": kubernetes.manifest(job, candidates), "text": "\n".join(lines)}
-    files: dict[str, str] = {}
-    if launcher == "slurm":
-        launches = {}
-        launches[first.name], files = slurm.plan(job)
-    else:
-        launches = {name: commands.launch(job, rank) for rank, name in enumerate(names)}
+    if settings["train_restarts"]:
+        lines.append(f"Spares: {fold_hosts(node.name for node in spares) or 'none, so the loss of a node ends it'}")
+    launches, files = _launches(job, spares, any(each["last_step"] for each in earlier))
+    if is_batch:
+        lines.append(f"In a batch job: sbatch {shlex.join(launches[first.name]['batch']['options'])}")
     typed = {name: commands.as_typed(each) for name, each in launches.items()}
     lines += [f"\n{name}:\n  {command}" for name, command in typed.items()]
     lines += [f"\n{first.host.answer['work']}/{name}, on each node:\n{text.rstrip()}" for name, text in files.items()]
@@ -128,9 +176,31 @@ def launch(hosts: Sequence[Host], unfit: Collection[str], validated: Mapping[str
         "command": typed[first.name],
         "left_out": placement.reasons(left_out),
         "price_per_gpu_hour": settings["train_price_per_gpu_hour"],
+        "content": sent["content"] or first.ready.get("content"),
+        # The variable by which a node finds the job's processes.
+        "sign": f"SLURM_JOB_NAME={job.unique}" if launcher == "slurm" else f"{supervisor.MARK}={job.id}",
+        "engine": first.ready.get("engine"),
+        "patience": max(node.host.settings["train_patience"] for node in nodes),
+        "restarts": settings["train_restarts"],
+        "batch": list(launches[first.name]["batch"]["names"]) if is_batch else None,  # the nodes that it may get
+        **({"attempts": list(earlier)} if earlier else {}),
     }
-    files = {**commands.sent_files(settings), **files}
-    return {"record": record, "launches": launches, "files": files, "text": "\n".join(lines)}
+    if is_batch:
+        files.update(batch.instructions(record, launches[first.name], [*nodes, *spares]))
+    return {"record": record, "launches": launches, "files": {**sent["files"], **files}, "text": "\n".join(lines)}
+
+
+def _launches(
+    job: commands.Job, spares: Sequence[placement.Node], resumed: bool
+) -> tuple[dict[str, commands.Launch], dict[str, str]]:
+    files: dict[str, str] = {}
+    if job.settings["train_launcher"] == "slurm":
+        only, files = batch.plan(job, spares) if batch.is_wanted(job.settings) else slurm.plan(job)
+        launches = {job.nodes[0].name: only}
+    else:
+        launches = {node.name: commands.launch(job, rank) for rank, node in enumerate(job.nodes)}
+    watch = {"stall_s": job.settings["train_stall_seconds"], "resumed": resumed}
+    return {name: {**each, **watch} for name, each in launches.items()}, files
 
 
 def confirm(record: Mapping[str, Any], starts: Sequence[Host]) -> dict[str, Any]:
@@ -138,4 +208,4 @@ def confirm(record: Mapping[str, Any], starts: Sequence[Host]) -> dict[str, Any]
     for host in (host for host in starts if host.name in record["nodes"]):
         if not host.reached or (host.answer["status"] or {}).get("state") == "halted":
             return {"watch": [], "stop": {"id": record["id"], "state": "halted", "why": f"{host.name} failed."}}
-    return {"watch": _ends(record["supervised"]), "stop": {}}
+    return {"watch": _watched(record), "stop": {}}

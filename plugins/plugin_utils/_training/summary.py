@@ -6,7 +6,9 @@ from typing import Any
 
 from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import one_line, printable, several
+from ...module_utils._workloads.training import attempts
 from .._gate.report.plots import figure
+from . import history
 from .cause import first_error
 from .hosts import JobState
 
@@ -23,29 +25,58 @@ LABELS = {
     "cpu": "Validation ran on the CPU, and tested no GPU.",
     "cuda": "The nodes have CUDA GPUs, not AMD ones.",
 }
+FAULTS = {
+    "machine": "A machine's fault.",
+    "hang": "A hang.",
+    "program": "The program's own fault.",
+    "unknown": "Neither a machine nor the program is shown to be at fault.",
+}
+UNITS = {"tokens_per_second": "tokens/s", "tflops": "TFLOP/s"}
+
+
+def started(record: Mapping[str, Any]) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record["created"]))
 
 
 def summarize(found: JobState, price: float | None) -> dict[str, Any]:
-    record = found.record
-    statuses = {name: status for name in found.members if (status := found.status(name))}
-    readings = [host.answer.get("figures") for name, host in found.members.items() if host and name in statuses]
-    figures = max(filter(None, readings), key=lambda each: (each["nan_count"], each["last_step"]), default=None)
+    record, statuses, figures = found.record, found.statuses, found.figures
     seconds = max((s.get("ended", s["now"]) - s["working"] for s in statuses.values() if s["working"]), default=0)
     price = record["price_per_gpu_hour"] if price is None else price
-    rate = figures and figures["tokens_per_second_per_gpu"]
+    rate = figures["tokens_per_second_per_gpu"] if figures else None
     cause = first_error(found) if found.state == "failed" else None
+    account = history.account([*found.attempts, found.verdict or attempts.attempt(record, statuses.values(), None)])
+    paid = max(0, seconds) + sum(each["duration_s"] for each in account["attempts"][:-1])
     return {
         "format": FORMAT,
         "name": record["name"],
         "run": record["number"],
         "state": found.state,
-        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record["created"])),
+        "started": started(record),
         "duration_s": round(max(0, seconds), 1),
         **{key: record[key] for key in ("launcher", "nodes", "gpus", "gpu_model", "labels", "command", "left_out")},
         "figures": figures and {**figures, "tokens_per_second": rate and rate * record["gpus"]},
-        "cost": None if price is None else _cost(price, record["gpus"], max(0, seconds), rate),
-        "cause": cause and {key: value for key, value in cause._asdict().items() if key != "distance"},
+        "cost": None if price is None else _cost(price, record["gpus"], paid, rate),
+        "cause": cause and {key: value for key, value in cause._asdict().items() if key not in ("distance", "blame")},
+        "verdict": found.verdict and {key: found.verdict[key] for key in ("fault", "summary", "blamed")},
+        "not_restarted": (found.verdict or {}).get("end") if record.get("restarts") else None,
+        **account,
+        "stall": _stall(found),
+        "slowdown": history.slowdown(found.attempts, figures and figures.get("pace")),
+        "queue": found.queue,
         "parts": {name: _part(found, name) for name in found.members},
+    }
+
+
+def _stall(found: JobState) -> dict[str, Any] | None:
+    hang = attempts.stall_of(found.statuses.values(), len(found.record["nodes"]))
+    if not hang:
+        return None
+    stalls = [(status["stall"], status) for status in found.statuses.values() if status.get("stall")]
+    stacks = {name: each["stacks"] for stall, _status in stalls for name, each in stall.get("nodes", {}).items()}
+    return {
+        "seconds": round(max(status.get("ended", status["now"]) - stall["since"] for stall, status in stalls)),
+        "summary": hang.summary,
+        "stacks": {name: path for name, path in stacks.items() if path},
     }
 
 
@@ -59,6 +90,8 @@ def _part(found: JobState, name: str) -> dict[str, Any]:
     host, status = found.members[name], found.status(name)
     if status:
         return {"state": status["state"], "why": status.get("why") or None, "log": status["log"]}
+    if found.queue:
+        return {"state": "running", "why": None, "log": None}
     why = "It is not among this run's hosts." if not host else "It never started." if host.reached else host.trouble
     return {"state": "unknown", "why": why, "log": None}
 
@@ -86,8 +119,41 @@ def about(run: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, [f"run {run['run']}", size, run["gpu_model"], duration(run["duration_s"])]))
 
 
+def _troubles(run: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    verdict, stall, slow = run["verdict"], run["stall"], run["slowdown"]
+    if verdict:
+        yield "Verdict", f"{FAULTS[verdict['fault']]} {verdict['summary']}"
+    if run["not_restarted"]:
+        yield "No retry", run["not_restarted"]
+    if run["queue"]:
+        yield "Slurm", run["queue"]
+    if stall and not (verdict and verdict["fault"] == "hang"):
+        yield "Hang", f"{stall['summary']} The silence has lasted {duration(stall['seconds'])}."
+    if stall and stall["stacks"]:
+        name, path = next(iter(stall["stacks"].items()))
+        yield "Stacks", f"{name}:{path}" + (", and likewise on the other nodes" if len(stall["stacks"]) > 1 else "")
+    if slow:
+        rates = f"{figure(slow['now'])} {UNITS[slow['unit']]} for each GPU, against {figure(slow['earlier'])} earlier"
+        yield "Slow", f"Its speed has fallen by {1 - slow['now'] / slow['earlier']:.0%}: {rates}."
+
+
+def _attempts(run: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for each in run["attempts"] if len(run["attempts"]) > 1 else ():
+        steps = (
+            "no step seen" if each["last_step"] is None else f"steps {each['first_step']:,} to {each['last_step']:,}"
+        )
+        text = f"{fold_hosts(each['nodes']) or 'unknown nodes'}, {duration(each['duration_s'])}, {steps}."
+        if each["fault"]:
+            text += f" {FAULTS[each['fault']]} {each['summary']} Lost: {duration(each['lost_s'])}."
+        yield f"Run {each['run']}", text
+    if run["useful_share"] is not None and any(each["fault"] for each in run["attempts"]):
+        yield "Useful", f"{run['useful_share']:.0%} of the time; {duration(run['lost_s'])} lost to failures"
+
+
 def rows(run: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     figures, cost = run["figures"], run["cost"]
+    yield from _troubles(run)
+    yield from _attempts(run)
     if not figures:
         yield "Steps", "The log has no step with a loss" + (" yet." if run["state"] == "running" else ".")
     else:
@@ -125,8 +191,12 @@ def render(run: Mapping[str, Any]) -> str:
 
 def progress(answer: Mapping[str, Any]) -> str:
     """One line on a job that is running."""
-    step = answer["latest"]
+    step, status = answer.get("latest"), answer["status"] or {}
+    if status.get("state") != "running":
+        return one_line(f"in Slurm: {answer['queue']}")
+    if stall := status.get("stall"):
+        return f"nothing printed for over {duration(stall['allowed_s'])}: it may hang"
     if not step:
-        return one_line(answer["status"].get("why") or "running; no step in this node's log yet")
+        return one_line(status.get("why") or "running; no step in this node's log yet")
     rate = "" if step["tokens_per_second"] is None else f", {figure(step['tokens_per_second'])} tokens/s for each GPU"
     return f"step {step['step']:,}, loss {'not finite or not given' if step['loss'] is None else step['loss']}{rate}"

@@ -1,8 +1,8 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
-# `start` starts the job unless it has been started, and follows it. `restart` starts one that has ended again. One of
-# `start`, `restart`, `status`, `logs`, `stop`.
+# `start` starts the job unless it has been started, and follows it. `restart` starts one that has ended again. `list`
+# shows every job that the nodes know. One of `start`, `restart`, `status`, `logs`, `stop`, `list`.
 train_action: start
 
 # What the job is known by. By default, its model and precision, or the name of its script or config.
@@ -24,6 +24,10 @@ train_precision: BF16
 # In place of Primus, a script for torchrun. A full path is on the nodes. A relative one is a file beside the
 # inventory or in the current folder, which is sent to them.
 # train_script:
+
+# A folder on the controller, of up to 32 MiB, which is sent to the nodes and is the job's working folder.
+# `train_script` is then a path within it.
+# train_project:
 
 # More arguments for Primus or the script, as a list or a command line.
 # train_args:
@@ -59,11 +63,19 @@ train_mounts: []
 # Where each node keeps its jobs' logs and states.
 train_dir: ~/gpuops-jobs
 
-# Seconds to follow the job for, at most. It runs on after that. From 0 to 2592000.
-train_wait: 900
+# Seconds to follow the job for, at most. It runs on after that. By default 900, or 30 days where restarts need the
+# playbook. From 0 to 2592000.
+# train_wait:
 
 # Seconds for which a node may be silent, or late to start, before the others stop. From 5 to 86400.
 train_patience: 300
+
+# Stop a job that has logged a step and then prints nothing for this long. By default a silence of 30 minutes is only
+# reported. `0` turns that off. From 0 to 2592000.
+# train_stall_seconds:
+
+# How often to start the job again after a machine's fault or a hang, with a spare for the bad node. From 0 to 30.
+train_restarts: 0
 
 # How many of each node's last lines the action `logs` prints. From 0 to 100000.
 train_log_lines: 40

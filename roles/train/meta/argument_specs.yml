@@ -10,7 +10,8 @@ argument_specs:
     options:
       train_action:
         description: 'C(start) starts the job unless it has been started, and follows it. C(restart) starts one
-          that has ended again. One of C(start), C(restart), C(status), C(logs), C(stop). Type: str.'
+          that has ended again. C(list) shows every job that the nodes know. One of C(start), C(restart), C(status),
+          C(logs), C(stop), C(list). Type: str.'
         type: raw
         default: start
       train_name:
@@ -36,6 +37,11 @@ argument_specs:
         description: 'In place of Primus, a script for torchrun. A full path is on the nodes. A relative one is
           a file beside the inventory or in the current folder, which is sent to them. Type: str.'
         type: raw
+      train_project:
+        description: 'A folder on the controller, of up to 32 MiB, which is sent to the nodes and is the job''s
+          working folder. O(train_script) is then a path within it. Type: str.'
+        type: raw
+        version_added: 0.2.0
       train_args:
         description: More arguments for Primus or the script, as a list or a command line.
         type: raw
@@ -82,14 +88,25 @@ argument_specs:
         type: raw
         default: ~/gpuops-jobs
       train_wait:
-        description: 'Seconds to follow the job for, at most. It runs on after that. From 0 to 2592000. Type: int.'
+        description: 'Seconds to follow the job for, at most. It runs on after that. By default 900, or 30 days
+          where restarts need the playbook. From 0 to 2592000. Type: int.'
         type: raw
-        default: 900
       train_patience:
         description: 'Seconds for which a node may be silent, or late to start, before the others stop. From 5 to
           86400. Type: int.'
         type: raw
         default: 300
+      train_stall_seconds:
+        description: 'Stop a job that has logged a step and then prints nothing for this long. By default a silence
+          of 30 minutes is only reported. C(0) turns that off. From 0 to 2592000. Type: int.'
+        type: raw
+        version_added: 0.2.0
+      train_restarts:
+        description: 'How often to start the job again after a machine''s fault or a hang, with a spare for the
+          bad node. From 0 to 30. Type: int.'
+        type: raw
+        default: 0
+        version_added: 0.2.0
       train_log_lines:
         description: 'How many of each node''s last lines the action C(logs) prints. From 0 to 100000. Type: int.'
         type: raw
@@ -298,6 +315,36 @@ argument_specs:
         type: raw
       primus_check_timeout:
         description: See the role C(primus).
+        type: raw
+      slurm_gpu_gres:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_edit_conf:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_conf_dir:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_scontrol:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_interval:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_metrics_dir:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_prolog_level:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_drain:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_drain_share:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_drain_host:
+        description: See the role C(slurm_gpu).
         type: raw
       validate_strict:
         description: See the role C(validate).

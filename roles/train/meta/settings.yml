@@ -10,9 +10,9 @@ variables:
   train_action:
     description: >-
       C(start) starts the job unless it has been started, and follows it. C(restart) starts one that has ended
-      again.
+      again. C(list) shows every job that the nodes know.
     type: str
-    choices: [start, restart, status, logs, stop]
+    choices: [start, restart, status, logs, stop, list]
     default: start
   train_name:
     description: What the job is known by. By default, its model and precision, or the name of its script or config.
@@ -39,6 +39,12 @@ variables:
       In place of Primus, a script for torchrun. A full path is on the nodes. A relative one is a file beside the
       inventory or in the current folder, which is sent to them.
     type: str
+  train_project:
+    description: >-
+      A folder on the controller, of up to 32 MiB, which is sent to the nodes and is the job's working folder.
+      O(train_script) is then a path within it.
+    type: str
+    version_added: 0.2.0
   train_args:
     description: More arguments for Primus or the script, as a list or a command line.
     type: raw
@@ -82,15 +88,29 @@ variables:
     type: str
     default: ~/gpuops-jobs
   train_wait:
-    description: Seconds to follow the job for, at most. It runs on after that.
+    description: >-
+      Seconds to follow the job for, at most. It runs on after that. By default 900, or 30 days where restarts need the
+      playbook.
     type: int
-    default: 900
     range: [0, 2592000]
   train_patience:
     description: Seconds for which a node may be silent, or late to start, before the others stop.
     type: int
     default: 300
     range: [5, 86400]
+  train_stall_seconds:
+    description: >-
+      Stop a job that has logged a step and then prints nothing for this long. By default a silence of 30 minutes is
+      only reported. C(0) turns that off.
+    type: int
+    range: [0, 2592000]
+    version_added: 0.2.0
+  train_restarts:
+    description: How often to start the job again after a machine's fault or a hang, with a spare for the bad node.
+    type: int
+    default: 0
+    range: [0, 30]
+    version_added: 0.2.0
   train_log_lines:
     description: How many of each node's last lines the action C(logs) prints.
     type: int

@@ -1,7 +1,7 @@
 ---
 - name: Check the variables
   gpuops.rocm.preflight:
-    roles: [container_engine, container_images, fabric, validate, primus, train]
+    roles: [container_engine, container_images, fabric, validate, slurm_gpu, primus, train]
     begin: train
   register: __train_preflight
   any_errors_fatal: true
@@ -9,7 +9,6 @@
 - name: Run the job
   vars:
     __train: "{{ __train_preflight.settings }}"
-    __train_is_real: "{{ not ansible_check_mode and __train.train_launcher != 'kubernetes' }}"
   module_defaults:
     gpuops.rocm.train_job:
       job: "{{ __train_preflight.settings.train_name }}"
@@ -19,7 +18,7 @@
     - name: Look for the job
       gpuops.rocm.train_job:
         needs: "{{ __train['__train_needs'] }}"
-      when: __train.train_name is string
+      when: __train.train_name is string or __train.train_action == 'list'
       ignore_unreachable: true
       ignore_errors: true # noqa: ignore-errors
       register: __train_look
@@ -29,12 +28,10 @@
         step: decide
       run_once: true # noqa: run-once[task]
       any_errors_fatal: true
-      register: __train_decision
+      register: __train_next
 
-    - name: Validate, and start the job
-      ansible.builtin.include_tasks: start.yml
-      when: __train_decision.start
-
-    - name: Follow, stop or read the job
-      ansible.builtin.include_tasks: follow.yml
-      when: __train_is_real | bool or not __train_decision.start
+    - name: Validate, start, follow and sum up, as far as each is due
+      ansible.builtin.include_tasks: "{{ __train_tasks }}.yml"
+      loop: "{{ __train_next.phases }}"
+      loop_control:
+        loop_var: __train_tasks

@@ -1,23 +1,8 @@
 ---
-- name: Validate
-  ansible.builtin.include_role:
-    name: gpuops.rocm.validate
-  vars:
-    __validate_goes_on: true
-    validate_python: "{{ __train_decision.validate[inventory_hostname].python }}"
-    validate_image: "{{ __train_decision.validate[inventory_hostname].image }}"
-
-- name: Choose the nodes, and write their commands
-  gpuops.rocm.train_plan:
-    step: launch
-  run_once: true # noqa: run-once[task]
-  any_errors_fatal: true
-  register: __train_plan
-
 - name: Start the job
   vars:
     __train_leader: "{{ __train_plan.record.supervised[0] }}"
-  when: __train_is_real | bool and __train_look.record is defined
+  when: __train_look.record is defined
   ignore_unreachable: true
   ignore_errors: true # noqa: ignore-errors
   block:
@@ -25,7 +10,6 @@
     - name: Tell the other nodes of it
       gpuops.rocm.train_job:
         record: "{{ __train_plan.record }}"
-        files: "{{ __train_plan.files if inventory_hostname in __train_plan.record.nodes else {} }}"
       when:
         - inventory_hostname not in __train_plan.launches
         # A host that is no GPU node, and has no part in this job nor had one, is not written to.
@@ -36,7 +20,6 @@
     - name: Start it on the first node
       gpuops.rocm.train_job:
         record: "{{ __train_plan.record }}"
-        files: "{{ __train_plan.files }}"
         launch: "{{ __train_plan.launches[inventory_hostname] }}"
       when: inventory_hostname == __train_leader
       register: __train_first
@@ -44,7 +27,6 @@
     - name: Start it on the other nodes
       gpuops.rocm.train_job:
         record: "{{ __train_plan.record }}"
-        files: "{{ __train_plan.files }}"
         launch: "{{ __train_plan.launches[inventory_hostname] }}"
         port: "{{ hostvars[__train_leader]['__train_first'].status.port }}"
       when:
@@ -56,5 +38,4 @@
     step: confirm
   run_once: true # noqa: run-once[task]
   any_errors_fatal: true
-  when: __train_is_real | bool
-  register: __train_started
+  register: __train_next

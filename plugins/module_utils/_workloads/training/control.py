@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import re
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,20 @@ from ..._base import files, process
 from ..._base.errors import InputError
 from ..._parse.training_log import read_steps
 from ..._system.changes import output
-from . import progress, supervisor
+from . import progress, project, queue, supervisor
 from .link import Link
 from .runs import NAME, Run, job_folder, node_folder
 from .survey import survey
 
 RECENT_BYTES = 1 << 18
+QUEUE_S = 5
+FAILED = ("failed", "halted", "hung")
 STOP_S = supervisor.LAST_WORDS_S + supervisor.GRACE_S + supervisor.CLEAN_UP_S + 30
 
 
 def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    if arguments["job"] is None:
+        return {"changed": False, "record": None, "status": None, "jobs": dict(_jobs(arguments))}
     if not re.fullmatch(NAME, arguments["job"]):
         raise InputError(f"job is {arguments['job']!r}. Use up to 63 letters, digits, dots and dashes.")
     folder = node_folder(arguments["directory"], arguments["job"], arguments["host"])
@@ -33,19 +37,39 @@ def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
         if not check_mode:
             _start(folder, work, arguments)
     run = Run.latest(folder)
+    if run and (verdict := arguments["verdict"]) and verdict["run"] == run.number and not run.verdict():
+        result["changed"] = True
+        if not check_mode:
+            run.put("verdict", verdict)
     if run and arguments["stop"]:
         result["changed"] = _stop(run, arguments["stop"], check_mode)
         if not check_mode and arguments["stop"]["id"] is None:
             _see_container_out(run.record(), arguments["host"])
     if arguments["needs"]:
-        result["ready"] = {**survey(arguments["needs"], arguments["host"]), "busy_with": _other_jobs(arguments)}
-        result["ready"]["lack"] = result["ready"]["lack"] or _unwritable(folder)
+        result["ready"] = _ready(folder, work, arguments)
     if not run:
         return {**result, "record": None, "status": None}
-    run.wait(arguments["wait"])
+    _wait(run, arguments["wait"])
     if arguments["figures"] and run.is_ending():
         run.wait(STOP_S)
+    run = Run.latest(folder) or run  # under Slurm, a later attempt may have begun meanwhile
     return {**result, **_report(run, arguments["figures"], arguments["log_bytes"])}
+
+
+def _ready(folder: Path, work: Path, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    ready = {**survey(arguments["needs"], arguments["host"]), "busy_with": _other_jobs(arguments)}
+    ready["lack"] = ready["lack"] or _unwritable(folder)
+    if script := arguments["needs"].get("project_script"):
+        ready["paths"].update(project=str(work), script=str(work / script))
+    return ready
+
+
+def _wait(run: Run, seconds: float) -> None:
+    record = run.record()
+    if not record.get("batch"):
+        run.wait(seconds)
+    elif seconds:
+        process.poll(lambda: not queue.state(record), seconds, QUEUE_S)
 
 
 def _unwritable(folder: Path) -> str | None:
@@ -55,36 +79,66 @@ def _unwritable(folder: Path) -> str | None:
     return f"{nearest} is no folder that this user may write to. Set train_dir to another place."
 
 
-def _other_jobs(arguments: Mapping[str, Any]) -> list[str]:
-    """Those that will hold this node's GPUs, even if they are still loading. Slurm keeps its own jobs apart."""
-    directory, found = arguments["directory"], []
+def _jobs(arguments: Mapping[str, Any], ask_slurm: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
+    """How the latest run of each job stands, or the ``msg`` of why that cannot be read."""
+    directory = arguments["directory"]
     for name in sorted(path.parent.name for path in job_folder(directory, "").glob("*/nodes")):
         try:
-            run = Run.latest(node_folder(directory, name, arguments["host"]))
-            if run and name != arguments["job"] and run.is_running() and run.record().get("launcher") != "slurm":
-                found.append(name)
-        except (InputError, OSError):
-            continue
-    return found
+            if run := Run.latest(node_folder(directory, name, arguments["host"])):
+                yield name, _standing(run, ask_slurm)
+        except (InputError, OSError) as error:
+            yield name, {"msg": str(error)}
+
+
+def _other_jobs(arguments: Mapping[str, Any]) -> list[str]:
+    """Those that will hold this node's GPUs, even if they are still loading. Slurm keeps its own jobs apart."""
+    return [
+        name
+        for name, job in _jobs(arguments, ask_slurm=False)
+        if name != arguments["job"]
+        and (job.get("status") or {}).get("state") == "running"
+        and job["record"].get("launcher") != "slurm"
+    ]
 
 
 def _start(folder: Path, work: Path, arguments: Mapping[str, Any]) -> None:
     record, launch, earlier = arguments["record"], arguments["launch"], Run.latest(folder)
     if earlier and earlier.is_running():
         raise InputError("Someone else has just started this job. Run again to follow it.")
+    if earlier and record.get("attempts") and _is_called_off(earlier):
+        raise InputError("Someone has just stopped this job.")
     if earlier and (status := earlier.status()) and status["state"] == "lost":
         supervisor.sweep(status)
     run = Run(folder, record["number"])
     run.claim(record)
+    _receive(work, arguments)
+    if launch:
+        _launch(run, launch, arguments)
+
+
+def _receive(work: Path, arguments: Mapping[str, Any]) -> None:
     work.mkdir(exist_ok=True)
+    if arguments["project"]:
+        project.unpack(arguments["project"], work)
+    if arguments["keeper"]:
+        files.write(work / queue.PROGRAM, base64.b64decode(arguments["keeper"]))
     for name, text in arguments["files"].items():
         files.write(work / name, text)
         if text.startswith("#!"):
             (work / name).chmod(0o755)
-    if not launch:
-        return
+
+
+def _launch(run: Run, launch: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
+    record = arguments["record"]
     for path in launch.get("folders", ()):
         os.makedirs(path, exist_ok=True)
+    if "batch" in launch:
+        turn = {"number": record["number"], "pool": list(launch["batch"]["names"]), "attempts": []}
+        try:
+            queue.submit(launch["batch"], turn, arguments["secrets"])
+        except InputError as error:
+            run.never_began("failed", str(error))
+        return
     names, port = record["supervised"], None
     link = Link(names, names.index(arguments["host"]), arguments["key"] or "", launch["patience"])
     try:
@@ -95,28 +149,36 @@ def _start(folder: Path, work: Path, arguments: Mapping[str, Any]) -> None:
     except OSError as error:
         what = f"reach {names[0]} at {launch['address']}" if link.rank else f"listen at {launch['address']}"
         why = f"{arguments['host']} could not {what}: {error}. Check fabric_address, and that the firewall lets nodes "
-        now = time.time()
-        ended = {"state": "halted", "started": now, "working": now, "ended": now}
-        run.put("state", {**ended, "why": why + "reach each other's high ports."})
+        run.never_began("halted", why + "reach each other's high ports.")
         return
     supervisor.start(run, launch, arguments["secrets"], link, port)
 
 
 def _stop(run: Run, request: Mapping[str, Any], check_mode: bool) -> bool:
-    status = run.status()
-    if not status or request["id"] not in (None, run.record().get("id")) or status["state"] not in ("running", "lost"):
+    record, status = run.record(), run.status() or {}
+    if request["id"] not in (None, record.get("id")):
+        return False
+    is_queued = bool(record.get("batch") and queue.state(record))
+    # Between two attempts nothing runs, and yet the job must stay stopped.
+    is_between = record.get("restarts") and not record.get("batch") and status.get("state") in FAILED
+    calls_off = is_between and request["state"] == "stopped" and not _is_called_off(run)
+    if not (is_queued or calls_off or status.get("state") in ("running", "lost")):
         return False
     if check_mode:
         return True
-    if status["state"] == "lost":
+    run.put("stop", {"state": request["state"], "why": request["why"]})
+    if status.get("state") == "lost":
         supervisor.sweep(status)
         run.put("state", {**status, "state": "failed"})
-        return True
-    run.put("stop", {"state": request["state"], "why": request["why"]})
+    has_left = not is_queued or queue.cancel(record, STOP_S)
     run.wait(STOP_S)
-    if run.is_running():
+    if run.is_running() or not has_left:
         raise InputError(f"The job did not end in {STOP_S} s. A GPU may be hung: run the validate playbook.")
     return True
+
+
+def _is_called_off(run: Run) -> bool:
+    return (run.request() or {}).get("state") == "stopped"
 
 
 def _see_container_out(record: Mapping[str, Any], host: str) -> None:
@@ -129,9 +191,17 @@ def _see_container_out(record: Mapping[str, Any], host: str) -> None:
         output([engine, "rm", "--force", record["unique"]], supervisor.CLEAN_UP_S)
 
 
+def _standing(run: Run, ask_slurm: bool = True) -> dict[str, Any]:
+    record = run.record()
+    # The queue comes first: once the job has left it, its files say how it ended.
+    queued = {"queue": queue.state(record)} if record.get("batch") and ask_slurm else {}
+    found = {"status": run.status(), "verdict": run.verdict(), "called_off": _is_called_off(run)}
+    return {"record": record, **queued, **found}
+
+
 def _report(run: Run, figures: bool, log_bytes: int) -> dict[str, Any]:
-    record, status = run.record(), run.status()
-    result: dict[str, Any] = {"record": record, "status": status}
+    result = _standing(run)
+    record, status = result["record"], result["status"]
     if not status:
         return result
     if status["state"] == "running" and not status["working"]:

@@ -7,7 +7,7 @@ import hmac
 import json
 import socket
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 BEAT_S = 1
@@ -17,7 +17,7 @@ MAX_STRANGERS = 64
 
 
 class Halt(NamedTuple):
-    state: str  # stopped by the user, halted for another node's sake, or failed
+    state: str  # stopped by the user, halted for another node's sake, hung, or failed
     why: str
 
 
@@ -25,6 +25,7 @@ class _Peer:
     def __init__(self, handle: socket.socket, rank: int | None) -> None:
         handle.setblocking(False)
         self.handle, self.rank, self.unread, self.heard = handle, rank, b"", time.monotonic()
+        self.news: Mapping[str, Any] = {}
 
     def say(self, *words: Any) -> None:
         with contextlib.suppress(OSError):  # a peer that is gone shows when we read
@@ -50,6 +51,9 @@ class Link:
         self._peers: list[_Peer] = []
         self._awaited: set[int] = set()
         self._opened = self._beat = time.monotonic()
+        self._fresh: list[Mapping[str, Any]] = []
+        self.heard: dict[str, float] = {}  # by name, when each of those that have not taken leave last spoke
+        self.silent: str | None = None
 
     def _proof(self, rank: int) -> str:
         return hmac.new(self.key.encode(), str(rank).encode(), "sha256").hexdigest()
@@ -65,12 +69,21 @@ class Link:
         peer = _Peer(socket.create_connection((address, port), GREETING_S), 0)
         peer.say("hello", self.rank, self._proof(self.rank))
         self._peers.append(peer)
+        self.heard[self.names[0]] = peer.heard
 
     def descriptors(self) -> list[int]:
         return [handle.fileno() for handle in (self._door, *(peer.handle for peer in self._peers)) if handle]
 
-    def tend(self, readable: Collection[int]) -> Halt | None:
-        """Hear and greet the others, and say if the job must end."""
+    def fresh_news(self) -> list[Mapping[str, Any]]:
+        """What the others have told since the last call."""
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+    def latest_news(self) -> list[Mapping[str, Any]]:
+        return [peer.news for peer in self._peers if peer.rank is not None]
+
+    def tend(self, readable: Collection[int], news: Mapping[str, Any] | None = None) -> Halt | None:
+        """Hear the others, tell them ``news``, and say if the job must end."""
         now = time.monotonic()
         for peer in list(self._peers):
             halt = self._hear(peer) if peer.handle.fileno() in readable else self._miss(peer, now)
@@ -82,7 +95,7 @@ class Link:
             return Halt("failed", f"{self.names[min(self._awaited)]} did not join in {self.patience:g} s.")
         if now - self._beat > BEAT_S:
             self._beat = now
-            self._broadcast("alive")
+            self._broadcast("alive", news)
         return None
 
     def _admit(self, door: socket.socket) -> None:
@@ -95,34 +108,42 @@ class Link:
         if peer.rank is None and now - peer.heard > GREETING_S:
             self._drop(peer)
         elif peer.rank is not None and now - peer.heard > self.patience:
-            return Halt("halted", f"{self.names[peer.rank]} was silent for {self.patience:g} s.")
+            self.silent = self.names[peer.rank]
+            return Halt("halted", f"{self.silent} was silent for {self.patience:g} s.")
         return None
 
     def _hear(self, peer: _Peer) -> Halt | None:
-        messages = peer.hear()
+        messages, newest = peer.hear(), []
         for message in messages or ():
             peer.heard = time.monotonic()
-            if (peer.rank is None and not self._welcome(peer, message)) or message == ["done"]:
+            if peer.rank is None:
+                self._welcome(peer, message)
+            if peer.rank is None or message == ["done"]:
+                self.heard.pop("" if peer.rank is None else self.names[peer.rank], None)
                 self._drop(peer)
                 return None
+            self.heard[self.names[peer.rank]] = peer.heard
             if message[:1] == ["halt"]:
                 return Halt(*message[1:])
+            if message[:1] == ["alive"] and message[1]:
+                peer.news = message[1]
+                newest = [peer.news]
+        self._fresh += newest  # an older one has waited, and so would understate a silence
         if messages is None:
             self._drop(peer)
             if peer.rank is not None:
                 return Halt("halted", f"The connection to {self.names[peer.rank]} broke.")
         return None
 
-    def _welcome(self, peer: _Peer, message: list[Any]) -> bool:
+    def _welcome(self, peer: _Peer, message: list[Any]) -> None:
         rank = message[1] if len(message) == 3 and isinstance(message[1], int) else None
         if rank not in self._awaited or not hmac.compare_digest(ascii(message[2]), ascii(self._proof(rank))):
-            return False
+            return
         peer.rank = rank
         self._awaited.remove(rank)
         if not self._awaited and self._door:
             self._door.close()
             self._door = None
-        return True
 
     def _drop(self, peer: _Peer) -> None:
         self._peers.remove(peer)
@@ -138,7 +159,7 @@ class Link:
     def close(self, halt: Halt | None) -> None:
         """Take leave: with ``halt`` the others end too, and without they go on."""
         if halt:
-            self._broadcast("halt", "stopped" if halt.state == "stopped" else "halted", halt.why)
+            self._broadcast("halt", halt.state if halt.state in ("stopped", "hung") else "halted", halt.why)
         else:
             self._broadcast("done")
         for peer in list(self._peers):

@@ -11,6 +11,7 @@ from ..._parse.training_log import Reader, middle
 CURVE_POINTS = 400
 MOST_NAN_STEPS = 100
 PIECE_BYTES = 1 << 22
+STRETCH = 10  # logged steps, so that one checkpoint or evaluation does not move a median
 
 
 def of_log(path: Path) -> dict[str, Any] | None:
@@ -37,11 +38,22 @@ def figures(log: Mapping[str, Any]) -> dict[str, Any] | None:
         "last_loss": curve[-1][1] if curve else None,
         "tokens_per_second_per_gpu": middle(step["tokens_per_second"] for step in warm),
         "tflops_per_gpu": middle(step["tflops"] for step in warm),
+        "pace": _pace(warm),
         "nan_count": len(broken),
         "nan_steps": broken[:MOST_NAN_STEPS],
         "ends_in_nan": bool(broken) and (not curve or broken[-1] > curve[-1][0]),
         "curve": _thin(curve),
     }
+
+
+def _pace(steps: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
+    """The rate in the first quarter of the run and in its latest steps. None until there are enough."""
+    for unit in ("tokens_per_second", "tflops"):
+        rates = [step[unit] for step in steps if step[unit] is not None]
+        if len(rates) >= STRETCH:
+            early, late = rates[: max(STRETCH, len(rates) // 4)], rates[-max(STRETCH, len(rates) // 50) :]
+            return {"unit": unit, "early": middle(early), "late": middle(late)}
+    return None
 
 
 def _thin(curve: Sequence[list[float]]) -> list[list[float]]:

@@ -1,4 +1,7 @@
-"""What a node keeps of each run of a job: N.json says what it is, N.state how it stands, and N.log what it printed."""
+"""What a node keeps of each run of a job: N.json says what it is, N.state how it stands, and N.log what it printed.
+
+After a failure N.verdict says whose fault it was, and after a hang N.stacks where its processes stood.
+"""
 
 from __future__ import annotations
 
@@ -28,16 +31,24 @@ def node_folder(directory: str, name: str, host: str) -> Path:
     return job_folder(directory, name) / "nodes" / quote(host, safe="")
 
 
+def stat_fields(pid: int) -> list[str]:
+    """Those after its name: the state, the parent and so on. Empty if there is no such process."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
+    except OSError:
+        return []
+
+
+def _boot() -> str:
+    with contextlib.suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return ""
+
+
 def birth(pid: int) -> str | None:
     """What tells a living process from a later one with its number."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
-    except OSError:
-        return None
-    boot = ""
-    with contextlib.suppress(OSError):
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return None if fields[0] in "ZX" else f"{boot} {fields[19]}"
+    fields = stat_fields(pid)
+    return f"{_boot()} {fields[19]}" if fields and fields[0] not in "ZX" else None
 
 
 def private(path: str, flags: int) -> int:
@@ -78,7 +89,18 @@ class Run:
         return files.read_json(self._path("json"), dict, IF_DAMAGED) or {}
 
     def put(self, kind: str, content: Mapping[str, Any]) -> None:
-        files.write_new(self._path(kind), json.dumps(content), 0o600)
+        self.save(kind, json.dumps(content))
+
+    def save(self, kind: str, text: str) -> Path:
+        files.write_new(self._path(kind), text, 0o600)
+        return self._path(kind)
+
+    def never_began(self, state: str, why: str) -> None:
+        now = time.time()
+        self.put("state", {"state": state, "started": now, "working": now, "ended": now, "why": why})
+
+    def verdict(self) -> dict[str, Any] | None:
+        return self._read("verdict")
 
     def request(self) -> dict[str, Any] | None:
         """The ``state`` and ``why`` that someone asks the run to end with."""
@@ -93,6 +115,8 @@ class Run:
                 ended = self.log.stat().st_mtime if self.log.exists() else status["started"]
                 why = "Its supervisor is gone: the node restarted, or the process was killed."
                 status = {**status, "state": "lost", "ended": ended, "why": why}
+        if status and (status["state"] == "lost" or status.get("signalled")):
+            status.setdefault("rebooted", status["birth"].partition(" ")[0] != _boot())
         return status and {**status, "now": time.time(), "log": str(self.log)}
 
     def is_running(self) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import json
+import math
 import os
 import re
 import select
@@ -15,15 +17,30 @@ from typing import Any
 
 from ..._base import process
 from ..._system.background import detach
+from . import ranks
 from .link import Halt, Link
 from .runs import Run, birth, private
+from .stall import Examine, Pulse
 
 MARK = "GPUOPS_RUN"  # in the environment of a job's processes, which torchrun puts in sessions of their own
 LAST_WORDS_S = 5  # when another node fails, this one may be about to print the true cause
 GRACE_S = 30
+HUNG_GRACE_S = 2  # a job that hangs saves nothing more
 CLEAN_UP_S = 60
+NOTE_S = 10
 MAX_LINE = 1 << 16
 REMOVED = b"[removed]"
+
+
+def _as_printed(secret: str) -> set[str]:
+    """As it is, and as repr() and JSON escape it, also one within the other."""
+    forms = {secret, repr(secret.encode())[2:-1]}
+    for _depth in range(2):
+        for form in list(forms):
+            among_quotes = repr(f'{form}"')[1:-2]  # there repr() escapes an apostrophe too
+            forms |= {repr(form)[1:-1], ascii(form)[1:-1], among_quotes}
+            forms |= {json.dumps(form, ensure_ascii=only)[1:-1] for only in (True, False)}
+    return forms
 
 
 class Log:
@@ -31,7 +48,8 @@ class Log:
 
     def __init__(self, path: Path, secrets: Iterable[str]) -> None:
         self._file = private(str(path), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        self._secrets = sorted((secret.encode() for secret in secrets if secret), key=len, reverse=True)
+        forms = {form.encode() for secret in secrets if secret for form in _as_printed(secret)}
+        self._secrets = sorted(forms, key=len, reverse=True)
         self._held = b""
 
     def add(self, data: bytes) -> bytes:
@@ -51,10 +69,11 @@ class Log:
 def start(run: Run, launch: Mapping[str, Any], secrets: Mapping[str, str], link: Link, port: int | None = None) -> None:
     """Start ``launch``: its ``argv``, ``env`` and ``cwd``, its ``clean_up`` command, its ``mark`` and ``grace_s``.
 
-    With ``begins``, a pattern, the job counts as waiting until a line of its output matches.
+    With ``begins``, a pattern, the job counts as waiting until a line of its output matches. ``stall_s`` and
+    ``resumed`` are for ``Pulse``.
     """
     ready, report_fd = os.pipe()
-    detach(lambda: _serve(_Supervisor(run, launch, secrets, link, port), report_fd))
+    detach(lambda: _serve(Supervisor(run, launch, secrets, link, port), report_fd))
     os.close(report_fd)
     with open(ready, "rb") as stream:
         trouble = stream.read() if select.select([stream], [], [], CLEAN_UP_S)[0] else b"it did not answer"
@@ -62,7 +81,7 @@ def start(run: Run, launch: Mapping[str, Any], secrets: Mapping[str, str], link:
         raise OSError(f"The job's supervisor did not start: {trouble.decode(errors='replace')}")
 
 
-def _serve(supervisor: _Supervisor, report_fd: int) -> None:
+def _serve(supervisor: Supervisor, report_fd: int) -> None:
     try:
         supervisor.begin()
     except Exception as error:  # whatever it is, the controller must hear of it
@@ -72,13 +91,22 @@ def _serve(supervisor: _Supervisor, report_fd: int) -> None:
     supervisor.work()
 
 
-class _Supervisor:
+class Supervisor:
     def __init__(
-        self, run: Run, launch: Mapping[str, Any], secrets: Mapping[str, str], link: Link, port: int | None
+        self,
+        run: Run,
+        launch: Mapping[str, Any],
+        secrets: Mapping[str, str],
+        link: Link,
+        port: int | None = None,
+        examine: Examine | None = None,
     ) -> None:
         self.run, self.launch, self.secrets, self.link = run, launch, secrets, link
         self.signalled: Halt | None = None
         self.log = Log(run.log, secrets.values())
+        own = examine or (lambda: {self._name(): ranks.examine(run)})
+        self.pulse = Pulse(launch.get("stall_s"), launch.get("resumed", False), own)
+        self._noted, self._lease = -math.inf, math.inf
         now = time.time()
         self.status: dict[str, Any] = {
             "state": "running", "started": now, "working": None if launch.get("begins") else now, "port": port,
@@ -115,6 +143,7 @@ class _Supervisor:
             code, halt = self._follow(child)
         end = halt or Halt("failed" if code else "succeeded", "")
         ended = {**self.status, "state": end.state, "why": end.why, "exit": code, "ended": time.time()}
+        ended["signalled"] = bool(self.signalled)
         sweep(self.status)
         for _attempt in range(60):  # a full disk may clear
             with contextlib.suppress(OSError):
@@ -127,20 +156,46 @@ class _Supervisor:
         pipes = [child.stdout.fileno()] if child.stdout else []
         halt = None
         while child.poll() is None and not halt:
-            halt = self.link.tend(self._pump(pipes, 0.2)) or self.signalled or self._asked()
+            readable = self._pump(pipes, 0.2)
+            halt = self.link.tend(readable, self.pulse.news()) or self.signalled or self._asked() or self._hung()
         self.link.close(halt or (Halt("halted", f"{self._name()} failed.") if child.returncode else None))
-        self._note(ending=True)
-        if halt and halt.state == "halted" and self._await(child, pipes, LAST_WORDS_S):
+        if halt and halt.state != "stopped":
+            # Whoever restarts the job counts on this: a node that is cut off has ended its part within the patience.
+            self._lease = min(self.link.heard.values(), default=math.inf) + self.link.patience
+        heard = {name: time.time() - (time.monotonic() - when) for name, when in self.link.heard.items()}
+        self._note(ending=True, heard=heard, silent=self.link.silent, **self.pulse.status())
+        if halt and halt.state == "halted" and self._await(child, pipes, self._within_lease(LAST_WORDS_S)):
             halt = None
-        for number, seconds in ((signal.SIGTERM, self.launch.get("grace_s", GRACE_S)), (signal.SIGKILL, 5)):
+        grace = HUNG_GRACE_S if halt and halt.state == "hung" else self.launch.get("grace_s", GRACE_S)
+        if self.launch.get("begins"):  # srun needs the time to end its tasks
+            grace = GRACE_S
+        for number, seconds in ((signal.SIGTERM, self._within_lease(grace)), (signal.SIGKILL, 5)):
             with contextlib.suppress(OSError):
                 os.killpg(child.pid, number)
             self._await(child, pipes, seconds)
+        if time.monotonic() >= self._lease:
+            sweep(self.status)
         deadline = time.monotonic() + LAST_WORDS_S
         while pipes and self._pump(pipes, 0.2) and time.monotonic() < deadline:
             pass
         self.log.add(b"")
         return child.returncode, halt
+
+    def _within_lease(self, seconds: float) -> float:
+        return min(seconds, self._lease - time.monotonic())
+
+    def _hung(self) -> Halt | None:
+        """The first node decides for all, as only it hears all."""
+        if not self.status["working"]:
+            return None
+        for news in self.link.fresh_news():
+            self.pulse.merge(news)
+        others = self.link.latest_news()
+        is_hung, now = self.pulse.is_hung(others), self.pulse.status()
+        changed = [key for key, value in now.items() if value != self.status.get(key)]
+        if changed and (changed != ["last_step"] or time.monotonic() - self._noted > NOTE_S):
+            self._note(**now)
+        return Halt("hung", "The job hung.") if is_hung and not (self.link.rank and others) else None
 
     def _asked(self) -> Halt | None:
         try:
@@ -164,7 +219,9 @@ class _Supervisor:
         for pipe in readable.intersection(pipes):
             data = os.read(pipe, MAX_LINE)
             written = self.log.add(data)
-            if not data:
+            if data:
+                self.pulse.hear(written)
+            else:
                 pipes.remove(pipe)
             if not self.status["working"] and re.search(self.launch["begins"].encode(), written, re.M):
                 self._note(working=time.time())
@@ -172,6 +229,7 @@ class _Supervisor:
 
     def _note(self, **news: Any) -> None:
         self.status.update(news)
+        self._noted = time.monotonic()
         with contextlib.suppress(OSError):
             self.run.put("state", self.status)
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import shutil
 import socket
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,8 @@ def survey(needs: Mapping[str, Any], host: str) -> dict[str, Any]:
     found: dict[str, Any] = {
         "lack": None,
         "hostname": socket.gethostname(),
-        "addresses": _addresses(),
+        "addresses": addresses(),
+        "interpreter": sys.executable,
         "fabric_env": entries(read(f"/{FABRIC_ENV}") or ""),
         "port": free_port(needs["port"]),
         "paths": {name: os.path.expanduser(path) for name, path in needs["paths"].items()},
@@ -41,6 +44,7 @@ def survey(needs: Mapping[str, Any], host: str) -> dict[str, Any]:
             return found
         if "checkout" in found["paths"]:
             found.update(_primus(found["paths"], needs["config"]))
+        found["content"] = _content(found["paths"])
         if needs["python"]:
             found["python"] = _python(needs["python"])
         if needs["images"]:
@@ -54,7 +58,7 @@ def survey(needs: Mapping[str, Any], host: str) -> dict[str, Any]:
     return found
 
 
-def _addresses() -> dict[str, str]:
+def addresses() -> dict[str, str]:
     try:
         return address.live()
     except OSError:  # a sandbox may not list its interfaces, and one node needs none
@@ -76,6 +80,15 @@ def _files(paths: Mapping[str, str], mounts: list[str]) -> None:
     for source in (mount.split(":")[0] for mount in mounts):
         if not os.path.exists(source):
             raise InputError(f"There is no {source} to mount. Create it, or correct train_mounts.")
+
+
+def _content(paths: Mapping[str, str]) -> str | None:
+    """What changes when the script or config on this node is edited."""
+    name = paths.get("script") or paths.get("config")
+    try:
+        return hashlib.sha256(Path(paths.get("checkout", ""), name).read_bytes()).hexdigest() if name else None
+    except OSError:  # a container may be able to read it
+        return None
 
 
 def _python(name: str) -> str:

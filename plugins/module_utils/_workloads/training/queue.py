@@ -1,0 +1,55 @@
+"""A job that Slurm keeps as a batch job, so that it can be started again with no controller."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._base import process
+from ..._base.errors import InputError
+from ..._base.hostlist import fold_hosts
+from ..._system.changes import complaint
+
+ANSWER_S = 60
+PROGRAM, PLAN = "keeper.pyz", "keeper.json"  # in the job's work folder
+
+
+def slurm(argv: Sequence[str], stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+    result = process.run(argv, ANSWER_S, stdin=stdin.encode(), env=env)
+    if result.rc != 0:
+        raise InputError(f"Slurm refused: {complaint(result)}")
+    return result.stdout
+
+
+def submit(batch: Mapping[str, Any], turn: Mapping[str, Any], secrets: Mapping[str, str], *more: str) -> str:
+    """Queue an attempt, and return its job id. ``turn`` has its ``number``, its ``pool`` and the earlier ``attempts``.
+
+    Slurm keeps the script, so that much of the job's past outlives any node.
+    """
+    others = set(slurm(["sinfo", "--all", "--noheader", "--Node", "--format=%N"]).split())
+    others -= {batch["names"][host] for host in turn["pool"]}
+    exclusion = [f"--exclude={fold_hosts(sorted(others))}"] if others else []
+    script = f"#!/bin/sh\nexec {shlex.join(batch['program'])} keep <<'END'\n{json.dumps(turn)}\nEND\n"
+    # A job that submits its successor must not hand down its own nodes and sizes.
+    own = [f"--unset={name}" for name in os.environ if name.startswith("SLURM") and name != "SLURM_CONF"]
+    argv = ["env", *own, "sbatch", "--parsable", *batch["options"], *exclusion, *more]
+    return slurm(argv, script, secrets).strip().partition(";")[0]
+
+
+def state(record: Mapping[str, Any]) -> str | None:
+    """How the job stands in the queue: empty when it has left, and None when Slurm does not say."""
+    result = process.run(["squeue", "--noheader", "--format=%T, %R", f"--name={record['unique']}"], ANSWER_S)
+    return result.stdout.strip().partition("\n")[0] if result.rc == 0 else None
+
+
+def cancel(record: Mapping[str, Any], seconds: float) -> bool:
+    """Whether it has left. Again and again, since an attempt may be queueing its successor."""
+
+    def is_gone() -> bool:
+        process.run(["scancel", f"--name={record['unique']}"], ANSWER_S)
+        return state(record) == ""
+
+    return process.poll(is_gone, seconds, 1)

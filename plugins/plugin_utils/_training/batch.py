@@ -1,0 +1,66 @@
+"""The launcher slurm as a batch job: its keeper runs the usual srun in the allocation, and needs no controller."""
+
+import json
+import posixpath
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._slurm.standalone import pack
+from ...module_utils._workloads.training import queue
+from . import project, slurm
+from .commands import Job, Launch
+from .placement import Node
+
+
+def is_wanted(settings: Mapping[str, Any]) -> bool:
+    return settings["train_launcher"] == "slurm" and bool(settings["train_restarts"] or settings["train_stall_seconds"])
+
+
+def spares(job: Job, others: Sequence[Node]) -> list[Node]:
+    """Those on which the command that was written for the job's own nodes is right too."""
+
+    def needs(node: Node) -> set[object]:
+        ready = node.ready
+        return {ready["interpreter"], ready["slurm_cpus"], *ready["fabric_env"], *ready.get("gpu_flags", ())}
+
+    covered = set().union(*map(needs, job.nodes))
+    return [node for node in others if needs(node) <= covered]
+
+
+def plan(job: Job, spare: Sequence[Node]) -> tuple[Launch, dict[str, str]]:
+    """Like ``slurm.plan``. Slurm chooses the nodes among the job's own and the spares."""
+    first, pool = job.nodes[0], [*job.nodes, *spare]
+    work, launch = first.host.answer["work"], slurm.plan(job)[0]
+    argv = list(launch["argv"])
+    argv.remove(next(word for word in argv if word.startswith("--nodelist=")))
+    argv.remove("--exclusive")  # the allocation is; in a step, that would take cores away
+    gres = [f"--gres=gpu:{first.gpus}"] if first.ready["slurm_has_gpus"] else []
+    options = [
+        f"--nodes={len(job.nodes)}", "--ntasks-per-node=1", *gres, "--exclusive", "--mem=0",
+        *job.settings["train_slurm_args"],
+        f"--job-name={job.unique}", "--export=ALL", "--requeue", f"--chdir={work}", "--open-mode=append",
+    ]  # fmt: skip
+    batch = {
+        "options": options,
+        "names": {node.name: node.ready["slurm_name"] for node in pool},
+        "program": [first.ready["interpreter"], "-I", posixpath.join(work, queue.PROGRAM)],
+    }
+    # The keeper is the Slurm job, so it must not cancel that to clean up.
+    return {**launch, "argv": argv, "clean_up": None, "batch": batch}, slurm.plan(job._replace(nodes=pool))[1]
+
+
+def instructions(record: Mapping[str, Any], launch: Launch, pool: Sequence[Node]) -> dict[str, str]:
+    """The keeper's file."""
+    settings = pool[0].host.settings
+    content = {
+        "record": record,
+        "launch": launch,
+        "directory": posixpath.dirname(posixpath.dirname(pool[0].host.answer["work"])),
+        "secrets": settings["__train_secret_names"],
+        "checks": {node.name: node.host.settings["__node_check"] for node in pool},
+    }
+    return {queue.PLAN: json.dumps(content)}
+
+
+def keeper() -> str:
+    return project.archive({name: (source, 0o644) for name, source in pack.sources("_slurm.keeper").items()})

@@ -1,0 +1,101 @@
+"""After a failure: which nodes to put through the gate, whose fault it was, and when a new run is safe."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._slurm import health
+from ...module_utils._workloads.training import attempts
+from ...module_utils._workloads.training.attempts import Attempt, Verdict
+from .cause import first_error
+from .hosts import Host, JobState
+
+MARGIN_S = 3  # for a supervisor to notice that its patience is over, and to kill its processes
+
+
+def restarts_left(found: JobState, settings: Mapping[str, Any]) -> bool:
+    """Whether this playbook may start the job again. A batch job does that by itself."""
+    is_ours = found.record["launcher"] != "slurm" and settings["train_action"] in ("start", "restart")
+    return is_ours and len(found.attempts) < settings["train_restarts"] and not found.is_called_off
+
+
+def to_examine(found: JobState, hosts: Sequence[Host]) -> list[str]:
+    """The job's nodes, once for each failure; and all hosts when spares may be needed."""
+    settings, verdict = hosts[0].settings, found.verdict
+    if found.state != "failed" or settings["train_action"] in ("logs", "stop"):
+        return []
+    restarts = restarts_left(found, settings)
+    if verdict and (not restarts or attempts.obstacle([*found.attempts, verdict], settings["train_restarts"])):
+        return []
+    return [host.name for host in hosts if restarts or host.name in found.record["nodes"]]
+
+
+def judge(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Attempt:
+    """``validated`` has the hosts of the gate's report.json."""
+    nodes, statuses = found.record["nodes"], found.statuses
+    faults = {name: _faults(validated[name], statuses.get(name, {})) for name in nodes if name in validated}
+    verdict = attempts.judge(nodes, faults, _without_the_gate(found))
+    return {**attempts.attempt(found.record, statuses.values(), verdict), "pace": (found.figures or {}).get("pace")}
+
+
+def _faults(host: Mapping[str, Any], status: Mapping[str, Any]) -> dict[str, str]:
+    found = health.of(host, host["level"])["faults"]
+    if not host["facts"] and not status:
+        found[attempts.SILENT] = "It stopped answering."
+    if status.get("rebooted"):
+        found["host.history"] = "It rebooted under the job."
+    return found
+
+
+def _without_the_gate(found: JobState) -> Verdict:
+    """What the job itself showed, for when all its nodes are fit."""
+    statuses, cause = found.statuses.values(), first_error(found)
+    if hang := attempts.stall_of(statuses, len(found.record["nodes"])):
+        return hang
+    if silent := sorted({status["silent"] for status in statuses if status.get("silent")}):
+        return Verdict("machine", f"The nodes lost touch for a while. No word came from {', '.join(silent)}.")
+    if cause and cause.blame == "node" and cause.node in found.record["nodes"]:
+        return Verdict("machine", f"{cause.node}: {cause.why}", {cause.node: f"job.error: {cause.why}"})
+    if cause and cause.blame == "link":
+        return Verdict("machine", f"The network, and no one node: {cause.why}")
+    if cause and attempts.has_timed_out(cause.line or ""):
+        return attempts.TIMED_OUT
+    if cause and cause.blame in ("job", "setup"):
+        return attempts.PROGRAM
+    return Verdict("unknown", "The gate finds no fault in its nodes, and the log shows none in the program.")
+
+
+def seconds_until_safe(found: JobState) -> float:
+    """A node that cannot be asked has ended its part within the patience after it last heard from the others."""
+    lost = [name for name, host in found.members.items() if not (host and host.reached)]
+    patience, waits = found.record.get("patience", 0), [0.0]
+    ages = {
+        name: status["now"] + time.time() - host.answer["read_at"]
+        for name, status in found.statuses.items()
+        if (host := found.members[name]) and "read_at" in host.answer
+    }  # the present, by each node's own clock
+    for name in lost:
+        heard = [(now, found.statuses[other].get("heard", {}).get(name)) for other, now in ages.items()]
+        direct = [when + patience - now for now, when in heard if when]
+        # Otherwise the first node was lost too, and may have kept this one going for as long again.
+        indirect = [found.statuses[other].get("ended", now) + 2 * patience - now for other, now in ages.items()]
+        waits.append(max(direct or indirect, default=0) + MARGIN_S)
+    return max(waits)
+
+
+def obstacle(found: JobState, verdict: Attempt, settings: Mapping[str, Any], content: str | None) -> str | None:
+    """Why this playbook does not start the job again. ``content`` is the digest of what it would send."""
+    if refusal := attempts.obstacle([*found.attempts, verdict], settings["train_restarts"]):
+        return refusal
+    if found.is_called_off:
+        return "Someone has stopped it."
+    if found.record["launcher"] == "slurm":
+        return "Under Slurm only a job that was started with train_restarts restarts, and not once Slurm has ended it."
+    if not restarts_left(found, settings):
+        return "The command that started it does that: run it again."
+    if content and found.record.get("content") not in (None, content):
+        return "Its files have been edited since it began. Run again to start the new ones."
+    states = [(found.status(name) or {}).get("state") for name in found.members]
+    if "succeeded" in states and None in states:
+        return "A node that does not answer may still be at work, since another finished its part."
+    return None

@@ -1,0 +1,43 @@
+---
+- name: End what a lost supervisor has left
+  gpuops.rocm.train_job:
+    stop: "{{ __train_review.stop }}"
+  when: inventory_hostname in __train_review.sweep
+  ignore_unreachable: true
+  ignore_errors: true # noqa: ignore-errors
+
+- name: Put the nodes through the gate
+  ansible.builtin.import_tasks: validate.yml
+  vars:
+    __train_gate: "{{ __train_review.validate }}"
+
+- name: Say whose fault it was
+  gpuops.rocm.train_plan:
+    step: judge
+  run_once: true # noqa: run-once[task]
+  any_errors_fatal: true
+  register: __train_judged
+
+- name: Keep the verdict on the nodes, and look at them again
+  gpuops.rocm.train_job:
+    verdict: "{{ __train_judged.verdict }}"
+    needs: "{{ __train['__train_needs'] if __train_judged.restart else {} }}"
+  when: inventory_hostname in __train_judged.answering
+  ignore_unreachable: true
+  ignore_errors: true # noqa: ignore-errors
+  register: __train_look
+
+- name: Choose the nodes for a restart
+  gpuops.rocm.train_plan:
+    step: restart
+  run_once: true # noqa: run-once[task]
+  any_errors_fatal: true
+  when: __train_judged.restart
+  register: __train_plan
+
+- name: Start the job again, and follow it
+  ansible.builtin.include_tasks: "{{ __train_tasks }}"
+  when: __train_plan.record is defined
+  loop: [start.yml, follow.yml]
+  loop_control:
+    loop_var: __train_tasks

@@ -1,0 +1,18 @@
+---
+- name: Write the report
+  gpuops.rocm.train_report:
+  run_once: true # noqa: run-once[task]
+  any_errors_fatal: true
+  register: train_report
+
+- name: Summary
+  gpuops.rocm.show:
+    text: "{{ train_report.summary }}"
+  run_once: true # noqa: run-once[task]
+
+- name: Fail with the job
+  ansible.builtin.fail:
+    msg: "{{ train_report.problem }}"
+  run_once: true # noqa: run-once[task]
+  any_errors_fatal: true
+  when: train_report.problem | length > 0
