@@ -1,5 +1,6 @@
 """The supervisors of a job, through the module alone: real processes that meet on the loopback."""
 
+import json
 import signal
 import socket
 import uuid
@@ -27,7 +28,7 @@ class Job:
 
     def start(self, host, script=STUBBORN, patience=300, key="the shared key", **more):
         launch = {"argv": ["sh", "-c", script, host], "env": {}, "cwd": self.folder, "mark": f"{self.id}-{host}"}
-        launch.update(address="127.0.0.1", patience=patience, grace_s=0.2, **more)
+        launch.update(address="127.0.0.1", patience=patience, **{"grace_s": 0.2, **more})
         record = {"id": self.id, "number": 1, "supervised": self.names}
         result = self.call(host, record=record, launch=launch, key=key, port=self.port)
         self.port = self.port or (result.get("status") or {}).get("port")
@@ -104,6 +105,33 @@ def test_a_command_that_cannot_start_says_so(job):
     job.names.remove("b")
     job.start("a", argv=["/absent"])
     assert "could not be started on a" in job.end("a")[1]
+
+
+def test_a_node_that_is_cut_off_ends_its_part_within_the_patience_whatever_its_grace(job):
+    pid = job.start("a", patience=3)["status"]["pid"]
+    job.start("b", patience=3, grace_s=600)
+    worker = job.worker("b")
+    signal_marked(pid, signal.SIGSTOP, job.id)
+    try:
+        assert job.end("b") == ("halted", "a was silent for 3 s.")
+        wait_for(lambda: not birth(worker), 60)
+    finally:
+        signal_marked(pid, signal.SIGCONT, job.id)
+
+
+def test_a_stop_between_two_attempts_keeps_the_second_from_starting(job):
+    job.names.remove("b")
+    record = {"id": job.id, "number": 1, "supervised": ["a"], "restarts": 1}
+    job.call("a", record=record, launch={"argv": ["false"], "env": {}, "cwd": "/", "patience": 5}, wait=60)
+    assert job.stop("a")["changed"]
+    assert "just stopped" in job.call("a", record={**record, "number": 2, "attempts": [{}]})["msg"]
+
+
+@pytest.mark.parametrize("secret", ["back\\slash", 'it\'s "both"', "pässword\\'"])
+def test_a_secret_is_cut_out_however_python_prints_it(tmp_path, secret):
+    forms = [repr(secret), ascii(secret), repr(secret.encode()), json.dumps(secret), repr([repr(secret)])]
+    forms.append(repr(f'"{secret}'))
+    assert Log(tmp_path / "log", [secret]).add("\n".join([*forms, ""]).encode()).count(b"[removed]") == len(forms)
 
 
 @given(st.integers(0, 12), st.sampled_from([0, MAX_LINE - 4, MAX_LINE + 1]))
