@@ -84,6 +84,7 @@ class ActionModule(ControllerAction):
         answers, found = self._ended()
         if not found or self._task.check_mode:
             return {"validate": {}}
+        self._enter([*found.attempts, *filter(None, [found.verdict])], answers, found)
         names, looks = set(recovery.to_examine(found, answers)), hosts.gather(self.variables, hosts.LOOK)
         return {
             "validate": {host.name: plan.runtime(host) for host in looks if host.name in names},
@@ -98,11 +99,18 @@ class ActionModule(ControllerAction):
         verdict = found.verdict or recovery.judge(found, validated)
         verdict = {**verdict, "end": recovery.obstacle(found, verdict, answers[0].settings, self._content())}
         self.store.put(hosts.VERDICT, ALL_HOSTS, verdict)
+        self._enter([verdict], answers, found)
         if not verdict["end"]:
             show(one_line(f"training: run {verdict['run']} failed. {verdict['summary']}"))
             _await_safety(found)
         answering = [name for name, host in validated.items() if host["facts"]]
         return {"verdict": verdict, "restart": not verdict["end"], "answering": answering}
+
+    def _enter(self, tried: Sequence[Attempt], answers: Sequence[hosts.Host], found: hosts.JobState) -> None:
+        try:
+            recovery.enter(tried, answers, found.record["name"])
+        except InputError as error:  # the job matters more
+            self._display.warning(f"A node's fault is not in the ledger. {error}")
 
     def _restart(self) -> dict[str, Any]:
         verdict, looks = self.store.get(hosts.VERDICT) or {}, hosts.gather(self.variables, hosts.LOOK)

@@ -26,7 +26,8 @@ def fresh(hosts, pool):
 
 def trial(hosts, pool, name, kind, rank, loss):
     """Whether all was right, and the seconds from the disturbance to the first new step."""
-    victim, playing = hosts[rank], pool.submit(play, hosts, **job(name, STEPS))
+    ledger = hosts[0].lab.folder / f"ledger-{name}"  # one that remembered the last trial would keep its victim out
+    victim, playing = hosts[rank], pool.submit(play, hosts, **job(name, STEPS), validate_history_dir=ledger)
     with disturbed(victim, kind, pid_of(await_step(victim, name, 1, 6), rank)) as began:
         await_step(hosts[2], name, 2)
         seconds, run = time.time() - began, playing.result().job

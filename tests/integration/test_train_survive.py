@@ -1,9 +1,9 @@
 """Jobs that meet a bad node, with real torchrun, gloo and Slurm on lab hosts. Each test starts where the last ended."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.ledger import disk
 
 from tests.lab import Lab
 from tests.lab.slurm import Slurm
@@ -46,6 +46,10 @@ def test_an_edited_project_runs_anew(project):
     assert (mended["state"], mended["run"], len(mended["attempts"])) == ("succeeded", 2, 1)
 
 
+def test_the_jobs_are_listed(hosts, project):
+    assert "Job State Run Started Step Nodes calm succeeded 2 " in play(hosts[:3], train_action="list").passed().text
+
+
 def test_under_slurm_a_hung_job_goes_on_with_no_controller(hosts, project):
     nodes = hosts[:3]
     slurm = Slurm(nodes[0], nodes).start()
@@ -63,10 +67,10 @@ def test_under_slurm_a_hung_job_goes_on_with_no_controller(hosts, project):
     assert_token_is_hidden(nodes, first, done)
 
 
-def test_a_job_outlives_a_stopped_rank_a_lost_gpu_and_its_first_node(hosts, project):
+def test_a_job_outlives_a_stopped_rank_a_lost_gpu_and_its_first_node(hosts, project, tmp_path):
     mishaps = [("stopped_rank", hosts[1], 1, 6), ("lost_gpu", hosts[2], 1, 16), ("dead_node", hosts[0], 0, 26)]
     with ThreadPoolExecutor() as pool:
-        playing = pool.submit(play, hosts, **{**job("rough", STEPS), "train_restarts": 3})
+        playing = pool.submit(play, hosts, **{**job("rough", STEPS), "train_restarts": 3}, validate_history_dir=tmp_path)
         for run, (kind, victim, rank, step) in enumerate(mishaps, 1):
             with disturbed(victim, kind, pid_of(await_step(victim, "rough", run, step), rank)):
                 await_step(hosts[run + 1], "rough", run + 1)
@@ -84,8 +88,7 @@ def test_a_job_outlives_a_stopped_rank_a_lost_gpu_and_its_first_node(hosts, proj
     assert done.job["figures"]["last_loss"] == project[1].job["figures"]["last_loss"]
     assert 0 < done.job["useful_share"] < 0.5
     assert ": T in " in hosts[1].run("cat gpuops-jobs/rough/nodes/*/1.stacks", user="ops").stdout
-    print(done.output[-2500:]) if os.environ.get("SHOW") else None
-
-
-def test_the_jobs_are_listed(hosts, project):
-    assert "Job State Run Started Step Nodes calm succeeded 2 " in play(hosts[:3], train_action="list").passed().text
+    machines = disk.read(tmp_path)["machines"]
+    assert {each["name"]: [fault["check"] for fault in each["faults"]] for each in machines if each["faults"]} == {
+        "node01": ["job.fault"]
+    }

@@ -1,12 +1,14 @@
 """After a failure: which nodes to put through the gate, whose fault it was, and when a new run is safe."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._slurm import health
 from ...module_utils._workloads.training import attempts
 from ...module_utils._workloads.training.attempts import Attempt, Verdict
+from .._gate.ledger import disk, jobs
+from .._gate.ledger.identity import Index
 from .cause import first_error
 from .hosts import Host, JobState
 
@@ -35,7 +37,22 @@ def judge(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Attemp
     nodes, statuses = found.record["nodes"], found.statuses
     faults = {name: _faults(validated[name], statuses.get(name, {})) for name in nodes if name in validated}
     verdict = attempts.judge(nodes, faults, _without_the_gate(found))
-    return {**attempts.attempt(found.record, statuses.values(), verdict), "pace": (found.figures or {}).get("pace")}
+    # The gate enters what it finds in the ledger by itself.
+    entered = [name for name in faults if health.of(validated[name], validated[name]["level"])["faults"]]
+    more = {"pace": (found.figures or {}).get("pace"), "entered": entered}
+    return {**attempts.attempt(found.record, statuses.values(), verdict), **more}
+
+
+def enter(tried: Iterable[Attempt], hosts: Sequence[Host], job: str) -> None:
+    """Put into the ledger each machine's fault that only the job saw, once, however often it is asked about."""
+    settings = {host.name: host.settings for host in hosts}
+    for each in (each for each in tried if each["fault"] == "machine"):
+        for name in each["blamed"].keys() & settings.keys() - set(each.get("entered", ())):
+            own, at = settings[name], each["ended"]
+            machine = Index(disk.read(own["validate_history_dir"])).named(name, own["__inventory"])
+            known = machine["faults"] if machine else []
+            if not any(fault["check"] == jobs.CHECK and fault["first"] <= at <= fault["last"] for fault in known):
+                jobs.record_fault(own, name, f"It ended run {each['run']} of {job}. {each['blamed'][name]}", at=at)
 
 
 def _faults(host: Mapping[str, Any], status: Mapping[str, Any]) -> dict[str, str]:
@@ -43,7 +60,7 @@ def _faults(host: Mapping[str, Any], status: Mapping[str, Any]) -> dict[str, str
     if not host["facts"] and not status:
         found[attempts.SILENT] = "It stopped answering."
     if status.get("rebooted"):
-        found["host.history"] = "It rebooted under the job."
+        found["job.reboot"] = "It rebooted under the job."
     return found
 
 
