@@ -7,9 +7,9 @@ from typing import Any
 from ansible.module_utils.common.validation import check_type_dict
 
 from ..plugin_utils._run import commands
-from ..plugin_utils._run.actions import NodeAction, attempt, show
+from ..plugin_utils._run.actions import NodeAction, attempt, show, those_set
 from ..plugin_utils._run.store import SETTINGS, Store
-from ..plugin_utils._training import batch, hosts, secrets, summary
+from ..plugin_utils._training import hosts, secrets, summary
 
 MODULE = "gpuops.rocm.train_job"
 PROGRESS_S, RETRY_S = 20, 2
@@ -70,5 +70,5 @@ class ActionModule(NodeAction):
 def _files(store: Store, record: Mapping[str, Any], host: str) -> dict[str, Any]:
     if host not in (record.get("batch") or record["nodes"]):
         return {}
-    found = {"files": (store.get(hosts.PLAN) or {})["files"], "project": (store.get(hosts.SENT) or {})["project"]}
-    return {**found, "keeper": batch.keeper()} if record.get("batch") else found
+    planned, sent = store.get(hosts.PLAN) or {}, store.get(hosts.SENT) or {}
+    return those_set({"files": planned["files"], "keeper": planned.get("keeper"), "project": sent["project"]})

@@ -64,7 +64,8 @@ class ActionModule(ControllerAction):
             _await_safety(before)
         show(f"\n{text}\n\n")
         self.store.put(hosts.PLAN, ALL_HOSTS, {**result, "directory": str(folder)})
-        result.pop("files", None)  # train_job takes them from the store
+        for name in ("files", "keeper"):  # train_job takes them from the store
+            result.pop(name, None)
         return {**result, "directory": str(folder), "summary": text, "changed": self._task.check_mode}
 
     def _confirm(self) -> dict[str, Any]:

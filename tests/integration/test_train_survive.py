@@ -70,7 +70,9 @@ def test_under_slurm_a_hung_job_goes_on_with_no_controller(hosts, project):
 def test_a_job_outlives_a_stopped_rank_a_lost_gpu_and_its_first_node(hosts, project, tmp_path):
     mishaps = [("stopped_rank", hosts[1], 1, 6), ("lost_gpu", hosts[2], 1, 16), ("dead_node", hosts[0], 0, 26)]
     with ThreadPoolExecutor() as pool:
-        playing = pool.submit(play, hosts, **{**job("rough", STEPS), "train_restarts": 3}, validate_history_dir=tmp_path)
+        playing = pool.submit(
+            play, hosts, **{**job("rough", STEPS), "train_restarts": 3}, validate_history_dir=tmp_path
+        )
         for run, (kind, victim, rank, step) in enumerate(mishaps, 1):
             with disturbed(victim, kind, pid_of(await_step(victim, "rough", run, step), rank)):
                 await_step(hosts[run + 1], "rough", run + 1)
@@ -88,7 +90,7 @@ def test_a_job_outlives_a_stopped_rank_a_lost_gpu_and_its_first_node(hosts, proj
     assert done.job["figures"]["last_loss"] == project[1].job["figures"]["last_loss"]
     assert 0 < done.job["useful_share"] < 0.5
     assert ": T in " in hosts[1].run("cat gpuops-jobs/rough/nodes/*/1.stacks", user="ops").stdout
-    machines = disk.read(tmp_path)["machines"]
+    machines = disk.read(tmp_path)["machines"].values()
     assert {each["name"]: [fault["check"] for fault in each["faults"]] for each in machines if each["faults"]} == {
         "node01": ["job.fault"]
     }

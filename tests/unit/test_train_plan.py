@@ -130,10 +130,10 @@ def test_validation_runs_in_what_the_job_runs_in():
     def runtime(**variables):
         return plan.decide([host("node1", settings(**variables))], True)["validate"]["node1"]
 
-    assert runtime(**MODEL) == {"python": "", "image": "docker.io/rocm/primus:v26.4", "level": "standard"}
+    assert runtime(**MODEL) == {"python": "", "image": "docker.io/rocm/primus:v26.4"}
     assert runtime(**MODEL, primus_install="bare_metal")["python"] == "/home/ada/primus-env/venv/bin/python"
-    assert runtime(**SCRIPT, train_python="/v/python") == {"python": "/v/python", "image": "", "level": "standard"}
-    assert runtime(**MODEL, validate_python="/own") == {"python": "/own", "image": "", "level": "standard"}
+    assert runtime(**SCRIPT, train_python="/v/python") == {"python": "/v/python", "image": ""}
+    assert runtime(**MODEL, validate_python="/own") == {"python": "/own", "image": ""}
 
 
 def test_the_job_takes_the_largest_set_of_like_fit_idle_nodes():

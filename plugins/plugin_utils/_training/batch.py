@@ -3,13 +3,15 @@
 import json
 import posixpath
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from ...module_utils._slurm.standalone import pack
 from ...module_utils._workloads.training import queue
 from . import project, slurm
 from .commands import Job, Launch
 from .placement import Node
+
+START = b"from node._slurm.keeper import main\nraise SystemExit(main())\n"
 
 
 def is_wanted(settings: Mapping[str, Any]) -> bool:
@@ -63,4 +65,9 @@ def instructions(record: Mapping[str, Any], launch: Launch, pool: Sequence[Node]
 
 
 def keeper() -> str:
-    return project.archive({name: (source, 0o644) for name, source in pack.sources("_slurm.keeper").items()})
+    """The code that runs on nodes, as an archive that Python runs."""
+    root = Path(__file__).resolve().parents[2] / "module_utils"
+    sources = {f"node/{path.relative_to(root).as_posix()}": path.read_bytes() for path in sorted(root.rglob("*.py"))}
+    sources = {**{f"{posixpath.dirname(name)}/__init__.py": b"" for name in sources}, **sources}
+    sources.update({"node/__init__.py": b"", "__main__.py": START})
+    return project.archive({name: (source, 0o644) for name, source in sources.items()})

@@ -101,8 +101,7 @@ def runtime(host: Host) -> dict[str, str]:
     if not python and not image and has_torch and ready and not ready["lack"]:
         env_dir = ready["paths"].get("env_dir")
         python, image = f"{env_dir}/{upstream.PYTHON}" if env_dir else ready.get("python"), ready.get("image")
-    level = "quick" if settings["train_action"] == "status" else settings["rocm_level"]  # asking loads no GPU
-    return {"python": python or "", "image": image or "", "level": level}
+    return {"python": python or "", "image": image or ""}
 
 
 def _places(
@@ -185,9 +184,16 @@ def launch(
         "batch": list(launches[first.name]["batch"]["names"]) if is_batch else None,  # the nodes that it may get
         **({"attempts": list(earlier)} if earlier else {}),
     }
+    found: dict[str, Any] = {
+        "record": record,
+        "launches": launches,
+        "files": {**sent["files"], **files},
+        "text": "\n".join(lines),
+    }
     if is_batch:
-        files.update(batch.instructions(record, launches[first.name], [*nodes, *spares]))
-    return {"record": record, "launches": launches, "files": {**sent["files"], **files}, "text": "\n".join(lines)}
+        found["files"].update(batch.instructions(record, launches[first.name], [*nodes, *spares]))
+        found["keeper"] = batch.keeper()
+    return found
 
 
 def _launches(

@@ -79,7 +79,7 @@ def _without_the_gate(found: JobState) -> Verdict:
         return attempts.TIMED_OUT
     if cause and cause.blame in ("job", "setup"):
         return attempts.PROGRAM
-    return Verdict("unknown", "The gate finds no fault in its nodes, and the log shows none in the program.")
+    return Verdict("unknown", attempts.PROGRAM.summary)
 
 
 def seconds_until_safe(found: JobState) -> float:

@@ -10,6 +10,8 @@
   ansible.builtin.import_tasks: validate.yml
   vars:
     __train_gate: "{{ __train_review.validate }}"
+    # Asking for the status loads no GPU, and a job cannot wait for a burn-in.
+    __validate_level: "{{ 'quick' if __train.rocm_level == 'quick' or __train.train_action == 'status' else 'standard' }}"
 
 - name: Say whose fault it was
   gpuops.rocm.train_plan:

@@ -4,7 +4,6 @@
     name: gpuops.rocm.validate
   vars:
     __validate_goes_on: true
-    __validate_level: "{{ __train_gate[inventory_hostname].level }}"
     validate_python: "{{ __train_gate[inventory_hostname].python }}"
     validate_image: "{{ __train_gate[inventory_hostname].image }}"
   when: inventory_hostname in __train_gate
