@@ -17,6 +17,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._training import (
 )
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._training.hosts import Host, job_state
 
+from tests.support.ledger import Gate, node
 from tests.support.train_plans import LOST_GPU, host, launch, settings, validated
 
 JOB = {"train_script": "/work/run.py", "train_nodes": 2, "train_restarts": 2}
@@ -52,6 +53,7 @@ def attempt(run, fault, blamed=(), first=(1, 10), last=(50, 59), started=0, ende
         ([part(ECHO), part("KeyError: 1\n")], [FIT, FIT], "program", []),
         ([part(ECHO), part("KeyError: 1\n")], [FIT, BUSY], "program", []),
         ([part(ECHO), part("RuntimeError: HIP error\n")], [FIT, SICK], "machine", ["node2"]),
+        ([part(ECHO, now=9000), part("KeyError: 1\n")], [SICK, FIT], "program", []),
         ([part(ECHO), None], [FIT, SILENT], "machine", ["node2"]),
         ([part(ECHO), part(state="lost", why="Gone.", rebooted=True)], [FIT, FIT], "machine", ["node2"]),
         ([part(ECHO), part(state="lost", why="Gone.", rebooted=False)], [FIT, FIT], "unknown", []),
@@ -65,6 +67,19 @@ def attempt(run, fault, blamed=(), first=(1, 10), last=(50, 59), started=0, ende
 def test_the_verdict(parts, gate, fault, blamed):
     verdict = recovery.judge(job_state(hosts_after(*parts)), dict(zip(("node1", "node2"), gate)))
     assert (verdict["fault"], list(verdict["blamed"])) == (fault, blamed)
+
+
+def test_a_fault_that_only_the_job_saw_enters_the_ledger_once(tmp_path):
+    gate = Gate(tmp_path)
+    hosts = [Host(name, gate.settings(), {}) for name in ("node1", "node2")]
+    tried = [
+        attempt(1, "hang", ["node2"], ended=gate.now),
+        {**attempt(2, "machine", ["node1", "node2"], ended=gate.now), "entered": ["node2"]},
+    ]
+    for boot in (1, 2):
+        gate.run(node1=node("a", boot=boot), node2=node("b"))
+        recovery.enter(tried, hosts, "job")
+    assert [len(gate.machine(each.name)["faults"]) for each in hosts] == [1, 0]
 
 
 def test_the_gate_runs_once_on_the_jobs_nodes_and_on_spares_if_it_may_need_them():

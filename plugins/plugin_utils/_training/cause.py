@@ -66,6 +66,8 @@ def _of_member(found: JobState, name: str) -> Iterator[tuple[float, Cause]]:
     log = decode(host.answer.get("log", ""))
     if status["state"] in ("running", "succeeded"):
         return
+    if status.get("signalled"):  # as a batch job's keeper is, when Slurm ends the job
+        yield from enumerate(_slurms_own(name, log))
     if status["why"]:
         distance = 0 if status["state"] != "halted" else 3 if status["why"].endswith(" failed.") else 1
         yield status["ended"], Cause(name, f"{name}: {status['why']}", distance=distance)
@@ -79,11 +81,13 @@ def _of_member(found: JobState, name: str) -> Iterator[tuple[float, Cause]]:
         yield status["ended"], of_log(name, status.get("exit"), log)
 
 
+def _slurms_own(name: str, log: str) -> list[Cause]:
+    return [Cause(name, summary, fix=fix) for words, summary, fix in _SLURM if words in log]
+
+
 def _of_slurm(name: str, status: Mapping[str, Any], log: str) -> Iterator[Cause]:
     """One log has every node's lines, each after its task's number."""
-    for words, summary, fix in _SLURM:
-        if words in log:
-            yield Cause(name, summary, fix=fix)
+    yield from _slurms_own(name, log)
     tasks = defaultdict(list)
     for task, line in re.findall(r"(?m)^ *(\d+): (.*)$", log):
         tasks[task].append(line)
@@ -96,7 +100,7 @@ def _of_slurm(name: str, status: Mapping[str, Any], log: str) -> Iterator[Cause]
             yield of_log(nodes.get(task, f"Slurm's task {task}"), codes.get(task), text)
     own = re.findall(r"(?m)^(?:srun: error|slurmstepd\S*|.*\[ERROR\]).*$", log)
     whole = of_log(name, status.get("exit"), log)
-    yield whole._replace(summary="srun failed.", line=own[0][:QUOTED] if own else whole.line, distance=3)
+    yield whole._replace(summary="srun failed.", line=own[0][:QUOTED] if own else whole.line, distance=3, blame=None)
 
 
 def of_log(node: str, code: int | None, log: str) -> Cause:
@@ -128,7 +132,8 @@ def of_log(node: str, code: int | None, log: str) -> Cause:
     if line and "No module named" in line:
         fix = "Install it there, or set train_python or train_image to one that has it."
         return Cause(node, summary, line, fix=fix, blame="setup")
-    return Cause(node, summary, line or last, *_SIGNALS.get(killer or "", (None, None)))._replace(blame="job")
+    why, fix = _SIGNALS.get(killer or "", (None, None))
+    return Cause(node, summary, line or last, why, fix, blame="job" if line or failed else None)
 
 
 def _signal(code: int | None) -> str | None:

@@ -12,6 +12,7 @@ from .._gate.ledger.identity import Index
 from .cause import first_error
 from .hosts import Host, JobState
 
+LATE_S = 3600
 MARGIN_S = 3  # for a supervisor to notice that its patience is over, and to kill its processes
 
 
@@ -36,9 +37,12 @@ def judge(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Attemp
     """``validated`` has the hosts of the gate's report.json."""
     nodes, statuses = found.record["nodes"], found.statuses
     faults = {name: _faults(validated[name], statuses.get(name, {})) for name in nodes if name in validated}
-    verdict = attempts.judge(nodes, faults, _without_the_gate(found))
-    # The gate enters what it finds in the ledger by itself.
     entered = [name for name in faults if health.of(validated[name], validated[name]["level"])["faults"]]
+    own, cause = _without_the_gate(found), first_error(found)
+    if own.fault == "program" and cause and any(s["now"] - s["ended"] > LATE_S for s in statuses.values()):
+        faults = {cause.node: faults.get(cause.node, {})}  # another node may have broken since
+    verdict = attempts.judge(nodes, faults, own)
+    # The gate enters what it finds in the ledger by itself.
     more = {"pace": (found.figures or {}).get("pace"), "entered": entered}
     return {**attempts.attempt(found.record, statuses.values(), verdict), **more}
 
@@ -86,16 +90,16 @@ def seconds_until_safe(found: JobState) -> float:
     """A node that cannot be asked has ended its part within the patience after it last heard from the others."""
     lost = [name for name, host in found.members.items() if not (host and host.reached)]
     patience, waits = found.record.get("patience", 0), [0.0]
-    ages = {
+    clocks = {
         name: status["now"] + time.time() - host.answer["read_at"]
         for name, status in found.statuses.items()
         if (host := found.members[name]) and "read_at" in host.answer
-    }  # the present, by each node's own clock
+    }  # the present, as each node has it
     for name in lost:
-        heard = [(now, found.statuses[other].get("heard", {}).get(name)) for other, now in ages.items()]
+        heard = [(now, found.statuses[other].get("heard", {}).get(name)) for other, now in clocks.items()]
         direct = [when + patience - now for now, when in heard if when]
         # Otherwise the first node was lost too, and may have kept this one going for as long again.
-        indirect = [found.statuses[other].get("ended", now) + 2 * patience - now for other, now in ages.items()]
+        indirect = [found.statuses[other].get("ended", now) + 2 * patience - now for other, now in clocks.items()]
         waits.append(max(direct or indirect, default=0) + MARGIN_S)
     return max(waits)
 

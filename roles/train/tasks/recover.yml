@@ -37,9 +37,10 @@
   when: __train_judged.restart
   register: __train_plan
 
-- name: Start the job again, and follow it
-  ansible.builtin.include_tasks: "{{ __train_tasks }}"
+- name: Start the job again
+  ansible.builtin.include_tasks: start.yml
   when: __train_plan.record is defined
-  loop: [start.yml, follow.yml]
-  loop_control:
-    loop_var: __train_tasks
+
+- name: Follow the new attempt
+  ansible.builtin.include_tasks: follow.yml
+  when: __train_plan.record is defined

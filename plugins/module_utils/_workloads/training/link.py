@@ -52,7 +52,7 @@ class Link:
         self._awaited: set[int] = set()
         self._opened = self._beat = time.monotonic()
         self._fresh: list[Mapping[str, Any]] = []
-        self.heard: dict[str, float] = {}  # by name, when each of those that have not taken leave last spoke
+        self._lost: list[_Peer] = []
         self.silent: str | None = None
 
     def _proof(self, rank: int) -> str:
@@ -69,7 +69,6 @@ class Link:
         peer = _Peer(socket.create_connection((address, port), GREETING_S), 0)
         peer.say("hello", self.rank, self._proof(self.rank))
         self._peers.append(peer)
-        self.heard[self.names[0]] = peer.heard
 
     def descriptors(self) -> list[int]:
         return [handle.fileno() for handle in (self._door, *(peer.handle for peer in self._peers)) if handle]
@@ -78,6 +77,10 @@ class Link:
         """What the others have told since the last call."""
         fresh, self._fresh = self._fresh, []
         return fresh
+
+    def heard(self) -> dict[str, float]:
+        """By name, when each of those that have not taken leave last spoke."""
+        return {self.names[peer.rank]: peer.heard for peer in (*self._peers, *self._lost) if peer.rank is not None}
 
     def latest_news(self) -> list[Mapping[str, Any]]:
         return [peer.news for peer in self._peers if peer.rank is not None]
@@ -119,10 +122,8 @@ class Link:
             if peer.rank is None:
                 self._welcome(peer, message)
             if peer.rank is None or message == ["done"]:
-                self.heard.pop("" if peer.rank is None else self.names[peer.rank], None)
                 self._drop(peer)
                 return None
-            self.heard[self.names[peer.rank]] = peer.heard
             if message[:1] == ["halt"]:
                 return Halt(*message[1:])
             if message[:1] == ["alive"] and message[1]:
@@ -132,6 +133,7 @@ class Link:
         if messages is None:
             self._drop(peer)
             if peer.rank is not None:
+                self._lost.append(peer)
                 return Halt("halted", f"The connection to {self.names[peer.rank]} broke.")
         return None
 

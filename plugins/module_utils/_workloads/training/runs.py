@@ -19,6 +19,7 @@ from ..._base import files, process
 from ..._base.errors import InputError
 
 IF_DAMAGED = "If the job is not running, delete the file."
+REBOOT_S = 3600  # a boot this soon after a supervisor was told to end is the reason for that
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
 
@@ -115,8 +116,9 @@ class Run:
                 ended = self.log.stat().st_mtime if self.log.exists() else status["started"]
                 why = "Its supervisor is gone: the node restarted, or the process was killed."
                 status = {**status, "state": "lost", "ended": ended, "why": why}
-        if status and (status["state"] == "lost" or status.get("signalled")):
-            status.setdefault("rebooted", status["birth"].partition(" ")[0] != _boot())
+                status["rebooted"] = status["birth"].partition(" ")[0] != _boot()
+        if status and status.get("signalled"):
+            status["rebooted"] = 0 < time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - status["ended"] < REBOOT_S
         return status and {**status, "now": time.time(), "log": str(self.log)}
 
     def is_running(self) -> bool:

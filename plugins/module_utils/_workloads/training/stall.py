@@ -7,11 +7,12 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Callable
 
-from ..._parse.training_log import read_steps
+from ..._parse.training_log import Reader
 
 USUAL_S = 1800  # a large model's checkpoint or evaluation takes minutes
 LONGER = 3  # than the longest silence that the job has come through
 EXAMINATION_S = 120
+DELAY_S = 0.5
 Examine = Callable[[], Mapping[str, Any]]
 
 
@@ -27,7 +28,9 @@ class Pulse:
 
     def hear(self, output: bytes) -> None:
         self._note_output(time.monotonic())
-        for step in read_steps(output)["steps"] if b"loss" in output.lower() else ():
+        reader = Reader()
+        reader.feed(output.decode(errors="replace"))
+        for step in reader.result()["steps"]:
             self._note_step(step["step"])
 
     def _note_output(self, when: float) -> None:
@@ -52,8 +55,8 @@ class Pulse:
     def merge(self, news: Mapping[str, Any]) -> None:
         """Every message is a little late. Without the margin, two nodes' echoes would keep a silent job alive."""
         when = time.monotonic() - news["quiet"]
-        if when > self._spoke + 1:
-            self._note_output(when - 1)
+        if when > self._spoke + DELAY_S:
+            self._note_output(when - DELAY_S)
         for number in news["steps"]:
             self._note_step(number)
 

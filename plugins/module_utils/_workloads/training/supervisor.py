@@ -158,17 +158,18 @@ class Supervisor:
         while child.poll() is None and not halt:
             readable = self._pump(pipes, 0.2)
             halt = self.link.tend(readable, self.pulse.news()) or self.signalled or self._asked() or self._hung()
+        heard = self.link.heard()
         self.link.close(halt or (Halt("halted", f"{self._name()} failed.") if child.returncode else None))
         if halt and halt.state != "stopped":
             # Whoever restarts the job counts on this: a node that is cut off has ended its part within the patience.
-            self._lease = min(self.link.heard.values(), default=math.inf) + self.link.patience
-        heard = {name: time.time() - (time.monotonic() - when) for name, when in self.link.heard.items()}
+            self._lease = min(heard.values(), default=math.inf) + self.link.patience
+        heard = {name: time.time() - (time.monotonic() - when) for name, when in heard.items()}
         self._note(ending=True, heard=heard, silent=self.link.silent, **self.pulse.status())
         if halt and halt.state == "halted" and self._await(child, pipes, self._within_lease(LAST_WORDS_S)):
             halt = None
-        grace = HUNG_GRACE_S if halt and halt.state == "hung" else self.launch.get("grace_s", GRACE_S)
-        if self.launch.get("begins"):  # srun needs the time to end its tasks
-            grace = GRACE_S
+        # srun needs its time, to end the tasks on the other nodes.
+        is_hurried = halt and halt.state == "hung" and not self.launch.get("begins")
+        grace = HUNG_GRACE_S if is_hurried else self.launch.get("grace_s", GRACE_S)
         for number, seconds in ((signal.SIGTERM, self._within_lease(grace)), (signal.SIGKILL, 5)):
             with contextlib.suppress(OSError):
                 os.killpg(child.pid, number)
