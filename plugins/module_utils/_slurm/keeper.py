@@ -45,7 +45,6 @@ def main() -> int:
 def _step(plan: Mapping[str, Any], verb: str, host: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """One node's part."""
     folder = node_folder(plan["directory"], plan["record"]["name"], host)
-    run = Run.latest(folder)
     if verb == "note":
         run = Run(folder, given["record"]["number"])
         run.save("json", files.dump_json(given["record"], sort_keys=False))
@@ -55,8 +54,12 @@ def _step(plan: Mapping[str, Any], verb: str, host: str, given: Mapping[str, Any
     if verb == "examine":
         return ranks.examine(Run(folder, given["number"]))
     report = examine({**DEFAULTS, **plan["checks"][host], "host": host}, False)
-    known = {"record": run.record(), "status": run.status()} if run else {}
-    return {"faults": health.of(report["hosts"][host], "quick")["faults"], **known}
+    return {"faults": health.of(report["hosts"][host], "quick")["faults"], **_latest(folder)}
+
+
+def _latest(folder: Path) -> dict[str, Any]:
+    run = Run.latest(folder)
+    return {"record": run.record(), "status": run.status()} if run else {}
 
 
 class _Keeper:
@@ -131,13 +134,15 @@ class _Keeper:
         """Slurm has requeued the job, so its last attempt has no verdict. Nodes that were in it know of it."""
         record = {**self.plan["record"], "number": self.number - 1, "nodes": [], "attempts": self.attempts}
         statuses = []
-        for answer in answers.values():
+        # Where home folders are shared, even the dead node's files can be read.
+        nodes = node_folder(self.plan["directory"], record["name"], self.me).parent
+        for answer in (*answers.values(), *map(_latest, nodes.glob("*"))):
             known = answer.get("record") or {}
             if (known.get("id"), known.get("number")) == (record["id"], record["number"]) and "attempts" in known:
                 record = known
                 statuses += [answer["status"]] if answer["status"] else []
         down = queue.slurm(["sinfo", "--all", "--noheader", "--Node", "--states=down", "--format=%N"]).split()
-        lost = [name for name in record["nodes"] or self.pool if self.batch["names"][name] in down]
+        lost = [name for name in record["nodes"] if self.batch["names"][name] in down]
         faults = {name: {SILENT: "Slurm lost it, and requeued the job."} for name in lost}
         verdict = attempts.judge([*lost, *self.nodes], faults, Verdict("machine", "Slurm requeued the job."))
         last = {**attempts.attempt(record, statuses, verdict), "unseen": not statuses}
