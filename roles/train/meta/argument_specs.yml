@@ -316,6 +316,9 @@ argument_specs:
       primus_check_timeout:
         description: See the role C(primus).
         type: raw
+      slurm_gpu_state:
+        description: See the role C(slurm_gpu).
+        type: raw
       slurm_gpu_gres:
         description: See the role C(slurm_gpu).
         type: raw
