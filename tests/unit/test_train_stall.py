@@ -46,29 +46,26 @@ def is_hung(pulse, others=()):
 
 
 @pytest.mark.parametrize(
-    ("limit", "output", "resumed", "silence", "reports", "stops"),
+    ("limit", "output", "silence", "reports", "stops"),
     [
-        (60, STEP, False, 59, False, False),
-        (60, STEP, False, 61, True, True),
-        (None, STEP, False, 1799, False, False),
-        (None, STEP, False, 9999, True, False),
-        (0, STEP, False, 9999, False, False),
-        (60, b"compiling\n", False, 1799, False, False),
-        (60, b"compiling\n", False, 1801, True, False),
-        (60, b"loading\n", True, 1801, True, True),
+        (60, STEP, 59, False, False),
+        (60, STEP, 61, True, True),
+        (None, STEP, 1799, False, False),
+        (None, STEP, 9999, True, False),
+        (0, STEP, 9999, False, False),
+        (60, b"compiling\n", 1799, False, False),
+        (60, b"compiling\n", 1801, True, True),
     ],
 )
-def test_only_a_stated_limit_stops_a_job_and_only_one_that_has_worked(
-    clock, limit, output, resumed, silence, reports, stops
-):
-    pulse = stall.Pulse(limit, resumed, dict)
+def test_only_a_stated_limit_stops_a_job_and_its_start_gets_longer(clock, limit, output, silence, reports, stops):
+    pulse = stall.Pulse(limit, dict)
     pulse.hear(output)
     clock[0] = silence
     assert (is_hung(pulse), bool(pulse.stall)) == (stops, reports)
 
 
 def test_the_default_learns_from_a_long_checkpoint_and_a_report_ends_with_the_silence(clock):
-    pulse = stall.Pulse(None, False, dict)
+    pulse = stall.Pulse(None, dict)
     pulse.hear(STEP)
     for clock[0], is_reported in ((2000, True), (7000, False)):
         is_hung(pulse)
@@ -78,7 +75,7 @@ def test_the_default_learns_from_a_long_checkpoint_and_a_report_ends_with_the_si
 
 
 def test_one_node_that_prints_keeps_all_alive_but_their_echoes_do_not(clock):
-    talker, quiet = stall.Pulse(60, False, dict), stall.Pulse(60, False, dict)
+    talker, quiet = stall.Pulse(60, dict), stall.Pulse(60, dict)
     for clock[0] in range(1, 200):
         if clock[0] < 100:
             talker.hear(STEP)

@@ -155,8 +155,7 @@ class _Keeper:
             answers = self._ask("examine", number=self.number)
             return {name: answer for name, answer in answers.items() if "trouble" not in answer}
 
-        launch = {**self.plan["launch"], "resumed": any(each["last_step"] for each in self.attempts)}
-        supervisor = Supervisor(run, launch, self.secrets, Link([self.me], 0, "", 0), examine=examine_all)
+        supervisor = Supervisor(run, self.plan["launch"], self.secrets, Link([self.me], 0, "", 0), examine=examine_all)
         supervisor.begin()
         supervisor.work()
         status = run.status() or {}

@@ -150,7 +150,7 @@ def launch(
         return {"manifest": kubernetes.manifest(job, candidates), "text": "\n".join(lines)}
     if settings["train_restarts"]:
         lines.append(f"Spares: {fold_hosts(node.name for node in spares) or 'none, so the loss of a node ends it'}")
-    launches, files = _launches(job, spares, any(each["last_step"] for each in earlier))
+    launches, files = _launches(job, spares)
     if is_batch:
         lines.append(f"In a batch job: sbatch {shlex.join(launches[first.name]['batch']['options'])}")
     typed = {name: commands.as_typed(each) for name, each in launches.items()}
@@ -196,17 +196,14 @@ def launch(
     return found
 
 
-def _launches(
-    job: commands.Job, spares: Sequence[placement.Node], resumed: bool
-) -> tuple[dict[str, commands.Launch], dict[str, str]]:
+def _launches(job: commands.Job, spares: Sequence[placement.Node]) -> tuple[dict[str, commands.Launch], dict[str, str]]:
     files: dict[str, str] = {}
     if job.settings["train_launcher"] == "slurm":
         only, files = batch.plan(job, spares) if batch.is_wanted(job.settings) else slurm.plan(job)
         launches = {job.nodes[0].name: only}
     else:
         launches = {node.name: commands.launch(job, rank) for rank, node in enumerate(job.nodes)}
-    watch = {"stall_s": job.settings["train_stall_seconds"], "resumed": resumed}
-    return {name: {**each, **watch} for name, each in launches.items()}, files
+    return {name: {**each, "stall_s": job.settings["train_stall_seconds"]} for name, each in launches.items()}, files
 
 
 def confirm(record: Mapping[str, Any], starts: Sequence[Host]) -> dict[str, Any]:

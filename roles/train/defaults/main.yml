@@ -70,8 +70,8 @@ train_dir: ~/gpuops-jobs
 # Seconds for which a node may be silent, or late to start, before the others stop. From 5 to 86400.
 train_patience: 300
 
-# Stop a job that has logged a step and then prints nothing for this long. By default a silence of 30 minutes is only
-# reported. `0` turns that off. From 0 to 2592000.
+# Stop a job that prints nothing for this long; before its first step, for at least 30 minutes. By default a silence
+# of 30 minutes is only reported. `0` turns that off. From 0 to 2592000.
 # train_stall_seconds:
 
 # How often to start the job again after a machine's fault or a hang, with a spare for the bad node. From 0 to 30.

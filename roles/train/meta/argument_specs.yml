@@ -97,8 +97,8 @@ argument_specs:
         type: raw
         default: 300
       train_stall_seconds:
-        description: 'Stop a job that has logged a step and then prints nothing for this long. By default a silence
-          of 30 minutes is only reported. C(0) turns that off. From 0 to 2592000. Type: int.'
+        description: 'Stop a job that prints nothing for this long; before its first step, for at least 30 minutes.
+          By default a silence of 30 minutes is only reported. C(0) turns that off. From 0 to 2592000. Type: int.'
         type: raw
         version_added: 0.2.0
       train_restarts:

@@ -100,8 +100,8 @@ variables:
     range: [5, 86400]
   train_stall_seconds:
     description: >-
-      Stop a job that has logged a step and then prints nothing for this long. By default a silence of 30 minutes is
-      only reported. C(0) turns that off.
+      Stop a job that prints nothing for this long; before its first step, for at least 30 minutes. By default a silence
+      of 30 minutes is only reported. C(0) turns that off.
     type: int
     range: [0, 2592000]
     version_added: 0.2.0

@@ -17,10 +17,10 @@ Examine = Callable[[], Mapping[str, Any]]
 
 
 class Pulse:
-    """``limit`` is train_stall_seconds. ``resumed`` says that an earlier attempt has worked."""
+    """``limit`` is train_stall_seconds."""
 
-    def __init__(self, limit: float | None, resumed: bool, examine: Examine) -> None:
-        self.limit, self.resumed, self._examine = limit, resumed, examine
+    def __init__(self, limit: float | None, examine: Examine) -> None:
+        self.limit, self._examine = limit, examine
         self.first: list[float] | None = None  # a step's number, and the time when this node learned of it
         self.last: list[float] | None = None
         self.stall: dict[str, Any] | None = None  # from the end of the allowed silence until the next output
@@ -75,7 +75,7 @@ class Pulse:
             self.stall = {"since": time.time() - quiet, "allowed_s": round(allowed)}
             threading.Thread(target=self._look, args=[self.stall], daemon=True).start()
         examined = all(news.get("examined") for news in (self.news(), *others)) or quiet > allowed + EXAMINATION_S
-        return bool(self.limit and (self.first or self.resumed) and examined)
+        return bool(self.limit and examined)
 
     def _look(self, stall: dict[str, Any]) -> None:
         """In a thread: a read of /proc can hang with the process that it is about."""

@@ -69,8 +69,8 @@ class Log:
 def start(run: Run, launch: Mapping[str, Any], secrets: Mapping[str, str], link: Link, port: int | None = None) -> None:
     """Start ``launch``: its ``argv``, ``env`` and ``cwd``, its ``clean_up`` command, its ``mark`` and ``grace_s``.
 
-    With ``begins``, a pattern, the job counts as waiting until a line of its output matches. ``stall_s`` and
-    ``resumed`` are for ``Pulse``.
+    With ``begins``, a pattern, the job counts as waiting until a line of its output matches. ``stall_s`` is the
+    limit of ``Pulse``.
     """
     ready, report_fd = os.pipe()
     detach(lambda: _serve(Supervisor(run, launch, secrets, link, port), report_fd))
@@ -105,7 +105,7 @@ class Supervisor:
         self.signalled: Halt | None = None
         self.log = Log(run.log, secrets.values())
         own = examine or (lambda: {self._name(): ranks.examine(run)})
-        self.pulse = Pulse(launch.get("stall_s"), launch.get("resumed", False), own)
+        self.pulse = Pulse(launch.get("stall_s"), own)
         self._noted, self._lease = -math.inf, math.inf
         now = time.time()
         self.status: dict[str, Any] = {
