@@ -116,7 +116,7 @@ def test_what_ends_the_restarts(tried, words):
     [
         ({**part(), "called_off": True}, {}, "has stopped it"),
         (part(), {"record": {"content": "older"}}, "edited"),
-        (part(), {"train_action": "status"}, "run it again"),
+        (part(), {"train_action": "status", "train_restarts": 0}, "run it again"),
         (part(state="succeeded"), {}, "may still be at work"),
     ],
 )
@@ -186,6 +186,12 @@ def test_a_hang_under_the_default_is_reported_while_the_job_runs():
     assert [
         words for words in ("is running", "rank 9 on node2 (pid 7)", "32 min", "node2:/s") if words not in text
     ] == []
+
+
+def test_the_node_that_noticed_a_hang_is_not_given_as_its_cause():
+    hung = part("SignalException\n", "hung", stall={"since": 100, "allowed_s": 60, "nodes": {}})
+    run = summary.summarize(job_state(hosts_after(hung, hung)), None)
+    assert (run["state"], run["cause"], run["stall"]["seconds"]) == ("failed", None, 100)
 
 
 def test_a_batch_job_may_get_any_spare_and_names_no_node_in_its_step():

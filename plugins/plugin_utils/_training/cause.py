@@ -64,15 +64,13 @@ def _of_member(found: JobState, name: str) -> Iterator[tuple[float, Cause]]:
         yield 0, Cause(name, f"{name}: {trouble}", fix=fix, distance=1)
         return
     log = decode(host.answer.get("log", ""))
-    if status["state"] in ("running", "succeeded"):
+    if status["state"] in ("running", "succeeded", "hung"):  # the verdict says who hung, not the log
         return
     if status.get("signalled"):  # as a batch job's keeper is, when Slurm ends the job
         yield from enumerate(_slurms_own(name, log))
     if status["why"]:
         distance = 0 if status["state"] != "halted" else 3 if status["why"].endswith(" failed.") else 1
         yield status["ended"], Cause(name, f"{name}: {status['why']}", distance=distance)
-    if status["state"] == "hung":
-        return
     if status["state"] == "halted" and not re.search(_FAILED, log):
         return
     if found.record["launcher"] == "slurm" and not status["why"]:

@@ -106,7 +106,9 @@ def seconds_until_safe(found: JobState) -> float:
 
 def obstacle(found: JobState, verdict: Attempt, settings: Mapping[str, Any], content: str | None) -> str | None:
     """Why this playbook does not start the job again. ``content`` is the digest of what it would send."""
-    if refusal := attempts.obstacle([*found.attempts, verdict], settings["train_restarts"]):
+    is_asking = settings["train_action"] == "status"  # which takes only the job's name
+    allowed = found.record.get("restarts", 0) if is_asking else settings["train_restarts"]
+    if refusal := attempts.obstacle([*found.attempts, verdict], allowed):
         return refusal
     if found.is_called_off:
         return "Someone has stopped it."

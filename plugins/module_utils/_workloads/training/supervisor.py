@@ -196,7 +196,7 @@ class Supervisor:
         changed = [key for key, value in now.items() if value != self.status.get(key)]
         if changed and (changed != ["last_step"] or time.monotonic() - self._noted > NOTE_S):
             self._note(**now)
-        return Halt("hung", "The job hung.") if is_hung and not (self.link.rank and others) else None
+        return Halt("hung", "") if is_hung and not (self.link.rank and others) else None
 
     def _asked(self) -> Halt | None:
         try:
