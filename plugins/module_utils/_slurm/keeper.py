@@ -3,6 +3,8 @@
 If its own node dies, Slurm requeues it. It reaches the job's other nodes by starting itself there as a job step.
 """
 
+# This runs outside any module.
+# pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib

@@ -130,7 +130,7 @@ def _troubles(run: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if stall and not (verdict and verdict["fault"] == "hang"):
         yield "Hang", f"{stall['summary']} The silence has lasted {duration(stall['seconds'])}."
     if stall and stall["stacks"]:
-        name, path = next(iter(stall["stacks"].items()))
+        name, path = min(stall["stacks"].items())
         yield "Stacks", f"{name}:{path}" + (", and likewise on the other nodes" if len(stall["stacks"]) > 1 else "")
     if slow:
         rates = f"{figure(slow['now'])} {UNITS[slow['unit']]} for each GPU, against {figure(slow['earlier'])} earlier"
