@@ -40,7 +40,7 @@ class ActionModule(ControllerAction):
             render = self._templar.template
             homes = [render(variables.get(name, usual)) for name, usual in WORKSPACES.items()]
             settings["__workspaces"] = [f"{homes[0]}/*", str(homes[1])]
-            settings["__run"] = arguments["run"]
+            settings["__run"], settings["__accepting"] = arguments["run"], arguments["accepting"]
             if arguments["run"]:
                 runs.join(host, arguments["run"], settings)
             else:

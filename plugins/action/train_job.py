@@ -12,8 +12,10 @@ from ..plugin_utils._run.store import SETTINGS, Store
 from ..plugin_utils._training import hosts, secrets, summary
 
 MODULE = "gpuops.rocm.train_job"
-PROGRESS_S, RETRY_S = 20, 2
-ANSWER_S, READ_S = 300, 840
+PROGRESS_S = 20
+RETRY_S = 2
+ANSWER_S = 300
+READ_S = 840
 
 
 class ActionModule(NodeAction):

@@ -26,4 +26,5 @@ class ActionModule(ControllerAction):
             return {"hosts": suspects(fleet_of(runs, memory))}
         hosts = assemble(runs, started, memory=memory)["hosts"]
         sound = [name for name, host in hosts.items() if _is_sound(host)]
-        return {"hosts": [] if all("kept_fabric" in gather.measured(variables, name) for name in sound) else sound}
+        is_kept = all("kept_fabric" in gather.measured(name, runs[0].settings) for name in sound)
+        return {"hosts": [] if is_kept else sound}

@@ -24,7 +24,7 @@ class ActionModule(ControllerAction, HistoryAction):
         self.settings = settings = store.get(SETTINGS, self.host) or {}
         facts = (store.get(STAGES["node"], self.host) or {}).get("facts") or {}
         calls = stages.Stages(settings, facts, store.get(STAGES["kernels"], self.host) or {})
-        ready = gather.measured(variables, self.host)
+        ready = gather.measured(self.host, settings)
         burn_s = settings["validate_burn_in_seconds"] if settings["rocm_level"] == "burn_in" else 0
         steps = {
             "kernels": lambda: self._run(calls.kernels(burn_s)),

@@ -34,6 +34,11 @@ options:
     type: str
     choices: [quick, standard, burn_in]
     version_added: 0.2.0
+  accepting:
+    description: Whether the validation takes its figures from the playbook C(accept), and loads no GPU itself.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -17,10 +17,9 @@ MEASURED: Stage[dict[str, Any]] = Stage("measured")
 NO_RESULT: StageResult = {"failed": True, "msg": "its task failed. See the error further up."}
 
 
-def measured(variables: Mapping[str, Any], host: str) -> dict[str, Any]:
-    return (ACCEPTANCES if variables.get("__validate_accepting") else VALIDATIONS).current(host).get(
-        MEASURED, host
-    ) or {}
+def measured(host: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    owner = ACCEPTANCES if settings["__accepting"] else VALIDATIONS
+    return owner.current(host).get(MEASURED, host) or {}
 
 
 def runs(variables: Mapping[str, Any], finished: bool) -> list[HostRun]:

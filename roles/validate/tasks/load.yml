@@ -1,7 +1,7 @@
 ---
 - name: Burn in, detached
   ansible.builtin.include_tasks: burn_in.yml
-  when: __validate['__detach'] and not __validate_accepting | default(false)
+  when: __validate['__detach'] and not __validate['__accepting']
 
 - name: Run the kernels
   gpuops.rocm.validation_step:

@@ -5,6 +5,7 @@
     begin: validate
     run: "{{ __validate_run | default(omit) }}"
     level: "{{ __validate_level | default(omit) }}"
+    accepting: "{{ __validate_accepting | default(omit) }}"
   register: __validate_preflight
   any_errors_fatal: true
 
