@@ -8,15 +8,18 @@ from xml.etree import ElementTree
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.inspect import inspect
+from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training import control
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fleet import baseline
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.report import folder
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._images import lock
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._run import history
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import view
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._training import listing, page, plan, recovery, summary
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._training.hosts import Host, job_state
 
 from tests import public_names
 from tests.sim import write_node
-from tests.support import fleet, ledger
+from tests.support import fleet, ledger, train_plans
 from tests.support.ansible import CHECKOUT
 
 STORED = CHECKOUT / "tests/stored"
@@ -120,3 +123,30 @@ def test_a_ledger_is_read_whole_and_goes_on(path, tmp_path):
     assert ([node["state"] for node in status["nodes"]], status["problems"]) == (["unfit", "unfit", "fit", "fit"], [])
     assert {len(trend["points"]) for node in status["nodes"] for trend in node["trends"]} == {7}
     assert ("host.history", "fail") in gate.complaints(n3=ledger.node("c", boot=3))
+
+
+def asked(path, job, **variables):
+    """The node of a stored job, as the playbook sees it."""
+    nothing = dict.fromkeys(("record", "verdict", "stop", "needs", "wait", "log_bytes"), 0)
+    answer = control.act({**nothing, "job": job, "directory": str(path), "host": "node1", "figures": True}, True)
+    return [Host("node1", train_plans.settings(train_script="/work/run.py", train_name=job, **variables), answer)]
+
+
+@each("jobs")
+def test_a_job_that_has_ended_is_summed_up_and_not_started_again(path):
+    hosts = asked(path, "done")
+    run = summary.summarize(job_state(hosts), None)
+    assert (run["state"], run["figures"]["last_loss"], run["cost"]["price_per_gpu_hour"]) == ("succeeded", 2.5, 2.5)
+    assert "4.5 at step 1, 2.5 at step 3" in page.render(run)
+    assert plan.decide(hosts, False, "what the script is now")["start"] is False
+    jobs = listing.jobs(asked(path, None, train_action="list"))
+    assert [(job["name"], job["state"]) for job in jobs] == [("done", "succeeded"), ("broken", "failed")]
+
+
+@each("jobs")
+def test_a_job_that_has_failed_gets_a_verdict(path):
+    found = job_state(asked(path, "broken"))
+    verdict = recovery.judge(found, {"node1": train_plans.validated()})
+    text = summary.render(summary.summarize(found._replace(verdict=verdict), None))
+    assert "KeyError: 'rate'" in text
+    assert "The program's own fault." in text
