@@ -29,7 +29,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output,
 
 from tests.benchmarks.fleet import recorded
 
-FEW, MANY, DAYS, GATE_DAYS, ROUNDS = 100, 1000, 365, 6, 3
+FEW, MANY, DAYS, GATE_DAYS, ROUNDS = 100, 1000, 365, 6, 7
 MOST_GATE, MOST_STATUS, MOST_MIB = 1.2, 12, 1024
 START, DAY = 1798761600, 86400
 
@@ -106,11 +106,14 @@ def apart(step, count, ledger):
     )
 
 
-def ratio(first, second, rounds):
-    """The medians of the two, timed in turns, and the second one's memory."""
-    pairs = [(apart(*first), apart(*second)) for _round in range(rounds)]
-    low, high = (statistics.median(took for took, _peak in side) for side in zip(*pairs))
-    return low, high, max(peak for _first, (_took, peak) in pairs)
+def ratio(first, second, around):
+    """The medians of the two, and the second one's memory. The first is timed ``around`` times on each side of it."""
+    lows, highs = [], []
+    for _round in range(ROUNDS):
+        times = [apart(*first)[0] for _time in range(around)]
+        highs.append(apart(*second))
+        lows.append(statistics.mean([*times, *(apart(*first)[0] for _time in range(around))]))
+    return statistics.median(lows), statistics.median(took for took, _peak in highs), max(peak for _took, peak in highs)
 
 
 def main():
@@ -122,9 +125,9 @@ def main():
         few, many = f"{scratch}/few", f"{scratch}/many"
         apart("fill", FEW, few)
         print(f"A year of {MANY} nodes: {apart('fill', MANY, many)[0]:.0f} MiB")
-        empty, full, _peak = ratio(("gate", MANY, f"{scratch}/none"), ("gate", MANY, many), ROUNDS)
+        empty, full, _peak = ratio(("gate", MANY, f"{scratch}/none"), ("gate", MANY, many), 1)
         print(f"The gate: {empty:.1f} s with an empty ledger, {full:.1f} s with a year: {full / empty:.2f} times")
-        small, large, peak = ratio(("status", FEW, few), ("status", MANY, many), ROUNDS)
+        small, large, peak = ratio(("status", FEW, few), ("status", MANY, many), 3)
         print(f"status: {small:.1f} s for {FEW}, {large:.1f} s for {MANY}: {large / small:.1f} times, {peak:.0f} MiB")
     return int(full / empty > MOST_GATE or large / small > MOST_STATUS or peak > MOST_MIB)
 

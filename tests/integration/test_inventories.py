@@ -35,6 +35,7 @@ rocm_images=rocm/primus:v26.4 ; the newest
 rocm_expect={gpus: 8, model: mi300x, rocm_version: "7.10"}
 validate_waivers=[{check: pcie.link, hosts: node03, reason: riser, until: 2027-01-31}]
 """
+OF_THE_RUN = {"__started": None, "__inventory": None}
 
 
 def yaml_inventory(name, variables):
@@ -50,7 +51,7 @@ def preflight(folder, files, roles=("container_images", "validate")):
     done = ansible("ansible", *command, env={"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"})
     answers = [part.partition(" | SUCCESS => ") for part in done.stdout.replace("\n}\n", "\n}\0").split("\0")]
     found = {head.split()[-1]: json.loads(body)["settings"] for head, success, body in answers if success}
-    return " ".join(done.stdout.split()), {name: {**each, "__started": 0} for name, each in found.items()}
+    return " ".join(done.stdout.split()), {name: {**each, **OF_THE_RUN} for name, each in found.items()}
 
 
 @pytest.mark.parametrize(

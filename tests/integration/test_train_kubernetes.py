@@ -7,7 +7,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._training import plan
 
 from tests.lab import Lab
 from tests.lab.kubernetes import Kubernetes
-from tests.support.train_plans import host, settings, validated
+from tests.support.train_plans import LOST_GPU, host, settings, validated
 
 APPLY = "kubectl apply --validate=strict --warnings-as-errors -f -"
 
@@ -22,7 +22,9 @@ def manifest(names, unfit=(), **variables):
     """``names`` has each host's name in the inventory, and its own."""
     own = settings(train_launcher="kubernetes", **variables)
     hosts = [host(name, own, hostname=hostname) for name, hostname in names.items()]
-    return plan.launch(hosts, unfit, {name: validated() for name in names})["manifest"]
+    return plan.launch(hosts, unfit, {name: validated(findings=[LOST_GPU] * (name in unfit)) for name in names})[
+        "manifest"
+    ]
 
 
 def test_each_rank_gets_a_fit_node_of_its_own_and_one_failure_ends_the_job(cluster, tmp_path):

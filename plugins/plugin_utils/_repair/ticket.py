@@ -27,7 +27,8 @@ def _lines(machine: Machine, facts: Mapping[str, Any], why: Sequence[str], now: 
     yield f"Subject: {machine['name']} ({model}) has a fault that we cannot repair"
     yield from ("", *why, "")
     yield from (f"Note: {LABELS[label]}." for label in machine["labels"])
-    yield f"Host: {machine['name']}" + (f" ({product})" if (product := facts.get("host", {}).get("product")) else "")
+    product = facts.get("host", {}).get("product")
+    yield f"Host: {machine['name']}" + (f" ({product})" if product else "")
     yield from [f"Unfit since: {when(machine['since'])}"] if machine["state"] == "unfit" else []
     yield f"Written: {when(now)}"
     for bdf in filter(subjects.__contains__, machine["had"].get("gpus", ())):

@@ -1,6 +1,9 @@
 """Each GPU's figures over the days. They are thinned as they are read: a large fleet has millions."""
 
+from __future__ import annotations
+
 import datetime
+from array import array
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,18 +17,28 @@ WORDS = {**{name: kind.words for name, kind in KINDS.items()}, CORRECTED: "corre
 
 
 class _Series:
-    """The days on which a machine had just these figures."""
+    """The days on which a machine had just these figures. As lists, their numbers would lie all over the memory."""
 
-    def __init__(self, first: list[float]) -> None:
-        self.first = self.last = first
-        self.lows: dict[int, list[float]] = {}
-        self.highs: dict[int, list[float]] = {}
-        self.last_day = 0
+    def __init__(self, keys: str, first: list[float]) -> None:
+        self.first, self.last_day = first, 0
+        self.worst = [max if key.rsplit("|", 2)[1] == CORRECTED else min for key in keys.split("\n")]
+        self.points: dict[int, array[float]] = {}
+        self._point, self._days = 0, array("d")
 
     def add(self, day: int, point: int, values: list[float]) -> None:
-        self.last, self.last_day = values, day
-        self.lows[point] = list(map(min, self.lows.get(point, values), values))
-        self.highs[point] = list(map(max, self.highs.get(point, values), values))
+        if point != self._point:
+            self.thin()
+            self._point, self._days = point, array("d")
+        self._days.fromlist(values)
+        self.last_day = day
+
+    def thin(self) -> None:
+        if self._days:
+            step = len(self.worst)
+            self.points[self._point] = array("d", [worst(self._days[at::step]) for at, worst in enumerate(self.worst)])
+
+    def last(self, column: int) -> float:
+        return self._days[column - len(self.worst)]
 
 
 class Trends:
@@ -42,7 +55,7 @@ class Trends:
         self._dates[point:] = [day["date"]]
         for machine, (keys, values) in day["figures"].items():
             if (own := self._series.get(machine)) is not None:
-                (own.get(keys) or own.setdefault(keys, _Series(values))).add(self._count, point, values)
+                (own.get(keys) or own.setdefault(keys, _Series(keys, values))).add(self._count, point, values)
 
     def of(self, machine: Machine) -> Iterator[dict[str, Any]]:
         """Of the GPUs that it has now."""
@@ -50,6 +63,7 @@ class Trends:
         present = set(machine["had"].get("gpus", ())) - machine["serials"].keys()
         columns: dict[str, list[tuple[_Series, int]]] = {}
         for keys, series in self._series[machine["id"]].items():
+            series.thin()
             for column, key in enumerate(keys.split("\n")):
                 columns.setdefault(key, []).append((series, column))
         for key, parts in columns.items():
@@ -60,11 +74,11 @@ class Trends:
 
     def _course(self, figure: str, parts: list[tuple[_Series, int]]) -> dict[str, Any]:
         latest, its_column = max(parts, key=lambda part: part[0].last_day)
-        first, last = parts[0][0].first[parts[0][1]], latest.last[its_column]
-        worst, points = max if figure == CORRECTED else min, dict[int, float]()
+        first, last = parts[0][0].first[parts[0][1]], latest.last(its_column)
+        points: dict[int, float] = {}
         for series, column in parts:
-            for point, values in (series.highs if figure == CORRECTED else series.lows).items():
-                points[point] = worst(points.get(point, values[column]), values[column])
+            for point, values in series.points.items():
+                points[point] = series.worst[column](points.get(point, values[column]), values[column])
         return {
             "first": first,
             "last": last,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._base import files
-from .._gate.ledger import disk
+from .._gate.ledger import bulk, disk
 from .._gate.ledger.identity import Index
 from .._gate.ledger.records import DAY_S, Ledger, Machine, stamp
 from .trends import Trends
@@ -21,6 +21,7 @@ def _chosen(ledger: Ledger, hosts: Mapping[str, str]) -> tuple[dict[str, Machine
     return {each["id"]: each for each in found.values() if each}, [name for name in found if not found[name]]
 
 
+@bulk.unsearched()
 def build(folder: str, hosts: Mapping[str, str], since: float, now: float) -> dict[str, Any]:
     """``hosts`` gives each one's inventory. With none, all machines are shown."""
     ledger = disk.read(folder)

@@ -33,7 +33,7 @@ _FP32_ATOMICS = {"PRIMUS_TURBO_ATTN_V3_ATOMIC_FP32": "1", "NVTE_CK_IS_V3_ATOMIC_
 
 def tag(release: str) -> str:
     """The tags are v26.2, v26.2.1, v26.3, v26.4.0 and v26.5.1."""
-    patch, series = (*versions.numbers(release), 0)[2], f"v{versions.series(release)}"
+    patch, series = next(iter(versions.numbers(release)[2:]), 0), f"v{versions.series(release)}"
     return series if not patch and versions.older(release, MODERN) else f"{series}.{patch}"
 
 

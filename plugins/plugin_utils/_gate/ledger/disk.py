@@ -61,7 +61,7 @@ def _unpack(path: Path, fix: str) -> bytes | None:
     try:
         with gzip.open(path) as stream:
             return stream.read(MOST_BYTES + 1)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, EOFError, zlib.error) as error:
         raise files.DamagedFileError(f"The ledger's file {path} is damaged: {error}. {fix}") from None

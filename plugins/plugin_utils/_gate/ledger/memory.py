@@ -1,14 +1,13 @@
 """The ledger in one run of the gate: what it tells the checks, and what it keeps of the result."""
 
 import functools
-import gc
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ....module_utils._base.findings import Finding
 from ..fleet.checks import Member, Past
 from ..report.run import HostRun
-from . import checks, disk, faults, outcome
+from . import bulk, checks, disk, faults, outcome
 from .arrival import arrive, is_outdated
 from .records import DAY_S, Ledger, Machine, is_first_sight, note, stamp
 
@@ -25,13 +24,8 @@ class Memory:
         for run in runs:
             if not run.stranger and run.facts.get("source") != "bundle" and run.node:
                 self._runs.setdefault(run.settings["validate_history_dir"], []).append(run)
-        # The runs and the ledger are millions of objects with no cycle, which Python would search again and again.
-        gc.disable()
-        try:
+        with bulk.unsearched():
             self._states = {folder: disk.read_for_update(folder, self._at) for folder in self._runs}
-        finally:
-            gc.freeze()
-            gc.enable()
         self._ledgers = {folder: state.ledger for folder, state in self._states.items()}
         self._machines: dict[str, Machine] = {}
         for folder, ledger in self._ledgers.items():

@@ -1,0 +1,16 @@
+"""A large ledger is millions of objects with no cycle, which Python's collector would search again and again."""
+
+import contextlib
+import gc
+from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def unsearched() -> Iterator[None]:
+    """What exists at the end is left out of later searches too."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
