@@ -1,6 +1,8 @@
 """The gate and a rerun of site.yml against `ansible all -m ping`, on many lab hosts. It needs what `make test` needs.
 
 Connections are open before each timing. That makes ping as cheap as it gets, and so the ratios as high as they get.
+
+Read "Benchmarks with no current result" in docs/development.md before you run it.
 """
 
 import argparse
