@@ -22,12 +22,22 @@ def pytest_configure(config):
         os.environ.update(TEST_PACKED_MODULES=folder.name, LAB_KEEP_BYTECODE="1")
 
 
-@pytest.fixture(autouse=True)
-def own_ledger(monkeypatch):
-    """No test sees what the gate remembers of another."""
-    with tempfile.TemporaryDirectory(prefix="state-") as folder:
-        monkeypatch.setenv("XDG_STATE_HOME", folder)
+def _empty_ledger():
+    with tempfile.TemporaryDirectory(prefix="state-") as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", folder)
         yield
+
+
+@pytest.fixture(autouse=True)
+def own_ledger():
+    """No test sees what the gate remembers of another."""
+    yield from _empty_ledger()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def own_ledger_of_the_file():
+    """Nor do the fixtures that a file's tests share: they run before ``own_ledger``."""
+    yield from _empty_ledger()
 
 
 def _refuse_skip(report):
