@@ -71,5 +71,6 @@ def test_ctrl_c_removes_the_hosts(clone):
         output += make.communicate(timeout=120)[0]
     assert make.returncode != 0
     assert "Removing the hosts" in output
-    assert "Traceback" not in output
+    # No traceback of ours. Ansible prints its own when the signal comes while it forks a worker.
+    assert not re.search(r'File ".*tests/lab/', output), output
     assert not lab_folder(output).exists()
