@@ -117,8 +117,10 @@ def _make_root(spec):
     linux.bind(disk / "home", _folder(root / "home"), writable=True)
     linux.bind(lab / "hosts", root / "etc/hosts")
     linux.bind(BUILD / "apt", _folder(root / "srv/apt"))
-    for source, target in spec["mounts"].items():
-        linux.bind(source, _folder(root / target.lstrip("/")))
+    # Every host may write to it, as to a cluster's file server. It has the same path on the machine.
+    shared = str(lab / "work/shared")
+    for source, target in {**spec["mounts"], shared: shared}.items():
+        linux.bind(source, _folder(root / target.lstrip("/")), writable=source == shared)
         for parent in Path(target.lstrip("/")).parents:  # such as /root, which would keep users out
             (root / parent).chmod((root / parent).stat().st_mode | 0o055)
     return root

@@ -78,7 +78,9 @@ class Lab:
         )
         try:
             self.folder = Path(self._ask("open", uid=os.getuid(), gid=os.getgid(), lower_cap=self._lower_cap))
-            self.ssh_config = self.folder / "ssh_config"
+            self.ssh_config, self.shared = self.folder / "ssh_config", self.folder / "shared"
+            self.shared.mkdir()
+            self.shared.chmod(0o777)
             for name in ("key", "host_key"):
                 call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / name)
             (self.folder / "known_hosts").write_text(f"lab {(self.folder / 'host_key.pub').read_text()}")

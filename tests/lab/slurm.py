@@ -5,8 +5,8 @@
     slurm.run("srun --gres=gpu:2 hostname")
     slurm.batch("#!/bin/sh\\nsrun hostname\\n", "--nodes=1").output
 
-Nothing is confined, since a cgroup would change the machine. Hosts share no folder: a batch job's output lies on its
-first node. Every host can submit, and the controller may be one of the nodes.
+Nothing is confined, since a cgroup would change the machine. Hosts share only ``lab.shared``: a batch job's output
+lies on its first node. Every host can submit, and the controller may be one of the nodes.
 """
 
 import os
