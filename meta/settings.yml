@@ -56,7 +56,7 @@ playbooks:
     type: bool
     default: false
   upgrade_batches:
-    description: For C(upgrade), the sizes of the batches, as numbers or percentages. The last repeats.
+    description: For C(upgrade) and C(reboot), the sizes of the batches, as numbers or percentages. The last repeats.
     type: raw
     default: [1, 10%]
   status_since:
@@ -88,6 +88,15 @@ playbooks:
     type: int
     default: 3600
     range: [0, 604800]
+  repair_power_command:
+    description: >-
+      For C(repair), the site's shell command that power-cycles the node C($1), run on the controller. It is used only
+      with C(rocm_allow_reboot).
+    type: str
+  repair_slurm_drains:
+    description: For C(repair), whether to take over nodes that Slurm has drained by itself, as for "Kill task failed".
+    type: bool
+    default: false
   accept_action:
     description: >-
       For C(accept). C(start) starts or goes on, and ends with the sign-off. C(restart) deletes the nodes' results

@@ -37,21 +37,42 @@
         apply: {ignore_unreachable: true, ignore_errors: true}
       when: __accept.starts and __accept_preflight.settings.rocm_images | length > 0
 
-    - name: Start, query or stop the run
+    - name: Read the node
       gpuops.rocm.flow:
-        do: accept.start
-
-    - name: Say how the nodes stand
-      gpuops.rocm.flow:
-        do: accept.tell
-      run_once: true # noqa: run-once[task]
-      register: __accept_standing
-
-    - name: Fail the nodes that gave no answer
-      ansible.builtin.fail:
-        msg: The node gave no answer. See above.
-      when: not __accept.starts and inventory_hostname in __accept_standing.silent
-
-    - name: Follow the steps, and sign off
-      ansible.builtin.include_tasks: tasks/accept.yml
-      when: __accept.starts and not ansible_check_mode
+        do: accept.look
+      register: __accept_look
+    - name: Take it from Slurm
+      ansible.builtin.include_role:
+        name: gpuops.rocm.validate
+        tasks_from: take.yml
+      vars:
+        __validate_flow: accept
+      when: __accept_look.takes
+    - name: Do what accept_action says
+      block:
+        - name: Start, query or stop the run
+          gpuops.rocm.flow:
+            do: accept.start
+    
+        - name: Say how the nodes stand
+          gpuops.rocm.flow:
+            do: accept.tell
+          run_once: true # noqa: run-once[task]
+          register: __accept_standing
+    
+        - name: Fail the nodes that gave no answer
+          ansible.builtin.fail:
+            msg: The node gave no answer. See above.
+          when: not __accept.starts and inventory_hostname in __accept_standing.silent
+    
+        - name: Follow the steps, and sign off
+          ansible.builtin.include_tasks: tasks/accept.yml
+          when: __accept.starts and not ansible_check_mode
+      always:
+        - name: Give the nodes whose steps have ended back to Slurm
+          ansible.builtin.include_role:
+            name: gpuops.rocm.slurm_gpu
+            tasks_from: give_back.yml
+          vars:
+            __slurm_gpu_for: accept
+          when: __accept_look.takes and inventory_hostname not in __accept_standing.running | default([])

@@ -8,7 +8,7 @@
   tasks:
     - name: Check all variables before anything changes
       gpuops.rocm.preflight:
-        roles: "{{ __rocm_roles + ['fabric', 'validate'] }}"
+        roles: "{{ __rocm_roles + ['fabric', 'validate', 'slurm_gpu'] }}"
         need_inventory: true
         begin: upgrade
       any_errors_fatal: true
@@ -46,71 +46,97 @@
   vars:
     __rocm_report_follows: "{{ not ansible_check_mode }}"
   tasks:
-    - name: Note how the nodes are
-      tags: always
+    - name: Upgrade the batch
+      vars:
+        __slurm_gpu_for: upgrade
       block:
-        - name: Wait for their jobs to end
-          gpuops.rocm.wait_for_jobs:
-            timeout: "{{ __upgrade_preflight.settings.reboot_job_wait }}"
-          become: true
-          ignore_unreachable: true
-          ignore_errors: true # noqa: ignore-errors
-          register: __upgrade_jobs
-
-        - name: Note whether they have
-          gpuops.rocm.flow:
-            do: upgrade.note_jobs
-            jobs: "{{ __upgrade_jobs }}"
-
-        - name: See whether a job kept one from being measured
-          gpuops.rocm.flow:
-            do: upgrade.select
-          run_once: true # noqa: run-once[task]
-          register: __upgrade_batch
-
-        - name: Validate again
-          ansible.builtin.include_tasks: tasks/upgrade_gate.yml
-          when: __upgrade_batch.measure_again
-
-        - name: Store what to compare with
-          gpuops.rocm.flow:
-            do: upgrade.keep_before
-            hosts: "{{ __upgrade_batch.hosts }}"
-          run_once: true # noqa: run-once[task]
-
-    - name: Apply the roles
-      ansible.builtin.import_tasks: tasks/node.yml
-      when: inventory_hostname in __upgrade_batch.hosts
-
-    - name: Judge the batch
-      when: __upgrade_batch.hosts | length > 0 and not ansible_check_mode
-      tags: always
-      block:
-        - name: Ask for the proof
-          gpuops.rocm.flow:
-            do: upgrade.ask_proof
-            hosts: "{{ __upgrade_batch.hosts }}"
-          any_errors_fatal: true
-
-        - name: Validate
-          ansible.builtin.import_role:
-            name: gpuops.rocm.validate
-            tasks_from: run.yml
-
-        - name: Compare with before
-          gpuops.rocm.flow:
-            do: upgrade.compare_with_before
-            hosts: "{{ __upgrade_batch.hosts }}"
-          run_once: true # noqa: run-once[task]
-          register: __upgrade_after
-
-        - name: Stop if it is worse
-          gpuops.rocm.flow:
-            do: upgrade.end
-          run_once: true # noqa: run-once[task]
-          any_errors_fatal: true
-          when: __upgrade_after.stop
-
+        - name: Note how the nodes are
+          tags: always
+          block:
+            - name: Ask for the node
+              gpuops.rocm.flow:
+                do: upgrade.ask_slurm
+              register: __upgrade_slurm
+            - name: Take it from Slurm
+              ansible.builtin.include_role:
+                name: gpuops.rocm.slurm_gpu
+                tasks_from: take.yml
+                apply: {tags: always}
+              when: __upgrade_slurm.takes
+            - name: Wait for their jobs to end
+              gpuops.rocm.wait_for_jobs:
+                timeout: "{{ __upgrade_preflight.settings.reboot_job_wait }}"
+              become: true
+              ignore_unreachable: true
+              ignore_errors: true # noqa: ignore-errors
+              register: __upgrade_jobs
+    
+            - name: Note whether they have
+              gpuops.rocm.flow:
+                do: upgrade.note_jobs
+                jobs: "{{ __upgrade_jobs }}"
+    
+            - name: See whether a job kept one from being measured
+              gpuops.rocm.flow:
+                do: upgrade.select
+              run_once: true # noqa: run-once[task]
+              register: __upgrade_batch
+    
+            - name: Validate again
+              ansible.builtin.include_tasks: tasks/upgrade_gate.yml
+              when: __upgrade_batch.measure_again
+    
+            - name: Store what to compare with
+              gpuops.rocm.flow:
+                do: upgrade.keep_before
+                hosts: "{{ __upgrade_batch.hosts }}"
+              run_once: true # noqa: run-once[task]
+    
+        - name: Apply the roles
+          ansible.builtin.import_tasks: tasks/node.yml
+          when: inventory_hostname in __upgrade_batch.hosts and not __upgrade_only_reboot | default(false)
+        - name: Reboot
+          ansible.builtin.include_tasks: tasks/reboot.yml
+          when: inventory_hostname in __upgrade_batch.hosts and __upgrade_only_reboot | default(false)
+          tags: always
+    
+        - name: Judge the batch
+          when: __upgrade_batch.hosts | length > 0 and not ansible_check_mode
+          tags: always
+          block:
+            - name: Ask for the proof
+              gpuops.rocm.flow:
+                do: upgrade.ask_proof
+                hosts: "{{ __upgrade_batch.hosts }}"
+              any_errors_fatal: true
+    
+            - name: Validate
+              ansible.builtin.import_role:
+                name: gpuops.rocm.validate
+                tasks_from: run.yml
+    
+            - name: Compare with before
+              gpuops.rocm.flow:
+                do: upgrade.compare_with_before
+                hosts: "{{ __upgrade_batch.hosts }}"
+              run_once: true # noqa: run-once[task]
+              register: __upgrade_after
+    
+            - name: Stop if it is worse
+              gpuops.rocm.flow:
+                do: upgrade.end
+              run_once: true # noqa: run-once[task]
+              any_errors_fatal: true
+              when: __upgrade_after.stop
+    
+      always:
+        - name: Give the node back to Slurm
+          ansible.builtin.include_role:
+            name: gpuops.rocm.slurm_gpu
+            tasks_from: give_back.yml
+            apply: {tags: always}
+          when: __upgrade_slurm.takes | default(false)
+          tags: always
 - name: Say how the upgrade went
   hosts: "{{ __rocm_pattern }}"
   gather_facts: false
@@ -122,7 +148,7 @@
       block:
         - name: Fail the nodes that were left out
           ansible.builtin.fail:
-            msg: The node was not upgraded. See the summary below.
+            msg: The node is not done. See the summary below.
           when: inventory_hostname not in __upgrade_after.done | default([])
       always:
         - name: Summary

@@ -2,6 +2,7 @@
 - name: Repair
   vars:
     __repair: "{{ __repair_preflight.settings }}"
+    __slurm_gpu_for: repair
     __repair_own: "{{ __repair_begun.mend[inventory_hostname] }}"
   block:
     - name: Drain the nodes
@@ -31,6 +32,18 @@
             __support_bundle: "{{ __repair }}"
             __support_bundle_dir: "{{ __repair_plan.directory }}"
           when: inventory_hostname in __repair_drained.bundle and __repair_jobs.idle | default(true)
+
+    - name: Ask Slurm for the nodes
+      gpuops.rocm.flow:
+        do: repair.ask_slurm
+      when: inventory_hostname in __repair_drained.wait and __repair_jobs.idle is defined
+      register: __repair_slurm
+
+    - name: Take them
+      ansible.builtin.include_role:
+        name: gpuops.rocm.slurm_gpu
+        tasks_from: take.yml
+      when: __repair_slurm.takes | default(false)
 
     - name: Note both
       gpuops.rocm.flow:
@@ -72,6 +85,12 @@
         - name: Reboot, if that is due and allowed
           ansible.builtin.include_role:
             name: gpuops.rocm.reboot
+          when: not __repair_own.power_cycle
+
+        - name: Power-cycle
+          gpuops.rocm.flow:
+            do: repair.power_cycle
+          when: __repair_own.power_cycle
       rescue:
         - name: Keep the error for the summary
           gpuops.rocm.flow:
@@ -96,6 +115,12 @@
         do: repair.judge
       any_errors_fatal: true
       run_once: true # noqa: run-once[task]
+
+    - name: End the hold
+      ansible.builtin.include_role:
+        name: gpuops.rocm.slurm_gpu
+        tasks_from: give_back.yml
+      when: __repair_slurm.takes | default(false)
 
     - name: Resume the mended nodes
       gpuops.rocm.flow:

@@ -41,7 +41,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleFileNo
 from ansible.plugins.connection import ConnectionBase
 
 from ..module_utils._base.errors import InputError
-from ..module_utils._slurm.scontrol import Scontrol
+from ..module_utils._scheduler.scontrol import Scontrol
 from ..plugin_utils._run.srun import Step
 
 

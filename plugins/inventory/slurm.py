@@ -63,7 +63,7 @@ from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._base import hostlist
 from ..module_utils._base.errors import InputError, suggest
-from ..module_utils._slurm.scontrol import Node, Scontrol
+from ..module_utils._scheduler.scontrol import Node, Scontrol
 
 KEYS = ("plugin", "job", "partition", "nodes", "connection")
 CONSTRUCTED = ("strict", "compose", "groups", "keyed_groups", "use_extra_vars", "leading_separator")

@@ -33,6 +33,12 @@ options:
     elements: dict
     default: []
     version_added: 0.2.0
+  own:
+    description: Internal. The Slurm job and the hold of the run that asks, which do not make the node busy.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
   skip:
     description: Leave these checks out.
     type: list
@@ -91,6 +97,7 @@ def main() -> None:
         "bundle": {"type": "path"},
         "checks": {"type": "list", "elements": "str", "default": []},
         "commands": {"type": "list", "elements": "dict", "default": []},
+        "own": {"type": "list", "elements": "str", "default": []},
         "skip": {"type": "list", "elements": "str", "default": []},
     }
     module = AnsibleModule(

@@ -61,6 +61,11 @@ under_repair:
   elements: str
   returned: success
   version_added: 0.2.0
+standing:
+  description: For each host that Slurm knows, its C(states), its C(holder), and in C(out) why it is out of service.
+  type: dict
+  returned: success
+  version_added: 0.2.0
 summary:
   description: What was done, and what was left and why.
   type: str
@@ -70,8 +75,8 @@ summary:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import failing
+from ..module_utils._scheduler.scontrol import Scontrol
 from ..module_utils._slurm import drain
-from ..module_utils._slurm.scontrol import Scontrol
 
 
 def main() -> None:
@@ -89,10 +94,11 @@ def main() -> None:
         moves = drain.plan(nodes, module.params["hosts"] or {}, share)
         moves = moves if module.check_mode else drain.act(slurm, nodes, moves, share)
         changed = any(move.kind != "leave" for move in moves)
-        held = drain.under_repair(slurm.nodes() if changed else nodes, module.params["hosts"] or {})
+        nodes, hosts = slurm.nodes() if changed else nodes, module.params["hosts"] or {}
     module.exit_json(
         changed=changed,
-        under_repair=held,
+        under_repair=drain.under_repair(nodes, hosts),
+        standing=drain.standing(nodes, hosts),
         drained=[move.node for move in moves if move.kind == "drain"],
         resumed=[move.node for move in moves if move.kind == "resume"],
         summary="\n".join(drain.describe(moves, not module.check_mode)) or "No node to drain or resume.",

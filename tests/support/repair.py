@@ -12,6 +12,8 @@ LIMITS = {
     "reboot_timeout": 1800,
     "rocm_allow_reboot": True,
     "slurm_gpu_drain": False,
+    "repair_slurm_drains": False,
+    "__has_power": False,
 }
 
 

@@ -15,6 +15,7 @@ LAYERS = {
         "_base",
         "_catalog",
         "_parse",
+        "_scheduler",
         "_node",
         "_system",
         "_containers",

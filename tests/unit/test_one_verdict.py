@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.findings import by_hand, fail, ok
+from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain, health
-from ansible_collections.gpuops.rocm.plugins.module_utils._slurm.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._ledger import disk
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._ledger.counters import Counters
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import folder, html, summary

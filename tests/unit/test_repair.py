@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain
-from ansible_collections.gpuops.rocm.plugins.module_utils._slurm.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.repair import plan, summary
 
 from tests.support.ledger import DAY, UNREACHED, loaded, node

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Node, Scontrol
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain, health
-from ansible_collections.gpuops.rocm.plugins.module_utils._slurm.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import stored
 from hypothesis import given
 from hypothesis import strategies as st
@@ -170,7 +170,7 @@ def test_hosts_are_found_by_address_or_short_name():
     assert kinds(nodes(), 1, **hosts) == {"n1": "drain", "n2": "drain", "stranger": "leave"}
 
 
-class Crowded:
+class Crowded(Scontrol):
     """A Slurm in which another run drains a node just as we drain ours."""
 
     def __init__(self):

@@ -39,6 +39,7 @@ class Fix(NamedTuple):
     role: str = ""
     role_variables: Mapping[str, str] = {}
     ledger_reason: str = ""  # with this, the controller makes the command that accepts the change in the ledger
+    power_cycle: bool = False  # its first step, which the site may have given repair the means for
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> Fix:
@@ -50,6 +51,7 @@ class Fix(NamedTuple):
             "" if "role" in fields else fields.get("command", ""),
             fields.get("role", ""),
             fields.get("role_variables", {}),
+            power_cycle=fields.get("power_cycle", False),
         )
 
     def fields(self, host: str = "HOST", site: str = RUN_SITE, note: str = "") -> dict[str, Any]:
@@ -64,6 +66,8 @@ class Fix(NamedTuple):
             found["command"] = self.command
         elif self.ledger_reason:
             found["ledger_reason"] = self.ledger_reason
+        if self.power_cycle:
+            found["power_cycle"] = True
         return {"fix": " ".join(filter(None, [self.advice, note, found.get("command")])), **found}
 
     def after(self, words: str) -> Fix:
@@ -93,6 +97,10 @@ def no_action(blame: Blame, advice: str) -> Fix:
 
 def reboot(advice: str) -> Fix:
     return Fix("node", "reboot", advice)
+
+
+def power_cycle(advice: str) -> Fix:
+    return Fix("node", "by_hand", advice, power_cycle=True)
 
 
 REPLACE = Fix("node", "replace", "Drain the node, and send its support bundle to the provider or vendor.")

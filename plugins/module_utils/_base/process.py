@@ -80,6 +80,14 @@ def poll(attempt: Callable[[], T], timeout: float, interval: float, until: Calla
         time.sleep(min(interval, remaining))
 
 
+def is_alive(pid: int) -> bool:
+    try:
+        os.getpgid(pid)
+    except ProcessLookupError:
+        return False
+    return True
+
+
 def end_all() -> None:
     """End the programs that any thread is waiting for."""
     for pid in _running.copy():

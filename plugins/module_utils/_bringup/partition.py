@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from .._system.systemd import EXPORTER, JOB_STARTERS, BootUnit
 from .at_boot import modes
 
 UNIT = "gpu-partition"
+HOLD_S = 2 * modes.RELOAD_S + modes.DRIVER_WAIT_S
 AFTER = "systemd-modules-load.service gpuops-amdgpu.service"  # the second is amdgpu_driver's late load
 
 
@@ -72,6 +74,13 @@ def _switch(changes: Changes, root: Path, plan: dict[str, Any], allow_reload: bo
     # The driver lists the compute modes that go with the present memory mode, and NPS1 goes with all.
     if all(modes.current(gpu, "memory") == "NPS1" for gpu in wrong["memory"]):
         modes.demand_offered(root, "compute", plan["compute"])
+    with contextlib.nullcontext() if changes.check_mode else busy.holding("gpu_partition", HOLD_S, str(root)):
+        _switch_idle(changes, root, plan, wrong, allow_reload)
+
+
+def _switch_idle(
+    changes: Changes, root: Path, plan: dict[str, Any], wrong: dict[str, list[Path]], allow_reload: bool
+) -> None:
     monitors = exporter.running() if root == Path("/") else []
     _demand_idle(root, exporter.PROGRAMS if monitors else ())
     if wrong["memory"] and (not allow_reload or root != Path("/")):

@@ -46,6 +46,8 @@ def wanted_by(settings: Mapping[str, Any], ids: Iterable[str]) -> Wanted:
         read_log=bool(ids & {"kernel.log", "gpu.count", "pcie.atomics", "driver.loaded"}),
         watch_memory="gpu.idle" in ids,
         from_login=not settings.get("daemon"),
+        ask_slurm=not settings.get("daemon"),
+        own=tuple(settings.get("own") or ()),
     )
 
 
@@ -76,7 +78,7 @@ def inspect(arguments: Mapping[str, Any], daemon: bool = False) -> dict[str, Any
     commands = site_checks.parse(arguments.get("commands") or [], "commands")
     if path:
         return _with(replay(path, {**settings, "expect": expect}, ids)[0], site_checks.run(commands, live=False))
-    settings["daemon"] = daemon
+    settings.update(daemon=daemon, own=arguments.get("own"))
     wanted = wanted_by(settings, ids)
     moment = time.monotonic()  # since the boot, so it tells the order of two results whatever the clocks say
     snapshot = take(root, lambda asked: describe(asked, wanted), arguments.get("timeout", DEFAULT_TIMEOUT))

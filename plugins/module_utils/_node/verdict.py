@@ -32,8 +32,14 @@ def is_fit(findings: Iterable[Finding], strict: bool) -> bool:
 
 
 def is_busy(facts: Mapping[str, Any]) -> bool:
-    """Whether a process holds one of the node's GPUs."""
-    return any(gpu.get("holders") for gpu in facts.get("gpus", ()))
+    """Whether a process holds one of the node's GPUs, or the node is given away."""
+    return any(gpu.get("holders") for gpu in facts.get("gpus", ())) or is_given_away(facts)
+
+
+def is_given_away(facts: Mapping[str, Any]) -> bool:
+    """Whether Slurm has given the node to a job, or to another run of ours."""
+    slurm = facts.get("slurm")
+    return bool(slurm and (slurm["jobs"] or slurm["holder"]))
 
 
 def is_node_fault(finding: Mapping[str, Any]) -> bool:

@@ -11,8 +11,9 @@ from .._base.findings import STATUSES, Finding, by_hand, matches, verdict, with_
 from .._node import policy
 from .._node.verdict import is_fit, is_node_fault
 from .request import AGAIN, LEVELS, READ
-from .result import Result, Results
+from .result import Result, Results, usable_gpus
 
+STANDARD = ("compute.exact", "memory.pattern")  # the checks by which that level passes on a GPU
 NEED_TORCH = ("compute.*", "memory.*", "link.*", "collective.*", "fabric.*", "fleet.outlier")
 WRONG_TORCH = by_hand("setup", "See the finding of torch.build: this PyTorch does not suit the GPUs.")
 
@@ -33,6 +34,7 @@ class Host(TypedDict, total=False):
     first_sight: bool
     settled: list[str]
     repair: str | None
+    proven: str | None
 
 
 class Report(TypedDict, total=False):
@@ -105,6 +107,14 @@ def merged(results: Results) -> list[Finding]:
         if last[kind, key(finding), finding["status"]] == place
         and (finding["status"] != "pass" or (kind, key(finding)[:2]) not in troubled)
     ]
+
+
+def is_proof(results: Results, facts: Mapping[str, Any]) -> bool:
+    """Whether the level standard has passed on all of the node's GPUs."""
+    own, gpus = [each for each in results.values() if each["kind"] == "kernels"], set(usable_gpus(facts))
+    if not gpus or facts["hidden_kfd_nodes"] or not all(is_fit(each["findings"], strict=False) for each in own):
+        return False
+    return any(set(STANDARD) <= {f["check"] for f in each["findings"]} and gpus <= set(each["parts"]) for each in own)
 
 
 def measurements(results: Results) -> dict[str, Any]:

@@ -13,10 +13,12 @@ from .._base.errors import InputError
 from .._bringup import rdma
 from .._node.probe.reader import Reader
 from .._node.probe.take import take
+from .._scheduler import reason
+from .._scheduler.jobs import own_name
+from .._scheduler.scontrol import Scontrol, SlurmError, find
 from .._system import systemd
 from .._system.changes import Changes, SetupError, read
-from . import conf, drain, gres
-from .scontrol import Scontrol, SlurmError, find
+from . import conf, gres
 from .standalone import install, settings
 
 LOCK, LOCK_S = ".gres.conf.lock", 120
@@ -63,16 +65,12 @@ def _host() -> str:
     return os.uname().nodename.partition(".")[0]
 
 
-def _node_name(slurm: Scontrol) -> str:
-    return (slurm.run("show", "aliases", _host()).split() or [_host()])[0]
-
-
 def _gres(changes: Changes, slurm: Scontrol, folder: str, devices: gres.Devices) -> str | None:
     path = f"{folder}/gres.conf"
     if not devices.physical:
         return None
     try:
-        name = _node_name(slurm)
+        name = own_name(slurm)
         node = slurm.nodes(name)[name]
     except SlurmError as error:
         changes.warnings.append(f"{path} is left as it is: {error}")
@@ -138,8 +136,8 @@ def _take_back(changes: Changes, folder: str | None, scontrol: str | None) -> No
                 changes.warnings.append(f"slurm.conf loses the role's lines. {RECONFIGURE}")
             _remove_gres(changes, slurm, folder)
         with contextlib.suppress(SlurmError, KeyError):
-            name = _node_name(slurm)
-            if (slurm.nodes(name)[name].reason or "").startswith(drain.PREFIX):
+            name = own_name(slurm)
+            if (slurm.nodes(name)[name].reason or "").startswith(reason.PREFIX):
                 changes.warnings.append(
                     f"{name} stays drained. To lift that: scontrol update nodename={name} state=resume"
                 )
@@ -166,7 +164,7 @@ def _remove_gres(changes: Changes, slurm: Scontrol, folder: str) -> None:
     path, name = f"{folder}/gres.conf", _host()
     if gres.MARK in (read(path) or ""):
         try:
-            name = _node_name(slurm)
+            name = own_name(slurm)
         except SlurmError as error:
             changes.warnings.append(f"The node is taken to be {name} in {path}: {error}")
         with _turn(folder, wait=not changes.check_mode):

@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._base.errors import InputError
+from .._scheduler import reason
+from .._scheduler.hold import why_out
+from .._scheduler.reason import Reason
+from .._scheduler.scontrol import Node, Scontrol, SlurmError
 from .health import BURN_IN, HISTORY, REPAIR, Health
-from .scontrol import Node, Scontrol, SlurmError
 
-PREFIX = "gpuops: "
-REASON_CHARACTERS = 240
-OUT_OF_SERVICE = {"drain", "down", "fail"}
 NEEDS_A_PERSON = {"down", "fail", "invalid_reg", "reboot_requested", "reboot_issued"}
 
 
 class Move(NamedTuple):
     kind: str  # drain, reword, resume or leave
     node: str
-    text: str  # the reason, or why it is left
+    text: str  # the new reason, or why it is left. A node that a run holds is resumed when that gives it back.
 
 
 def read_share(value: Any, name: str) -> float:
@@ -32,19 +32,13 @@ def read_share(value: Any, name: str) -> float:
 
 def drained_for(node: Node) -> list[str]:
     """The checks for which we drained it; none if we did not."""
-    found = re.match(rf"{PREFIX}([\w.@,]+): ", node.reason or "")
-    return found[1].split(",") if found and "drain" in node.states else []
+    return reason.of(node).checks
 
 
 def allowance(nodes: Mapping[str, Node], share: float) -> tuple[int, int]:
     """How many nodes we may hold drained, and of how many."""
     total = sum(bool(node.gpus) for node in nodes.values()) or len(nodes)
     return int(share * total + 1e-9), total
-
-
-def _reason(checks: list[str], summary: str) -> str:
-    words = " ".join("".join(c if c.isprintable() else " " for c in summary).replace('"', "'").split())
-    return f"{PREFIX}{','.join(dict.fromkeys(checks))}: {words[:REASON_CHARACTERS] or 'unfit'}"
 
 
 def _slurm_names(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> dict[str, str | None]:
@@ -58,6 +52,15 @@ def _slurm_names(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> dict
 
 def under_repair(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> list[str]:
     return [host for host, name in _slurm_names(nodes, hosts).items() if name and REPAIR in drained_for(nodes[name])]
+
+
+def standing(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> dict[str, dict[str, Any]]:
+    """What Slurm says of those of the hosts that it knows."""
+    known = {host: nodes[name] for host, name in _slurm_names(nodes, hosts).items() if name}
+    return {
+        host: {"states": node.states, "holder": reason.of(node).holder, "out": why_out(node)}
+        for host, node in known.items()
+    }
 
 
 def plan(nodes: Mapping[str, Node], hosts: Mapping[str, Health], share: float) -> list[Move]:
@@ -77,13 +80,14 @@ def plan(nodes: Mapping[str, Node], hosts: Mapping[str, Health], share: float) -
 
 
 def _move(node: Node, own: Health) -> Move | None:
-    earlier, faults = drained_for(node), own["faults"]
-    if not earlier and OUT_OF_SERVICE & set(node.states):
-        return Move("leave", node.name, "It is out of service for another reason.") if own["faults"] else None
+    now, faults = reason.of(node), own["faults"]
+    earlier = now.checks
+    is_handed_over = own.get("takes_over") and reason.is_slurms_own(node.reason)
+    if not str(now) and reason.is_out(node) and not is_handed_over:
+        return Move("leave", node.name, "It is out of service for another reason.") if faults else None
     if faults and not set(faults) <= set(earlier):
-        return Move(
-            "reword" if earlier else "drain", node.name, _reason([*faults, *earlier], next(iter(faults.values())))
-        )
+        text = str(Reason([*faults, *earlier], next(iter(faults.values())), now.holder))
+        return Move("reword" if earlier else "drain", node.name, text)
     if not earlier or not own["cleared"]:
         return None
     settled = own["settled"] if HISTORY in earlier else []  # else the node's own check drained it
@@ -91,9 +95,10 @@ def _move(node: Node, own: Health) -> Move | None:
         each for each in earlier if each not in own["cleared"] and each.removesuffix(BURN_IN) not in settled
     ]:
         return Move("leave", node.name, f"It was drained for {', '.join(unproven)}, which this run did not clear.")
-    if NEEDS_A_PERSON & set(node.states) - ({"down"} if REPAIR in earlier else set()):  # as our reboot leaves it
+    is_rebooted = REPAIR in earlier or now.holder  # our own reboot may leave it down
+    if NEEDS_A_PERSON & set(node.states) - ({"down"} if is_rebooted else set()):
         return Move("leave", node.name, f"It passes, but is {'+'.join(node.states)}. Resume it with scontrol.")
-    return Move("resume", node.name, "")
+    return Move("resume", node.name, str(Reason([], holder=now.holder)))
 
 
 def act(slurm: Scontrol, nodes: Mapping[str, Node], moves: list[Move], share: float) -> list[Move]:
@@ -110,9 +115,16 @@ def act(slurm: Scontrol, nodes: Mapping[str, Node], moves: list[Move], share: fl
     excess = sum(bool(drained_for(node)) for node in now.values()) - allowance(now, share)[0]
     for move in drains[::-1][: max(0, excess)]:
         if drained_for(now[move.node]):
-            slurm.run("update", f"NodeName={move.node}", "State=UNDRAIN")
+            _write(slurm, now[move.node], str(reason.of(now[move.node])._replace(checks=[])))
         done[done.index(move)] = Move("leave", move.node, "Other runs have used up slurm_gpu_drain_share.")
     return done
+
+
+def _write(slurm: Scontrol, node: Node, text: str) -> None:
+    if text:
+        slurm.drain(node.name, text)
+    else:
+        slurm.resume(node)
 
 
 def _make(slurm: Scontrol, seen: Node, move: Move) -> Move:
@@ -120,15 +132,13 @@ def _make(slurm: Scontrol, seen: Node, move: Move) -> Move:
         now = slurm.nodes(move.node)[move.node]
         if now.reason != seen.reason:
             return Move("leave", move.node, "Its reason was changed meanwhile.")
-        # RESUME would also bring back a node that is down, and cancel a reboot.
-        back = "State=RESUME" if "down" in seen.states else "State=UNDRAIN"
-        change = [back] if move.kind == "resume" else ["State=DRAIN", f"Reason={move.text}"]
-        slurm.run("update", f"NodeName={move.node}", *change)
+        _write(slurm, now, move.text)
+        if not move.text and (why := why_out(slurm.nodes(move.node)[move.node])):
+            return Move("leave", move.node, f"Slurm did not take it back. {why}")
     except SlurmError as error:
-        said = error.result.stderr + error.result.stdout
-        if "Invalid user id" in said or "Access/permission denied" in said:
+        if error.is_denied:
             raise SlurmError(f"{error}. Only root and Slurm's operators may drain: see slurm_gpu_drain_host.") from None
-        if error.result.timed_out or "Unable to contact" in said:
+        if error.result.timed_out or "Unable to contact" in error.result.stderr + error.result.stdout:
             raise
         return Move("leave", move.node, f"{error}.")
     return move
@@ -139,7 +149,8 @@ def describe(moves: list[Move], done: bool = True) -> list[str]:
     verbs.update({} if done else {"drain": "Would drain", "resume": "Would resume"})
     groups: dict[tuple[str, str], list[str]] = {}
     for move in moves:
-        groups.setdefault((move.kind, move.text.removeprefix(PREFIX)), []).append(move.node)
+        text = "" if move.kind == "resume" else re.sub(r",held(?=:)|; by [^;]*$", "", move.text)
+        groups.setdefault((move.kind, text.removeprefix(reason.PREFIX)), []).append(move.node)
     return [
         f"{verbs[kind]}: {', '.join(names[:8])}{f' and {len(names) - 8} more' if names[8:] else ''}. {text}".strip()
         for (kind, text), names in groups.items()

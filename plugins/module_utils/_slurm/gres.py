@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._base import hostlist
 from .._node.facts import gpus, job
 from .._node.probe.snapshot import Snapshot
-from .scontrol import Node
+from .._scheduler.scontrol import Node
 
 MARK = "# gpuops.rocm"
 

@@ -15,7 +15,11 @@ REPAIR = "repair"  # no repair may be under way, and the level standard must hav
 BURN_IN = "@burn_in"  # after a check: at that level
 
 
-class Health(TypedDict):
+class _Wishes(TypedDict, total=False):
+    takes_over: bool  # a drain that Slurm has made by itself may become ours
+
+
+class Health(_Wishes):
     faults: dict[str, str]  # by check, the first summary
     cleared: list[str]  # the checks that were measured in full and passed; none unless the host is fit
     settled: list[str]  # the checks whose faults the ledger has closed, or a waiver excuses

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection
 from typing import Any
 
 from .._base import process
 from .._node.checks.node import who
-from .._node.facts import holders
+from .._node.facts import holders, slurm
 from .._node.facts.holders import running_job
+from .._node.probe.reader import Reader
 from .._node.probe.snapshot import Snapshot
 from .._node.probe.take import take
+from .._scheduler import hold
 from .changes import Changes
 
 POLL_S = 5
@@ -25,6 +28,12 @@ def running(root: str = "/", apart_from: Collection[str] = ()) -> str | None:
     if snapshot.stalled():
         return "The driver did not say in time whether a job is running."
     return _sentence(snapshot, apart_from)
+
+
+def holding(what: str, seconds: float, root: str = "/") -> contextlib.AbstractContextManager[None]:
+    """For a block in which Slurm must start no job on this node."""
+    is_slurms = root == "/" and Reader(root, 0).processes("slurmd")
+    return hold.this_node(what, seconds) if is_slurms else contextlib.nullcontext()
 
 
 def wait(seconds: float, root: str = "/") -> str | None:
@@ -42,7 +51,9 @@ def _sentence(snapshot: Snapshot, apart_from: Collection[str]) -> str | None:
     if found:
         more = f" and {len(found) - 1} more" if len(found) > 1 else ""
         return f"The GPUs are in use by {who(found[min(found)])}{more}."
-    job = running_job(snapshot)  # one that is loading its data holds no GPU yet
+    # One that is loading its data holds no GPU yet, and one that is only allocated has no process.
+    given = slurm.read(snapshot) if snapshot.ask("processes", "slurmd") else None
+    job = running_job(snapshot) or next(iter(given.jobs if given else ()), None)
     return job and f"The Slurm job {job} is running."
 
 

@@ -17,6 +17,7 @@ from .._ledger import disk
 from .._report import folder
 from .._run import targets
 from .._run.store import ALL_HOSTS, SETTINGS, Runs, Stage, Store, check_once
+from . import hold
 from .task import Task
 
 ROLES = ("container_engine", "container_images", "rccl_tests", "fabric", "validate", "slurm_gpu")
@@ -105,7 +106,10 @@ class Node:
 
     def read(self) -> dict[str, Any]:
         number = disk.newest_number(self.settings["validate_history_dir"])
-        answer = self.task.check_node(*request.reading(self.settings))
+        arguments, seconds = request.reading(self.settings)
+        own = hold.own(self.task.host, self.settings.get("__holder", ""))
+        answer = self.task.check_node({**arguments, **({"own": own} if own else {})}, seconds)
+        hold.note_reading(self.task.host, answer.get("facts") or {})
         if "findings" in answer and self.settings["validate_busy"] == "quick" and is_busy(answer["facts"]):
             self.store.put(SETTINGS, self.task.host, {**self.settings, "rocm_level": "quick"})
             answer["findings"] = [  # its work is no finding

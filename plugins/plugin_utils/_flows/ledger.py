@@ -11,10 +11,11 @@ from .._ledger import disk
 from .._ledger.folder import place
 from .._ledger.identity import Index
 from .._ledger.records import Ledger
-from .._report import grouping
+from .._report import grouping, intake
 from .._report.summary import way_back_lines
 from .._run import commands, inventory
 from .._status import output, since, view
+from . import notify
 from .task import Task
 
 EXAMPLE = """-l node03 -e ledger_action=clear -e 'ledger_reason="The riser was replaced."'"""
@@ -37,10 +38,22 @@ def status(task: Task) -> StatusReport:
     start = since.read(task.of_playbook("status")["status_since"], now)
     hosts = inventory.sources(task.inventory, task.hosts)
     inventory.require_whole(task.inventory)
-    made = view.build(_folder(task), hosts, start, now, commands.starter(task.variables, hosts), task.everyone)
+    folder = _folder(task)
+    unsaved = intake.catch_up(folder, now, save=not task.check_mode)
+    starter = commands.starter(task.variables, hosts)
+    made = view.build(folder, hosts, start, now, starter, task.everyone, unsaved.ledger if unsaved else None)
+    notify.tell(task, folder)
     written, summary = output.write(made, task.load([])["rocm_report_dir"])
     unfit = [node["name"] for node in made["nodes"] if node["state"] == "unfit"]
     return StatusReport(directory=str(written), unfit=unfit, summary=summary)
+
+
+def share(task: Task, folder: str) -> dict[str, Any]:
+    """Make the ledger ready for what the nodes and the users' jobs hand in."""
+    try:
+        return {"changed": not task.check_mode and intake.prepare(folder)}
+    except OSError as error:
+        raise InputError(f"The ledger in {folder} could not be written: {error.strerror}. Run as its owner.") from None
 
 
 def ways_back(task: Task, hosts: Mapping[str, Mapping[str, Any]]) -> list[str]:
@@ -66,9 +79,11 @@ def amend(task: Task) -> dict[str, Any]:
     def change(ledger: Ledger) -> dict[str, str]:
         return amendments.apply(ledger, hosts, action, reason, now)
 
-    done = change(disk.read(folder))
+    unsaved = intake.catch_up(folder, now, save=not task.check_mode)
+    done = change(unsaved.ledger if unsaved else disk.read(folder))
     if any(done.values()) and not task.check_mode:
         done = disk.update(folder, now, change)
+        notify.tell(task, folder)
     lines = [f"{name}: {what or f'Nothing to {action}.'}" for name, what in done.items()]
     lines.append("A dry run: nothing was stored." if task.check_mode else "The next gate judges by this.")
     return {"changed": any(done.values()), "summary": "\n".join(lines)}

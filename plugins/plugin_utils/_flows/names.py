@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any, Callable
 
 from ...module_utils._base.errors import InputError
-from . import hosts, ledger, primus, reboot, train, validate
+from . import hold, hosts, ledger, primus, reboot, train, validate
 from .accept import steps as accept
 from .repair import steps as repair
 from .upgrade import steps as upgrade
 
 FLOWS = {
     "accept": accept,
+    "hold": hold,
     "hosts": hosts,
     "ledger": ledger,
     "primus": primus,

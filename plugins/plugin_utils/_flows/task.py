@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._run.actions import attempt
+from .._run.boot import Boot
 from .._run.store import SETTINGS, Runs, Store
 from .._settings.load import load, of_playbook
 
@@ -77,6 +78,18 @@ class Task:
     @property
     def is_over_srun(self) -> bool:
         return bool(self._action._connection.transport.endswith("srun"))
+
+    @property
+    def becomes(self) -> bool:
+        return bool(self._action._task.become)
+
+    @property
+    def is_delegated(self) -> bool:
+        return self._action._task.delegate_to not in (None, self.host)
+
+    @property
+    def boot(self) -> Boot:
+        return Boot(self._action)
 
     def warn(self, text: str) -> None:
         self._action._display.warning(text)

@@ -1,5 +1,6 @@
 """The tasks of the role validate, in their order."""
 
+import time
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
@@ -16,12 +17,12 @@ from .._gate.result import message
 from .._gate.waivers import unmatched_waivers
 from .._ledger.faults import HISTORY
 from .._ledger.memory import Memory
-from .._report import folder, summary
+from .._report import folder, intake, summary
 from .._report.assemble import assemble, fleet_of
 from .._run import commands
 from .._run.paths import shown
 from .._run.store import ALL_HOSTS, Stage
-from . import detached, gate, slurm
+from . import detached, gate, hold, notify, slurm
 from .task import Task
 
 FOR_ANSIBLE = ("failed", "unreachable", "msg", "verdict", "ansible_facts", "warnings", "deprecations")
@@ -34,6 +35,7 @@ class ValidateReport(TypedDict):
     verdict: str
     unfit: list[str]
     strangers: list[str]
+    holds: bool  # it has taken nodes from Slurm
     summary: str
 
 
@@ -64,7 +66,17 @@ def refuse_nothing_to_check(task: Task, playbook: str, targets: list[str]) -> No
 
 def read(task: Task) -> dict[str, Any]:
     node = gate.Node(task)
-    return {**_for_ansible(node.read()), "goes_on": node.settings["rocm_level"] != "quick"}
+    answer = _for_ansible(node.read())
+    loads = node.settings["rocm_level"] != "quick"
+    takes = loads and hold.runs_slurm(task.host) and _ask_for_the_node(task, node.settings)
+    return {**answer, "goes_on": loads, "takes": takes}
+
+
+def _ask_for_the_node(task: Task, settings: Mapping[str, Any]) -> bool:
+    """Another playbook's gate waits for no job: that playbook takes the node itself when its turn has come."""
+    wait = 0 if settings["__flow"] else settings["slurm_gpu_job_wait"] or 0
+    burn_in_s = settings["validate_burn_in_seconds"] * (settings["rocm_level"] == "burn_in")
+    return hold.ask(task, "validate", wait, burn_in_s, as_root=settings["__flow"] in ("upgrade", "repair"))
 
 
 def load(task: Task) -> dict[str, Any]:
@@ -171,7 +183,9 @@ def report(task: Task) -> ValidateReport:
     for warning in unmatched_waivers(runs, task.everyone):
         task.warn(warning)
     start = commands.starter(task.variables, task.hosts)
-    made = assemble(runs, settings["__started"], start, Memory(runs, task.everyone), save=True)
+    ledgers = {run.settings["validate_history_dir"] for run in runs}
+    unsaved = {each: state for each in ledgers if (state := intake.catch_up(each, time.time()))}
+    made = assemble(runs, settings["__started"], start, Memory(runs, task.everyone, unsaved), save=True)
     written = folder.write(made, settings["rocm_report_dir"], watch=settings["validate_busy"] == "quick")
     text = summary.render(made, summary.headline(made), shown(written / "report.html"))
     if settings["validate_save_baseline"] and not task.check_mode:
@@ -184,8 +198,11 @@ def report(task: Task) -> ValidateReport:
         own = {run.name: health.of(made["hosts"][run.name], not run.settings["validate_devices"]) for run in runs}
         task.store("validate").put(HEALTH, ALL_HOSTS, own)
     unfit = [name for name, host in made["hosts"].items() if not host["fit"]]
+    for each in ledgers:
+        notify.tell(task, each)
+    holds = hold.note_verdicts(made["hosts"])
     return ValidateReport(
-        directory=str(written), verdict=made["verdict"], unfit=unfit, strangers=strangers, summary=text
+        directory=str(written), verdict=made["verdict"], unfit=unfit, strangers=strangers, holds=holds, summary=text
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...module_utils._node import site_checks
+from ...module_utils._node.verdict import is_given_away
 from ...module_utils._runner.request import AGAIN, Request, Test, new_test
 from .._run.actions import drop_empty
 
@@ -46,14 +47,16 @@ class Tests(NamedTuple):
         else:
             kernels = self.burn_in(seconds, self.settings["validate_burn_in_part_seconds"] if in_parts else seconds)
         steps = [*kernels, *self.rdma(), *self.rccl()]
-        return Request(steps=steps, root=self.settings["rocm_root"], needs_idle=False, keep_s=KEEP_S)
+        needs_idle = bool(self.facts.get("slurm"))  # where we could not take the node, a job may come
+        return Request(steps=steps, root=self.settings["rocm_root"], needs_idle=needs_idle, keep_s=KEEP_S)
 
     def _has_gpus(self) -> bool:
-        return any(gpu["partitions"] for gpu in self.facts.get("gpus", ())) and not self.facts["stalled"]
+        has_any = any(gpu["partitions"] for gpu in self.facts.get("gpus", ()))
+        return has_any and not self.facts["stalled"] and not is_given_away(self.facts)
 
     def can_load(self) -> bool:
         on_gpus = self._has_gpus() and self.settings["rocm_root"] == "/"
-        return bool(self.facts and (self.settings["__on_cpu"] or on_gpus))
+        return bool(self.facts and ((self.settings["__on_cpu"] and not is_given_away(self.facts)) or on_gpus))
 
     def _image(self) -> str:
         """The kernels' image, by the name under which the node holds it."""

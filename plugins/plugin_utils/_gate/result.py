@@ -1,5 +1,6 @@
 """What one run of the gate has of a host: its reading and its tests' results, or why it has none."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from ...module_utils._base.findings import (
     unknown,
     with_fix,
 )
+from ...module_utils._node.verdict import is_given_away
 from ...module_utils._runner import report, result
 from ...module_utils._runner.request import KERNELS, READ
 from ...module_utils._runner.result import Results
@@ -24,6 +26,8 @@ from .._run.targets import ADVICE, NO_GPU, SetupError
 from .fleet import profile as profiles
 
 MESSAGE_CHARACTERS = 400
+# What SSH says where nothing answers at the address. A refusal or a wrong key shows that something does.
+NO_ANSWER, SILENT = r"(?i)(Connection|Operation) timed out(?! during)|No route to host|Host is down", "silent"
 NO_GPU_FIX = by_hand("setup", ADVICE)
 
 
@@ -53,6 +57,7 @@ class HostRun:
     offline: bool = False  # a bundle or a text, with no host to reach
     stranger: bool = False  # it has no GPU, and nothing says that it should
     left_alone: bool = False  # so the bring-up passed it over
+    by_node: bool = False  # the node's own check has handed it in
 
     @property
     def at(self) -> float:
@@ -75,6 +80,7 @@ class HostRun:
         if self.settings["rocm_level"] != "quick" and all(each["kind"] != "kernels" for each in valid.values()):
             is_live = self.settings["rocm_root"] == "/"
             why = "the node has no working GPU" if is_live else "no command runs under rocm_root"
+            why = "Slurm has given the node away" if is_given_away(self.facts) else why
             return {**valid, "kernels": result.broken(KERNELS, why)}
         return valid
 
@@ -115,7 +121,8 @@ def answered(run: HostRun) -> Iterator[Finding]:
     lost = run.lost or run.reading
     if lost.get("unreachable"):
         fix = by_hand("setup", "Check its power and network, and its address, user and key in the inventory.")
-        yield unknown(None, f"The host was not reached: {message(lost)}", fix=fix)
+        observed = SILENT if re.search(NO_ANSWER, message(lost)) else None
+        yield {**unknown(None, f"The host was not reached: {message(lost)}", fix=fix), "observed": observed}
     elif not run.reading:
         why = f" {_failed_task(run.setup_error)}" if run.setup_error else ""
         fix = by_hand("setup", "Remove the cause, and run again." if why else "See the error further up.")

@@ -44,6 +44,7 @@ def _take_out_gpus(ledger: Ledger, machine: Machine, seen: Identity, at: float) 
             note(ledger, machine, at, "gpu", f"The GPU at {bdf} was replaced: its serial was {old}, and is {serial}.")
             _vacate(machine, old, "replaced", "The GPU was replaced.", at)
             usual.forget(machine["usual"], bdf)
+            machine["proven"] = None
 
 
 def _vacate(machine: Machine, serial: str, by: str, why: str, at: float) -> None:

@@ -10,7 +10,6 @@ import gzip
 import json
 import os
 import random
-import re
 import time
 import zlib
 from collections.abc import Iterator, Mapping
@@ -20,8 +19,9 @@ from typing import Any, Callable, NamedTuple, TypeVar, cast
 from ...module_utils._base import files
 from ...module_utils._base.errors import InputError
 from ...module_utils._runner.report import date
+from ...module_utils._slurm import record
 from . import folder as folders
-from . import format_1
+from . import format_1, published
 from .records import DAY_S, KEPT_DAYS, Day, Ledger, Machine, PackedDay, packed
 
 T = TypeVar("T")
@@ -53,7 +53,11 @@ def _numbers(folder: str) -> list[int]:
         raise InputError(
             f"The ledger in {folder} cannot be read: {error.strerror}. Set validate_history_dir."
         ) from None
-    return sorted(int(found[1]) for name in names if (found := re.fullmatch(r"state-(\d{9})\.json\.gz", name)))
+    return sorted(int(found[1]) for name in names if (found := record.STATE.fullmatch(name)))
+
+
+def may_write(folder: str) -> bool:
+    return os.access(Path(folder, "ledger"), os.W_OK) or not _numbers(folder)
 
 
 def newest_number(folder: str) -> int:
@@ -87,7 +91,9 @@ def check(folder: str) -> None:
 
 
 def _ledger(stored: dict[str, Any]) -> Ledger:
+    stored.pop("standing", None)
     for machine in stored["machines"].values():
+        machine.update({"proven": None, "slurm": False, "untold": [], **machine})
         for key in Machine.__annotations__.keys() - machine.keys():
             raise KeyError(key)
     return {
@@ -95,6 +101,8 @@ def _ledger(stored: dict[str, Any]) -> Ledger:
         "today": _day(stored["today"]),
         "days": list(stored["days"]),
         "writes": list(stored["writes"]),
+        "taken": list(stored.get("taken", ())),
+        "teller": stored.get("teller"),
     }
 
 
@@ -106,7 +114,7 @@ def _read(folder: str) -> tuple[int, Ledger]:
     number = None
     while number != (number := max(_numbers(folder), default=0)):  # later writes may remove it before we open it
         if not number:
-            return 0, {"number": 0, "machines": {}, "today": _new_day(0), "days": [], "writes": []}
+            return 0, Ledger(number=0, machines={}, today=_new_day(0), days=[], writes=[], taken=[], teller=None)
         if ledger := _load(_state_path(folder, number), _ledger, MOVE_IT, [format_1.migrate]):
             return number, ledger
     raise files.DamagedFileError(f"The ledger's file {_state_path(folder, number)} leads nowhere. {MOVE_IT}")
@@ -174,7 +182,7 @@ def update(folder: str, now: float, change: Callable[[Ledger], T], first: State 
             result = change(ledger)
             ledger["writes"] = [*ledger["writes"], own][-KEPT_WRITES:]
             try:
-                _create(folder, _state_path(folder, number + 1), _bounded(ledger))
+                _create(folder, _state_path(folder, number + 1), _bounded(ledger, now))
                 # Else others have written since. If they had used our number before, and removed it, we have lost.
                 if _numbers(folder)[-1] == number + 1:
                     _tidy(folder, number + 1, ledger)
@@ -190,10 +198,16 @@ def update(folder: str, now: float, change: Callable[[Ledger], T], first: State 
     raise InputError(f"Other runs have kept the ledger in {folder} busy for {WAIT_S} s. Run again.")
 
 
-def _bounded(ledger: Ledger) -> str:
+def _state_text(ledger: Ledger, now: float) -> str:
+    """One JSON document, of which a node reads only the first line."""
+    head = _text({"format": FORMAT, "standing": published.of(ledger, now)})
+    return f"{head[:-1]},\n{json.dumps(ledger, separators=(',', ':'))[1:]}"
+
+
+def _bounded(ledger: Ledger, now: float) -> str:
     """The state's text. Past the size that can be read again, the machines that were not seen for longest go."""
     machines = ledger["machines"]
-    while len(text := _text({"format": FORMAT, **ledger})) > MOST_BYTES and machines:
+    while len(text := _state_text(ledger, now)) > MOST_BYTES and machines:
         for key in sorted(machines, key=lambda key: machines[key]["seen"])[: 1 + len(machines) // 10]:
             del machines[key]
             ledger["today"]["changes"].pop(key, None)

@@ -91,6 +91,7 @@ def new(machine: Machine, finding: Finding, source: Source, parts: list[str], op
         mended=False,
         closed=None,
         shows=source.test != JOB,
+        by_node=False,
         ignored=False,
         waiver=None,
         overrides={},

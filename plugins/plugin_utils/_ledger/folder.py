@@ -5,11 +5,21 @@ import os
 import stat
 from pathlib import Path
 
+from ...module_utils._base.errors import InputError
+from ...module_utils._slurm.standalone import settings as node_settings
+
 
 def place(given: str | None) -> str:
-    """From validate_history_dir."""
+    """From validate_history_dir, or else the site's, or else the user's own."""
     usual = os.path.join(os.environ.get("XDG_STATE_HOME") or "~/.local/state", "gpuops-rocm")
-    return os.path.abspath(os.path.expanduser(given or usual))
+    return os.path.abspath(os.path.expanduser(given or of_the_site() or usual))
+
+
+def of_the_site() -> str | None:
+    """The one that the role slurm_gpu has named on this host."""
+    with contextlib.suppress(InputError):
+        return node_settings.load(None, None)["validate_history_dir"]
+    return None
 
 
 def make(top: str, folder: Path) -> None:

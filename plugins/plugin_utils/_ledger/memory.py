@@ -9,7 +9,7 @@ from .._gate.fleet.checks import Member, Past
 from .._gate.result import HostRun
 from .._run import bulk
 from .._run.commands import Start
-from . import disk
+from . import disk, from_jobs
 from .arrival import arrive
 from .identity import Index
 from .records import DAY_S, Ledger, Machine
@@ -19,8 +19,8 @@ PEER_DAYS = 14  # what a node was like before that is no measure for others
 
 
 class Memory:
-    def __init__(self, runs: list[HostRun], hosts: Collection[str]) -> None:
-        """``hosts`` has all names of the inventory."""
+    def __init__(self, runs: list[HostRun], hosts: Collection[str], states: Mapping[str, disk.State] = {}) -> None:
+        """``hosts`` has all names of the inventory. ``states`` has, by folder, those that are not to be read anew."""
         self._hosts, self._at = set(hosts), max(run.at for run in runs)
         self._in_this_run = {run.name for run in runs}
         self._runs: dict[str, list[HostRun]] = {}
@@ -28,7 +28,9 @@ class Memory:
             if not run.stranger and not run.left_alone and run.facts.get("source") != "bundle":
                 self._runs.setdefault(run.settings["validate_history_dir"], []).append(run)
         with bulk.gc_paused():
-            self._states = {folder: disk.read_for_update(folder, self._at) for folder in self._runs}
+            self._states = {
+                folder: states.get(folder) or disk.read_for_update(folder, self._at) for folder in self._runs
+            }
         self._indexes = {folder: Index(state.ledger) for folder, state in self._states.items()}
         self._machines: dict[str, Machine] = {}
         for folder, state in self._states.items():
@@ -61,18 +63,25 @@ class Memory:
     def _judge(self, folder: str, results: Mapping[str, Results], start: Start, save: bool) -> dict[str, Host]:
         """If another run has written since the ledger was read, all is judged again by what that one wrote."""
         state, runs, hosts = self._states[folder], self._runs[folder], dict[str, Host]()
+        may_write = not save or disk.may_write(folder)
 
         def change(ledger: Ledger) -> None:
             index = self._indexes[folder] if ledger is state.ledger else Index(ledger)
             machines = self._machines if ledger is state.ledger else arrive(ledger, index, runs)
             members = {**self._members(folder, index), **{run.name: machines[run.name] for run in runs if run.facts}}
-            hosts.update(update(ledger, runs, results, machines, members, self._hosts, start))
+            hosts.update(update(ledger, runs, results, machines, members, self._hosts, start, may_write))
 
         try:
-            if save:
+            if save and may_write:
                 disk.update(folder, self._at, change, state)
         except InputError as error:
             self.not_remembered = str(error)
         if not hosts:
             change(state.ledger)
+        if not may_write:
+            handed_in = from_jobs.hand_in(folder, [(run, self._machines[run.name]) for run in runs])
+            self.not_remembered = (
+                f"The ledger in {folder} could not be written by this user. Its open faults count, and this run "
+                f"closes none.{' The tests that failed were handed in.' * handed_in}"
+            )
         return hosts

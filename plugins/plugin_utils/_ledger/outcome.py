@@ -36,12 +36,14 @@ def conclude(ledger: Ledger, machine: Machine, run: HostRun, host: Host) -> None
         machine["slots"].update((gpu["bdf"], gpu["slot"]) for gpu in run.facts["gpus"] if gpu["slot"])
         machine["slots"].update((port_name(port), port["slot"]) for port in run.facts["rdma_ports"] if port["slot"])
         machine["can_load"] = run.settings["rocm_root"] == "/" or run.settings["__on_cpu"]
-    machine["strict"], machine["busy"] = run.settings["validate_strict"], verdict.is_busy(run.facts)
+        machine["slurm"] |= "slurmd" in run.facts["host"]["memlock"]
+    if not run.by_node:
+        machine["strict"], machine["busy"] = run.settings["validate_strict"], verdict.is_busy(run.facts)
     _keep_findings(machine, run, host)
     standing.refresh(ledger, machine, at)
-    if host["fit"] and host["level"] != "quick":
+    if host["fit"] and host["level"] != "quick" and not run.by_node:
         repairs.note_proven(ledger, machine, at)
-    machine["seen"], machine["written"] = at, ledger["number"]
+    machine["seen"], machine["written"] = max(at, machine["seen"] * run.by_node), ledger["number"]
 
 
 def _keep_findings(machine: Machine, run: HostRun, host: Host) -> None:
@@ -52,6 +54,11 @@ def _keep_findings(machine: Machine, run: HostRun, host: Host) -> None:
         for finding in host["findings"]
         if finding["status"] != "pass" and "fault" not in finding
     ]
+    if run.by_node:  # it knows no login, image or fabric, so the gate's word on all but the node stands
+        ran = {finding["check"] for finding in host["findings"]}
+        others = [old for old in machine["findings"] if old.get("blame") != "node" or old["check"] not in ran]
+        machine["findings"] = [*others, *(each for each in found if each.get("blame") == "node")][:MOST_ENTRIES]
+        return
     earlier = [old for old in machine["findings"] if (old["status"], old.get("blame")) == ("warn", "node")]
     if earlier and run.facts:
         ran = {finding["check"] for finding in host["findings"]}
@@ -103,7 +110,7 @@ def _keep_profile(ledger: Ledger, machine: Machine, run: HostRun, profile: Profi
     else:
         speeds = last["speeds"] if last and not changed else None
     machine["profile"], machine["profiled"] = {**profile, "speeds": speeds}, at
-    machine["stated"] = list(run.settings["rocm_expect"])
+    machine["stated"] = machine["stated"] if run.by_node else list(run.settings["rocm_expect"])
     ledger["today"]["figures"].setdefault(machine["id"], {}).update(_trend(machine, run, profile, on_gpus))
 
 

@@ -7,13 +7,12 @@ from ...module_utils._base.findings import Finding, matches
 from ...module_utils._catalog.host import EVENT_WINDOW_HOURS
 from ...module_utils._node import policy
 from ...module_utils._node.verdict import makes_unfit
+from ...module_utils._runner.report import STANDARD
 from ...module_utils._runner.request import AGAIN, FULL, READ, rank
 from ...module_utils._runner.result import Result, Results, port_name
 from .._gate.result import HostRun
 from . import faults
 from .records import Fault, Machine, boot_of
-
-STANDARD = ("compute.exact", "memory.pattern")  # the checks by which that level passes on a GPU
 
 
 def is_reboot_due(fault: Fault, machine: Machine) -> bool:

@@ -48,6 +48,7 @@ class Fault(TypedDict):
     mended: bool  # a person has said so
     closed: Closure | None
     shows: bool  # the last run that read the node saw it for itself
+    by_node: bool  # the node's own check has shown it
     # What the settings of the last run mean for it.
     ignored: bool
     waiver: dict[str, str] | None
@@ -74,6 +75,7 @@ class Repair(TypedDict, total=False):
     touched: float
     boot: str | None  # in which the attempt began
     bundle: str
+    ticket: str
     attempts: list[Attempt]
 
 
@@ -85,6 +87,15 @@ class Growth(TypedDict):
     gained: int  # since ``since``, over all boots
     since: float
     at: float  # when it last grew
+
+
+class Change(TypedDict):
+    """Of a machine's verdict."""
+
+    at: float
+    state: str  # fit or unfit
+    check: str | None
+    summary: str
 
 
 class Machine(TypedDict):
@@ -118,6 +129,9 @@ class Machine(TypedDict):
     findings: list[Finding]  # the last run's other complaints, each with ``since``
     faults: list[Fault]
     repair: Repair
+    proven: float | None  # when it last passed the level standard on all its GPUs
+    slurm: bool  # it runs slurmd
+    untold: list[Change]  # to validate_notify
 
 
 class Day(TypedDict):
@@ -147,6 +161,8 @@ class Ledger(TypedDict):
     today: Day
     days: list[str]  # the files of the earlier days
     writes: list[str]  # the ids of the last ones
+    taken: list[str]  # the files of the inboxes that it has taken in, and that may still lie there
+    teller: str | None  # the process that is running validate_notify
 
 
 def when(at: float) -> str:
@@ -158,7 +174,7 @@ def new_machine(name: str, at: float) -> Machine:
         id=os.urandom(6).hex(), name=name, names={}, ids={}, serials={}, slots={}, first_seen=None, seen=at, written=0,
         moment=0, labels=[], boot=None, reboots=[], stated=[], profile=None, profiled=0, measured=0, had={},
         accepted={}, usual={}, corrected={}, state="fit", since=at, became_unfit_at=[], strict=False, busy=False,
-        can_load=True, findings=[], faults=[], repair={},
+        can_load=True, findings=[], faults=[], repair={}, proven=None, slurm=False, untold=[],
     )  # fmt: skip
 
 

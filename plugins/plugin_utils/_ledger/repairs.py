@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from ...module_utils._base.process import is_alive
 from .records import MOST_ENTRIES, Attempt, Ledger, Machine, boot_of, note
 
 OPEN = ("waiting", "acting")
@@ -18,12 +19,7 @@ def _has_live_owner(machine: Machine, now: float) -> bool:
     if not repair.get("owner") or now > repair["until"]:
         return False
     controller, pid = repair["owner"]
-    try:
-        if controller == os.uname().nodename:
-            os.getpgid(pid)
-    except ProcessLookupError:
-        return False
-    return True
+    return controller != os.uname().nodename or is_alive(pid)
 
 
 def is_taken(machine: Machine, now: float) -> bool:

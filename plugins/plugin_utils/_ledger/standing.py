@@ -5,8 +5,9 @@ from ...module_utils._node import verdict
 from ...module_utils._runner.report import date
 from . import faults
 from .proof import is_reboot_due
-from .records import MOST_ENTRIES, Fault, Ledger, Machine, note, when
+from .records import MOST_ENTRIES, Change, Fault, Ledger, Machine, note, when
 
+MOST_UNTOLD = 10
 TICKET = "It keeps coming back. Run the playbook repair, which writes a ticket for the provider."
 
 
@@ -16,6 +17,12 @@ def is_excused(fault: Fault, at: float) -> bool:
 
 def blocking(machine: Machine, at: float) -> list[Fault]:
     return [fault for fault in faults.open_faults(machine) if not is_excused(fault, at)]
+
+
+def settled(machine: Machine, at: float) -> list[str]:
+    """The checks that have had faults, of which none counts now."""
+    counting = {fault["finding"]["check"] for fault in blocking(machine, at)}
+    return sorted({fault["finding"]["check"] for fault in machine["faults"]} - counting)
 
 
 def with_fault(finding: Finding, fault: Fault) -> Finding:
@@ -94,6 +101,10 @@ def refresh(ledger: Ledger, machine: Machine, at: float) -> None:
     if bool(sick) != (machine["state"] == "unfit"):
         note(ledger, machine, at, "state", f"It turned unfit: {sick[0]['summary']}" if sick else "It is fit again.")
         machine["since"] = at
+        change = Change(at=at, state="fit", check=None, summary="It is fit again.")
+        if sick:
+            change.update({"state": "unfit", "check": sick[0]["check"], "summary": sick[0]["summary"]})
+        machine["untold"] = [*machine["untold"], change][-MOST_UNTOLD:]
         if any(map(verdict.is_node_fault, sick)):
             machine["became_unfit_at"] = [*machine["became_unfit_at"], at][-MOST_ENTRIES:]
     machine["state"] = verdict.state(own, machine["strict"], machine["busy"])

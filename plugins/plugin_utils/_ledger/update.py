@@ -30,9 +30,10 @@ def update(
     members: Mapping[str, Machine],
     hosts: Collection[str],
     start: Start,
+    may_close: bool = True,
 ) -> dict[str, Host]:
     """``members`` are the inventory's machines, in this run or not, and ``hosts`` all its names."""
-    cases = [Case(ledger, machines[run.name], run, results[run.name]) for run in runs]
+    cases = [Case(ledger, machines[run.name], run, results[run.name], may_close) for run in runs]
     for case in cases:
         case.open_faults()
         case.close_faults(hosts)
@@ -45,15 +46,19 @@ def update(
     return entries
 
 
+def _is_in(finding: Finding, findings: list[Finding]) -> bool:
+    return any(outcome.key(each) == (finding["check"], finding["subject"], "fail") for each in findings)
+
+
 class Case:
     """One host of the run, and its record."""
 
-    def __init__(self, ledger: Ledger, machine: Machine, run: HostRun, results: Results) -> None:
+    def __init__(self, ledger: Ledger, machine: Machine, run: HostRun, results: Results, may_close: bool) -> None:
         self.ledger, self.machine, self.run = ledger, machine, run
-        self.is_current = not is_outdated(machine, run)
+        self.is_current, self.may_close = not is_outdated(machine, run), may_close
         self.shown: list[tuple[Finding, Fault]] = []  # the findings of its open faults
         if run.facts:
-            if run.name in run.settings["validate_mended"]:
+            if may_close and run.name in run.settings["validate_mended"]:
                 faults.take_as_mended(machine)
             reboots = checks.before.run(checks.Record(run, machine))
             results = {**results, READ: {**results[READ], "findings": results[READ]["findings"] + reboots}}
@@ -91,22 +96,27 @@ class Case:
                 finding.pop(key, None)
             finding.update(NO_FIX, status="pass", summary=f"{finding['summary']} That is past. {why}")
         elif fault:
+            fault["by_node"] = fault.get("by_node", False) or (run.by_node and _is_in(finding, run.reading["findings"]))
             self.shown.append((finding, fault))
 
     def close_faults(self, hosts: Collection[str]) -> None:
         if not self.machine["faults"]:
             return
         run, shown = self.run, {id(fault) for _finding, fault in self.shown}
-        evidence = run.facts and self.is_current and proof.Proof(self.machine, run, self.results, hosts)
+        can_prove = run.facts and self.is_current and self.may_close
+        evidence = can_prove and proof.Proof(self.machine, run, self.results, hosts)
         for fault in self.machine["faults"]:
+            # A node's copy of the settings may be older than those by which a gate has weighed the fault.
+            has_say = not run.by_node or fault["opened"] == run.at
             if not fault["closed"]:
-                fault["overrides"] = proof.overrides(fault, run.settings)
+                fault["overrides"] = proof.overrides(fault, run.settings) if has_say else fault["overrides"]
                 if evidence and id(fault) not in shown and (by := evidence.closes(fault)):
                     faults.close(fault, by, WHY_CLOSED[by])
             if evidence and evidence.has_seen(fault["finding"]["check"]):
                 faults.note_quiet(fault, self.machine)
             fault["shows"] = id(fault) in shown if run.facts else fault["shows"]
-            faults.excuse(fault, run.name, run.settings, run.at)
+            if has_say:
+                faults.excuse(fault, run.name, run.settings, run.at)
 
     def conclude(self) -> Host:
         run, machine = self.run, self.machine
@@ -115,8 +125,11 @@ class Case:
         host = report.host(run.facts, self.results, self._findings(), run.settings)
         if self.is_current:
             outcome.conclude(self.ledger, machine, run, host)
-        blocking = {fault["finding"]["check"] for fault in standing.blocking(machine, run.at)}
-        host["settled"] = sorted({fault["finding"]["check"] for fault in machine["faults"]} - blocking)
+            if report.is_proof(self.results, run.facts):
+                age_s = min(each.get("age_s", 0) for each in self.results.values() if each["kind"] == "kernels")
+                machine["proven"] = max(machine["proven"] or 0, run.at - age_s)
+        host["proven"] = stamp(machine["proven"]) if machine["proven"] else None
+        host["settled"] = standing.settled(machine, run.at)
         host["first_sight"] = bool(run.facts) and is_first_sight(machine, run.at)
         host["repair"] = machine["repair"].get("state")
         self._date(host["findings"])

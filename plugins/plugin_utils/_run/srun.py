@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...module_utils._base.hostlist import fold_hosts
-from ...module_utils._slurm.scontrol import SlurmError, find
+from ...module_utils._scheduler.scontrol import SlurmError, find
 
 # What salloc, sbatch or the user has set for the job's own steps: their shape, their binding and their output.
 _NOT_FOR_US = re.compile(

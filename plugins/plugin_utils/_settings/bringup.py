@@ -109,7 +109,12 @@ def _slurm_gpu(settings: dict[str, Any]) -> None:
     if "__node" in settings:  # the role validate was checked first
         own = {name: settings[name] for name in DEFAULTS if settings.get(name) is not None}
         expect = {key: value for key, value in settings["__node"]["expect"].items() if value is not None}
-        settings["__node_check"] = {**own, "rocm_expect": expect}
+        settings["__node_check"] = {
+            **own,
+            "rocm_expect": expect,
+            "inventory": settings["__inventory"],
+            "validate_history_dir": settings["__site_ledger"],
+        }
 
 
 RULES: dict[str, Callable[[dict[str, Any]], None]] = {

@@ -15,7 +15,7 @@ from ...module_utils._node import site_checks
 from ...module_utils._node.inspect import check_patterns
 from .._gate.fleet import baseline
 from .._ledger.counters import former_place
-from .._ledger.folder import place
+from .._ledger.folder import of_the_site, place
 from .._run.paths import beside_inventory, check_folder, check_writable
 from .._run.store import check_once
 from .check_ids import ALL, SUITES
@@ -40,6 +40,7 @@ def check(settings: dict[str, Any]) -> None:
     given = settings["validate_history_dir"]
     # A ledger that cannot be written stops no gate, which then says that it could keep nothing.
     settings["validate_history_dir"] = check_folder(place(given), "validate_history_dir") if given else place(None)
+    settings["__site_ledger"] = settings["validate_history_dir"] if given else of_the_site()
     settings["__upgrade_dir"] = settings["validate_history_dir"] if given else former_place(reports)
     settings["validate_mended"] = host_names(settings["validate_mended"], "validate_mended")
     settings["validate_commands"] = site_checks.parse(settings["validate_commands"], "validate_commands")

@@ -72,6 +72,22 @@ def _trend(name: str, trend: Mapping[str, Any]) -> tuple[str, ...]:
     return name, gpu, f"{WORDS[trend['figure']]} went from {trend['first']:g} to {trend['last']:g} {share}"
 
 
+def _proofs(status: Status) -> list[tuple[str, ...]]:
+    """The oldest first, and nodes of one age in one row."""
+    alike: dict[str, list[str]] = {}
+    for node in sorted(status["nodes"], key=lambda node: node["proven"] or ""):
+        hours = None if node["proof_age_s"] is None else node["proof_age_s"] // 3600
+        age = (
+            several(hours // 24, "day")
+            if hours and hours >= 48
+            else several(hours, "hour")
+            if hours
+            else "under an hour"
+        )
+        alike.setdefault("never" if hours is None else f"{age} ago", []).append(node["name"])
+    return [(age, fold_hosts(names)) for age, names in alike.items()]
+
+
 def sections(status: Status) -> list[Section]:
     nodes = status["nodes"]
     offenders = sorted(
@@ -98,5 +114,6 @@ def sections(status: Status) -> list[Section]:
             ("Node", "GPU", "Trend"),
             [_trend(node["name"], trend) for node in nodes for trend in node["trends"] if trend["worsening"]],
         ),
+        Section("Last proof at the level standard", ("When", "Nodes"), _proofs(status)),
         Section(f"Changes since {short(status['since'])} UTC", ("When", "Nodes", "What"), _changes(status)),
     ]

@@ -34,9 +34,10 @@ def build(
     now: float,
     start: Start = any_inventory,
     everyone: Collection[str] = (),
+    ledger: Ledger | None = None,
 ) -> dict[str, Any]:
     """``hosts`` gives each one's inventory. With none, all machines are shown. ``everyone`` has all its names."""
-    ledger = disk.read(folder)
+    ledger = ledger or disk.read(folder)
     index = Index(ledger)
     chosen = _chosen(ledger, index, hosts)
     machines = {machine["id"]: machine for _name, machine in chosen if machine}
@@ -104,6 +105,8 @@ def _node(name: str, machine: Machine, trends: Trends, guide: Guide, now: float)
         "state": standing.state(machine, now),
         "since": stamp(machine["since"]),
         "seen": stamp(machine["seen"]),
+        "proven": stamp(machine["proven"]) if machine["proven"] else None,
+        "proof_age_s": round(max(0, now - machine["proven"])) if machine["proven"] else None,
         "labels": machine["labels"],
         "versions": machine["profile"]["traits"] if machine["profile"] else {},
         "serials": machine["serials"],

@@ -35,3 +35,11 @@ slurm_gpu_drain_share: 0.25
 
 # Where validation runs `scontrol`, with become. By default it runs on the controller, as the user who validates.
 # slurm_gpu_drain_host:
+
+# How many seconds a playbook that needs a node keeps it drained until Slurm's jobs there have ended. By default 3,600
+# for `upgrade`, `reboot` and `accept`, and 0 for `validate` and `train`, which then pass over it. From 0 to 2592000.
+# slurm_gpu_job_wait:
+
+# Test an idle node again at the level `standard` once its last proof is this old, as a job that gives way at once. By
+# default no node is. From 0.001 to 8760.
+# slurm_gpu_prove_hours:

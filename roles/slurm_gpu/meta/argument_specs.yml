@@ -60,6 +60,17 @@ argument_specs:
         description: 'Where validation runs C(scontrol), with become. By default it runs on the controller, as the
           user who validates. Type: str.'
         type: raw
+      slurm_gpu_job_wait:
+        description: 'How many seconds a playbook that needs a node keeps it drained until Slurm''s jobs there have
+          ended. By default 3,600 for C(upgrade), C(reboot) and C(accept), and 0 for C(validate) and C(train), which
+          then pass over it. From 0 to 2592000. Type: int.'
+        type: raw
+        version_added: 0.2.0
+      slurm_gpu_prove_hours:
+        description: 'Test an idle node again at the level C(standard) once its last proof is this old, as a job
+          that gives way at once. By default no node is. From 0.001 to 8760. Type: float.'
+        type: raw
+        version_added: 0.2.0
       rocm_hosts:
         description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
           str.'
@@ -214,5 +225,8 @@ argument_specs:
         description: See the role C(validate).
         type: raw
       validate_mended:
+        description: See the role C(validate).
+        type: raw
+      validate_notify:
         description: See the role C(validate).
         type: raw

@@ -56,3 +56,17 @@ variables:
       Where validation runs C(scontrol), with become. By default it runs on the controller, as the user who
       validates.
     type: str
+  slurm_gpu_job_wait:
+    description: >-
+      How many seconds a playbook that needs a node keeps it drained until Slurm's jobs there have ended. By default
+      3,600 for C(upgrade), C(reboot) and C(accept), and 0 for C(validate) and C(train), which then pass over it.
+    type: int
+    range: [0, 2592000]
+    version_added: 0.2.0
+  slurm_gpu_prove_hours:
+    description: >-
+      Test an idle node again at the level C(standard) once its last proof is this old, as a job that gives way at once.
+      By default no node is.
+    type: float
+    range: [0.001, 8760]
+    version_added: 0.2.0

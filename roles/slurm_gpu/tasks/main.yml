@@ -4,6 +4,14 @@
     roles: [container_engine, rdma, validate, slurm_gpu]
   register: __slurm_gpu_preflight
 
+- name: Make the ledger's inboxes
+  gpuops.rocm.flow:
+    do: ledger.share
+    folder: "{{ __slurm_gpu_preflight.settings['__site_ledger'] }}"
+  when:
+    - __slurm_gpu_preflight.settings['__site_ledger'] is string
+    - __slurm_gpu_preflight.settings.slurm_gpu_state == 'present'
+
 - name: Write gres.conf, raise slurmd's limits, and install the check
   gpuops.rocm.slurm_node:
     state: "{{ __slurm_gpu.slurm_gpu_state }}"

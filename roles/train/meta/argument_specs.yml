@@ -349,6 +349,12 @@ argument_specs:
       slurm_gpu_drain_host:
         description: See the role C(slurm_gpu).
         type: raw
+      slurm_gpu_job_wait:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_prove_hours:
+        description: See the role C(slurm_gpu).
+        type: raw
       validate_strict:
         description: See the role C(validate).
         type: raw
@@ -413,5 +419,8 @@ argument_specs:
         description: See the role C(validate).
         type: raw
       validate_mended:
+        description: See the role C(validate).
+        type: raw
+      validate_notify:
         description: See the role C(validate).
         type: raw

@@ -74,3 +74,7 @@ validate_busy: unfit
 # The hosts on which a person has done the fix, such as a new cable. Give it with -e. It lifts their tickets and ends
 # the events so far, and each fault must still pass its test. A ticket for a new GPU ends with that GPU.
 # validate_mended:
+
+# A shell command for the controller. It runs only when a node's verdict has changed, with the changes as JSON on its
+# input.
+# validate_notify:

@@ -116,6 +116,11 @@ argument_specs:
           GPU ends with that GPU.
         type: raw
         version_added: 0.2.0
+      validate_notify:
+        description: 'A shell command for the controller. It runs only when a node''s verdict has changed, with
+          the changes as JSON on its input. Type: str.'
+        type: raw
+        version_added: 0.2.0
       rocm_hosts:
         description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
           str.'
@@ -345,5 +350,11 @@ argument_specs:
         description: See the role C(slurm_gpu).
         type: raw
       slurm_gpu_drain_host:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_job_wait:
+        description: See the role C(slurm_gpu).
+        type: raw
+      slurm_gpu_prove_hours:
         description: See the role C(slurm_gpu).
         type: raw

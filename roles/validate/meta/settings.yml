@@ -128,3 +128,9 @@ variables:
       the events so far, and each fault must still pass its test. A ticket for a new GPU ends with that GPU.
     type: raw
     version_added: 0.2.0
+  validate_notify:
+    description: >-
+      A shell command for the controller. It runs only when a node's verdict has changed, with the changes as JSON on its
+      input.
+    type: str
+    version_added: 0.2.0

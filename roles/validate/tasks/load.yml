@@ -1,4 +1,7 @@
 ---
+- name: Take the node from Slurm, and see how it is now
+  ansible.builtin.include_tasks: take.yml
+  when: __validate_read.takes | default(false)
 - name: Run the tests
   check_mode: false
   ignore_unreachable: true

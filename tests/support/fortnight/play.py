@@ -9,8 +9,8 @@ import yaml
 from ansible_collections.gpuops.rocm.plugins.module_utils._node import metrics
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.verdict import is_fit
 from ansible_collections.gpuops.rocm.plugins.module_utils._runner.report import date
+from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain, health
-from ansible_collections.gpuops.rocm.plugins.module_utils._slurm.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.accept import rows, signoff, tickets
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.repair.loop import Loop
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._ledger import amend, disk

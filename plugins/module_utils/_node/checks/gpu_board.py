@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..._base.findings import Finding, by_hand, fail, warn
+from ..._base.findings import Finding, by_hand, fail, power_cycle, warn
 from ..._catalog.gpus import on_baseboard
 from ..facts.gpus import Gpu
 from .node import Node, check
@@ -22,7 +22,7 @@ def as_many_compute_units(node: Node) -> Iterator[Finding]:
     for gpu in whole:
         if gpu.compute_units and gpu.compute_units < most:
             summary = f"{gpu} has {gpu.compute_units} compute units, and like GPUs {most}."
-            fix = by_hand("node", "Power-cycle the node. If it stays so, send the support bundle to the provider.")
+            fix = power_cycle("Power-cycle the node. If it stays so, send the support bundle to the provider.")
             yield fail(gpu, summary, fix=fix, observed=gpu.compute_units, expected=most)
 
 

@@ -3,7 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from ..._base.findings import Finding, Fix, as_event, by_hand, by_role, fail, no_action, ok, reboot, unknown, warn
+from ..._base.findings import (
+    Finding,
+    Fix,
+    as_event,
+    by_hand,
+    by_role,
+    fail,
+    no_action,
+    ok,
+    power_cycle,
+    reboot,
+    unknown,
+    warn,
+)
 from ..._base.words import listed, several
 from ..._catalog.gpus import VISIBILITY, by_id
 from ..facts.gpus import Gpu
@@ -12,7 +25,7 @@ from .node import Node, amount, check, who
 LEAK_SHARE = 0.05  # an idle Instinct uses about 300 MiB
 LOST_GPU = "lost GPU"
 STILL_STARTING = by_hand("setup", "Run again in a few minutes.")
-POWER_CYCLE = by_hand("node", "Power-cycle the node. If the GPU stays away, send the support bundle to the provider.")
+POWER_CYCLE = power_cycle("Power-cycle the node. If the GPU stays away, send the support bundle to the provider.")
 
 
 @check("gpu.count")
@@ -174,6 +187,18 @@ def nobody_holds(node: Node) -> Iterator[Finding]:
             yield unknown(gpu, "The driver does not say who is using it.")
         else:
             yield ok(gpu, "No process holds it.")
+
+
+@check("gpu.idle")
+def not_given_away(node: Node) -> Iterator[Finding]:
+    """Seen from outside a job, Slurm has not given the node to a job, or to another run of ours."""
+    slurm = node.facts.slurm
+    if slurm and slurm.jobs and not any(gpu.holders for gpu in node.gpus):
+        fix = by_hand("job", "Wait for that job to end, or validate inside a job of your own.")
+        yield fail(None, f"Slurm has given the node to the job {listed(slurm.jobs)}.", fix=fix, observed=slurm.jobs)
+    if slurm and slurm.holder:
+        fix = by_hand("job", "Wait for that run. If it was cut off, run it again: that gives the node back.")
+        yield fail(None, f"The node is held by {slurm.holder}.", fix=fix)
 
 
 @check("gpu.visibility")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._base.findings import Finding, by_hand, by_role, fail, ok, unknown, warn
+from ..._base.findings import Finding, by_hand, by_role, fail, ok, power_cycle, unknown, warn
 from ..._base.words import listed, several
 from ..._catalog import gpus as catalog
 from ..._catalog.host import PASSTHROUGH
@@ -14,7 +14,7 @@ from .node import Node, check
 from .tuning import boot_fix
 
 RESEAT = by_hand("node", "Reseat the GPU or its riser.")
-RETRAIN = by_hand("node", "Power-cycle the node. If the link stays slow, have the GPU or its riser reseated.")
+RETRAIN = power_cycle("Power-cycle the node. If the link stays slow, have the GPU or its riser reseated.")
 CPU_SLOT = by_hand("node", "Move the card to a slot that is wired to the CPU, not to the chipset.")
 CORRECTED_BURST = 100
 LANES = 16  # of each model whose link speed the catalog has

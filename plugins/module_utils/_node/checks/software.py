@@ -6,7 +6,20 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..._base.errors import InputError
-from ..._base.findings import Finding, Fix, as_event, by_hand, by_role, fail, no_action, ok, reboot, unknown, warn
+from ..._base.findings import (
+    Finding,
+    Fix,
+    as_event,
+    by_hand,
+    by_role,
+    fail,
+    no_action,
+    ok,
+    power_cycle,
+    reboot,
+    unknown,
+    warn,
+)
 from ..._base.versions import older, starts_with
 from ..._base.words import listed, several
 from ..._catalog import compatibility
@@ -49,7 +62,7 @@ def loaded(node: Node) -> Iterator[Finding]:
 def all_answer(node: Node) -> Iterator[Finding]:
     """No GPU is without a temperature while most of its model have one, and none gives 511 °C, which is all ones."""
     awake = [gpu for gpu in node.readable if not gpu.asleep and not node.driver_stalls]
-    fix = by_hand("node", "Read `sudo dmesg` for why, and power-cycle the node.")
+    fix = power_cycle("Read `sudo dmesg` for why, and power-cycle the node.")
     for gpu in awake:
         alike = [other for other in awake if gpu.device_id in (None, other.device_id)]
         answering = sum(bool(other.temperatures) for other in alike)

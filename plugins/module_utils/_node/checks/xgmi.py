@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._base.findings import REPLACE, Finding, by_hand, fail, no_action, ok, unknown, warn
+from ..._base.findings import REPLACE, Finding, fail, no_action, ok, power_cycle, unknown, warn
 from ..._base.words import several
 from ..._catalog.gpus import XGMI_GBIT_S, XGMI_WIDTH, on_baseboard
 from ..facts.gpus import Gpu
@@ -15,7 +15,7 @@ from .gpu_power import NEWER_DRIVER, why_not_given
 from .node import Node, check
 
 NO_STATES = ("gfx908", "gfx90a")
-RETRAIN = by_hand("node", "Power-cycle the node. If that does not help, have its XGMI links checked.")
+RETRAIN = power_cycle("Power-cycle the node. If that does not help, have its XGMI links checked.")
 
 
 def _is_board(hive: list[Gpu]) -> bool:

@@ -8,7 +8,7 @@ from ..._catalog.rccl import NO_SCRATCH_RECLAIM
 from ..probe import bundle
 from ..probe.snapshot import Snapshot
 from ..probe.take import DEFAULT_TIMEOUT, take
-from . import access, fabric, gpus, holders, host, network, pci, software, tools
+from . import access, fabric, gpus, holders, host, network, pci, slurm, software, tools
 from .job import Job
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
@@ -30,6 +30,8 @@ class Wanted(NamedTuple):
     read_log: bool = False
     watch_memory: bool = False  # whether to wait and see if memory that no process holds is freed
     from_login: bool = True  # whether this process's limits are those of a login
+    ask_slurm: bool = False
+    own: tuple[str, ...] = ()  # the Slurm job and the holder on whose behalf we look
 
 
 class Facts(NamedTuple):
@@ -50,6 +52,7 @@ class Facts(NamedTuple):
     engine: tools.Engine | None
     stalled: list[str]
     job: Job | None
+    slurm: slurm.Slurm | None  # pylint: disable=used-before-assignment
 
 
 class Evidence(NamedTuple):
@@ -95,6 +98,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         engine=engine,
         stalled=snapshot.stalled(),
         job=found.job,
+        slurm=slurm.read(snapshot, wanted.own) if wanted.ask_slurm and "slurmd" in machine.memlock else None,
     )
     whole = snapshot.has("sys/module") or snapshot.has("sys/bus/pci/devices")
     return Evidence(

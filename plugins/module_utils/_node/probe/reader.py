@@ -16,6 +16,7 @@ from . import accounts, kernel_log
 
 MAX_FILE_BYTES = 1 << 20
 STEADY_S = 10
+SLURM_S = 5
 # Only these variables are ever recorded: the rest of an environment holds tokens.
 VARIABLES = (
     r"(?:HIP|ROCR|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|(?:NCCL|GLOO)_SOCKET_IFNAME|NCCL_IB_[A-Z_]+"
@@ -173,6 +174,17 @@ class Reader:
         """What Slurm has told us, if we run in a step or batch script. salloc's shell on a login node is neither."""
         inside = self.live and "SLURM_JOB_ID" in os.environ and "SLURMD_NODENAME" in os.environ
         return {name: os.environ[name] for name in JOB if name in os.environ} if inside else None
+
+    def slurm(self, _nothing: str) -> dict[str, Any] | None:
+        """What Slurm's controller says of this node. What slurmd has started knows what it is there for."""
+        if not self.live or "SLURMD_NODENAME" in os.environ:
+            return None
+        from ..._scheduler import jobs, scontrol  # slow to import, and only a node with slurmd is asked
+
+        try:
+            return jobs.here(scontrol.Scontrol(timeout=min(SLURM_S, (self._deadline - time.monotonic()) / 4)))
+        except scontrol.SlurmError:
+            return {}
 
     def group(self, gid: str) -> str | None:
         return accounts.group_name(gid, None if self.live else self.text)

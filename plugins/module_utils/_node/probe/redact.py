@@ -28,7 +28,7 @@ _LABELLED = (
 
 def is_secret(name: str) -> bool:
     """The name tells, since with ``no_log`` in a role's spec ansible-core 2.16 refuses a value from Vault."""
-    return bool(re.search(r"_(token|api_key|proxy|logins|secrets)($|\.)", name))
+    return bool(re.search(r"_(token|api_key|proxy|logins|secrets|notify|power_command)($|\.)", name))
 
 
 def without_secrets(text: str) -> str:

@@ -120,13 +120,14 @@ def take(root: str, questions: Questions, timeout: float = DEFAULT_TIMEOUT) -> S
     deadline = time.monotonic() + timeout
     recorder = _Recorder(meta, Reader(root, deadline), questions)
     try:
-        answers, errors = marshal.loads(_in_child(lambda: recorder.record(deadline + GRACE_S), timeout + 3 * GRACE_S))
+        answers, errors = marshal.loads(in_child(lambda: recorder.record(deadline + GRACE_S), timeout + 3 * GRACE_S))
     except (EOFError, ValueError):
         answers, errors = {}, {"listing .": TIMED_OUT}
     return Snapshot(meta, answers, errors)
 
 
-def _in_child(work: Callable[[], bytes], timeout: float) -> bytes:
+def in_child(work: Callable[[], bytes], timeout: float) -> bytes:
+    """What ``work`` returns, or less if it fails or takes too long."""
     ours, theirs = os.pipe()
     pid = os.fork()
     if pid == 0:

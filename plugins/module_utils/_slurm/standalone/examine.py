@@ -1,5 +1,7 @@
 """The checks of one level on this node, judged as the gate judges it."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -9,7 +11,7 @@ from typing import Any
 
 from ..._base import files
 from ..._base.files import mutex
-from ..._base.findings import Finding, for_host, matches
+from ..._base.findings import Finding, for_host, matches, reboot, with_fix
 from ..._node import site_checks
 from ..._node.checks.quick import suite
 from ..._node.facts import counters
@@ -18,7 +20,10 @@ from ..._node.inspect import inspect
 from ..._node.probe.take import take
 from ..._runner import report, request, result
 from ..._runner.result import Results
+from ..._scheduler import jobs
+from ..._scheduler.scontrol import Scontrol, SlurmError
 from ..._system.changes import STATE
+from .site import Site
 
 HISTORY = STATE / "node-check-history.json"
 MOST_SECONDS = 25  # slurmd kills a health check after 60, and a drain must still fit in
@@ -26,16 +31,23 @@ MOST_COMMAND_SECONDS = 20
 JOB_SEARCH_S = 3
 KERNELS_LOCK = STATE / "node-check-kernels"  # held while a prolog loads GPUs, which no job step yet accounts for
 MOST_PROLOG_SECONDS = 120  # a job waits for it
+STRAY = reboot("No job of Slurm's has that GPU. End the process, or reboot.")
 
 
 def examine(
-    settings: Mapping[str, Any], unattended: bool, starting: Sequence[str] = (), level: str = "quick"
+    settings: Mapping[str, Any],
+    unattended: bool,
+    starting: Sequence[str] = (),
+    level: str = "quick",
+    site: Site | None = None,
 ) -> report.Report:
     """A report with one host. ``starting`` has Slurm's numbers for the GPUs of a job whose prolog we are."""
+    site = site or Site(settings)
     started, root, seen = time.time(), settings["rocm_root"], settings["gpus"]
     name = settings["host"] or os.uname().nodename
     # With no fleet to compare with, the node's own past says how many GPUs it has, unless that was a broken set too.
     usual = {"gpus": seen} if seen and not seen & (seen - 1) else {}
+    usual = {"gpus": site.standing["gpus"]} if site.standing.get("gpus") else usual
     arguments = {
         "root": root,
         "expect": {**usual, **settings["rocm_expect"]},
@@ -51,15 +63,20 @@ def examine(
     with contextlib.suppress(OSError):  # a user, or a read-only pod, sees each counter for the first time
         files.write(HISTORY, json.dumps(reading["history"]))
     facts = reading["facts"]
+    unread = []
     if unattended and any(f["check"] == "gpu.idle" and f["status"] != "pass" for f in reading["findings"]):
         reading["findings"] = _without_jobs(reading["findings"], facts, arguments, starting)
+        unread = (
+            [] if any(f["check"] == "gpu.idle" and f["status"] == "pass" for f in reading["findings"]) else ["gpu.idle"]
+        )
     given = _given_whole(facts, starting) if starting else []
     if starting and not given:
         level = "quick"  # the job has no GPU to itself
     results = {request.READ: result.of_reading(reading), **({} if level == "quick" else _load(settings, given))}
-    results = report.weighed(results, name, settings, started)
-    findings = [for_host(finding, name) for finding in report.merged(results)]
-    host = report.host(facts, results, findings, {**settings, "rocm_level": level})
+    weighed = report.weighed(results, name, settings, started)
+    findings = [for_host(finding, name) for finding in site.judge(report.merged(weighed), facts["host"]["boot_id"])]
+    host = report.host(facts, weighed, findings, {**settings, "rocm_level": level})
+    site.complete(host, results, reading, unread)
     return report.of_hosts({name: host}, started, settings["validate_strict"])
 
 
@@ -80,7 +97,7 @@ def _without_jobs(
 
 
 def _on_the_node(findings: list[Finding]) -> list[Finding]:
-    return [{**finding, "blame": "node"} if finding["status"] == "fail" else finding for finding in findings]
+    return [with_fix(each, STRAY) if (each["status"], each["blame"]) == ("fail", "job") else each for each in findings]
 
 
 def _given_whole(facts: Mapping[str, Any], starting: Sequence[str]) -> list[str]:
@@ -95,7 +112,11 @@ def _has_job(root: str) -> bool:
     if in_a_prolog():
         return True
     snapshot = take(root, running_job, JOB_SEARCH_S)
-    return bool(snapshot.stalled() or running_job(snapshot))
+    if snapshot.stalled() or running_job(snapshot):
+        return True
+    with contextlib.suppress(SlurmError):  # one of our playbooks may have taken the node
+        return root == "/" and bool(jobs.here(Scontrol(timeout=JOB_SEARCH_S))["holder"])
+    return False
 
 
 def _load(settings: Mapping[str, Any], devices: Sequence[str]) -> Results:

@@ -16,7 +16,8 @@ from ..._base import files, pack
 from ..._base.errors import InputError
 from ..._system import systemd
 from ..._system.changes import HEADER, Changes, read
-from . import examine, main, settings
+from .. import record
+from . import examine, idle, main, settings, site
 
 PROGRAM = Path("/usr/local/sbin/gpuops-node-check")
 SERVICE = systemd.Unit("gpuops-node-check.service", wanted_by=None)
@@ -35,7 +36,9 @@ def program(changes: Changes, given: Mapping[str, Any], gpus: int) -> None:
         earlier = settings.load(None, None)["gpus"] or 0
     # A GPU that is lost today must still be missed tomorrow.
     most = given.get("rocm_expect", {}).get("gpus") or max(gpus, earlier)
-    changes.write(settings.PATH, settings.dump({**given, "gpus": most}))
+    changes.write(
+        settings.PATH, settings.dump({**given, "gpus": most, "validate_history_dir": _shared(changes, given)})
+    )
     sources = pack.sources(main)
     digest = hashlib.sha256(repr(sources).encode() + importlib.util.MAGIC_NUMBER).hexdigest()
     header = f"#!{sys.executable} -IS\n# Written by gpuops.rocm: {digest}\n".encode()
@@ -44,6 +47,18 @@ def program(changes: Changes, given: Mapping[str, Any], gpus: int) -> None:
         PROGRAM.parent.mkdir(parents=True, exist_ok=True)
         packed = pack.archive(sources, compiled=True, header=header)
         files.write_new(PROGRAM, packed, 0o755)  # slurmd must never find it without its mode
+
+
+def _shared(changes: Changes, given: Mapping[str, Any]) -> str | None:
+    """The ledger's folder, if this host has it too. In a dry run the controller has not made its inbox."""
+    folder = given.get("validate_history_dir")
+    if folder and not os.path.isdir(folder if changes.check_mode else os.path.join(folder, record.INBOX)):
+        changes.warnings.append(
+            f"{folder} is not shared with this host, so its check neither sees the ledger nor reports to it. "
+            "Put validate_history_dir on a file system that the controller and the nodes mount."
+        )
+        return None
+    return folder
 
 
 def timer(changes: Changes, folder: str | None, seconds: int) -> None:
@@ -68,7 +83,7 @@ def timer(changes: Changes, folder: str | None, seconds: int) -> None:
 
 def remove(changes: Changes) -> None:
     _remove_timer(changes)
-    for path in (PROGRAM, examine.HISTORY):
+    for path in (PROGRAM, examine.HISTORY, site.HANDED_IN, idle.SUBMITTED, idle.ENDED, idle.LOG):
         changes.remove(path, show=False)
     changes.remove(settings.PATH)
 

@@ -11,6 +11,7 @@ from ..._base.errors import InputError
 PATH = "/etc/gpuops/node-check.json"
 DEFAULTS: dict[str, Any] = {
     "host": None,  # its name in the inventory, which waivers go by
+    "inventory": "",  # by which, with that name, the ledger knows it
     "gpus": None,  # the most that the role has seen on the node
     "rocm_root": "/",
     "rocm_expect": {},
@@ -23,6 +24,11 @@ DEFAULTS: dict[str, Any] = {
     "validate_strict": False,
     "validate_read_timeout": 20,
     "validate_kernel_timeout": 300,
+    "validate_history_dir": None,  # only where the node shares it
+    "validate_history_days": 7,
+    "validate_history_boots": 2,
+    "slurm_gpu_interval": 300,
+    "slurm_gpu_prove_hours": None,
     "slurm_gpu_prolog_level": "quick",
     "slurm_gpu_drain": False,
     "slurm_gpu_drain_share": 0.25,

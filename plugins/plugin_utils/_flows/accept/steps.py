@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from ....module_utils._base.errors import InputError
 from ....module_utils._base.hostlist import fold_hosts
 from ....module_utils._base.words import one_line, several
+from ....module_utils._node.verdict import is_given_away
 from ....module_utils._runner.report import Report, stamp
 from ....module_utils._runner.request import FABRIC, Request
 from ..._gate.fleet import baseline
@@ -16,11 +17,12 @@ from ..._run import commands
 from ..._run.actions import show
 from ..._run.paths import beside_inventory, shown
 from ..._run.store import SETTINGS, Stage, check_once
-from .. import detached, gate
+from .. import detached, gate, hold
 from ..ledger import ways_back
 from ..task import Task
 from . import output, plan, rows, signoff, tickets
 
+HOLDER, JOB_WAIT_S = "accept", 3600
 ANSWER: Stage[dict[str, Any]] = Stage("answer")  # the node's last one
 WHY_NOT: Stage[str] = Stage("why_not")  # why some of its steps did not run
 LOGS: Stage[dict[str, dict[str, str]]] = Stage("logs")  # packed, by step
@@ -46,7 +48,7 @@ def check(task: Task) -> dict[str, Any]:
     if starts and not task.check_mode:
         gate.withdraw(task, "accept.json", "accept.html")
     task.store("accept").put(SETTINGS, task.host, {**settings, **own})
-    gate.begin(task, {**task.load(gate.ROLES, rocm_level="burn_in"), **own}, "accept")
+    gate.begin(task, {**task.load(gate.ROLES, rocm_level="burn_in"), **own, "__holder": HOLDER}, "accept")
     return {"starts": starts, "install": own["accept_install_tools"]}
 
 
@@ -63,6 +65,18 @@ def _request(task: Task, name: str) -> Request:
     return task.store("validate").get(gate.REQUEST, name) or Request(steps=[])
 
 
+def look(task: Task) -> dict[str, Any]:
+    """Read the node, and ask Slurm for it. A stop gives it back."""
+    node = gate.Node(task)
+    action, wait = node.settings["accept_action"], node.settings["slurm_gpu_job_wait"]
+    if action != "status":
+        node.read()
+    if task.check_mode or not hold.runs_slurm(task.host):
+        return {"takes": False}
+    wait = 0 if action == "stop" else JOB_WAIT_S if wait is None else wait
+    return {"takes": hold.ask(task, "accept", wait, 0, lasting=HOLDER)}
+
+
 def start(task: Task) -> dict[str, Any]:
     """Start, query or stop the run. The last two also apply to a detached burn-in."""
     node = gate.Node(task)
@@ -72,9 +86,13 @@ def start(task: Task) -> dict[str, Any]:
         burn_in = _client(task, "burn_in").ask(action) if detached.state(own) else own
         is_burning = detached.state(burn_in) not in (None, "none") and detached.state(own) != "running"
         return _note(task, burn_in if is_burning else own)
-    reading = node.read()
+    reading = node.reading
     request = plan.request(node.settings, reading.get("facts", {}))
     node.store.put(gate.REQUEST, task.host, request)
+    if why := hold.obstacle(task.host):
+        return _note(task, {"msg": f"{why} Run again, or raise slurm_gpu_job_wait."})
+    if is_given_away(reading.get("facts", {})):
+        return _note(task, {"msg": "Slurm has given it away, so nothing is started. Run again when it is idle."})
     if not request["steps"]:
         return _note(task, {"msg": "It has no working GPU." if "facts" in reading else reading.get("msg")})
     if task.check_mode:

@@ -7,6 +7,7 @@ from ....module_utils._node.verdict import is_busy
 from ....module_utils._runner.report import Host
 from ..._ledger import repairs
 from ..._ledger.identity import Index
+from ..._ledger.incidents import MANY
 from ..._ledger.records import Ledger, Machine
 from ..._report import ticket
 from ..._run.paths import shown
@@ -23,6 +24,11 @@ class Outcome(TypedDict):
     why: str
 
 
+def _can_lend(host: Host) -> bool:
+    """The gate takes a partner from Slurm for the proof, and gives it back."""
+    return host["fit"] and not is_busy(host["facts"])
+
+
 class Loop(NamedTuple):
     settings: Mapping[str, Mapping[str, Any]]  # by host
     now: float
@@ -34,15 +40,14 @@ class Loop(NamedTuple):
     def plan(self, ledger: Ledger, hosts: Hosts, fleet: Mapping[str, str], share: float) -> dict[str, Step]:
         """``fleet`` has the inventory of each GPU node, also of those outside this run."""
         machines, steps = self.machines(ledger, hosts), {}
-        # Slurm could give a partner to a job while it is loaded.
-        spare = {
-            name
-            for name, host in hosts.items()
-            if host["fit"] and not is_busy(host["facts"]) and not plan.runs_slurmd(host)
-        }
+        spare = {name for name, host in hosts.items() if _can_lend(host)}
+        lost = [name for name, host in hosts.items() if not host["facts"]]
+        is_outage = len(lost) > 1 and (len(lost) == len(hosts) or (len(lost) >= MANY and 2 * len(lost) > len(hosts)))
         for name, machine in machines.items():
             if repairs.is_taken(machine, self.now):
                 steps[name] = plan.step("leave", "Another run is repairing it.")
+            elif is_outage and name in lost:
+                steps[name] = plan.step("leave", f"{len(lost)} nodes were not reached, so look for what they share.")
             elif planned := plan.decide(machine, hosts[name], self.settings[name], self.now, spare):
                 steps[name] = planned
         for name in hosts.keys() - machines.keys():
@@ -80,8 +85,9 @@ class Loop(NamedTuple):
     def _outcome(self, name: str, machine: Machine, planned: Step, host: Host | None, snag: str | None) -> Outcome:
         if planned["kind"] == "ticket":
             return Outcome(kind="ticket", why=planned["why"])
-        if host and not host["facts"] and planned["reboot"]:
-            return Outcome(kind="ticket", why="It has not answered since it was rebooted.")
+        if host and not host["facts"] and plan.restarts(planned) and not (planned["power_cycle"] and snag):
+            done = "power-cycled" if planned["power_cycle"] else "rebooted"
+            return Outcome(kind="ticket", why=f"It has not answered since it was {done}.")
         if snag or not host:
             return Outcome(kind="open", why=snag or "It left the run. See the error further up.")
         findings = plan.sickness(host, self.settings[name])
@@ -90,7 +96,10 @@ class Loop(NamedTuple):
                 return Outcome(kind="mended", why="It passed the level standard.")
             return Outcome(kind="open", why="A job took its GPUs before it was proven.")
         seen = [finding for finding in findings if not plan.is_unproven(finding)]
-        more, own = plan.remedy(seen) if seen else None, list(filter(ticket.is_cause, seen))
+        more, own = (
+            plan.remedy(seen, self.settings[name]["__has_power"]) if seen else None,
+            list(filter(ticket.is_cause, seen)),
+        )
         is_untried = more and plan.work(more) != plan.work(planned)
         if not own or (is_untried and plan.attempts_left(machine, self.settings[name], self.now) > 0):
             return Outcome(kind="open", why=f"It is still unfit. {plan.because(seen or findings)}")
@@ -104,7 +113,7 @@ class Loop(NamedTuple):
             if kind == "ticket":
                 own = ticket.own_faults(machine, self.now)
                 path = ticket.write(machine, own, hosts[name]["facts"], [why], folder, repair.get("bundle"), self.now)
-                tickets[name] = shown(path)
+                tickets[name], repair["ticket"] = shown(path), path
                 repairs.settle(ledger, machine, "ticket", f"A ticket was written. {why}", self.now)
             elif kind == "mended":
                 repairs.settle(ledger, machine, "mended", f"It was repaired. {why}", self.now)

@@ -9,8 +9,11 @@ from ....module_utils._base.words import listed, several
 from ....module_utils._node import verdict
 from ....module_utils._runner.report import Host
 from ....module_utils._runner.request import FABRIC, rank
+from ....module_utils._scheduler.hold import is_dead
+from ....module_utils._scheduler.reason import is_slurms_own
+from ..._gate.result import SILENT
 from ..._ledger.faults import HISTORY
-from ..._ledger.records import DAY_S, Machine
+from ..._ledger.records import DAY_S, Machine, when
 from ..._ledger.way_back import GATE_TESTS
 from ..._report import ticket
 
@@ -28,6 +31,8 @@ ROLES = {
     "rccl_tests": (),
     "fabric": (),
 }
+NOT_REACHED, DEAD = "It was not reached.", "It does not answer."
+ALLOW_REBOOT = "It needs a reboot: run again with -e rocm_allow_reboot=true."
 
 
 class Step(TypedDict):
@@ -36,11 +41,12 @@ class Step(TypedDict):
     roles: list[str]
     variables: dict[str, str]
     reboot: bool
+    power_cycle: bool
     partners: list[str]  # fit nodes that its proof needs
 
 
 def step(kind: str, why: str) -> Step:
-    return Step(kind=kind, why=why, roles=[], variables={}, reboot=False, partners=[])
+    return Step(kind=kind, why=why, roles=[], variables={}, reboot=False, power_cycle=False, partners=[])
 
 
 def sickness(host: Host, settings: Mapping[str, Any]) -> list[Finding]:
@@ -65,7 +71,7 @@ def way_back(findings: list[Finding]) -> str:
     return f"{fault['closes']} After the fix: {fault['command']}" if fault else ""
 
 
-def remedy(findings: list[Finding]) -> Step | None:
+def remedy(findings: list[Finding], has_power: bool = False) -> Step | None:
     """None where nothing that we can do would make the node fit."""
     if any(finding["action"] == "replace" for finding in findings):
         return None
@@ -77,9 +83,11 @@ def remedy(findings: list[Finding]) -> Step | None:
         if name in ROLES.get(finding["role"], ()) and re.fullmatch(r"\w[\w.+-]*", value)
     }
     reboot = any(finding["action"] == "reboot" for finding in findings)
-    if not roles and not reboot:
+    power = has_power and any(finding.get("power_cycle") and finding["blame"] == "node" for finding in findings)
+    if not roles and not reboot and not power:
         return None
-    return {**step("mend", because(findings)), "roles": roles, "variables": variables, "reboot": reboot}
+    planned: Step = {**step("mend", because(findings)), "roles": roles, "variables": variables}
+    return {**planned, "reboot": reboot and not power, "power_cycle": power}
 
 
 def because(findings: list[Finding]) -> str:
@@ -90,7 +98,7 @@ def because(findings: list[Finding]) -> str:
 def work(planned: Step) -> str:
     options = "".join(f" -e {name}={value}" for name, value in planned["variables"].items())
     roles = f"run the role {listed(planned['roles'], len(ROLES))}{options}" if planned["roles"] else ""
-    return ", ".join(filter(None, [roles, "reboot" if planned["reboot"] else ""]))
+    return ", ".join(filter(None, [roles, "reboot" * planned["reboot"], "power-cycle" * planned["power_cycle"]]))
 
 
 def attempts_left(machine: Machine, settings: Mapping[str, Any], now: float) -> int:
@@ -106,22 +114,58 @@ def decide(
     repair, findings = machine["repair"], sickness(host, settings)
     state = repair.get("state")
     if not host["facts"]:
-        lost = state == "acting" and now - repair["touched"] > settings["reboot_timeout"]
-        return step("ticket", "It has not answered since its repair.") if lost else step("leave", "It was not reached.")
-    if not findings and state in (None, "mended"):
+        return _for_the_dead(machine, host, settings, now)
+    slurm = host["facts"].get("slurm") or {}
+    is_handed_over = settings["repair_slurm_drains"] and is_slurms_own(slurm.get("reason"))
+    if not findings and state in (None, "mended") and not is_handed_over:
         return None
+    if slurm.get("holder") and not is_dead(slurm["holder"]):
+        return step("leave", f"It is held by {slurm['holder']}.")
     ticketed = [finding for finding in findings if finding.get("fault", {}).get("held") == "ticket"]
     if ticketed and all(each in ticketed or each["action"] != "replace" for each in findings):
         return step("leave", f"{because(ticketed)} Its ticket: {ticketed[0]['fault']['ticket']} {way_back(ticketed)}")
     planned = _plan(machine, host, findings, settings, now, spare)
+    if is_handed_over and not findings:
+        planned["why"] = f"Slurm has drained it: {slurm['reason']}"
     if planned["kind"] != "leave" and runs_slurmd(host) and not settings["slurm_gpu_drain"]:
         return step("leave", "Slurm could give it a job meanwhile. Set slurm_gpu_drain=true.")
-    if planned["reboot"] and not settings["rocm_allow_reboot"]:
-        return step("leave", f"{planned['why']} It needs a reboot: run again with -e rocm_allow_reboot=true.")
+    if restarts(planned) and not settings["rocm_allow_reboot"]:
+        return step("leave", f"{planned['why']} {ALLOW_REBOOT}")
     needs = [
         name for each in findings if is_unproven(each) and _can_prove(each, spare) for name in each["fault"]["partners"]
     ]
     return {**planned, "partners": [name for name in dict.fromkeys(needs) if name in spare]}
+
+
+def restarts(planned: Step) -> bool:
+    return planned["reboot"] or planned["power_cycle"]
+
+
+def is_silent(host: Host) -> bool:
+    """Whether nothing at all has answered at its address."""
+    return any(each["check"] == "host.reachable" and each["observed"] == SILENT for each in host["findings"])
+
+
+def _for_the_dead(machine: Machine, host: Host, settings: Mapping[str, Any], now: float) -> Step:
+    """A wrong key or a stopped sshd is no death. Of a node of Slurm's, Slurm is asked before anything is done."""
+    repair, asks_slurm = machine["repair"], machine["slurm"] and settings["slurm_gpu_drain"]
+    if repair.get("state") == "ticket":
+        return step("leave", f"It still does not answer. Its ticket: {repair.get('ticket', 'see status')}")
+    if repair.get("state") == "acting":
+        is_lost = now - repair["touched"] > settings["reboot_timeout"]
+        return step("ticket", "It has not answered since its repair.") if is_lost else step("leave", NOT_REACHED)
+    if not machine["first_seen"] or not (asks_slurm or is_silent(host)):
+        return step("leave", NOT_REACHED)
+    if settings["__has_power"] and attempts_left(machine, settings, now) > 0:
+        if machine["slurm"] and not asks_slurm:
+            return step("leave", f"{DEAD} Slurm must confirm that: set slurm_gpu_drain=true.")
+        if not settings["rocm_allow_reboot"]:
+            return step("leave", f"{DEAD} {ALLOW_REBOOT}")
+        return {**step("mend", DEAD), "power_cycle": True}
+    since = min((each["since"] for each in machine["findings"] if each["check"] == "host.reachable"), default=now)
+    if now - since > settings["reboot_timeout"]:
+        return step("ticket", f"It has not answered since {when(since)}.")
+    return step("leave", f"{NOT_REACHED} If it stays so for reboot_timeout, it gets a ticket.")
 
 
 def _plan(
@@ -134,10 +178,12 @@ def _plan(
 ) -> Step:
     repair = machine["repair"]
     known = [finding for finding in findings if not (is_unproven(finding) and _can_prove(finding, spare))]
-    found = remedy(known) if known else None
+    found = remedy(known, settings["__has_power"]) if known else None
     if repair.get("state") == "acting":  # an earlier run was cut off, and its attempt is counted
         is_same_boot = repair["boot"] == host["facts"]["host"]["boot_id"]
-        rest = found and Step({**found, "reboot": found["reboot"] and is_same_boot})
+        rest = found and Step(
+            {**found, "reboot": found["reboot"] and is_same_boot, "power_cycle": found["power_cycle"] and is_same_boot}
+        )
         return rest if rest and work(rest) else step("prove", "An earlier repair was cut off before its proof.")
     if not known:
         return step("prove", because(findings) if findings else "It is held for repair, and passes the level quick.")

@@ -7,14 +7,16 @@ from typing import Any, Callable, TypedDict, TypeVar
 
 from ....module_utils._base.errors import InputError
 from ....module_utils._runner.report import Host
+from ....module_utils._scheduler.hold import is_dead
+from ....module_utils._scheduler.jobs import GIVEN_AWAY
 from ....module_utils._slurm import health
 from ....module_utils._slurm.drain import read_share
-from ..._ledger import disk
+from ..._ledger import counters, disk, repairs
 from ..._ledger.records import Ledger
-from ..._run import inventory, reboots, targets
+from ..._run import boot, inventory, reboots, site_command, targets
 from ..._run.actions import drop_empty, show
 from ..._run.store import ALL_HOSTS, SETTINGS, Stage, Store
-from .. import gate, slurm
+from .. import gate, hold, slurm
 from ..ledger import ways_back
 from ..task import Task
 from . import plan, summary
@@ -22,6 +24,7 @@ from .loop import Loop, Outcome
 from .plan import Step
 
 T = TypeVar("T")
+NO_NEWS = health.Health(faults={}, cleared=[], settled=[])
 
 
 class State(TypedDict):
@@ -41,11 +44,14 @@ class RepairReport(TypedDict):
 STATE: Stage[State] = Stage("state")
 JOBS: Stage[dict[str, Any]] = Stage("jobs")  # what wait_for_jobs returned
 BUNDLE: Stage[str] = Stage("bundle")
+SNAG: Stage[str] = Stage("snag")  # why it was not power-cycled
+POWER_S = 300
 
 
 class _Pass:
     def __init__(self, task: Task) -> None:
         own, self.task, self.store = task.of_playbook("repair"), task, task.store("repair")
+        del own["repair_power_command"]  # each host has its own, which may hold a password
         every = {name: {**settings, **own} for name, settings in self.store.every(SETTINGS).items()}
         self.settings, self.loop = every[task.host], Loop(every, time.time())
         self.state = self.store.get(STATE) or State(folder="", steps={}, outcomes={}, hosts={})
@@ -85,6 +91,8 @@ def check(task: Task) -> dict[str, Any]:
 
 
 def ask_gate(task: Task, level: str) -> None:
+    has_power = bool(task.of_playbook("repair")["repair_power_command"])
+    task.store("repair").put(SETTINGS, task.host, {**task.settings("repair"), "__has_power": has_power})
     gate.ask(task, "repair", rocm_level=level)
 
 
@@ -108,15 +116,65 @@ def make_plan(task: Task) -> dict[str, Any]:
 
 def drain(task: Task) -> dict[str, Any]:
     with _pass(task) as own:
-        reasons = {name: {health.REPAIR: planned["why"]} for name, planned in own.steps.items()}
-        answer = own.tell_slurm(
-            {name: health.Health(faults=why, cleared=[], settled=[]) for name, why in reasons.items()}
-        )
+        _confirm_deaths(own)
+        answer = own.tell_slurm({name: _repair_drain(own, name) for name in own.steps})
         for name in own.of_kind("mend", "prove"):
-            if plan.runs_slurmd(own.hosts[name]) and name not in answer.get("under_repair", ()):
+            is_slurms = plan.runs_slurmd(own.hosts[name]) or name in answer.get("standing", ())
+            if is_slurms and name not in answer.get("under_repair", ()):
                 own.stop(name, "open", f"It was not drained, so it was not touched. {answer['said']}")
-        reached = [name for name in own.of_kind("mend", "ticket") if own.hosts[name]["facts"]]
-        return {"changed": bool(answer.get("changed")), "wait": own.of_kind("mend", "prove"), "bundle": reached}
+        reached = [name for name in own.steps if own.hosts[name]["facts"]]
+        return {
+            "changed": bool(answer.get("changed")),
+            "wait": [name for name in own.of_kind("mend", "prove") if name in reached],
+            "bundle": [name for name in own.of_kind("mend", "ticket") if name in reached],
+        }
+
+
+def _repair_drain(own: _Pass, name: str) -> health.Health:
+    """Slurm overwrites our reason when a node dies or registers with too few GPUs."""
+    is_ours = own.hosts[name].get("repair") in repairs.OPEN or not own.hosts[name]["facts"]
+    takes_over = is_ours or own.settings["repair_slurm_drains"]
+    return health.Health(faults={health.REPAIR: own.steps[name]["why"]}, cleared=[], settled=[], takes_over=takes_over)
+
+
+def _confirm_deaths(own: _Pass) -> None:
+    """A node that Slurm still hears from, or still has a job on, is not dead. Nor is one that another run reboots."""
+    unreached = {name: NO_NEWS for name in own.steps if not own.hosts[name]["facts"]}
+    answer = own.tell_slurm(unreached)
+    for name in unreached if own.settings["slurm_gpu_drain"] else ():
+        known = answer.get("standing", {}).get(name)
+        if "standing" not in answer:
+            own.stop(name, "open", f"It was not reached, and Slurm could not be asked. {answer['said']}")
+        elif known and known["holder"] and not is_dead(known["holder"]):
+            own.stop(name, "open", f"It is held by {known['holder']}.")
+        elif known and ("not_responding" not in known["states"] or not GIVEN_AWAY.isdisjoint(known["states"])):
+            own.stop(name, "open", f"It was not reached, but Slurm has it as {'+'.join(known['states'])}.")
+        elif not known and not plan.is_silent(own.hosts[name]) and own.steps[name]["power_cycle"]:
+            own.stop(name, "open", plan.NOT_REACHED)
+
+
+def ask_slurm(task: Task) -> dict[str, Any]:
+    """Its jobs have ended by now. The hold keeps our other playbooks off it."""
+    works_s = task.settings("repair")["reboot_timeout"]
+    return {"takes": hold.runs_slurm(task.host) and hold.ask(task, "repair", 0, works_s, as_root=True)}
+
+
+def power_cycle(task: Task) -> dict[str, Any]:
+    """Run the site's command, and wait for the node."""
+    facts = _Pass(task).hosts[task.host]["facts"]
+    before = (facts["host"]["boot_id"] if facts else None) or ""
+    snag = boot.IS_CONTROLLER if boot.is_own(before) else None
+    if not snag:
+        counters.of(task.variables, task.render).note_reboot()
+        snag = site_command.run(
+            "repair_power_command", task.of_playbook("repair")["repair_power_command"], POWER_S, task.host
+        )
+    if snag:
+        task.store("repair").put(SNAG, task.host, f"It was not power-cycled. {snag}")
+        return {"msg": snag}
+    answer = task.boot.await_next(before, task.settings("repair")["reboot_timeout"])
+    reboots.record(task.host, answer)
+    return {"changed": True, "msg": answer.get("msg", "It is back.")}
 
 
 def note_wait(task: Task, jobs: dict[str, Any], bundle: str) -> None:
@@ -125,12 +183,20 @@ def note_wait(task: Task, jobs: dict[str, Any], bundle: str) -> None:
     task.store("repair").put(BUNDLE, task.host, bundle)
 
 
+def _work_in_the_way(own: _Pass, name: str) -> str | None:
+    jobs, facts, held = own.store.get(JOBS, name) or {}, own.hosts[name]["facts"], hold.of(name)
+    if not facts:
+        return None
+    # A driver that hangs cannot say who uses it, and Slurm can.
+    is_wedged = facts["stalled"] and own.steps[name]["power_cycle"] and held and held["state"] == "idle"
+    return hold.obstacle(name) or (None if jobs.get("idle") or is_wedged else jobs.get("msg", "It gave no answer."))
+
+
 def begin(task: Task) -> dict[str, Any]:
     with _pass(task) as own:
         for name in own.of_kind("mend", "prove"):
-            jobs = own.store.get(JOBS, name) or {}
-            if not jobs.get("idle"):
-                own.stop(name, "open", f"{jobs.get('msg', 'It gave no answer.')} Run again, or raise repair_job_wait.")
+            if why := _work_in_the_way(own, name):
+                own.stop(name, "open", f"{why} Run again, or raise repair_job_wait.")
         bundles = drop_empty({name: own.store.get(BUNDLE, name) for name in own.steps})
         own.update(lambda ledger: own.loop.begin(ledger, own.steps, bundles))
         proven = own.of_kind("mend", "prove")
@@ -146,6 +212,7 @@ def judge(task: Task) -> None:
         for name in proven:
             if error := Store().get(targets.SETUP_ERROR, name):
                 snags[name] = f"The task {error['task']!r} failed: {error['msg']}"
+        snags.update(own.store.every(SNAG))
         own.outcomes.update(own.update(lambda ledger: own.loop.judge(ledger, own.steps, hosts, snags)))
         own.hosts.update({name: host for name, host in hosts.items() if host["facts"]})
 
@@ -158,8 +225,10 @@ def resume(task: Task) -> dict[str, Any]:
             if outcome["kind"] == "mended"
         }
         answer = own.tell_slurm(sound)
-        for name in sound.keys() & answer.get("under_repair", sound):
-            own.outcomes[name] = Outcome(kind="open", why=f"It passed, and was not resumed. {answer['said']}")
+        for name in sound if own.settings["slurm_gpu_drain"] else ():
+            why = answer["standing"].get(name, {}).get("out") if "standing" in answer else answer["said"]
+            if why:
+                own.outcomes[name] = Outcome(kind="open", why=f"It passed, and was not resumed. {why}")
         return {"changed": bool(answer.get("changed"))}
 
 

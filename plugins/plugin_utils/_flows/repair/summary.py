@@ -25,6 +25,8 @@ def _tasks(planned: Step, with_slurm: bool) -> str:
     drain, resume = (["drain"], ["resume"]) if with_slurm else ([], [])
     if planned["kind"] == "ticket":
         return ", ".join([*drain, "save a bundle", "write a ticket"])
+    if planned["why"] == plan.DEAD:
+        return ", ".join([*drain, plan.work(planned), "prove at standard", *resume])
     mend = ["save a bundle", plan.work(planned)] if planned["kind"] == "mend" else []
     prove = "prove at standard" + (f" with {fold_hosts(planned['partners'])}" if planned["partners"] else "")
     return ", ".join([*drain, "wait for its jobs", *mend, prove, *resume])

@@ -2,20 +2,32 @@
 
 from typing import Any
 
+from ....module_utils._base.errors import InputError
+from ....module_utils._node.verdict import is_node_fault
 from ....module_utils._runner.report import Host
 from ..._run import reboots
 from ..._run.actions import show
 from ..._run.store import SETTINGS, Stage
-from .. import gate
+from .. import gate, hold
 from ..task import Task
 from . import batches, compare, summary
 from .compare import Before
+from .rolling import Turn
 from .summary import JOBS, OUTCOME
+
+JOB_WAIT_S = 3600  # on a node of Slurm's, which is drained meanwhile
 
 LAST: Stage[tuple[str, Host]] = Stage("last")  # when the gate last saw the host before its upgrade, and how
 
 
+def _only_reboots(task: Task) -> bool:
+    return bool(task.variable("__upgrade_only_reboot"))
+
+
 def plan(task: Task) -> dict[str, Any]:
+    is_forbidden = "rocm_allow_reboot" in task.variables and not task.settings("upgrade")["rocm_allow_reboot"]
+    if _only_reboots(task) and is_forbidden:
+        raise InputError("rocm_allow_reboot is false, so no node is rebooted. Add -e rocm_allow_reboot=true.")
     return {"batches": batches.sizes(task.of_playbook("upgrade")["upgrade_batches"])}
 
 
@@ -30,8 +42,33 @@ def note_verdicts(task: Task) -> None:
         task.store("upgrade").put(LAST, name, (report["started"], report["hosts"][name]))
 
 
+def ask_slurm(task: Task) -> dict[str, Any]:
+    settings = task.settings("upgrade")
+    wait = settings["slurm_gpu_job_wait"]
+    wait = max(JOB_WAIT_S, settings["reboot_job_wait"]) if wait is None else wait
+    name = "reboot" if _only_reboots(task) else "upgrade"
+    is_due = hold.runs_slurm(task.host) and not task.check_mode
+    return {"takes": is_due and hold.ask(task, "upgrade", wait, settings["reboot_timeout"], as_root=True, name=name)}
+
+
 def note_jobs(task: Task, jobs: dict[str, Any]) -> None:
-    task.store("upgrade").put(JOBS, task.host, jobs)
+    why = hold.obstacle(task.host)
+    task.store("upgrade").put(JOBS, task.host, {"idle": False, "msg": why} if why else jobs)
+
+
+def _turn(task: Task, name: str) -> Turn:
+    return Turn((task.store("upgrade").get(SETTINGS, name) or {})["__upgrade_dir"], name)
+
+
+def plan_reboot(task: Task) -> dict[str, Any]:
+    turn, boot_id = _turn(task, task.host), task.boot.read()[0]
+    if turn.is_over(boot_id):
+        show(f"[{task.host}] A run that did not finish has rebooted it already.")
+        return {"due": False}
+    if not task.check_mode:
+        turn.begin(boot_id)
+    reboots.note(task.host, "reboot", [task.settings("upgrade")["reboot_reason"] or "It was planned."])
+    return {"due": reboots.decide(task.host, allowed=True)}
 
 
 def _last(task: Task, name: str) -> tuple[str, Host]:
@@ -55,6 +92,7 @@ def select(task: Task) -> dict[str, Any]:
 def keep_before(task: Task, hosts: list[str]) -> None:
     for name in [] if task.check_mode else hosts:
         _before(task, name).keep(*_last(task, name))
+        hold.doubt(name)
 
 
 def ask_proof(task: Task, hosts: list[str]) -> None:
@@ -72,13 +110,20 @@ def compare_with_before(task: Task, hosts: list[str]) -> dict[str, Any]:
         if not worse and name not in unproven:
             stored.forget()
             done.append(name)
+        is_faulty = not now[name]["facts"] or any(map(is_node_fault, now[name]["findings"]))
+        hold.doubt(name, bool(worse) and is_faulty)
         outcome = summary.Outcome(done=name in done, fit=now[name]["fit"], worse=worse, record=str(stored.path))
         task.store("upgrade").put(OUTCOME, name, outcome)
     return {"stop": done != hosts, "done": done}
 
 
 def end(task: Task) -> dict[str, Any]:
-    text, stopped = summary.render(task.store("upgrade"), task.variables)
+    store = task.store("upgrade")
+    text, stopped = summary.render(store, task.variables, "reboot" if _only_reboots(task) else "upgrade")
+    outcomes = store.every(OUTCOME)
+    if _only_reboots(task) and all(name in outcomes and outcomes[name]["done"] for name in task.hosts):
+        for name in task.hosts:
+            _turn(task, name).forget()
     show(f"\n{text}\n\n")
-    stop = {"failed": True, "msg": "The upgrade stops at this batch. See the summary above."} if stopped else {}
+    stop = {"failed": True, "msg": "The run stops at this batch. See the summary above."} if stopped else {}
     return {"summary": text, **stop}

@@ -10,6 +10,7 @@ from ..._run import commands, reboots, targets
 from ..._run.paths import shown
 from ..._run.store import Stage, Store
 
+DONE = {"upgrade": "upgraded", "reboot": "rebooted"}
 MOST_LINES = 8  # for each node
 
 
@@ -24,12 +25,12 @@ JOBS: Stage[dict[str, Any]] = Stage("jobs")  # what wait_for_jobs returned
 OUTCOME: Stage[Outcome] = Stage("outcome")
 
 
-def render(store: Store, variables: Mapping[str, Any]) -> tuple[str, bool]:
+def render(store: Store, variables: Mapping[str, Any], work: str = "upgrade") -> tuple[str, bool]:
     """The text, and whether the upgrade has stopped."""
     hosts, outcomes = variables["ansible_play_hosts_all"], store.every(OUTCOME)
     done, due = sum(outcome["done"] for outcome in outcomes.values()), reboots.due(hosts)
     stopped = done < len(outcomes)
-    lines = [f"{done} of {len(hosts)} nodes are upgraded{'. The upgrade has stopped.' if stopped else ''}"]
+    lines = [f"{done} of {len(hosts)} nodes are {DONE[work]}{f'. The {work} has stopped.' if stopped else ''}"]
     groups: dict[str, list[str]] = {}
     for name in hosts:
         outcome = outcomes.get(name)
@@ -62,4 +63,4 @@ def _note(name: str, outcome: Outcome | None, jobs: Mapping[str, Any] | None, ne
         return f"Left out. {why} Run again for it."
     if needs_reboot:
         return "Changed, and not proven until it has rebooted."
-    return "It left the run during its upgrade. See the error further up."
+    return "It left the run during its turn. See the error further up."

@@ -14,7 +14,7 @@ from .fleet import Fleet, Member, check, on
 ACCEPT = "To accept the loss:"
 FEWER_GPUS = by_accepting(
     "node", "It has fewer GPUs by design", f"{POWER_CYCLE} If it has fewer by design, set rocm_expect.gpus. {ACCEPT}"
-)
+)._replace(power_cycle=True)
 FEWER_PORTS = by_accepting(
     "node", "It has fewer ports by design", f"{CABLE} If it has fewer by design, set rocm_expect.rdma_ports. {ACCEPT}"
 )

@@ -23,6 +23,10 @@ class SlurmError(InputError):
         super().__init__(message)
         self.result = result or process.Result(1, "", "")  # of scontrol
 
+    @property
+    def is_denied(self) -> bool:
+        return bool(re.search("Invalid user id|Access/permission denied", self.result.stderr + self.result.stdout))
+
 
 class Node(NamedTuple):
     name: str
@@ -45,20 +49,32 @@ class Scontrol:
         self._env = {"SLURM_CONF": conf} if conf else {}
 
     def run(self, *words: str) -> str:
-        path = find(self._program)
+        return self.command("scontrol", *words)
+
+    def command(self, name: str, *words: str) -> str:
+        """One of Slurm's commands, which lie beside scontrol."""
+        program = self._program if name == "scontrol" else os.path.join(os.path.dirname(self._program), name)
+        path = find(program)
         if not path:
-            raise SlurmError(f"There is no {self._program} on {os.uname().nodename}. Use a host with Slurm's commands.")
+            raise SlurmError(f"There is no {program} on {os.uname().nodename}. Use a host with Slurm's commands.")
         result = process.run([path, *words], self._timeout, env=self._env)
         # Under PrivateData=nodes, Slurm 24.11 shows a job in full and still exits with 1.
         if result.rc != 0 and not (result.rc == 1 and result.stdout.startswith("JobId=")):
             said = " ".join((result.stderr.strip() or result.stdout).split())[-300:]
             why = f"no answer in {self._timeout:g} s" if result.timed_out else said or f"status {result.rc}"
-            raise SlurmError(f"`scontrol {' '.join(words[:3])}` failed: {why}", result)
+            raise SlurmError(f"`{name} {' '.join(words[:3])}` failed: {why}", result)
         return result.stdout
 
     def nodes(self, *name: str) -> dict[str, Node]:
         """All nodes, or the named one."""
         return parse_nodes(self.run("--all", "show", "node", *name))
+
+    def drain(self, name: str, reason: str) -> None:
+        self.run("update", f"NodeName={name}", "State=DRAIN", f"Reason={reason}")
+
+    def resume(self, node: Node) -> None:
+        """RESUME would also cancel a reboot, so it is only for a node that is down."""
+        self.run("update", f"NodeName={node.name}", "State=RESUME" if "down" in node.states else "State=UNDRAIN")
 
     def job(self, job_id: str) -> dict[str, int]:
         """A running job's nodes, with the number of its GPUs on each."""

@@ -1,0 +1,153 @@
+"""Take a node from Slurm before a flow loads or changes it, and give it back.
+
+A flow calls ``ask``, and includes the tasks take.yml and give_back.yml of the role slurm_gpu. A node that one flow
+holds stays with that while an inner one, such as the gate, does its work.
+"""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from ...module_utils._base.words import one_line
+from ...module_utils._scheduler import hold as holds
+from .._gate.result import message
+from .._run.actions import drop_empty, show
+from .._run.store import Stage, Store
+from .task import Task
+
+CALL_S = 300
+POLL_S = 20
+OTHER_RUN_S = 600  # two runs may each wait for a node that the other has
+LOST_S = 3600  # beyond its own waits, after which another controller takes the run for dead
+
+
+class Hold(TypedDict):
+    flow: str
+    holder: str
+    until: float  # when to stop waiting for its jobs
+    waits: bool
+    as_root: bool  # the flow needs root on the node anyway
+    state: str  # asked, refused, no_slurm, or as in ``holds.Taken``
+    msg: str
+    is_ours: bool  # to give back
+    needs_proof: bool  # a run that was cut off had it, or we have harmed it
+
+
+HOLD: Stage[Hold | None] = Stage("hold")
+SLURM: Stage[dict[str, Any]] = Stage("slurm")  # the node's fact, as last read
+
+
+def ask(
+    task: Task, flow: str, wait: int, works_s: float, as_root: bool = False, name: str = "", lasting: str = ""
+) -> bool:
+    """Whether the node is to be taken. Slurm shows ``name`` or the flow's; a ``lasting`` holder outlives the run."""
+    if of(task.host):
+        return False
+    holder = lasting or holds.holder(name or flow, os.getppid(), wait + works_s + LOST_S)  # a task is a child process
+    asked = Hold(
+        flow=flow, holder=holder, until=time.time() + wait, waits=bool(wait), as_root=as_root, state="asked", msg="",
+        is_ours=False, needs_proof=False,
+    )  # fmt: skip
+    Store().put(HOLD, task.host, asked)
+    return True
+
+
+def of(host: str) -> Hold | None:
+    return Store().get(HOLD, host)
+
+
+def runs_slurm(host: str) -> bool:
+    """As a reading of this playbook has shown, from outside a job."""
+    return Store().has(SLURM, host)
+
+
+def own(host: str, lasting: str = "") -> list[str]:
+    """The job that the playbook runs in, and its hold, which do not make the node busy."""
+    held = of(host)
+    return list(filter(None, [os.environ.get("SLURM_JOB_ID"), held and held["holder"], lasting]))
+
+
+def note_reading(host: str, facts: Mapping[str, Any]) -> None:
+    if facts.get("slurm"):
+        Store().put(SLURM, host, facts["slurm"])
+
+
+def obstacle(host: str) -> str | None:
+    """Why the node must not be touched."""
+    held = of(host)
+    return held["msg"] if held and held["state"] in ("busy", "given", "other") else None
+
+
+def note_verdicts(hosts: Mapping[str, Mapping[str, Any]]) -> bool:
+    """The gate has judged these hosts. Returns whether it holds any."""
+    held = {name: each for name, each in Store().every(HOLD).items() if each}
+    for name in held.keys() & hosts.keys():
+        if hosts[name]["fit"]:
+            doubt(name, is_doubtful=False)
+    return any(each["flow"] == "validate" for each in held.values())
+
+
+def doubt(host: str, is_doubtful: bool = True) -> None:
+    """It is given back only once a gate has found it fit."""
+    if held := of(host):
+        held["needs_proof"] = is_doubtful
+        Store().put(HOLD, host, held)
+
+
+def route(task: Task, flow: str) -> dict[str, Any]:
+    """Whether the flow has a hold on the host, and where and as whom scontrol is to run."""
+    held, settings = of(task.host), task.load(["slurm_gpu"])
+    if not held or held["flow"] != flow:
+        return {"needed": False}
+    if settings["slurm_gpu_drain_host"]:
+        return {"needed": True, "host": settings["slurm_gpu_drain_host"], "become": True}
+    if settings["slurm_gpu_drain"] and not held["as_root"]:
+        return {"needed": True, "host": "localhost", "become": False}
+    return {"needed": True, "host": task.host, "become": held["as_root"] or task.becomes}
+
+
+def _call(task: Task, action: str, held: Hold, **more: Any) -> dict[str, Any]:
+    known = Store().get(SLURM, task.host) or {}
+    name = known.get("name") or (task.host.partition(".")[0] if task.is_delegated else None)
+    scontrol = task.variable("slurm_gpu_scontrol")
+    given = {"action": action, "node": name, "holder": held["holder"], "scontrol": scontrol, **more}
+    answer = task.call("slurm_hold", drop_empty(given), CALL_S)
+    return answer if "state" in answer else {"state": "refused", "msg": message(answer)}
+
+
+def take(task: Task, waits: bool) -> None:
+    """All nodes are drained before the first is waited for, so that their jobs end side by side."""
+    held, dead, began = of(task.host), None, time.time()
+    while held and held["state"] in ("asked", "busy", "other"):
+        until = min(held["until"], began + OTHER_RUN_S) if held["state"] == "other" else held["until"]
+        left = max(0, until - time.time()) if waits else 0
+        if held["state"] != "asked" and not dead:
+            if not left:
+                return
+            show(one_line(f"[{task.host}] Waiting for up to {left:.0f} s. {held['msg']}"))
+            time.sleep(min(left, POLL_S / 4) if held["state"] == "other" else 0)
+        answer = _call(task, "drain" if held["waits"] else "take", held, dead=dead, wait=int(min(left, POLL_S)))
+        state, holder = answer["state"], answer.get("holder")
+        held.update({"state": state, "msg": answer.get("msg", "")})
+        if state == "refused" and held["is_ours"]:  # Slurm has stopped answering, and the jobs may still run
+            held["state"] = "given"
+        held["is_ours"] |= holder == held["holder"]
+        held["needs_proof"] |= bool(dead) and state == "idle"
+        Store().put(HOLD, task.host, held)
+        dead = holder if state == "other" and holder and holder != dead and holds.is_dead(holder) else None
+        if held["state"] == "refused":
+            task.warn(f"Nodes are not taken from Slurm, which may start a job on an idle one meanwhile. {held['msg']}")
+
+
+def give_back(task: Task) -> dict[str, Any]:
+    held = of(task.host)
+    Store().put(HOLD, task.host, None)
+    if not held or not held["is_ours"]:
+        return {}
+    answer = _call(task, "give_back", held, sound=not held["needs_proof"])
+    if answer["state"] == "refused":
+        answer["msg"] = f"It is still drained. Run again to give it back. {answer['msg']}"
+    if answer["msg"] and held["flow"] != "repair":  # that resumes the node itself, and says so
+        show(one_line(f"[{task.host}] Not given back to Slurm. {answer['msg']}"))
+    return {"msg": answer["msg"] or "It is back in service."}

@@ -1,0 +1,9 @@
+---
+- name: Take the node from Slurm
+  ansible.builtin.import_role:
+    name: gpuops.rocm.slurm_gpu
+    tasks_from: take.yml
+  vars:
+    __slurm_gpu_for: "{{ __validate_flow | default('validate') }}"
+- name: Read the node again
+  ansible.builtin.import_tasks: read.yml
