@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..module_utils._base.findings import for_host
+from ..module_utils._base.findings import for_host, playbook_of
 from ..plugin_utils._diagnose.job_findings import ANY_CLUSTER, Cluster
 from ..plugin_utils._diagnose.sources import diagnose
 from ..plugin_utils._report import folder, summary
@@ -29,8 +29,9 @@ class ActionModule(ControllerAction):
 
 def _fill_fixes(hosts: dict[str, Any], variables: dict[str, Any]) -> None:
     known = set(hosts).intersection(variables["groups"]["all"])
-    site = commands.starter(variables, known)("site")
+    start = commands.starter(variables, known)
     for name, host in hosts.items():
         host["findings"] = [
-            for_host(f, name, *site) if name in known else commands.in_words(f) for f in host["findings"]
+            for_host(f, name, *start(playbook_of(f.get("role")))) if name in known else commands.in_words(f)
+            for f in host["findings"]
         ]

@@ -25,8 +25,17 @@ ESSENTIAL = (
     "job.error",
 )
 
-RUN_SITE = "ansible-playbook site.yml -i INVENTORY"  # a node knows no inventory; the controller composes its own
 WHOLE_SITE = "all"  # in place of a role; it is also the tag that selects every task
+
+
+def playbook_of(role: str | None) -> str:
+    """The name of the playbook that applies a role."""
+    return "slurm" if role == "slurm_gpu" else "site"
+
+
+def any_inventory(playbook: str) -> str:
+    """The command that starts a playbook. A node knows no inventory; the controller composes its own."""
+    return f"ansible-playbook {'site' if playbook == 'site' else f'playbooks/{playbook}'}.yml -i INVENTORY"
 
 
 class Fix(NamedTuple):
@@ -52,13 +61,14 @@ class Fix(NamedTuple):
             fields.get("role_variables", {}),
         )
 
-    def fields(self, host: str = "HOST", site: str = RUN_SITE, note: str = "") -> dict[str, Any]:
-        """The keys that a finding takes from its fix. ``site`` starts site.yml, and ``note`` says what that lacks."""
+    def fields(self, host: str = "HOST", start: str = "", note: str = "") -> dict[str, Any]:
+        """The keys that a finding takes from its fix. ``start`` runs the playbook; ``note`` says what that lacks."""
         found: dict[str, Any] = {"blame": self.blame, "action": self.action, "advice": self.advice}
         if self.role:
             options = [word for pair in self.role_variables.items() for word in ("-e", "=".join(pair))]
             tags = [] if self.role == WHOLE_SITE else ["-t", self.role]
-            command = f"{site} {shlex.join(['-l', host, *tags, *options])}"
+            start = start or any_inventory(playbook_of(self.role))
+            command = f"{start} {shlex.join(['-l', host, *tags, *options])}"
             found.update(role=self.role, role_variables=dict(self.role_variables), command=command)
         elif self.command:
             found["command"] = self.command
@@ -104,9 +114,9 @@ def with_fix(finding: Finding, fix: Fix) -> Finding:
     return {**{key: value for key, value in finding.items() if key not in Fix._fields}, **fix.fields()}
 
 
-def for_host(finding: Finding, host: str, site: str = RUN_SITE, note: str = "") -> Finding:
+def for_host(finding: Finding, host: str, start: str = "", note: str = "") -> Finding:
     """The finding, with its role's command composed for this host."""
-    return {**finding, **Fix.of(finding).fields(host, site, note)} if "role" in finding else finding
+    return {**finding, **Fix.of(finding).fields(host, start, note)} if "role" in finding else finding
 
 
 class UnavailableError(InputError):

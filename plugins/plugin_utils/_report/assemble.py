@@ -1,6 +1,6 @@
 """Build report.json from each host's run: with the fleet's checks, and by the ledger."""
 
-from ...module_utils._base.findings import Finding, for_host
+from ...module_utils._base.findings import Finding, for_host, playbook_of
 from ...module_utils._runner import report
 from ...module_utils._runner.report import Host, Report
 from ...module_utils._runner.request import AGAIN, READ
@@ -88,4 +88,4 @@ def _with_command(finding: Finding, host: str, start: Start) -> Finding:
     if "ledger_reason" in finding:
         command = ledger_command(start, host, "accept", finding["ledger_reason"])
         return {**finding, "command": command, "fix": f"{finding['advice']} {command}"}
-    return for_host(finding, host, *start("site")) if "role" in finding else finding
+    return for_host(finding, host, *start(playbook_of(finding["role"]))) if "role" in finding else finding

@@ -8,7 +8,8 @@ from typing import Any, Callable, NamedTuple
 
 from ansible import constants, context
 
-from ...module_utils._base.findings import Finding, for_host
+from ...module_utils._base import findings
+from ...module_utils._base.findings import Finding, for_host, playbook_of
 from .command_line import carried
 from .paths import shown
 
@@ -55,7 +56,7 @@ def starter(variables: Mapping[str, Any], hosts: Iterable[str]) -> Start:
 
 def any_inventory(name: str) -> Command:
     """A ``Start`` for where there is no run to take the options from."""
-    return Command(f"ansible-playbook {'site' if name == 'site' else f'playbooks/{name}'}.yml -i INVENTORY")
+    return Command(findings.any_inventory(name))
 
 
 def is_running(name: str) -> bool:
@@ -69,7 +70,9 @@ def is_running(name: str) -> bool:
 
 def _for_this_host(finding: Finding, variables: Mapping[str, Any]) -> Finding:
     host = variables["inventory_hostname"]
-    return for_host(finding, host, *starter(variables, [host])("site")) if "role" in finding else finding
+    if "role" not in finding:
+        return finding
+    return for_host(finding, host, *starter(variables, [host])(playbook_of(finding["role"])))
 
 
 def message(problem: dict[str, Any], variables: Mapping[str, Any]) -> str:
@@ -91,7 +94,8 @@ def in_words(finding: Finding) -> Finding:
     if "role" not in finding:
         return finding
     options = "".join(f" -e {name}={value}" for name, value in finding["role_variables"].items())
-    words = f"{finding['advice']} Run {_playbook('site')} on that node, with -t {finding['role']}{options}."
+    book = _playbook(playbook_of(finding["role"]))
+    words = f"{finding['advice']} Run {book} on that node, with -t {finding['role']}{options}."
     return {**{key: value for key, value in finding.items() if key != "command"}, "fix": words.strip()}
 
 
