@@ -38,6 +38,7 @@ find /etc /usr/local /var/lib/gpuops* /data ! -name '*-' \\( -type f -exec md5su
 python3 -c 'import os, sys
 for p in sys.argv[1:]: print(os.stat(p).st_gid, os.stat(p).st_mode, os.listxattr(p), p)' /dev/kfd /dev/dri/r*
 """
+REREAD = "kill --signal=HUP systemd-logind.service\n"
 # A login from before a change of groups.
 BOB_WITH_RENDER = "setpriv --reuid=bob --regid=bob --groups=render"
 
@@ -78,6 +79,8 @@ def test_absent_leaves_the_node_as_it_was(slurm, host):
     set_up = contents(host)
     touched = {path for path in set_up if set_up[path] != before.get(path)}
     assert {"/dev/kfd", "/etc/group", "/etc/slurm/slurm.conf", "/data/metrics/gpuops_rocm.prom", CHECK} <= touched
+    assert "/etc/systemd/logind.conf.d/zz-gpuops-rocm.conf" in touched
+    assert host.run("grep logind /run/standin/calls").stdout == REREAD
     assert [
         path for path in touched if not any(fnmatchcase(path, row) for row in files_page.paths() if row[-1] != "/")
     ] == []
@@ -93,6 +96,7 @@ def test_absent_leaves_the_node_as_it_was(slurm, host):
     assert contents(host) == before
     assert "The group render keeps alice" in done.text and "node01 stays drained" in done.text
     assert "daemon-reload" in host.run("cat /run/standin/calls").stdout
+    assert host.run("grep logind /run/standin/calls").stdout == REREAD
     host.run("test -d /data/shared")
     assert apply(host, ROLES, **ABSENT).passed().changed == {host.name: 0}
 

@@ -11,7 +11,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._containers import pro
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import environment
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import conf, converge, gres
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm.standalone import install, settings
-from ansible_collections.gpuops.rocm.plugins.module_utils._system import acl, changes, systemd
+from ansible_collections.gpuops.rocm.plugins.module_utils._system import acl, changes, logind, systemd
 from ansible_collections.gpuops.rocm.plugins.module_utils._system.changes import HEADER, Changes
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import load
 
@@ -41,6 +41,7 @@ class DockerNode:
             (docker, "RESTART_DUE", folder / "run/due"),
             (docker, "_validate", lambda _new: None),
             (podman, "LIMITS_CONF", folder / "podman"),
+            (logind, "KEEP_IPC", folder / "logind"),
             (provider, "ASKED", folder / "provider"),
             (changes, "FOLDER", folder),
             (systemd, "running", lambda: False),

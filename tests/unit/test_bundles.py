@@ -63,6 +63,13 @@ def test_a_bundle_gives_its_nodes_findings_packed_or_not(tmp_path):
     assert os.stat(path).st_mode & 0o077 == 0
 
 
+@pytest.mark.parametrize("mask", [False, True])
+@pytest.mark.parametrize(("more", "found"), [([], [("host.ipc", "warn")]), (["logind_keeps_ipc"], [])])
+def test_a_bundle_keeps_loginds_settings(tmp_path, more, found, mask):
+    root = write_node(tmp_path / "node", "mi300x_single", ["slurmd_running", "logind_running", *more])
+    assert named(inspect({"bundle": bundled(root, tmp_path, mask=mask)})) == found
+
+
 @pytest.mark.slow
 def test_a_bundle_keeps_what_only_a_wait_or_root_could_tell(tmp_path):
     with mock.patch.object(reader, "STEADY_S", 0.05):

@@ -32,6 +32,7 @@ ERRORS = {
     "no_gpu": "RuntimeError: No HIP GPUs are available",
     "locked_memory": "NCCL WARN Call to ibv_create_cq failed with error Cannot allocate memory",
     "rdma_registration": "NCCL WARN Call to ibv_reg_mr failed",
+    "ipc_removed": "RuntimeError: could not unlink the shared memory file /torch_7_1 : No such file or directory (2)",
     "shared_memory": "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-Ab12 (size 9637888)",
     "disk_quota": "OSError: [Errno 122] Disk quota exceeded: '/shared/ann/ckpt.pt'",
     "disk_full": "OSError: [Errno 28] No space left on device",

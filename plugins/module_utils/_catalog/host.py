@@ -8,6 +8,7 @@ from typing import NamedTuple
 GIB = 1 << 30
 
 MEMLOCK_BYTES = 32 * GIB
+LOGIND_DROP_IN = "zz-gpuops-rocm.conf"  # logind reads drop-ins in the order of their names, and the last one wins
 SHM_BYTES = 8 * GIB
 EVENT_WINDOW_HOURS = 24
 CLOCK_SKEW_S = 5

@@ -13,7 +13,7 @@ from .._base.errors import InputError
 from .._bringup import rdma
 from .._node.probe.reader import Reader
 from .._node.probe.take import take
-from .._system import systemd
+from .._system import logind, systemd
 from .._system.changes import Changes, SetupError, read
 from . import conf, drain, gres
 from .scontrol import Scontrol, SlurmError, find
@@ -49,6 +49,7 @@ def converge(changes: Changes, check: Mapping[str, Any], **given: Any) -> dict[s
     if slurmd or find("slurmd"):
         wanted = rdma.grantable(changes, {"memlock": memlock, "nofile": given["nofile"]})
         rdma.limit_services(changes, ["slurmd.service"], wanted)
+        logind.keep_ipc(changes)
         if slurmd and not systemd.show(["slurmd.service"]):
             rdma.raise_running(changes, "slurmd", int(slurmd), wanted)
     line = _gres(changes, Scontrol(given["scontrol"], path), folder, devices) if given["gres"] else None
@@ -144,6 +145,7 @@ def _take_back(changes: Changes, folder: str | None, scontrol: str | None) -> No
                     f"{name} stays drained. To lift that: scontrol update nodename={name} state=resume"
                 )
     rdma.reload_settings(changes, not rdma.PAM_FILE.exists() and changes.remove(rdma.SLURMD_FILE))
+    logind.keep_ipc(changes, wanted=False)
     install.remove(changes)
 
 

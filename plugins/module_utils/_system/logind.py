@@ -1,7 +1,7 @@
-"""Whether systemd-logind will kill what this login leaves running.
+"""What systemd-logind does at logout: it may kill what the login leaves running, and delete the user's shared memory.
 
-The rules are those of manager_shall_kill and session_stop_scope in systemd's src/login. Lingering does not help: it
-keeps the user's own service manager, and not the processes of a login.
+The rules for killing are those of manager_shall_kill and session_stop_scope in systemd's src/login. Lingering does not
+help: it keeps the user's own service manager, and not the processes of a login.
 """
 
 from __future__ import annotations
@@ -11,9 +11,11 @@ import re
 import shlex
 from pathlib import Path
 
-from .._base import process
+from .._base import files, process
 from .._base.errors import InputError
-from .changes import read
+from .._catalog.host import LOGIND_DROP_IN
+from . import systemd
+from .changes import HEADER, STATE, Changes, output, read
 
 CGROUP = Path("/proc/self/cgroup")
 DROP_INS = "/etc/systemd/logind.conf.d"
@@ -23,6 +25,24 @@ ASK = (
     "KillUserProcesses", "KillOnlyUsers", "KillExcludeUsers",
 )  # fmt: skip
 ASK_S = 10
+UNIT = "systemd-logind.service"
+KEEP_IPC = Path(DROP_INS, LOGIND_DROP_IN)
+REREAD_DUE = STATE / "logind-reread-due"
+
+
+def keep_ipc(changes: Changes, wanted: bool = True) -> None:
+    """Stop a logout from deleting the user's shared memory, or take that back.
+
+    A Slurm job is no login, so logind would delete the files of one that still runs.
+    """
+    changed = changes.write(KEEP_IPC, f"{HEADER}[Login]\nRemoveIPC=no\n") if wanted else changes.remove(KEEP_IPC)
+    if not changed and not REREAD_DUE.exists():
+        return
+    is_active = systemd.show([UNIT], "ActiveState").get(UNIT, {}).get("ActiveState") == "active"
+    if is_active and changes.record(f"have {UNIT} reread its settings"):
+        files.write(REREAD_DUE, b"")  # if the signal fails, the next run sends it
+        output(["systemctl", "kill", "--signal=HUP", UNIT])  # older releases of the unit cannot be reloaded
+        REREAD_DUE.unlink()
 
 
 def require_survival() -> None:

@@ -1,7 +1,8 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
-# `absent` removes the check, its timer, slurmd's limits, and its lines in Slurm's files. One of `present`, `absent`.
+# `absent` removes the check, its timer, slurmd's limits, logind's setting, and its lines in Slurm's files. One of
+# `present`, `absent`.
 slurm_gpu_state: present
 
 # Write the node's line in `gres.conf`, unless the file describes its GPUs already.

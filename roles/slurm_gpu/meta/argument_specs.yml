@@ -7,11 +7,12 @@ argument_specs:
     description:
       - Writes C(gres.conf) from the facts, gives slurmd the limits C(rdma_memlock) and C(rdma_nofile), and installs
         C(gpuops-node-check) for a health check, a prolog or a timer.
+      - Where slurmd is installed, it sets logind's C(RemoveIPC=no), so that a logout leaves a job's shared memory.
       - The check takes C(rocm_expect) and the skips, severities and waivers of the role C(validate).
     options:
       slurm_gpu_state:
-        description: 'C(absent) removes the check, its timer, slurmd''s limits, and its lines in Slurm''s files.
-          One of C(present), C(absent). Type: str.'
+        description: 'C(absent) removes the check, its timer, slurmd''s limits, logind''s setting, and its lines
+          in Slurm''s files. One of C(present), C(absent). Type: str.'
         type: raw
         default: present
         version_added: 0.2.0

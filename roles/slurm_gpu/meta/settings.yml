@@ -3,12 +3,13 @@ short_description: Fit GPU nodes into an existing Slurm
 description:
   - Writes C(gres.conf) from the facts, gives slurmd the limits C(rdma_memlock) and C(rdma_nofile), and installs
     C(gpuops-node-check) for a health check, a prolog or a timer.
+  - Where slurmd is installed, it sets logind's C(RemoveIPC=no), so that a logout leaves a job's shared memory.
   - The check takes C(rocm_expect) and the skips, severities and waivers of the role C(validate).
 manual: slurm.md
 example: {rocm_expect: {gpus: 8}, slurm_gpu_interval: 600}
 variables:
   slurm_gpu_state:
-    description: C(absent) removes the check, its timer, slurmd's limits, and its lines in Slurm's files.
+    description: C(absent) removes the check, its timer, slurmd's limits, logind's setting, and its lines in Slurm's files.
     type: str
     choices: [present, absent]
     default: present

@@ -30,6 +30,8 @@ def unit(name):
         loaded = dict(line.split("=") for line in text(STATE / "ssh").splitlines() if line.startswith("Limit"))
         limits = {f"{key}Soft": loaded.get(key, 1024) for key in ("LimitMEMLOCK", "LimitNOFILE")}
         return {"Id": "ssh.service", "MainPID": text("/run/sshd.pid").strip(), **limits}
+    if name == "systemd-logind.service":
+        return {"Id": name, "ActiveState": "active"}
     return {"Id": name, "LoadState": "not-found"}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..._base.findings import REPLACE, Finding, Fix, as_event, by_hand, fail, judged, ok, unknown, warn
+from ..._base.findings import REPLACE, Finding, Fix, as_event, by_hand, by_role, fail, judged, ok, unknown, warn
 from ..._base.words import listed, several
 from ..._catalog import host as catalog
 from .node import Node, amount, check
@@ -59,6 +59,24 @@ def shared_memory(node: Node) -> Iterator[Finding]:
         yield (fail if stated or size < catalog.GIB else warn)(
             "/dev/shm", summary, fix=fix, observed=size, expected=floor
         )
+
+
+@check("host.ipc")
+def logout_keeps_shared_memory(node: Node) -> Iterator[Finding]:
+    """Where slurmd runs, systemd-logind has `RemoveIPC=no`, so that a logout leaves a job's files in `/dev/shm`."""
+    setting = node.host.remove_ipc
+    if setting and setting.enabled:
+        where = f"in {setting.set_in}" if setting.set_in else "by default"
+        summary = (
+            "When a user's last login ends, systemd-logind deletes the shared memory of their Slurm jobs "
+            f"(RemoveIPC=yes {where})."
+        )
+        fix = by_role("node", "slurm_gpu")
+        if (setting.set_in or "").partition("/logind.conf.d/")[2] > catalog.LOGIND_DROP_IN:
+            fix = fix.after(f"Take RemoveIPC out of {setting.set_in}, then:")
+        yield warn(None, summary, fix=fix, observed="yes", expected="no")
+    elif setting:
+        yield ok(None, "A logout leaves a job's shared memory alone.", observed="no", expected="no")
 
 
 @check("host.disk")

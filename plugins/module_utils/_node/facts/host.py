@@ -9,6 +9,7 @@ from ..._catalog.host import DEEP_IDLE_STATE
 from ..._parse.text import parse_os_release
 from ..expectations import UNLIMITED
 from ..probe.snapshot import Snapshot
+from . import logind
 from .cards import Card, where_screens_can_be
 
 USE_DEVICES = "sys/fs/selinux/booleans/container_use_devices"
@@ -54,6 +55,7 @@ class Host(NamedTuple):
     board_id: str | None = None  # and of the firmware's UUID, which only root may read
     vendor: str | None = None
     serial: str | None = None
+    remove_ipc: logind.RemoveIpc | None = None  # read only where slurmd runs
 
 
 def read(snapshot: Snapshot) -> Host:
@@ -68,6 +70,7 @@ def read(snapshot: Snapshot) -> Host:
     huge_pages = re.search(r"\[(\w+)\]", snapshot.text("sys/kernel/mm/transparent_hugepage/enabled") or "")
     edac = "sys/devices/system/edac/mc"
     errors = [snapshot.number(f"{edac}/{name}/ue_count") or 0 for name in snapshot.names(edac, r"mc\d+")]
+    memlock = _memlock(snapshot)
     return Host(
         os_id=release.get("ID"),
         os_version=release.get("VERSION_ID"),
@@ -88,7 +91,7 @@ def read(snapshot: Snapshot) -> Host:
         numa_balancing=snapshot.number("proc/sys/kernel/numa_balancing"),
         huge_pages=huge_pages[1] if huge_pages else None,
         deep_idle=_deep_idle(snapshot),
-        memlock=_memlock(snapshot),
+        memlock=memlock,
         cards=where_screens_can_be(snapshot),
         product=snapshot.text("sys/class/dmi/id/product_name") or None,
         bios=snapshot.text("sys/class/dmi/id/bios_version") or None,
@@ -97,6 +100,7 @@ def read(snapshot: Snapshot) -> Host:
         board_id=snapshot.ask("fingerprint", "sys/class/dmi/id/product_uuid"),
         vendor=snapshot.text("sys/class/dmi/id/sys_vendor") or None,
         serial=next(iter(serials(snapshot)), None),
+        remove_ipc=logind.read(snapshot) if "slurmd" in memlock else None,
     )
 
 

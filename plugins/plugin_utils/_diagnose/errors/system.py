@@ -133,6 +133,16 @@ SYSTEM_ERRORS = (
         "bash, dash, zsh",
     ),
     KnownError(
+        "ipc_removed", "host",
+        "A file of the job's in /dev/shm was deleted while it ran. Usually systemd-logind did that, when the user's "
+        "last login to the node ended: a Slurm job does not count as one.",
+        "Set RemoveIPC=no in logind.conf, as the role slurm_gpu does. Until then, run `loginctl enable-linger` on "
+        "each node, or do not log in to one while a job runs there.",
+        ("could not unlink the shared memory file & no such file",),
+        "mlcommons/storage#528, mlcommons/storage#447",
+        subject=r"no such file.*multiprocessing/synchronize\.py in __setstate__",  # a semaphore, in a new worker
+    ),
+    KnownError(
         "shared_memory", "host",
         "/dev/shm is too small, or has lost a file of the job's. A container gets 64 MiB by default.",
         "Start the container with --ipc=host, or with --shm-size=16g. Outside one, first look at `df /dev/shm`, and "
