@@ -14,13 +14,14 @@ def installed(package):
     return shutil.which(package)
 
 
-def unpacked(package, folder):
+def unpacked(package, folder, program=None):
     """The same for a self-contained daemon. It is unpacked and not installed, so that no service starts."""
-    if shutil.which(package):
-        return shutil.which(package)
+    program = program or package
+    if shutil.which(program):
+        return shutil.which(program)
     download = ["apt-get", "-qq", "download", package]
     if subprocess.run(download, cwd=folder, timeout=300).returncode:
         subprocess.run([APT_INSTALL], check=True, timeout=900)  # with no package, it only refreshes the lists
         subprocess.run(download, cwd=folder, check=True, timeout=300)
     subprocess.run(["dpkg-deb", "-x", next(folder.glob(f"{package}_*.deb")), folder], check=True, timeout=60)
-    return folder / "usr" / "bin" / package
+    return folder / "usr" / "bin" / program

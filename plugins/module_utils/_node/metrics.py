@@ -19,6 +19,7 @@ HELP = {
     "host_verdict": "1 for the host's verdict, and 0 for the other three.",
     "host_label_info": "A note on how the host was checked, such as simulated or cpu; always 1.",
     "host_gpus": "Physical GPUs that were found on the host.",
+    "host_last_proof_timestamp_seconds": "When the host last passed the level standard on all its GPUs.",
     "host_findings": "The host's findings, by status.",
     "host_waived_findings": "The host's findings that a waiver covers.",
     "check_status": "The worst finding of a check on a host: 0 pass, 1 warn, 2 unknown, 3 fail.",
@@ -44,11 +45,14 @@ def _escape(text: str) -> str:
     return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
 
 
+def _seconds(stamp: str) -> float:
+    return datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp()
+
+
 def _samples(report: Mapping[str, Any]) -> Iterator[Sample]:
     yield "run_info", {"level": report["level"], "verdict": report["verdict"]}, 1
     if report.get("started"):
-        started = datetime.fromisoformat(report["started"].replace("Z", "+00:00"))
-        yield "run_start_timestamp_seconds", {}, started.timestamp()
+        yield "run_start_timestamp_seconds", {}, _seconds(report["started"])
     if report.get("duration_s") is not None:
         yield "run_duration_seconds", {}, report["duration_s"]
     for name, host in report["hosts"].items():
@@ -71,6 +75,8 @@ def _host_samples(host: Mapping[str, Any], strict: bool) -> Iterator[Sample]:
         yield "host_label_info", {"label": label}, 1
     if "gpus" in host["facts"]:
         yield "host_gpus", {}, len(host["facts"]["gpus"])
+    if host.get("proven"):
+        yield "host_last_proof_timestamp_seconds", {}, _seconds(host["proven"])
     worst: dict[str, int] = {}
     for finding in findings:
         worst[finding["check"]] = max(worst.get(finding["check"], 0), STATUSES.index(finding["status"]))
