@@ -5,8 +5,10 @@
 #       sh -c 'torchrun --nnodes="$NNODES" --node-rank="$NODE_RANK" --nproc-per-node="$SLURM_GPUS_ON_NODE" \
 #                       --master-addr="$MASTER_ADDR" --master-port="$MASTER_PORT" train.py'
 #
+# With the collection installed, submit it or a copy from any folder, and keep your group_vars in that folder.
+#
 # The command runs once on each of 4 fit nodes. Set these to change the gate:
-#   GATE       its playbook: gpuops.rocm.validate, where the collection is installed
+#   GATE       its playbook
 #   INVENTORY  a file like allocation.yml, with your group_vars beside it
 #   LEVEL      quick, or standard, which also needs ROCm or PyTorch
 #
@@ -26,11 +28,18 @@ if [[ ! $needed =~ ^[1-9][0-9]*$ || $# -lt 2 ]] || ((needed > SLURM_JOB_NUM_NODE
 fi
 shift
 
+# A clone has the gate and an inventory. Elsewhere, the installed collection is used, with an inventory in this folder.
+gate=playbooks/validate.yml inventory=examples/slurm/allocation.yml
+if [[ ! -f $gate || ! -f $inventory ]]; then
+    gate=gpuops.rocm.validate inventory=gpuops-allocation.yml
+    [[ ${INVENTORY:-} || -s $inventory ]] || echo 'plugin: gpuops.rocm.slurm' >"$inventory"
+fi
+
 report=$PWD/reports/job-$SLURM_JOB_ID
 rm -f "$report/fit.txt" # a requeued job keeps its number
 
 # The gate exits with 2 if any node is unfit. That is what the spares are for, so fit.txt decides.
-ansible-playbook "${GATE:-playbooks/validate.yml}" -i "${INVENTORY:-examples/slurm/allocation.yml}" \
+ansible-playbook "${GATE:-$gate}" -i "${INVENTORY:-$inventory}" \
     -e "rocm_level=${LEVEL:-standard}" -e "rocm_report_dir='$report'" </dev/null || true
 if [[ ! -f $report/fit.txt ]]; then
     echo "The gate did not finish, so nothing was started. See its error above." >&2
