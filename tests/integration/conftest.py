@@ -10,7 +10,6 @@ LONGEST = (
     *("test_native_site", "test_slurm_gate", "test_slurm_admin", "test_docker", "test_container_images"),
     *("test_benchmarks", "test_node_roles", "test_loop", "test_pytorch", "test_rocm_sdk", "test_repair"),
     *("test_real_tools", "test_absent", "test_train", "test_tuning", "test_upgrade", "test_native", "test_molecule"),
-    "test_unattended",
 )
 
 
