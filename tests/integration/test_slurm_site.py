@@ -92,7 +92,7 @@ def test_an_open_fault_outlives_a_reboot_and_the_prolog_sends_the_job_elsewhere(
     one.run("shutdown -r now")
     assert own.health_check(one).returncode == 1  # before any controller has taken its report in
     own.status()
-    own.update(one, "resume")
+    own.update(one, "undrain")
     job = own.slurm.batch("#!/bin/sh\nhostname", "--gpus=1")
     assert (job.output, list(own.slurm.reasons())) == ("node02\n", ["node01"])
     own.play("validate", "-l", "node01").passed()

@@ -1,0 +1,181 @@
+"""Jobs keep coming while upgrade, reboot, repair and the idle tests run, faults are planted, and runs are killed."""
+
+import contextlib
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import NamedTuple
+
+from .ansible import kill_midway
+from .cluster import set_lanes
+from .reboots import reboots
+from .unattended import CHECK, HANG, WRONG, plant, site
+
+PERIOD_S = 10  # of the health check
+PROVE_HOURS = 0.005
+MOST_QUEUED = 3
+PATIENCE_S = 600
+# It looks for our kernels for as long as it runs.
+JOB = """#!/bin/bash
+echo "$SLURM_JOB_ID $SLURMD_NODENAME $EPOCHREALTIME" >> {folder}/starts
+while ((SECONDS < {seconds})); do pgrep -f 'gpuops-[k]ernels' >/dev/null && exit 9; sleep 0.3; done
+"""
+CHECKS = {"link": "pcie.link", "hang": "kernel.log", "wrong": "compute.exact"}
+UPGRADE = {"host_tuning_kernel_parameters": "pcie_aspm=off", "rocm_allow_reboot": True}
+
+
+class Fault(NamedTuple):
+    kind: str
+    node: str
+    planted: float
+    drained: float  # when Slurm's reason named it
+    mended: float
+
+
+class Outcome(NamedTuple):
+    jobs: int
+    idle_tests: int
+    faults: list[Fault]
+    wrongs: list[str]  # whatever went against the rules
+    longest_wait_s: float  # of a job for an idle test
+    longest_drain_s: float  # from a fault that the health check reads to its drain
+
+
+class Soak:
+    def __init__(self, own, jobs, kinds):
+        self.own, self.slurm, self.least, self.kinds = own, own.slurm, jobs, kinds
+        self.submitted, self.faults, self.wrongs, self.held = [], [], [], set()
+        self.is_calm, self.random = threading.Event(), random.Random(23)
+
+    def queue(self, form, *more):
+        return self.slurm.run(f"squeue -h -o '{form}' {' '.join(more)}").stdout.splitlines()
+
+    def submit(self):
+        """In bursts, so that nodes are sometimes idle."""
+        while len(self.submitted) < self.least or not self.is_calm.is_set():
+            rows = self.queue("%i %r", "-u ops")
+            self.held |= {row for row in rows if "held" in row.lower()}
+            if len(rows) < MOST_QUEUED:
+                script = JOB.format(folder=self.own.shared, seconds=self.random.choice([1, 1, 1, 2, 3, 15]))
+                words = f"sbatch --parsable -o /dev/null --gpus={self.random.choice([1, 4, 8])}"
+                self.submitted.append(self.slurm.run(words, stdin=script).stdout.strip())
+            time.sleep(self.random.choice([0.2, 0.2, 0.5, 1, 1, 9]))
+
+    def until_it_passes(self, name, *flags, **variables):
+        """As an operator would: it stops at a node that a fault has struck, and leaves out one that repair holds."""
+        deadline = time.time() + PATIENCE_S
+        while (done := self.own.play(name, *flags, **variables)).status:
+            assert time.time() < deadline, done
+
+    def maintain(self):
+        for name, flags, variables in (("upgrade", ["-t", "host_tuning"], UPGRADE), ("reboot", [], {})):
+            given = {**variables, "upgrade_batches": [1, "50%"]}
+            before = sum(map(reboots, self.own.nodes))
+
+            def is_midway(name=name, before=before):
+                is_held = f"by {name} on" in str(self.slurm.reasons())
+                return is_held and sum(map(reboots, self.own.nodes)) > before
+
+            self.kill(self.own.words(name, *flags, **given), is_midway)
+            self.restart_slurmctld()
+            self.until_it_passes(name, *flags, **given)
+
+    def kill(self, words, when):
+        """A run that a fault has stopped before its time is run again."""
+        deadline = time.time() + PATIENCE_S
+        while True:
+            try:
+                return kill_midway(*words, when=when)
+            except AssertionError:
+                if time.time() > deadline:
+                    raise
+
+    def restart_slurmctld(self):
+        stop = "pid=$(cat /run/slurmctld.pid) && kill $pid && timeout 60 tail --pid=$pid -s 0.1 -f /dev/null"
+        self.slurm.run(f"{stop} && slurmctld", user="root")
+
+    def await_reason(self, node, holds, what):
+        self.slurm.wait(lambda: holds(self.slurm.reasons().get(node.name, "")), f"{what} of {node.name}", PATIENCE_S)
+        return time.time()
+
+    def strike(self):
+        for kind, node in zip(self.kinds, self.own.nodes[::-1]):
+            time.sleep(PERIOD_S)
+            self.await_reason(node, lambda reason: not reason, "the service")
+            planted = time.time()
+            {
+                "link": lambda node: set_lanes(node, 8),
+                "hang": lambda node: node.write("/root/kern.log", HANG),
+                "wrong": lambda node: plant(node, WRONG),
+            }[kind](node)
+            # While a playbook holds the node it is drained too, and that playbook finds the fault.
+            drained = self.await_reason(node, bool if kind != "wrong" else lambda r: "compute" in r, "the drain")
+            self.await_reason(node, lambda reason, kind=kind: CHECKS[kind] in reason, "the fault")
+            self.own.status()
+            mended = time.time()
+            if kind == "hang":
+                self.until_it_passes("repair", "-l", node.name, rocm_allow_reboot=True)
+            elif kind == "link":
+                set_lanes(node, 16)
+            else:
+                plant(node)
+                self.until_it_passes("validate", "-l", node.name)
+            self.faults.append(Fault(kind, node.name, planted, drained, mended))
+
+    def run(self):
+        with ThreadPoolExecutor() as pool:
+            jobs = pool.submit(self.submit)
+            try:
+                for work in [pool.submit(self.maintain), pool.submit(self.strike)]:
+                    work.result()
+                self.slurm.wait(lambda: self.queue("%i", "-t CD -u root"), "an idle test", PATIENCE_S)
+            except BaseException:
+                self.least = 0
+                raise
+            finally:
+                self.is_calm.set()
+            jobs.result()
+        self.slurm.wait(lambda: not self.queue("%i", "-u ops"), "the last job", PATIENCE_S)
+        with contextlib.suppress(Exception):
+            self.slurm.wait(lambda: not self.slurm.reasons(), "every node to be in service", 6 * PERIOD_S)
+        return self.judge()
+
+    def times(self, user):
+        """Each job's number, state, and when it could have started, did, and ended."""
+        rows = self.slurm.run(
+            f"squeue -h -t all -u {user} -O JobID:12,State:16,EligibleTime:24,StartTime:24,EndTime:24"
+        )
+        for job, state, *stamps in map(str.split, rows.stdout.splitlines()):
+            yield job, state, *(0 if "T" not in each else datetime.fromisoformat(each).timestamp() for each in stamps)
+
+    def judge(self):
+        nodes, jobs, wrongs = self.own.status(), list(self.times("ops")), [f"Held: {row}" for row in self.held]
+        tests = [(start, end) for _job, state, _ready, start, end in self.times("root") if state == "COMPLETED"]
+        wrongs += [f"The job {job} is {state}." for job, state, *_times in jobs if state != "COMPLETED"]
+        starts = [line.split() for line in (self.own.shared / "starts").read_text().splitlines()]
+        if sorted(job for job, _node, _at in starts) != sorted(self.submitted):
+            wrongs.append("Not every job has started just once.")
+        for fault in self.faults:
+            # The prolog reads a link and a log. Wrong products are a fault once a test has found them.
+            since = fault.drained if fault.kind == "wrong" else fault.planted + 3
+            late = [job for job, node, at in starts if node == fault.node and since < float(at) < fault.mended]
+            wrongs += [f"The job {job} started on {fault}." for job in late]
+        told = sorted((each["host"], each["check"]) for each in self.own.changes() if each["state"] == "unfit")
+        if told != sorted((fault.node, CHECKS[fault.kind]) for fault in self.faults):
+            wrongs.append(f"The notifications were {self.own.changes()}.")
+        wrongs += [f"{name} is out of service: {why}" for name, why in self.slurm.reasons().items()]
+        wrongs += [f"{name} is {node['state']}." for name, node in nodes.items() if node["state"] == "unfit"]
+        wrongs += [f"{node.name} has had {reboots(node)} reboots." for node in self.own.nodes if reboots(node) < 2]
+        waits = [
+            min(start, end) - max(ready, began) for _job, _state, ready, start, _end in jobs for began, end in tests
+        ]
+        drains = [fault.drained - fault.planted for fault in self.faults if fault.kind != "wrong"]
+        return Outcome(len(jobs), len(tests), self.faults, wrongs, max([0, *waits]), max([0, *drains]))
+
+
+def soak(nodes, jobs, kinds):
+    conf = {"Prolog": CHECK, "HealthCheckProgram": CHECK, "HealthCheckInterval": PERIOD_S}
+    with site(nodes, conf, slurm_gpu_prove_hours=PROVE_HOURS) as own:
+        return Soak(own, jobs, kinds).run()
