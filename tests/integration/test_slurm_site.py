@@ -93,8 +93,10 @@ def test_an_open_fault_outlives_a_reboot_and_the_prolog_sends_the_job_elsewhere(
     assert own.health_check(one).returncode == 1  # before any controller has taken its report in
     own.status()
     own.update(one, "undrain")
-    job = own.slurm.batch("#!/bin/sh\nhostname", "--gpus=1")
-    assert (job.output, list(own.slurm.reasons())) == ("node02\n", ["node01"])
+    with running_job(own.slurm, "-w node02 --exclusive"):
+        job = own.slurm.run("sbatch --parsable -o /tmp/out --gpus=1 --wrap hostname").stdout.strip()
+        assert list(own.slurm.wait(own.slurm.reasons, "the prolog's drain")) == ["node01"]
+    assert own.slurm.finish(job).output == "node02\n"
     own.play("validate", "-l", "node01").passed()
 
 
@@ -127,9 +129,10 @@ def test_a_dead_node_is_power_cycled_once_slurm_has_lost_it_too(own, tmp_path):
     """Its daemons are stopped, and the site's command starts them."""
     two, log = own.nodes[1], tmp_path / "power"
     given = {"repair_power_command": f'echo "$1" >> {log}; touch {own.shared}/on', "rocm_allow_reboot": True}
+    given["ansible_ssh_args"] = "-o ControlPath=none"  # an open connection would outlast sshd
     boot = f"until [ -e {own.shared}/on ]; do sleep 0.2; done; shutdown -r now; /usr/sbin/sshd; slurmd"
     slurmd = f"until [ -e {own.shared}/off ]; do sleep 0.2; done; kill $(cat /run/slurmd.pid)"
-    two.run(f"setsid sh -c 'sleep 1; pkill sshd; {slurmd}; {boot}' >/dev/null 2>&1 </dev/null &")
+    two.run(f"setsid sh -c 'sleep 1; kill $(cat /run/sshd.pid); {slurmd}; {boot}' >/dev/null 2>&1 </dev/null &")
     own.slurm.wait(lambda: two.run("true", check=False).returncode, "sshd to end")
     own.play("repair", **given).refused("It was not reached, but Slurm has it as idle")
     assert not log.exists()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .ansible import kill_midway
 from .cluster import set_lanes
 from .reboots import reboots
-from .unattended import CHECK, HANG, WRONG, plant, site
+from .unattended import CHECK, HANG, KILLED, WRONG, plant, site
 
 PERIOD_S = 10  # of the health check
 PROVE_HOURS = 0.005
@@ -168,6 +168,7 @@ class Soak:
         wrongs += [f"{name} is out of service: {why}" for name, why in self.slurm.reasons().items()]
         wrongs += [f"{name} is {node['state']}." for name, node in nodes.items() if node["state"] == "unfit"]
         wrongs += [f"{node.name} has had {reboots(node)} reboots." for node in self.own.nodes if reboots(node) < 2]
+        wrongs += [f"A reboot hit {step}" for node in self.own.nodes if (step := node.run(f"cat {KILLED}").stdout)]
         waits = [
             min(start, end) - max(ready, began) for _job, _state, ready, start, _end in jobs for began, end in tests
         ]

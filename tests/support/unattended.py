@@ -16,8 +16,8 @@ from .tuning import give_grub
 CHECK = "/usr/local/sbin/gpuops-node-check"
 HANG = f"[{UPTIME_S - 60}.000000] {TIMEOUT.format(gpu=LAST)}\n"
 WRONG = {"do": "wrong", "in": "exact", "on": LAST, "unit": 0}
-# A boot ends the jobs, and empties the kernel's log.
-AT_BOOT = "pkill -KILL -x slurmstepd; echo '[1.000000] Linux version 6.8.0' > /root/kern.log"
+KILLED = "/var/lib/standin/killed"  # the job steps that a real reboot would have ended
+AT_BOOT = f"pgrep -ax slurmstepd >> {KILLED}; echo '[1.000000] Linux version 6.8.0' > /root/kern.log"
 SETTINGS = {
     "rocm_expect": {"memlock": "64KiB"},
     "rdma_memlock": "8MiB",
