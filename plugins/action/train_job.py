@@ -9,7 +9,7 @@ from ansible.module_utils.common.validation import check_type_dict
 from ..plugin_utils._run import commands
 from ..plugin_utils._run.actions import NodeAction, attempt, drop_empty, show
 from ..plugin_utils._run.store import SETTINGS, Store
-from ..plugin_utils._training import hosts, secrets, summary
+from ..plugin_utils._training import hosts, secrets, shared, summary
 
 MODULE = "gpuops.rocm.train_job"
 PROGRESS_S = 20
@@ -28,16 +28,25 @@ class ActionModule(NodeAction):
             arguments.update(secrets=secrets.gather(check_type_dict(given or {})), key=Store("train").secret())
         if store and "record" in arguments:
             arguments = {**_files(store, arguments["record"], host), **arguments}
+        settings = (store and store.get(SETTINGS, host)) or {}
         if "wait" in arguments and not arguments.get("figures"):
-            return self._follow(arguments, (store and store.get(SETTINGS, host)) or {}, variables)
+            return self._follow(arguments, settings, variables)
         seconds = READ_S if arguments.get("figures") else ANSWER_S
-        result = attempt(seconds + int(arguments.get("wait", 0)), self.call, MODULE, arguments, variables)
+        result = attempt(seconds + int(arguments.get("wait", 0)), self._ask, arguments, settings, variables)
         if problem := (result.get("ready") or {}).pop("problem", None):
             result["ready"]["lack"] = commands.message(problem, variables)
         if store and (arguments.get("figures") or "stop" not in arguments):
             stage = hosts.END if arguments.get("figures") else hosts.START if "record" in arguments else hosts.LOOK
             store.put(stage, host, {**result, "read_at": time.time()})
         return result
+
+    def _ask(self, arguments: dict[str, Any], settings: Mapping[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        """With no SSH, only the survey of an allocated node runs on that node."""
+        if folder := shared.folder(settings):
+            arguments = {**arguments, "directory": folder}
+            if "probe" not in arguments.get("needs", {}):
+                return shared.act(arguments, self._task.check_mode)
+        return self.call(MODULE, arguments, variables)
 
     def _follow(
         self, arguments: dict[str, Any], settings: Mapping[str, Any], variables: dict[str, Any]
@@ -48,7 +57,7 @@ class ActionModule(NodeAction):
         while True:
             left = max(0, round(deadline - time.monotonic()))
             asked = {**arguments, "wait": min(left, PROGRESS_S)}
-            result = attempt(PROGRESS_S + max(patience, PROGRESS_S), self.call, MODULE, asked, variables)
+            result = attempt(PROGRESS_S + max(patience, PROGRESS_S), self._ask, asked, settings, variables)
             if "timedout" in result:
                 attempt(PROGRESS_S, self._hang_up)
             if "record" not in result and settings.get("train_restarts") and time.monotonic() - answered < patience:

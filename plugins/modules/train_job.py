@@ -97,30 +97,11 @@ status:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import failing
-from ..module_utils._workloads.training.control import act
+from ..module_utils._workloads.training.control import ARGUMENTS, act
 
 
 def main() -> None:
-    arguments = {
-        "job": {"type": "str"},
-        "directory": {"type": "str", "required": True},
-        "host": {"type": "str", "required": True},
-        "needs": {"type": "dict"},
-        "record": {"type": "dict"},
-        "launch": {"type": "dict"},
-        "files": {"type": "dict", "default": {}},
-        "project": {"type": "str", "no_log": True},
-        "keeper": {"type": "str", "no_log": True},
-        "verdict": {"type": "dict"},
-        "port": {"type": "int"},
-        "key": {"type": "str", "no_log": True},
-        "secrets": {"type": "dict", "default": {}, "no_log": True},
-        "stop": {"type": "dict"},
-        "wait": {"type": "int", "default": 0},
-        "figures": {"type": "bool", "default": False},
-        "log_bytes": {"type": "int", "default": 0},
-    }
-    module = AnsibleModule(argument_spec=arguments, supports_check_mode=True)
+    module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
     with failing(module, OSError):
         module.exit_json(**act(module.params, module.check_mode))
 

@@ -157,6 +157,9 @@ class _Keeper:
             answers = self._ask("examine", number=self.number)
             return {name: answer for name, answer in answers.items() if "trouble" not in answer}
 
+        for path in self.plan["launch"].get("folders", ()):  # a login node could not make them
+            with contextlib.suppress(OSError):  # the job says what it misses
+                os.makedirs(path, exist_ok=True)
         supervisor = Supervisor(run, self.plan["launch"], self.secrets, Link([self.me], 0, "", 0), examine=examine_all)
         supervisor.begin()
         supervisor.work()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Callable
 
 from ...module_utils._base.errors import InputError
-from . import hosts, ledger, primus, reboot, train, validate
+from . import hosts, ledger, primus, reboot, train, train_login, validate
 from .accept import steps as accept
 from .repair import steps as repair
 from .upgrade import steps as upgrade
@@ -17,6 +17,7 @@ FLOWS = {
     "reboot": reboot,
     "repair": repair,
     "train": train,
+    "train_login": train_login,
     "upgrade": upgrade,
     "validate": validate,
 }

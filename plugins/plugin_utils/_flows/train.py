@@ -13,7 +13,7 @@ from ...module_utils._workloads.training.attempts import Attempt
 from .._run.actions import show
 from .._run.paths import shown
 from .._run.store import ALL_HOSTS
-from .._training import hosts, kubernetes, plan, project, recovery, started
+from .._training import hosts, kubernetes, plan, project, recovery, shared, started
 from .._training import report as reports
 from . import gate
 from .task import Task
@@ -25,6 +25,7 @@ def decide(task: Task) -> dict[str, Any]:
     found = hosts.gather(task.variables, hosts.LOOK)
     settings = found[0].settings
     if settings["train_name"] and settings["train_action"] != "list":
+        shared.refuse_if_unread(found)
         started.refuse_if_elsewhere(found, task.variables)
     if settings["__train_needs"]:
         task.store("train").put(hosts.SENT, ALL_HOSTS, project.gather(settings))
@@ -36,7 +37,8 @@ def decide(task: Task) -> dict[str, Any]:
     if not decision["start"]:
         return {**decision, "phases": ["follow", "report"], "wait": _wait(task, settings)}
     is_real = not task.check_mode and settings["train_launcher"] != "kubernetes"
-    return {**decision, "phases": ["plan", "start", "follow", "report"] if is_real else ["plan"]}
+    first = ["allocate"] if shared.folder(settings) else ["gate", "plan", "start"] if is_real else ["gate", "plan"]
+    return {**decision, "phases": [*first, "follow", "report"] if is_real else first}
 
 
 def _content(task: Task) -> str | None:
@@ -78,7 +80,10 @@ def _launch(task: Task, earlier: Sequence[Attempt] = ()) -> dict[str, Any]:
     store.put(hosts.PLAN, ALL_HOSTS, {**result, "directory": str(folder)})
     for name in ("files", "keeper"):  # train_job takes them from the store
         result.pop(name, None)
-    return {**result, "strangers": verdicts["strangers"], "summary": text, "changed": task.check_mode}
+    strangers = verdicts["strangers"]
+    if shared.folder(found[0].settings):  # the inventory may be the whole cluster
+        strangers = [host.name for host in found if host.name not in result["record"]["batch"]]
+    return {**result, "strangers": strangers, "summary": text, "changed": task.check_mode}
 
 
 def confirm(task: Task) -> dict[str, Any]:

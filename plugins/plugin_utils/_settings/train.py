@@ -12,7 +12,7 @@ from typing import Any
 from ...module_utils._base.errors import InputError
 from ...module_utils._measure.rccl.request import variables
 from ...module_utils._workloads.primus import upstream
-from .._training import secrets
+from .._training import batch, secrets
 from .images import held_as
 
 KINDS = ("train_model", "train_config", "train_command", "train_script")
@@ -85,9 +85,7 @@ def _check_survival(settings: dict[str, Any]) -> None:
         raise InputError(
             "train_restarts, train_stall_seconds and train_project need our supervisor, which a pod lacks. Unset them."
         )
-    placing = [word for word in settings["train_slurm_args"] if re.match(r"-[wxF]|--(nodelist|nodefile|exclude)", word)]
-    if launcher == "slurm" and (restarts or stall) and placing:
-        raise InputError(f"train_slurm_args has {placing[0]}, and the job chooses its own spares. Limit them with -l.")
+    batch.refuse_placing(settings)
     if settings["train_wait"] is None:
         settings["train_wait"] = LONGEST_WAIT_S if restarts and launcher != "slurm" else WAIT_S
 

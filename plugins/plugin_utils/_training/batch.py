@@ -3,19 +3,28 @@
 import base64
 import json
 import posixpath
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._base import pack
+from ...module_utils._base.errors import InputError
 from ...module_utils._slurm import keeper as keeper_program
 from ...module_utils._workloads.training import queue
-from . import slurm
+from . import shared, slurm
 from .commands import Job, Launch
 from .placement import Node
 
 
 def is_wanted(settings: Mapping[str, Any]) -> bool:
-    return settings["train_launcher"] == "slurm" and bool(settings["train_restarts"] or settings["train_stall_seconds"])
+    needs_keeper = settings["train_restarts"] or settings["train_stall_seconds"] or shared.folder(settings)
+    return settings["train_launcher"] == "slurm" and bool(needs_keeper)
+
+
+def refuse_placing(settings: Mapping[str, Any]) -> None:
+    placing = [word for word in settings["train_slurm_args"] if re.match(r"-[wxF]|--(nodelist|nodefile|exclude)", word)]
+    if placing and is_wanted(settings):
+        raise InputError(f"train_slurm_args has {placing[0]}, and the job chooses its own spares. Limit them with -l.")
 
 
 def spares(job: Job, others: Sequence[Node]) -> list[Node]:

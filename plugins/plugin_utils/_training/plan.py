@@ -11,7 +11,7 @@ from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import several
 from ...module_utils._workloads.primus import upstream
 from ...module_utils._workloads.training import attempts, supervisor
-from . import batch, commands, kubernetes, placement, project, slurm
+from . import batch, commands, kubernetes, placement, project, shared, slurm
 from .hosts import Host, JobState, job_state
 
 SHARED = ("train_name", "train_action", "train_launcher", "train_nodes", "train_restarts", "train_stall_seconds")
@@ -80,9 +80,12 @@ def _watched(record: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys([names[0], names[-1]]))
 
 
+def warnings_of_nodes(hosts: Sequence[Host]) -> list[str]:
+    return placement.reasons({host.name: host.ready["warning"] for host in hosts if host.ready.get("warning")})
+
+
 def _warnings(hosts: Sequence[Host], check_mode: bool) -> list[str]:
-    settings = hosts[0].settings
-    found = placement.reasons({host.name: host.ready["warning"] for host in hosts if host.ready.get("warning")})
+    settings, found = hosts[0].settings, warnings_of_nodes(hosts)
     if not settings["train_script"] and settings["__primus_warning"]:
         found.append(settings["__primus_warning"])
     has_token = "HF_TOKEN" in settings["__train_secret_names"] or settings["train_launcher"] == "kubernetes"
@@ -181,6 +184,7 @@ def launch(
         "patience": max(node.host.settings["train_patience"] for node in nodes),
         "restarts": settings["train_restarts"],
         "batch": list(launches[first.name]["batch"]["names"]) if is_batch else None,  # the nodes that it may get
+        **({"from_login": True} if shared.folder(settings) else {}),
         **({"attempts": list(earlier)} if earlier else {}),
     }
     found: dict[str, Any] = {

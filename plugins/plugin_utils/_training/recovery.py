@@ -8,6 +8,7 @@ from ...module_utils._node.verdict import is_node_fault
 from ...module_utils._workloads.training import attempts
 from ...module_utils._workloads.training.attempts import Attempt, Verdict
 from .._ledger import jobs
+from . import shared
 from .cause import first_error
 from .hosts import Host, JobState
 
@@ -25,6 +26,8 @@ def to_examine(found: JobState, hosts: Sequence[Host]) -> list[str]:
     """The job's nodes, once for each failure; and all hosts when spares may be needed."""
     settings, verdict = hosts[0].settings, found.verdict
     if found.state != "failed" or settings["train_action"] in ("logs", "stop"):
+        return []
+    if shared.folder(settings):  # the nodes are no longer ours, and the job's keeper has checked them if it could
         return []
     restarts = restarts_left(found, settings)
     if verdict and (not restarts or attempts.obstacle([*found.attempts, verdict], settings["train_restarts"])):

@@ -15,13 +15,25 @@
       directory: "{{ __train_preflight.settings.train_dir }}"
       host: "{{ inventory_hostname }}"
   block:
+    - name: See whether the job was started with no SSH
+      gpuops.rocm.flow:
+        do: train_login.recall
+      run_once: true # noqa: run-once[task]
+      any_errors_fatal: true
+
     - name: Look for the job
-      gpuops.rocm.train_job:
-        needs: "{{ __train['__train_needs'] }}"
-      when: __train.train_name is string or __train.train_action == 'list'
-      ignore_unreachable: true
-      ignore_errors: true # noqa: ignore-errors
-      register: __train_look
+      ansible.builtin.import_tasks: look.yml
+
+    - name: See whether Slurm is the only way to the nodes
+      gpuops.rocm.flow:
+        do: train_login.fall_back
+      run_once: true # noqa: run-once[task]
+      any_errors_fatal: true
+      register: __train_way
+
+    - name: Look for the job in the shared folder
+      ansible.builtin.include_tasks: look.yml
+      when: __train_way.look_again
 
     - name: Decide what to do
       gpuops.rocm.flow:

@@ -23,11 +23,31 @@ RECENT_BYTES = 1 << 18
 QUEUE_S = 5
 FAILED = ("failed", "halted", "hung")
 STOP_S = supervisor.LAST_WORDS_S + supervisor.GRACE_S + supervisor.CLEAN_UP_S + 30
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "job": {"type": "str"},
+    "directory": {"type": "str", "required": True},
+    "host": {"type": "str", "required": True},
+    "needs": {"type": "dict"},
+    "record": {"type": "dict"},
+    "launch": {"type": "dict"},
+    "files": {"type": "dict", "default": {}},
+    "project": {"type": "str", "no_log": True},
+    "keeper": {"type": "str", "no_log": True},
+    "verdict": {"type": "dict"},
+    "port": {"type": "int"},
+    "key": {"type": "str", "no_log": True},
+    "secrets": {"type": "dict", "default": {}, "no_log": True},
+    "stop": {"type": "dict"},
+    "wait": {"type": "int", "default": 0},
+    "figures": {"type": "bool", "default": False},
+    "log_bytes": {"type": "int", "default": 0},
+}
 
 
-def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+def act(arguments: Mapping[str, Any], check_mode: bool, view: type[Run] = Run) -> dict[str, Any]:
+    """Another ``view`` lets a host that shares the folder act for the node."""
     if arguments["job"] is None:
-        return {"changed": False, "record": None, "status": None, "jobs": dict(_jobs(arguments))}
+        return {"changed": False, "record": None, "status": None, "jobs": dict(_jobs(arguments, view))}
     if not re.fullmatch(NAME, arguments["job"]):
         raise InputError(f"job is {arguments['job']!r}. Use up to 63 letters, digits, dots and dashes.")
     folder = node_folder(arguments["directory"], arguments["job"], arguments["host"])
@@ -36,15 +56,15 @@ def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     if arguments["record"]:
         result["changed"] = True
         if not check_mode:
-            _start(folder, work, arguments)
-    run = Run.latest(folder)
+            _start(folder, work, arguments, view)
+    run = view.latest(folder)
     if run and (verdict := arguments["verdict"]) and verdict["run"] == run.number and not run.verdict():
         result["changed"] = True
         if not check_mode:
             run.put("verdict", verdict)
     if run and arguments["stop"]:
         result["changed"] = _stop(run, arguments["stop"], check_mode)
-        if not check_mode and arguments["stop"]["id"] is None:
+        if not check_mode and arguments["stop"]["id"] is None and run.is_local:
             _see_container_out(run.record(), arguments["host"])
     if arguments["needs"]:
         result["ready"] = _ready(folder, work, arguments)
@@ -53,13 +73,13 @@ def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     _wait(run, arguments["wait"])
     if arguments["figures"] and run.is_ending():
         run.wait(STOP_S)
-    run = Run.latest(folder) or run  # under Slurm, a later attempt may have begun meanwhile
+    run = view.latest(folder) or run  # under Slurm, a later attempt may have begun meanwhile
     return {**result, **_report(run, arguments["figures"], arguments["log_bytes"])}
 
 
 def _ready(folder: Path, work: Path, arguments: Mapping[str, Any]) -> dict[str, Any]:
     ready = {**survey(arguments["needs"], arguments["host"]), "busy_with": _other_jobs(arguments)}
-    ready["lack"] = ready["lack"] or _unwritable(folder)
+    ready["lack"] = _unshared(arguments["needs"].get("probe")) or ready["lack"] or _unwritable(folder)
     if script := arguments["needs"].get("project_script"):
         ready["paths"].update(project=str(work), script=str(work / script))
     return ready
@@ -73,6 +93,16 @@ def _wait(run: Run, seconds: float) -> None:
         process.poll(lambda: not queue.state(record), seconds, QUEUE_S)
 
 
+def _unshared(probe: str | None) -> str | None:
+    """``probe`` is a file that a controller with no SSH has just made."""
+    if not probe or os.path.exists(probe):
+        return None
+    return (
+        f"It does not share {os.path.dirname(probe)} with the controller, which has no SSH to it. "
+        "Set train_dir to a folder that both see at the same path."
+    )
+
+
 def _unwritable(folder: Path) -> str | None:
     nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
@@ -80,12 +110,14 @@ def _unwritable(folder: Path) -> str | None:
     return f"{nearest} is no folder that this user may write to. Set train_dir to another place."
 
 
-def _jobs(arguments: Mapping[str, Any], ask_slurm: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
+def _jobs(
+    arguments: Mapping[str, Any], view: type[Run], ask_slurm: bool = True
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """How the latest run of each job stands, or the ``msg`` of why that cannot be read."""
     directory = arguments["directory"]
     for name in sorted(path.parent.name for path in job_folder(directory, "").glob("*/nodes")):
         try:
-            if run := Run.latest(node_folder(directory, name, arguments["host"])):
+            if run := view.latest(node_folder(directory, name, arguments["host"])):
                 yield name, _standing(run, ask_slurm)
         except (InputError, OSError) as error:
             yield name, {"msg": str(error)}
@@ -95,15 +127,15 @@ def _other_jobs(arguments: Mapping[str, Any]) -> list[str]:
     """Those that will hold this node's GPUs, even if they are still loading. Slurm keeps its own jobs apart."""
     return [
         name
-        for name, job in _jobs(arguments, ask_slurm=False)
+        for name, job in _jobs(arguments, Run, ask_slurm=False)
         if name != arguments["job"]
         and (job.get("status") or {}).get("state") == "running"
         and job["record"].get("launcher") != "slurm"
     ]
 
 
-def _start(folder: Path, work: Path, arguments: Mapping[str, Any]) -> None:
-    record, launch, earlier = arguments["record"], arguments["launch"], Run.latest(folder)
+def _start(folder: Path, work: Path, arguments: Mapping[str, Any], view: type[Run]) -> None:
+    record, launch, earlier = arguments["record"], arguments["launch"], view.latest(folder)
     if earlier and earlier.is_running():
         raise InputError("Someone else has just started this job. Run again to follow it.")
     if earlier and record.get("attempts") and _is_called_off(earlier):
@@ -112,7 +144,7 @@ def _start(folder: Path, work: Path, arguments: Mapping[str, Any]) -> None:
         supervisor.sweep(status)
     if launch and "batch" not in launch:
         logind.require_survival()
-    run = Run(folder, record["number"])
+    run = view(folder, record["number"])
     run.claim(record)
     _receive(work, arguments)
     if launch:
@@ -133,7 +165,7 @@ def _receive(work: Path, arguments: Mapping[str, Any]) -> None:
 
 def _launch(run: Run, launch: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
     record = arguments["record"]
-    for path in launch.get("folders", ()):
+    for path in launch.get("folders", ()) if run.is_local else ():
         os.makedirs(path, exist_ok=True)
     if "batch" in launch:
         turn = {"number": record["number"], "pool": list(launch["batch"]["names"]), "attempts": []}

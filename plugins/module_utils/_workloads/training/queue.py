@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..._base import process
@@ -24,18 +24,25 @@ def slurm(argv: Sequence[str], stdin: str = "", env: Mapping[str, str] | None = 
     return result.stdout
 
 
+def only_on(names: Iterable[str]) -> list[str]:
+    """The options that let Slurm choose among these nodes and no others."""
+    others = set(slurm(["sinfo", "--all", "--noheader", "--Node", "--format=%N"]).split()).difference(names)
+    return [f"--exclude={fold_hosts(sorted(others))}"] if others else []
+
+
+def outside_any_job() -> list[str]:
+    """The start of a command that asks for a job. One that we are in must not hand down its own nodes and sizes."""
+    return ["env", *(f"--unset={name}" for name in os.environ if name.startswith("SLURM") and name != "SLURM_CONF")]
+
+
 def submit(batch: Mapping[str, Any], turn: Mapping[str, Any], secrets: Mapping[str, str], *more: str) -> str:
     """Queue an attempt, and return its job id. ``turn`` has its ``number``, its ``pool`` and the earlier ``attempts``.
 
     Slurm keeps the script, so that much of the job's past outlives any node.
     """
-    others = set(slurm(["sinfo", "--all", "--noheader", "--Node", "--format=%N"]).split())
-    others -= {batch["names"][host] for host in turn["pool"]}
-    exclusion = [f"--exclude={fold_hosts(sorted(others))}"] if others else []
+    exclusion = only_on(batch["names"][host] for host in turn["pool"])
     script = f"#!/bin/sh\nexec {shlex.join(batch['program'])} keep <<'END'\n{json.dumps(turn)}\nEND\n"
-    # A job that submits its successor must not hand down its own nodes and sizes.
-    own = [f"--unset={name}" for name in os.environ if name.startswith("SLURM") and name != "SLURM_CONF"]
-    argv = ["env", *own, "sbatch", "--parsable", *batch["options"], *exclusion, *more]
+    argv = [*outside_any_job(), "sbatch", "--parsable", *batch["options"], *exclusion, *more]
     return slurm(argv, script, secrets).strip().partition(";")[0]
 
 

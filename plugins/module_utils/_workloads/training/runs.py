@@ -57,6 +57,11 @@ def private(path: str, flags: int) -> int:
 
 
 class Run:
+    """As its own node sees it."""
+
+    is_local = True
+    poll_s = 0.1
+
     def __init__(self, folder: Path, number: int) -> None:
         self.folder, self.number = folder, number
         self.log = self._path("log")
@@ -110,16 +115,20 @@ class Run:
     def status(self) -> dict[str, Any] | None:
         """None on a node that only knows of the run."""
         status = self._read("state")
-        if status and status["state"] == "running" and birth(status["pid"]) != status["birth"]:
+        if status and status["state"] == "running" and not self.is_supervised(status):
             status = self._read("state") or status  # it may have ended in order just now
             if status["state"] == "running":
                 ended = self.log.stat().st_mtime if self.log.exists() else status["started"]
                 why = "Its supervisor is gone: the node restarted, or the process was killed."
                 status = {**status, "state": "lost", "ended": ended, "why": why}
-                status["rebooted"] = status["birth"].partition(" ")[0] != _boot()
-        if status and status.get("signalled"):
+                status["rebooted"] = self.is_local and status["birth"].partition(" ")[0] != _boot()
+        if status and status.get("signalled") and self.is_local:
             status["rebooted"] = 0 < time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - status["ended"] < REBOOT_S
         return status and {**status, "now": time.time(), "log": str(self.log)}
+
+    def is_supervised(self, status: Mapping[str, Any]) -> bool:
+        """Whether the supervisor that wrote this state is still there."""
+        return bool(birth(status["pid"]) == status["birth"])
 
     def is_running(self) -> bool:
         return (self.status() or {}).get("state") == "running"
@@ -128,7 +137,7 @@ class Run:
         return bool((self.status() or {}).get("ending"))
 
     def wait(self, seconds: float) -> None:
-        process.poll(lambda: not self.is_running(), seconds, 0.1)
+        process.poll(lambda: not self.is_running(), seconds, self.poll_s)
 
     def tail(self, size: int) -> str:
         """The log's last whole lines within this many bytes."""

@@ -24,6 +24,7 @@ from ..._system.changes import complaint, read
 from ..primus import checkout, images, upstream
 
 LOCAL_FILE_SYSTEMS = ("ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay")
+OUT_OF_SERVICE = ("drain", "down", "fail", "inval", "maint")  # how such states of a Slurm node begin
 SET_UP = "Run the primus playbook."
 
 
@@ -45,7 +46,7 @@ def survey(needs: Mapping[str, Any], host: str) -> dict[str, Any]:
             return found
         if "checkout" in found["paths"]:
             found.update(_primus(found["paths"], needs["config"]))
-        found["content"] = _content(found["paths"])
+        found["content"] = content(found["paths"])
         if needs["python"]:
             found["python"] = _python(needs["python"])
         if needs["images"]:
@@ -85,7 +86,7 @@ def _files(paths: Mapping[str, str], mounts: list[str]) -> None:
             raise InputError(f"There is no {source} to mount. Create it, or correct train_mounts.")
 
 
-def _content(paths: Mapping[str, str]) -> str | None:
+def content(paths: Mapping[str, str]) -> str | None:
     """What changes when the script or config on this node is edited."""
     name = paths.get("script") or paths.get("config")
     try:
@@ -149,7 +150,7 @@ def _slurm(names: list[str]) -> dict[str, Any]:
     if name is None:
         raise InputError(f"Slurm has no node named {names[0]}. Give the host its NodeName in the inventory.")
     state, resources = nodes[name]
-    if state.startswith(("drain", "down", "fail", "inval", "maint")):
+    if state.startswith(OUT_OF_SERVICE):
         raise InputError(f"Slurm has it as {state}. See `sinfo -R`.")
     return {"slurm_name": name, "slurm_has_gpus": "gpu" in resources, "slurm_cpus": _slurm_cpus(name)}
 

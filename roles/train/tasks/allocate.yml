@@ -1,0 +1,57 @@
+---
+# The start with no SSH. If too few of the allocated nodes are fit, these tasks come again for others.
+- name: Hold nodes for the gate
+  block:
+    - name: Wait for Slurm to give nodes
+      gpuops.rocm.flow:
+        do: train_login.allocate
+      run_once: true # noqa: run-once[task]
+      any_errors_fatal: true
+      register: __train_held
+
+    - name: Examine them in job steps
+      vars:
+        ansible_connection: gpuops.rocm.srun
+        ansible_srun_job: "{{ __train_held.job }}"
+        ansible_host: "{{ __train_held.nodes[inventory_hostname] | default(inventory_hostname) }}"
+      block:
+        - name: See whether they have what the job needs
+          gpuops.rocm.train_job:
+            needs: "{{ __train['__train_needs'] | combine({'probe': __train_held.probe}) }}"
+          when: inventory_hostname in __train_held.nodes
+          ignore_unreachable: true
+          ignore_errors: true # noqa: ignore-errors
+
+        - name: Choose the nodes for the gate
+          gpuops.rocm.flow:
+            do: train_login.admit
+          run_once: true # noqa: run-once[task]
+          any_errors_fatal: true
+          register: __train_next
+
+        - name: Validate them
+          ansible.builtin.import_tasks: gate.yml
+
+    - name: See whether enough are fit
+      gpuops.rocm.flow:
+        do: train_login.count
+      run_once: true # noqa: run-once[task]
+      any_errors_fatal: true
+      register: __train_round
+
+    - name: Plan the job
+      ansible.builtin.include_tasks: plan.yml
+      when: not __train_round.again
+
+    - name: Queue the job
+      ansible.builtin.include_tasks: start.yml
+      when: not __train_round.again and not ansible_check_mode
+  always:
+    - name: Give the nodes back
+      gpuops.rocm.flow:
+        do: train_login.release
+      run_once: true # noqa: run-once[task]
+
+- name: Try other nodes
+  ansible.builtin.include_tasks: allocate.yml
+  when: __train_round.again
