@@ -1,4 +1,4 @@
-"""A user with no SSH to any node trains from the login node, under real Slurm. Each test starts where the last ended."""
+"""A user with no SSH trains from the login node, under real Slurm. Each test starts where the last ended."""
 
 import json
 import shlex
@@ -11,8 +11,10 @@ from tests.support.training import TOKEN
 
 # It runs until it is stopped, or fails if it is told to.
 SCRIPT = """import os, sys, time
-print("step: 1 loss: 2.5 on", os.uname().nodename, "in", os.environ["SLURM_JOB_NAME"], os.environ["HF_TOKEN"], flush=True)
-sys.argv[1:] and {}["rate"]
+job, token = os.environ["SLURM_JOB_NAME"], os.environ["HF_TOKEN"]
+print("step: 1 loss: 2.5 on", os.uname().nodename, "in", job, token, flush=True)
+if sys.argv[1:]:
+    raise KeyError("rate")
 time.sleep(600)
 """
 
@@ -21,6 +23,9 @@ time.sleep(600)
 def slurm():
     with cluster(4) as started:
         as_user(started, "cat > wait.py", stdin=SCRIPT)
+        # The inventory then has an address for SSH, which is not Slurm's name for the node.
+        address = started.run("getent hosts node03").stdout.split()[0]
+        started.run(f"scontrol update nodename=node03 nodeaddr={address}", user="root")
         yield started
 
 

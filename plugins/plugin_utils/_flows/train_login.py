@@ -22,7 +22,7 @@ MOST_ROUNDS = 3
 
 class Held(TypedDict):
     job: str
-    nodes: dict[str, str]  # by host, Slurm's name
+    nodes: list[str]
     others: int  # how many more Slurm could have given
     probe: str  # a file that the nodes see if they share train_dir
 
@@ -65,7 +65,7 @@ def allocate(task: Task) -> Held:
     job = allocation.take(asked, settings["train_patience"], os.getppid())  # a task runs in a child of the playbook
     try:
         given = slurm.job(job)
-        names = {host: node.name for host, node in nodes.items() if node.name in given}
+        names = [host for host, node in nodes.items() if node.name in given]
         held = Held(job=job, nodes=names, others=len(nodes) - len(names), probe=_new_probe(folder))
     except InputError:
         allocation.release(job)
