@@ -13,7 +13,7 @@
       vars:
         ansible_connection: gpuops.rocm.srun
         ansible_srun_job: "{{ __train_held.job }}"
-        ansible_host: "" # Slurm knows the host by its name, and not by the address that SSH would use
+        ansible_host: inventory_hostname # Ansible takes this very word for the host's name, which is Slurm's
       block:
         - name: See whether they have what the job needs
           gpuops.rocm.train_job:
