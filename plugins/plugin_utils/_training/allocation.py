@@ -49,8 +49,9 @@ def options(settings: Mapping[str, Any], nodes: Collection[Node]) -> list[str]:
     level = settings["rocm_level"]
     burn_in = math.ceil(settings["validate_burn_in_seconds"] / 60) if level == "burn_in" else 0
     minutes = QUICK_MINUTES if level == "quick" else STANDARD_MINUTES
+    # With --ntasks-per-node, Slurm would give the fewest nodes of the range.
     return [
-        "--ntasks-per-node=1", *([f"--gres=gpu:{gpus}"] if gpus else []), "--exclusive", "--mem=0",
+        *([f"--gres=gpu:{gpus}"] if gpus else []), "--exclusive", "--mem=0",
         *_for_the_gate(settings["train_slurm_args"]),
         f"--nodes={least or 1}-{most}", f"--time={minutes + burn_in}", f"--time-min={QUICK_MINUTES + burn_in}",
         f"--job-name={settings['train_name']}-gate", "--no-kill", "--kill-command",

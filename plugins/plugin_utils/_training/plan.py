@@ -162,7 +162,7 @@ def launch(
         lines.append(f"\nIn the environment too, and not shown: {', '.join(settings['__train_secret_names'])}")
     record = {
         "id": job.id,
-        "number": 1 + max((host.answer["record"]["number"] for host in hosts if host.answer.get("record")), default=0),
+        "number": _next_number(hosts),
         "created": time.time(),
         "name": settings["train_name"],
         "unique": job.unique,
@@ -197,6 +197,14 @@ def launch(
         found["files"].update(batch.instructions(record, launches[first.name], [*nodes, *spares]))
         found["keeper"] = batch.keeper()
     return found
+
+
+def _next_number(hosts: Sequence[Host]) -> int:
+    """A shared folder also shows the runs on nodes that -l leaves out."""
+    known = [host.answer["record"] for host in hosts if host.answer.get("record")]
+    if shared.folder(hosts[0].settings):
+        known += shared.records(hosts[0].settings)
+    return 1 + max((int(record["number"]) for record in known), default=0)
 
 
 def _launches(job: commands.Job, spares: Sequence[placement.Node]) -> tuple[dict[str, commands.Launch], dict[str, str]]:

@@ -60,14 +60,15 @@ train_mounts: []
 # Where Primus keeps tokenizers and data. Several nodes must share it. By default, the checkout's `data`.
 # train_data_dir:
 
-# Where each node keeps its jobs' logs and states.
+# Where each node keeps its jobs' logs and states. With no SSH, the controller must share it.
 train_dir: ~/gpuops-jobs
 
 # Seconds to follow the job for, at most. It runs on after that. By default 900, or 30 days where restarts need the
 # playbook. From 0 to 2592000.
 # train_wait:
 
-# Seconds for which a node may be silent, or late to start, before the others stop. From 5 to 86400.
+# Seconds for which a node may be silent, or late to start, before the others stop. With no SSH, also the longest wait
+# for Slurm to give nodes for the gate. From 5 to 86400.
 train_patience: 300
 
 # Stop a job that prints nothing for this long; before its first step, for at least 30 minutes. By default a silence

@@ -84,7 +84,8 @@ argument_specs:
           C(data). Type: str.'
         type: raw
       train_dir:
-        description: 'Where each node keeps its jobs'' logs and states. Type: str.'
+        description: 'Where each node keeps its jobs'' logs and states. With no SSH, the controller must share it.
+          Type: str.'
         type: raw
         default: ~/gpuops-jobs
       train_wait:
@@ -92,8 +93,8 @@ argument_specs:
           where restarts need the playbook. From 0 to 2592000. Type: int.'
         type: raw
       train_patience:
-        description: 'Seconds for which a node may be silent, or late to start, before the others stop. From 5 to
-          86400. Type: int.'
+        description: 'Seconds for which a node may be silent, or late to start, before the others stop. With no
+          SSH, also the longest wait for Slurm to give nodes for the gate. From 5 to 86400. Type: int.'
         type: raw
         default: 300
       train_stall_seconds:

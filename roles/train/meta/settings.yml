@@ -84,7 +84,7 @@ variables:
     description: Where Primus keeps tokenizers and data. Several nodes must share it. By default, the checkout's C(data).
     type: str
   train_dir:
-    description: Where each node keeps its jobs' logs and states.
+    description: Where each node keeps its jobs' logs and states. With no SSH, the controller must share it.
     type: str
     default: ~/gpuops-jobs
   train_wait:
@@ -94,7 +94,9 @@ variables:
     type: int
     range: [0, 2592000]
   train_patience:
-    description: Seconds for which a node may be silent, or late to start, before the others stop.
+    description: >-
+      Seconds for which a node may be silent, or late to start, before the others stop. With no SSH, also the longest
+      wait for Slurm to give nodes for the gate.
     type: int
     default: 300
     range: [5, 86400]
