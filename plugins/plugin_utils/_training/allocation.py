@@ -87,7 +87,7 @@ def take(asked: Iterable[str], patience: int, owner: int) -> str:
             return number
         signals.to_child(salloc.pid, signal.SIGHUP)  # on which it gives up what it has or waits for
         raise InputError(
-            f"Nothing was started: Slurm gave no nodes for the gate. It said: {one_line(said())[-600:] or 'nothing'}\n"
+            f"Nothing was started: Slurm gave no nodes for the gate. It said: {one_line(said().strip())[-600:] or 'nothing'}\n"
             f"If they are busy, raise train_patience, which is {patience} s. Otherwise correct train_slurm_args or -l."
         )
 
