@@ -86,8 +86,9 @@ def take(asked: Iterable[str], patience: int, owner: int) -> str:
         if number := job():
             return number
         signals.to_child(salloc.pid, signal.SIGHUP)  # on which it gives up what it has or waits for
+        words = one_line(said().strip())[-600:] or "nothing"
         raise InputError(
-            f"Nothing was started: Slurm gave no nodes for the gate. It said: {one_line(said().strip())[-600:] or 'nothing'}\n"
+            f"Nothing was started: Slurm gave no nodes for the gate. It said: {words}\n"
             f"If they are busy, raise train_patience, which is {patience} s. Otherwise correct train_slurm_args or -l."
         )
 

@@ -9,11 +9,19 @@
       any_errors_fatal: true
       register: __train_held
 
+    # A fact, since Ansible hands a connection the address of a task's variable without rendering it.
+    - name: Call them by their names, as Slurm does
+      ansible.builtin.set_fact:
+        __train_address: "{{ ansible_host }}"
+        ansible_host: "{{ inventory_hostname }}" # noqa: var-naming[no-role-prefix]
+      when:
+        - inventory_hostname in __train_held.nodes
+        - ansible_host | default(inventory_hostname) != inventory_hostname
+
     - name: Examine them in job steps
       vars:
         ansible_connection: gpuops.rocm.srun
         ansible_srun_job: "{{ __train_held.job }}"
-        ansible_host: inventory_hostname # Ansible takes this very word for the host's name, which is Slurm's
       block:
         - name: See whether they have what the job needs
           gpuops.rocm.train_job:
@@ -51,6 +59,11 @@
       gpuops.rocm.flow:
         do: train_login.release
       run_once: true # noqa: run-once[task]
+
+    - name: Call them by their addresses again
+      ansible.builtin.set_fact:
+        ansible_host: "{{ __train_address }}" # noqa: var-naming[no-role-prefix]
+      when: __train_address is defined
 
 - name: Try other nodes
   ansible.builtin.include_tasks: allocate.yml
