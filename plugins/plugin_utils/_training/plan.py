@@ -11,7 +11,7 @@ from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import several
 from ...module_utils._workloads.primus import upstream
 from ...module_utils._workloads.training import attempts, supervisor
-from . import batch, commands, kubernetes, placement, project, slurm
+from . import batch, commands, kubernetes, placement, project, shared, slurm
 from .hosts import Host, JobState, job_state
 
 SHARED = ("train_name", "train_action", "train_launcher", "train_nodes", "train_restarts", "train_stall_seconds")
@@ -80,9 +80,12 @@ def _watched(record: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys([names[0], names[-1]]))
 
 
+def warnings_of_nodes(hosts: Sequence[Host]) -> list[str]:
+    return placement.reasons({host.name: host.ready["warning"] for host in hosts if host.ready.get("warning")})
+
+
 def _warnings(hosts: Sequence[Host], check_mode: bool) -> list[str]:
-    settings = hosts[0].settings
-    found = placement.reasons({host.name: host.ready["warning"] for host in hosts if host.ready.get("warning")})
+    settings, found = hosts[0].settings, warnings_of_nodes(hosts)
     if not settings["train_script"] and settings["__primus_warning"]:
         found.append(settings["__primus_warning"])
     has_token = "HF_TOKEN" in settings["__train_secret_names"] or settings["train_launcher"] == "kubernetes"
@@ -159,7 +162,7 @@ def launch(
         lines.append(f"\nIn the environment too, and not shown: {', '.join(settings['__train_secret_names'])}")
     record = {
         "id": job.id,
-        "number": 1 + max((host.answer["record"]["number"] for host in hosts if host.answer.get("record")), default=0),
+        "number": _next_number(hosts),
         "created": time.time(),
         "name": settings["train_name"],
         "unique": job.unique,
@@ -181,6 +184,7 @@ def launch(
         "patience": max(node.host.settings["train_patience"] for node in nodes),
         "restarts": settings["train_restarts"],
         "batch": list(launches[first.name]["batch"]["names"]) if is_batch else None,  # the nodes that it may get
+        **({"from_login": True} if shared.folder(settings) else {}),
         **({"attempts": list(earlier)} if earlier else {}),
     }
     found: dict[str, Any] = {
@@ -193,6 +197,14 @@ def launch(
         found["files"].update(batch.instructions(record, launches[first.name], [*nodes, *spares]))
         found["keeper"] = batch.keeper()
     return found
+
+
+def _next_number(hosts: Sequence[Host]) -> int:
+    """A shared folder also shows the runs on nodes that -l leaves out."""
+    known = [host.answer["record"] for host in hosts if host.answer.get("record")]
+    if shared.folder(hosts[0].settings):
+        known += shared.records(hosts[0].settings)
+    return 1 + max((int(record["number"]) for record in known), default=0)
 
 
 def _launches(job: commands.Job, spares: Sequence[placement.Node]) -> tuple[dict[str, commands.Launch], dict[str, str]]:
