@@ -26,6 +26,15 @@
       any_errors_fatal: true
       run_once: true # noqa: run-once[task]
 
+    - name: See whether all hosts are nodes of one job
+      gpuops.rocm.flow:
+        do: validate.choose_way
+      run_once: true # noqa: run-once[task]
+      register: __rocm_way
+
     - name: Validate
       ansible.builtin.import_role:
         name: gpuops.rocm.validate
+      vars:
+        __validate_for_all: "{{ __rocm_way.for_all | default(false) }}"
+      run_once: "{{ __validate_for_all }}" # noqa: run-once[task]

@@ -1,5 +1,6 @@
 """The controller's side of a run across nodes: it keeps the list of members, picks who conducts, and judges."""
 
+import functools
 import math
 import time
 from typing import Any, ClassVar
@@ -8,9 +9,11 @@ from ..module_utils._base.errors import InputError
 from ..module_utils._measure.fabric import request
 from ..plugin_utils._gate.fabric.results import result
 from ..plugin_utils._gate.fabric.views import views
+from ..plugin_utils._run import together
 from ..plugin_utils._run.actions import ControllerAction, attempt
 from ..plugin_utils._run.store import ALL_HOSTS, Stage, Store
 
+MODULE = "gpuops.rocm.collective_bench"
 START_S = 10  # allowed for each batch of hosts to start, while the earlier ones wait
 NEEDED_FACTS = ("gpus", "rdma_ports", "interfaces", "variables")
 
@@ -64,11 +67,18 @@ class ActionModule(ControllerAction):
             self.store.put(IDLE, self.host, True)
         return {}
 
-    def _call(self, step: str, session: dict[str, Any], seconds: float) -> dict[str, Any]:
+    def _call(
+        self, step: str, session: dict[str, Any], seconds: float, member: together.Member | None
+    ) -> dict[str, Any]:
         """The module's answer, or ``trouble``. A host that is lost here stays in the play, to get its finding."""
-        given = {name: value for name, value in self.joined.items() if value is not None} if step == "start" else {}
+        joined = self.store.get(JOINED, session["name"]) or {} if step == "start" else {}
+        given = {name: value for name, value in joined.items() if value is not None}
         arguments = {**given, "step": step, "session": session, "token": self.token}
-        answer = attempt(seconds, self.call, "gpuops.rocm.collective_bench", arguments, self.variables)
+        if member:
+            member.seconds = seconds
+            answer = member.action.call(MODULE, arguments)
+        else:
+            answer = attempt(seconds, self.call, MODULE, arguments, self.variables)
         if "timedout" in answer:
             return {"trouble": f"it gave no answer over SSH in {seconds:g} s", "dead": True}
         if answer.get("unreachable"):
@@ -78,9 +88,23 @@ class ActionModule(ControllerAction):
         return {name: answer[name] for name in ("member", "record", "trouble", "dead") if name in answer}
 
     def _start(self, count: int) -> dict[str, Any]:
-        patience, batches = self.joined["patience"], math.ceil(count / (self.variables.get("ansible_forks") or 1))
-        session = {"name": self.host, "idle_s": 4 * patience + START_S * batches}
-        self.store.put(STARTED, self.host, self._call("start", session, 2 * patience))
+        """Inside a job, the first host to come starts the agents of all."""
+        batches = math.ceil(count / (self.variables.get("ansible_forks") or 1))
+
+        def start(member: together.Member | None) -> None:
+            name = member.name if member else self.host
+            patience = (self.store.get(JOINED, name) or {})["patience"]
+            session = {"name": name, "idle_s": 4 * patience + START_S * batches}
+            self.store.put(STARTED, name, self._call("start", session, 2 * patience, member))
+
+        if together.is_possible(self):
+            with self.store.lock():
+                if not self.store.has(STARTED, self.host):
+                    hosts = [name for name in self.store.every(JOINED) if not self.store.has(STARTED, name)]
+                    together.run(together.members(self, self.variables, hosts), start, stays=True)
+            if self.store.has(STARTED, self.host):
+                return {}
+        start(None)
         return {}
 
     def _run(self) -> dict[str, Any]:
@@ -94,19 +118,23 @@ class ActionModule(ControllerAction):
         patience, term = self.joined["patience"], (self.store.get(TERM) or 0) + 1
         self.store.put(TERM, ALL_HOSTS, term)
 
-        def ask(**message: Any) -> dict[str, Any]:
-            return self._call("run", {"me": me, "term": term, "request": message, "seconds": patience}, patience)
+        def ask(poll_s: float, **message: Any) -> dict[str, Any]:
+            session = {"me": me, "term": term, "request": message, "seconds": patience, "poll_s": poll_s}
+            call = functools.partial(self._call, "run", session, patience)
+            alone = together.members(self, self.variables, ())
+            return together.run(alone, call)[self.host] if alone else call(None)
 
         answer: dict[str, Any] = {}
         deadline = time.monotonic() + self.joined["timeout"] + 5 * patience
         while not answer and time.monotonic() < deadline:
-            answer, members = ask(do="conduct", members=members, seconds=patience / 4), []
+            answer = ask(deadline - time.monotonic(), do="conduct", members=members, seconds=patience / 4)
+            members = []
         if "record" in answer:
             record = answer["record"]
             self.store.put(RECORD, self.host, record)
             for name in set(record["members"]) - set(record["lost"]):
                 self.store.put(DONE, name, True)
-            ask(do="stop")
+            ask(0, do="stop")
         else:
             self.store.put(SILENT, self.host, answer or {"trouble": "its run did not end"})
         return {}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..module_utils._base.errors import InputError
-from ..plugin_utils._flows import gate
+from ..plugin_utils._flows import gate, in_job
 from ..plugin_utils._flows.task import Task
 from ..plugin_utils._run import inventory, sudo
 from ..plugin_utils._run.actions import ControllerAction
@@ -14,7 +14,14 @@ VARIABLES = prepare()
 
 class ActionModule(ControllerAction):
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        task, flow = Task(self, variables), arguments["begin"]
+        task = Task(self, variables)
+        if not arguments["for_all"]:
+            return self._check(task, arguments)
+        in_job.for_all(task, lambda own: self._check(own, arguments))
+        return {}
+
+    def _check(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
+        variables, flow = task.variables, arguments["begin"]
         if flow == "validate":
             gate.withdraw(task)
         self.refuse_mitogen()
@@ -29,7 +36,7 @@ class ActionModule(ControllerAction):
         for warning in inventory.ignored(variables, VARIABLES, ROLES):
             task.warn(warning)
         settings = task.load(arguments["roles"])
-        if arguments["roles"] and (trouble := sudo.trouble(self, variables)):
+        if arguments["roles"] and not arguments["for_all"] and (trouble := sudo.trouble(self, variables)):
             if self._connection.become:
                 raise InputError(trouble)
             task.warn(trouble)  # this run may need no root

@@ -29,20 +29,15 @@ options:
 """
 
 import base64
-import fcntl
-import json
 import shlex
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleFileNotFound
 from ansible.plugins.connection import ConnectionBase
 
 from ..module_utils._base.errors import InputError
-from ..module_utils._slurm.scontrol import Scontrol
-from ..plugin_utils._run.srun import Step
+from ..plugin_utils._run.srun import step_on
 
 
 class Connection(ConnectionBase):
@@ -54,19 +49,10 @@ class Connection(ConnectionBase):
         self._connected = True
         return self
 
-    def _step(self) -> Step:
-        job, host = str(self.get_option("job") or ""), self._play_context.remote_addr
-        if not job:
-            raise InputError("srun needs a job. Run this inside salloc or sbatch, or set ansible_srun_job.")
-        gpus = _gpus_by_node(job)
-        node = host if host in gpus else host.partition(".")[0]
-        if node not in gpus:
-            raise InputError(f"{host} is no node of the job {job}. Call the host as Slurm does, or leave it out.")
-        return Step(job, node, gpus, max(1, self.get_option("timeout")))
-
     def _run(self, command: str, data: bytes = b"") -> tuple[int, bytes, bytes]:
         try:
-            return self._step().run(command, data)
+            step = step_on(self._play_context.remote_addr, self.get_option("job"), self.get_option("timeout"))
+            return step.run(command, data)
         except InputError as error:
             raise AnsibleConnectionFailure(str(error)) from None
 
@@ -97,15 +83,3 @@ class Connection(ConnectionBase):
 
     def close(self) -> None:
         self._connected = False
-
-
-def _gpus_by_node(job: str) -> dict[str, int]:
-    """Slurm is asked once in a run, by the first worker that gets here."""
-    with open(Path(constants.DEFAULT_LOCAL_TMP, f"gpuops-job-{quote(job, safe='')}"), "a+", encoding="utf-8") as kept:
-        fcntl.flock(kept, fcntl.LOCK_EX)
-        kept.seek(0)
-        if text := kept.read():
-            return dict(json.loads(text))
-        gpus = Scontrol().job(job)
-        json.dump(gpus, kept)
-        return gpus

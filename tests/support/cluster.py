@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -91,3 +92,19 @@ def running_job(slurm, *options):
     finally:
         slurm.run(f"scancel {job}", user="root")
         slurm.finish(job)
+
+
+@contextlib.contextmanager
+def allocation(slurm, options):
+    """The number of a job of the user's, which outlives the death of a node."""
+    job = slurm.run(f"ulimit -l 8192; salloc --no-shell --no-kill {options} 2>&1").stdout
+    job = re.search(r"Granted job allocation (\d+)", job)[1]
+    try:
+        yield job
+    finally:
+        slurm.run(f"scancel {job}")
+
+
+def steps_so_far(slurm, job):
+    """Slurm numbers a job's steps from 0. Asking is itself a step."""
+    return int(slurm.run(f"srun --jobid={job} --overlap -Q -N1 -n1 --chdir=/ printenv SLURM_STEP_ID").stdout)

@@ -104,7 +104,7 @@ class Node:
         self.store.put(RESULTS, self.task.host, results)
 
     def read(self) -> dict[str, Any]:
-        number = disk.newest_number(self.settings["validate_history_dir"])
+        number = self.task.once(disk.newest_number, self.settings["validate_history_dir"])
         answer = self.task.check_node(*request.reading(self.settings))
         if "findings" in answer and self.settings["validate_busy"] == "quick" and is_busy(answer["facts"]):
             self.store.put(SETTINGS, self.task.host, {**self.settings, "rocm_level": "quick"})

@@ -2,11 +2,13 @@
 
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Callable, TypeVar
 
 from .._run.actions import attempt
 from .._run.store import SETTINGS, Runs, Store
 from .._settings.load import load, of_playbook
+
+T = TypeVar("T")
 
 
 class Task:
@@ -14,6 +16,7 @@ class Task:
         self._action, self.variables = action, variables
         self.host: str = variables["inventory_hostname"]
         self.check_mode: bool = action._task.check_mode
+        self.id: str = action._task._uuid
 
     def render(self, value: Any) -> Any:
         return self._action._templar.template(value)
@@ -81,11 +84,19 @@ class Task:
     def warn(self, text: str) -> None:
         self._action._display.warning(text)
 
+    def once(self, function: Callable[..., T], *arguments: Any) -> T:
+        """What must be from before a call to the node. Inside a job, all that precedes a call is done again after it."""
+        found: T = self._action.once(function, *arguments)
+        return found
+
+    def _attempt(self, seconds: float, call: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+        return attempt(seconds, call, *arguments)
+
     def call(self, module: str, arguments: Mapping[str, Any], seconds: float) -> dict[str, Any]:
         """A module's result. A host that is lost or too slow gets the one that Ansible would give its task."""
         name = module if "." in module else f"gpuops.rocm.{module}"
-        return attempt(seconds, self._action.call, name, dict(arguments), self.variables)
+        return self._attempt(seconds, self._action.call, name, dict(arguments), self.variables)
 
     def check_node(self, arguments: Mapping[str, Any], seconds: float) -> dict[str, Any]:
         """The same for node_check, with the host's error counters."""
-        return attempt(seconds, self._action.check_node, arguments, self.variables)
+        return self._attempt(seconds, self._action.check_node, arguments, self.variables)

@@ -21,7 +21,7 @@ from .._report.assemble import assemble, fleet_of
 from .._run import commands
 from .._run.paths import shown
 from .._run.store import ALL_HOSTS, Stage
-from . import detached, gate, slurm
+from . import detached, gate, in_job, slurm
 from .task import Task
 
 FOR_ANSIBLE = ("failed", "unreachable", "msg", "verdict", "ansible_facts", "warnings", "deprecations")
@@ -62,11 +62,23 @@ def refuse_nothing_to_check(task: Task, playbook: str, targets: list[str]) -> No
         )
 
 
-def read(task: Task) -> dict[str, Any]:
+def choose_way(task: Task) -> dict[str, Any]:
+    return {"for_all": in_job.holds_all(task)}
+
+
+def read(task: Task, for_all: bool = False) -> dict[str, Any]:
+    """``goes_on`` has those of the hosts just read that take tests."""
+    if for_all:
+        return {"goes_on": [name for own in in_job.for_all(task, _read).values() for name in own["goes_on"]]}
+    return in_job.shared(_read)(task)
+
+
+def _read(task: Task) -> dict[str, Any]:
     node = gate.Node(task)
-    return {**_for_ansible(node.read()), "goes_on": node.settings["rocm_level"] != "quick"}
+    return {**_for_ansible(node.read()), "goes_on": [task.host] if node.settings["rocm_level"] != "quick" else []}
 
 
+@in_job.shared
 def load(task: Task) -> dict[str, Any]:
     """Have the node take the tests of its level. A long burn-in is only started."""
     node = gate.Node(task)
@@ -74,8 +86,8 @@ def load(task: Task) -> dict[str, Any]:
     if settings["rocm_level"] == "quick" or not tests.facts:
         return {}
     is_long = settings["validate_burn_in_seconds"] > settings["validate_burn_in_part_seconds"]
-    in_job = tests.facts["job"] or task.is_over_srun  # Slurm ends what a job step leaves behind
-    if not (is_long and settings["rocm_level"] == "burn_in" and tests.can_load()) or in_job:
+    is_in_job = tests.facts["job"] or task.is_over_srun  # Slurm ends what a job step leaves behind
+    if not (is_long and settings["rocm_level"] == "burn_in" and tests.can_load()) or is_in_job:
         return _for_ansible(node.run(tests.of_level(in_parts=False)))
     request = tests.of_level(in_parts=True)
     node.store.put(gate.REQUEST, task.host, request)
@@ -107,6 +119,7 @@ def find_slow(task: Task) -> dict[str, Any]:
     return {"hosts": suspects(fleet_of(runs, Memory(runs, task.everyone)))}
 
 
+@in_job.shared
 def measure_again(task: Task, slow: list[str]) -> dict[str, Any]:
     """Returns what the tests across nodes need: they run where the kernels did."""
     node = gate.Node(task)

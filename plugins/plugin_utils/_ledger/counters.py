@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from ...module_utils._base import files
@@ -17,6 +17,7 @@ from .._run import inventory
 from .._run.actions import NodeAction
 from .folder import make, place
 
+T = TypeVar("T")
 MOST_NAMESAKES = 8
 
 
@@ -100,12 +101,19 @@ def of(variables: Mapping[str, Any], render: Callable[[Any], Any], folder: str |
 class CountersAction(NodeAction):
     """For the modules that judge a node's error counters against its history."""
 
+    def once(self, function: Callable[..., T], *arguments: Any) -> T:
+        """What must be from before a call. ``_run.together`` replaces this and ``now``, as it does ``call``."""
+        return function(*arguments)
+
+    def now(self) -> float:
+        return time.time()
+
     def call_with_history(self, module: str, given: Mapping[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         arguments = dict(given)
         folder = arguments.pop("history_dir", None)
         kept = of(variables, self._templar.template, folder) if folder and not arguments.get("history") else None
         if kept:
-            arguments["history"] = kept.likeliest()
+            arguments["history"] = self.once(Counters.likeliest, kept)
         result = self.call(module, arguments, variables)
         # The limits and groups of an old login say nothing of a job's. Only SSH can log in anew.
         if result.pop("stale_login", False) and self._connection.transport == "ssh":
@@ -124,9 +132,9 @@ class CountersAction(NodeAction):
     def check_node(self, arguments: Mapping[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         """Run node_check, keep the history that it returns, and bound the offset of the node's clock."""
         folder, host = arguments.get("history_dir"), variables["inventory_hostname"]
-        before = time.time()
+        before = self.now()
         result = self.call_with_history("gpuops.rocm.node_check", arguments, variables)
-        after = time.time()
+        after = self.now()
         clock = result.pop("clock", None)
         if clock and result["facts"]["source"] != "bundle":
             # The module began after `before` and ended before `after`, however long Ansible took on either side.

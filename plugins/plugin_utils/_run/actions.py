@@ -99,13 +99,17 @@ class NodeAction(ActionBase):
         return result
 
 
+def timed_out(seconds: float) -> dict[str, Any]:
+    return {"failed": True, "timedout": {"period": seconds}, "msg": f"The host gave no answer in {seconds:g} s."}
+
+
 def attempt(seconds: float, call: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
     """The result of a call to a node. One that is lost or too slow gets the result that Ansible would give its task."""
     try:
         with _deadline(seconds):
             return call(*arguments)
     except _DeadlineError:
-        return {"failed": True, "timedout": {"period": seconds}, "msg": f"The host gave no answer in {seconds:g} s."}
+        return timed_out(seconds)
     except AnsibleConnectionFailure as error:
         return {"unreachable": True, "msg": str(error)}
     except AnsibleError as error:

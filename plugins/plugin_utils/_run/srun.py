@@ -1,16 +1,23 @@
-"""Run one command on one node of a job, as a step of its own."""
+"""Run one command on one node of a job, as a step of its own. ``fan_out`` builds its steps of the same parts."""
 
 import contextlib
+import fcntl
+import functools
+import json
 import os
 import re
 import selectors
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
+
+from ansible import constants
 
 from ...module_utils._base.hostlist import fold_hosts
-from ...module_utils._slurm.scontrol import SlurmError, find
+from ...module_utils._slurm.scontrol import Scontrol, SlurmError, find
 
 # What salloc, sbatch or the user has set for the job's own steps: their shape, their binding and their output.
 _NOT_FOR_US = re.compile(
@@ -31,13 +38,18 @@ class Step(NamedTuple):
     gpus: dict[str, int]  # the job's, on each of its nodes
     patience: int  # seconds for the step to start
 
-    def argv(self) -> list[str]:
-        """One task with all that the job has on the node. Only --gpus works however the job asked for its GPUs."""
-        gpus = self.gpus[self.node]
+    def argv(self, nodes: Sequence[str] = ()) -> list[str]:
+        """One task with all that the job has on the node, or on each of these.
+
+        Only --gpus works however the job asked for its GPUs, and also where the nodes have different numbers.
+        """
+        chosen = dict.fromkeys(nodes or [self.node])
+        gpus = sum(self.gpus[node] for node in chosen)
         # Slurm tries --gpus on every node of the job before it looks at --nodelist, and may then refuse the step.
-        others = _folded(node for node in self.gpus if node != self.node) if gpus else ""
+        others = _folded(node for node in self.gpus if node not in chosen) if gpus else ""
         return [
-            find("srun") or "srun", f"--jobid={self.job}", f"--nodelist={self.node}", "--nodes=1", "--ntasks=1",
+            find("srun") or "srun", f"--jobid={self.job}", f"--nodelist={_folded(chosen)}",
+            f"--nodes={len(chosen)}", f"--ntasks={len(chosen)}",
             *([f"--gpus={gpus}"] if gpus else []), *([f"--exclude={others}"] if others else []),
             "--overlap", "--whole", "--mem=0", "--mpi=none", "--chdir=/", "--job-name=ansible", "--quiet",
             "--quit-on-interrupt", f"--immediate={self.patience}",
@@ -45,25 +57,13 @@ class Step(NamedTuple):
 
     def run(self, command: str, data: bytes = b"") -> tuple[int, bytes, bytes]:
         """The command's status, output and error output. Raises SlurmError if the step did not see it through."""
-        mark = f"gpuops-{os.urandom(8).hex()}"
-        line = command.replace("\\", "\\\\").replace("\n", "\\n").encode(errors="surrogateescape") + b"\n"
-        env = {name: value for name, value in os.environ.items() if not _NOT_FOR_US.fullmatch(name)}
-        pipe = subprocess.PIPE
+        mark = new_mark()
+        srun = start([*self.argv(), "/bin/sh", "-c", _STEP, mark])
         try:
-            srun = subprocess.Popen(
-                [*self.argv(), "/bin/sh", "-c", _STEP, mark], stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, env=env
-            )
-        except OSError as error:
-            raise SlurmError(
-                f"srun could not be started: {error.strerror}. Use a host with Slurm's commands."
-            ) from None
-        try:
-            return self._converse(srun, line + data, mark.encode())
+            return self._converse(srun, one_line(command) + data, mark.encode())
         except BaseException:
             srun.terminate()  # it then has the step killed
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                srun.wait(STOP_S)
-            srun.kill()
+            reap([srun])
             raise
 
     def _converse(self, srun: subprocess.Popen[bytes], data: bytes, mark: bytes) -> tuple[int, bytes, bytes]:
@@ -71,7 +71,6 @@ class Step(NamedTuple):
             raise AssertionError
         out, err, unsent = bytearray(), bytearray(), memoryview(data)
         deadline, started = time.monotonic() + self.patience + STOP_S, False
-        os.set_blocking(srun.stdin.fileno(), False)
         with selectors.DefaultSelector() as pipes:
             pipes.register(srun.stdin, selectors.EVENT_WRITE)
             pipes.register(srun.stdout, selectors.EVENT_READ, out)
@@ -79,7 +78,7 @@ class Step(NamedTuple):
             while pipes.get_map():
                 for key, _event in pipes.select(1):
                     if key.data is None:
-                        unsent = _send(key.fd, unsent)
+                        unsent = send(key.fd, unsent)
                         if not unsent:
                             pipes.unregister(srun.stdin)
                             srun.stdin.close()
@@ -92,8 +91,70 @@ class Step(NamedTuple):
                 if end and mark + b"." in err:
                     return int(end[1]), _between(out, mark), _between(err, mark)
                 if not started and time.monotonic() > deadline:
-                    raise SlurmError(f"No job step started on {self.node} in {self.patience} s. {_said(err)}")
-        raise SlurmError(f"The job step on {self.node} {'was cut off' if started else 'did not start'}. {_said(err)}")
+                    raise SlurmError(not_started(self.node, self.patience, err))
+        raise SlurmError(broken_off(self.node, started, err))
+
+
+def step_on(host: str, job: str | None, patience: int) -> Step:
+    if not job:
+        raise SlurmError("srun needs a job. Run this inside salloc or sbatch, or set ansible_srun_job.")
+    gpus = _gpus_by_node(str(job))
+    node = host if host in gpus else host.partition(".")[0]
+    if node not in gpus:
+        raise SlurmError(f"{host} is no node of the job {job}. Call the host as Slurm does, or leave it out.")
+    return Step(str(job), node, gpus, max(1, patience))
+
+
+@functools.cache
+def _gpus_by_node(job: str) -> dict[str, int]:
+    """Slurm is asked once in a run, by the first worker that gets here."""
+    with open(Path(constants.DEFAULT_LOCAL_TMP, f"gpuops-job-{quote(job, safe='')}"), "a+", encoding="utf-8") as kept:
+        fcntl.flock(kept, fcntl.LOCK_EX)
+        kept.seek(0)
+        if text := kept.read():
+            return dict(json.loads(text))
+        gpus = Scontrol().job(job)
+        json.dump(gpus, kept)
+        return gpus
+
+
+def new_mark() -> str:
+    """It tells our lines from all else that a step prints."""
+    return f"gpuops-{os.urandom(8).hex()}"
+
+
+def one_line(command: str) -> bytes:
+    """For the shell's `read -r` and `printf %b`."""
+    return command.replace("\\", "\\\\").replace("\n", "\\n").encode(errors="surrogateescape") + b"\n"
+
+
+def start(argv: list[str]) -> subprocess.Popen[bytes]:
+    env = {name: value for name, value in os.environ.items() if not _NOT_FOR_US.fullmatch(name)}
+    pipe = subprocess.PIPE
+    try:
+        srun = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, env=env)
+    except OSError as error:
+        raise SlurmError(f"srun could not be started: {error.strerror}. Use a host with Slurm's commands.") from None
+    if srun.stdin:
+        os.set_blocking(srun.stdin.fileno(), False)
+    return srun
+
+
+def reap(sruns: Iterable[subprocess.Popen[bytes]]) -> None:
+    """Kill those that do not end in a short time."""
+    deadline = time.monotonic() + STOP_S
+    for srun in sruns:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            srun.wait(max(0, deadline - time.monotonic()))
+        srun.kill()
+
+
+def not_started(node: str, seconds: float, err: bytearray) -> str:
+    return f"No job step started on {node} in {seconds:g} s. {_said(err)}"
+
+
+def broken_off(node: str, started: bool, err: bytearray) -> str:
+    return f"The job step on {node} {'was cut off' if started else 'did not start'}. {_said(err)}"
 
 
 def _folded(names: Iterable[str]) -> str:
@@ -104,7 +165,7 @@ def _folded(names: Iterable[str]) -> str:
     return ",".join(map(fold_hosts, families.values()))
 
 
-def _send(descriptor: int, data: memoryview) -> memoryview:
+def send(descriptor: int, data: memoryview) -> memoryview:
     """What is left to send."""
     try:
         return data[os.write(descriptor, data[: 1 << 16]) :]

@@ -4,5 +4,9 @@
 
 # Included, not imported: a skipped task costs the controller about a tenth of a ping for each host.
 - name: Go on to the tests that load the GPUs
-  ansible.builtin.include_tasks: load.yml
-  when: __validate_read.goes_on | default(false)
+  ansible.builtin.include_tasks:
+    file: load.yml
+    apply:
+      run_once: false
+  when: inventory_hostname in __validate_read.goes_on | default([])
+  run_once: "{{ __validate_for_all | default(false) and not __validate_read.goes_on | default([]) }}" # noqa: run-once[task]

@@ -1,0 +1,81 @@
+"""The gate's tasks inside a Slurm job, where one worker does a task for all hosts, in one job step."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Any, Callable
+
+from ...module_utils._base.errors import InputError
+from .._run import together
+from .._run.store import SETTINGS, Stage
+from .task import Task
+
+Work = Callable[..., dict[str, Any]]
+COMPANY: Stage[str] = Stage("company")  # the task in which the host first shared a step
+
+
+class _MemberTask(Task):
+    """The step keeps the deadline."""
+
+    def __init__(self, member: together.Member) -> None:
+        super().__init__(member.action, member.variables)
+        self._member = member
+
+    def _attempt(self, seconds: float, call: Work, *arguments: Any) -> dict[str, Any]:
+        self._member.seconds = seconds
+        return call(*arguments)
+
+
+def _batch(task: Task) -> list[together.Member]:
+    return together.members(task._action, task.variables, task.variables["ansible_play_batch"])
+
+
+def holds_all(task: Task) -> bool:
+    """Whether all hosts can share a step. A play that knows them all to be at a task may then run that only once."""
+    return len(_batch(task)) == len(task.variables["ansible_play_batch"])
+
+
+def for_all(task: Task, work: Work) -> dict[str, dict[str, Any]]:
+    """For a task that runs once: each host's result."""
+
+    def named(member: together.Member) -> dict[str, Any]:
+        try:
+            return work(_MemberTask(member))
+        except InputError as error:
+            raise InputError(f"{member.name}: {error}") from None
+
+    members = _batch(task)
+    if len(members) < len(task.variables["ansible_play_batch"]):
+        raise InputError("The hosts can no longer share a job step. Check their connection, become and environment.")
+    return together.run(members, named)
+
+
+def shared(work: Work) -> Work:
+    """For a task of the gate that each host runs. The first to come does it for all, and leaves them their results."""
+
+    @functools.wraps(work)
+    def share(task: Task, **arguments: Any) -> dict[str, Any]:
+        if not together.is_possible(task._action):
+            return work(task, **arguments)
+        store, left = task.store("validate"), Stage[dict[str, Any]](f"left_by_{task.id}")
+        with store.lock():
+            if not store.has(left, task.host):
+                # A run may also hold hosts that have been through the gate before, and are not at this task.
+                own, batch = store.get(COMPANY, task.host), task.variables["ansible_play_batch"]
+                hosts = [name for name in batch if store.has(SETTINGS, name) and store.get(COMPANY, name) == own]
+                members = together.members(task._action, task.variables, (n for n in hosts if not store.has(left, n)))
+                for name, result in together.run(members, lambda member: _as_task(work, member, arguments)).items():
+                    store.put(left, name, result)
+                    store.put(COMPANY, name, own or task.id)
+        found = store.get(left, task.host)
+        return work(task, **arguments) if found is None else found
+
+    return share
+
+
+def _as_task(work: Work, member: together.Member, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return work(_MemberTask(member), **arguments)
+    except InputError as error:
+        return {"failed": True, "msg": str(error)}
