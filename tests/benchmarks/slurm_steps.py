@@ -1,4 +1,4 @@
-"""The gate inside a job of a real Slurm on lab hosts: its job steps, and the controller's processor time against ping's.
+"""The gate inside a job of a real Slurm on lab hosts: its steps, and the controller's processor time against ping's.
 
 The controller is Ansible with all that it starts, also the srun that it does not wait for. A node's cost is the
 difference between the medians for the two counts, over the nodes added. Read "Benchmarks" in docs/development.md first.
@@ -32,8 +32,9 @@ sys.exit(status)
 def command(what):
     if what == "ping":
         return f"ansible all -m ping -i {INVENTORY}"
-    given = {"rocm_level": what, "rocm_expect": {"memlock": "8MiB"}, "validate_skip": ["rccl.*", "rdma.*"]}
-    given["validate_skip"] = given["validate_skip"] if what == "standard" else []  # no rccl-tests and no perftest
+    given = {"rocm_level": what, "rocm_expect": {"memlock": "8MiB"}}
+    if what == "standard":  # the hosts have no rccl-tests and no perftest
+        given["validate_skip"] = ["rccl.*", "rdma.bandwidth", "rdma.gpu_direct"]
     return f"ansible-playbook playbooks/validate.yml -i {INVENTORY} -e {shlex.quote(json.dumps(given))}"
 
 

@@ -1,12 +1,28 @@
 """An ordinary user's gate under real Slurm: the inventory, the connection through srun, and the sbatch example."""
 
 import json
+import re
 import shlex
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.cluster import CLONE, FIRST, LAST, as_user, cluster, failures, gate, held, narrow_link, running_job
+from tests.support import tools
+from tests.support.cluster import (
+    CLONE,
+    FIRST,
+    LAST,
+    allocation,
+    as_user,
+    cluster,
+    failures,
+    gate,
+    held,
+    narrow_link,
+    running_job,
+    steps_so_far,
+)
 
 ALLOCATION = "examples/slurm/allocation.yml"
 NO_FLOORS = {"memlock": "8MiB", "bf16_tflops": 0, "copy_gb_s": 0, "host_gb_s": 0, "peer_gb_s": 0}
@@ -143,9 +159,105 @@ def test_the_example_trains_on_the_fit_nodes_or_not_at_all(slurm, needed, status
     assert ("Fit nodes: 2, and 3 are needed" in job.output) == bool(status)
 
 
-def test_a_node_that_dies_in_the_allocation_is_listed_and_the_others_go_on(slurm):
-    job = slurm.run("ulimit -l 8192; salloc --no-shell --no-kill -N3 --gpus-per-node=1 2>&1").stdout.split()[4]
-    slurm.nodes[2].stop()
-    _done, hosts = gate(slurm, f"SLURM_JOB_ID={job}")
-    assert {name: host["fit"] for name, host in hosts.items()} == {"node01": True, "node02": True, "node03": False}
-    assert "job step" in hosts["node03"]["findings"][0]["summary"]
+def own_play(slurm, task, **play):
+    role = {"name": "gpuops.rocm.validate"}
+    tasks = [{**task, **{action: role for action in ("import_role", "include_role") if action in task}}]
+    as_user(slurm, "cat > own.yml", stdin=json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks, **play}]))
+    return "own.yml"
+
+
+def python_that(slurm, node, first):
+    """The variable for an interpreter that runs a shell command first on one node."""
+    for each in slurm.nodes:
+        each.write("/usr/local/bin/odd", f'#!/bin/sh\n{first if each is node else ""}\nexec python3 "$@"\n', 0o755)
+    return {"ansible_python_interpreter": "/usr/local/bin/odd"}
+
+
+def fit(hosts):
+    return [name for name, host in hosts.items() if host["fit"]]
+
+
+def why_unfit(host):
+    return next(finding["summary"] for finding in host["findings"] if finding["check"] == "host.reachable")
+
+
+def test_one_step_gives_the_findings_of_a_step_for_each_host(slurm):
+    """The nodes have different numbers of GPUs. A task that is delegated, even to its own host, goes host by host."""
+
+    def seen(book):
+        before = steps_so_far(slurm, job)
+        done, hosts = gate(slurm, f"rm -rf ~/.local/state/gpuops*; SLURM_JOB_ID={job}", book=book)
+        failed = re.findall(r"(?m)^(\S+) +: ok=.* failed=1", done.stdout)
+        said = {
+            name: [
+                (f["check"], f["subject"], f["status"], re.sub(r"[\d.]+ ", "", f["summary"])) for f in host["findings"]
+            ]
+            for name, host in hosts.items()
+        }
+        gpus = {name: host["facts"]["job"]["given"] for name, host in hosts.items()}
+        return steps_so_far(slurm, job) - before - 1, (failed, gpus, said)
+
+    with allocation(slurm, "-N3 --gpus=19") as job, narrow_link(slurm.nodes[1], bdf=FIRST):
+        steps, alone = seen(own_play(slurm, {"import_role": None, "delegate_to": "{{ inventory_hostname }}"}))
+        assert steps >= 3
+        assert seen("playbooks/validate.yml") == (1, alone)
+    assert alone[0] == ["node02"]
+    assert sum(map(len, alone[1].values())) == 19
+    assert as_user(slurm, "ls ~/.local/state/gpuops*/hosts/*/*.json | wc -l").stdout.strip() == "3"
+
+
+@pytest.mark.parametrize("core", ["ours", pytest.param("oldest", marks=pytest.mark.release)])
+def test_a_users_play_shares_a_step_among_its_own_hosts_each_with_its_environment(slurm, core):
+    start = "" if core == "ours" else f"ANSIBLE_CALLBACK_PLUGINS= PATH={tools.installed(core).resolve()}:$PATH"
+    odd = python_that(slurm, slurm.nodes[1], 'printf %s "$WORD" > /tmp/word')
+    task = {"include_role": None, "when": "inventory_hostname != 'node03'"}
+    book = own_play(slurm, task, environment={"WORD": "it's \\n\n{{ inventory_hostname }}"})
+    with allocation(slurm, "-N3 --gpus-per-node=1") as job:
+        done, hosts = gate(slurm, f"{start} SLURM_JOB_ID={job}", book=book, **odd)
+        assert (done.returncode, fit(hosts), steps_so_far(slurm, job)) == (0, ["node01", "node02"], 1), done.stdout
+        assert slurm.nodes[1].run("cat /tmp/word").stdout == "it's \\n\nnode02"
+        done, hosts = gate(
+            slurm, f"{start} SLURM_JOB_ID={job}", **python_that(slurm, slurm.nodes[1], "echo No; exit 9")
+        )
+        assert (fit(hosts), steps_so_far(slurm, job)) == (["node01", "node03"], 3), done.stdout
+    assert re.findall(r"(?m)^(\S+) +: ok=.* failed=1", done.stdout) == ["node02"]
+    assert why_unfit(hosts["node02"]) == "The checks did not run: No"
+
+
+def test_a_reading_that_hangs_costs_no_other_answer_and_is_ended(slurm):
+    odd = python_that(slurm, slurm.nodes[1], "sleep 777")
+    with allocation(slurm, "-N3 --gpus-per-node=1") as job:
+        done, hosts = gate(slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=5, **odd)
+        assert (fit(hosts), steps_so_far(slurm, job)) == (["node01", "node03"], 1), done.stdout
+        slurm.wait(lambda: not slurm.nodes[1].run("pgrep -xf 'sleep 777'", check=False).stdout, "the reading to end")
+    assert why_unfit(hosts["node02"]) == "The host gave no answer in 10 s."
+
+
+def test_a_hung_slurmd_costs_no_answer_of_a_node_that_it_should_pass_the_step_to(slurm):
+    """In a tree of width 2, node01 passes the launch on to another node."""
+    slurm.configure(TreeWidth=2)
+    with allocation(slurm, "-N3 --gpus-per-node=1") as job:
+        slurm.nodes[0].run("kill -STOP $(cat /run/slurmd.pid)")
+        try:
+            done, hosts = gate(slurm, f"SLURM_JOB_ID={job}", ansible_srun_timeout=15)
+        finally:
+            slurm.nodes[0].run("kill -CONT $(cat /run/slurmd.pid)")
+    assert fit(hosts) == ["node02", "node03"], done.stdout
+    assert "No job step started on node01 in 15 s" in why_unfit(hosts["node01"])
+
+
+def test_a_node_that_dies_in_a_step_or_before_it_is_listed_and_the_others_go_on(slurm):
+    dying = slurm.nodes[2]
+    odd = python_that(slurm, dying, "touch /tmp/begun; sleep 777")
+    slurm.nodes[1].run("sed -i '2s/^/sleep 4/' /usr/local/bin/odd")  # so it has yet to answer
+    with allocation(slurm, "-N3 --gpus-per-node=1") as job, ThreadPoolExecutor() as pool:
+        run = pool.submit(
+            gate, slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=10, **odd
+        )
+        slurm.wait(lambda: dying.run("ls /tmp/begun", check=False).stdout, "the reading to begin")
+        dying.stop()
+        done, hosts = run.result()
+        assert fit(hosts) == ["node01", "node02"], done.stdout
+        done, hosts = gate(slurm, f"SLURM_JOB_ID={job}", ansible_srun_timeout=10)
+    assert fit(hosts) == ["node01", "node02"], done.stdout
+    assert "job step" in why_unfit(hosts["node03"])

@@ -37,10 +37,10 @@ def as_user(slurm, command, check=True, stdin=""):
     return slurm.run(f"{PREPARE}; exec 2>&1; {command}", check=check, stdin=stdin)
 
 
-def gate(slurm, start="", inventory="examples/slurm/allocation.yml", **variables):
+def gate(slurm, start="", inventory="examples/slurm/allocation.yml", book="playbooks/validate.yml", **variables):
     """The gate's exit status and report. ``start`` comes before the command, as salloc does."""
     given = {"rocm_level": "quick", "rocm_expect": {"memlock": "8MiB"}, "rocm_report_dir": "report", **variables}
-    command = f"{start} ansible-playbook playbooks/validate.yml -i {inventory} -e {shlex.quote(json.dumps(given))}"
+    command = f"{start} ansible-playbook {book} -i {inventory} -e {shlex.quote(json.dumps(given))}"
     done = as_user(slurm, f"rm -rf report; {command}", check=False)
     text = slurm.run("cat clone/report/report.json", check=False).stdout
     assert text, done.stdout

@@ -85,7 +85,7 @@ class Task:
         self._action._display.warning(text)
 
     def once(self, function: Callable[..., T], *arguments: Any) -> T:
-        """What must be from before a call to the node. Inside a job, all that precedes a call is done again after it."""
+        """What must be from before a call to the node. Inside a job, what precedes a call is done again after it."""
         found: T = self._action.once(function, *arguments)
         return found
 
