@@ -181,8 +181,8 @@ def why_unfit(host):
     return next(finding["summary"] for finding in host["findings"] if finding["check"] == "host.reachable")
 
 
-def test_one_step_gives_the_findings_of_a_step_for_each_host(slurm):
-    """The nodes have different numbers of GPUs. A task that is delegated, even to its own host, goes host by host."""
+def test_a_step_for_each_number_of_gpus_gives_the_findings_of_a_step_for_each_host(slurm):
+    """Two nodes have 8 GPUs, and one has 3. A task that is delegated, even to its own host, goes host by host."""
 
     def seen(book):
         before = steps_so_far(slurm, job)
@@ -200,7 +200,7 @@ def test_one_step_gives_the_findings_of_a_step_for_each_host(slurm):
     with allocation(slurm, "-N3 --gpus=19") as job, narrow_link(slurm.nodes[1], bdf=FIRST):
         steps, alone = seen(own_play(slurm, {"import_role": None, "delegate_to": "{{ inventory_hostname }}"}))
         assert steps >= 3
-        assert seen("playbooks/validate.yml") == (1, alone)
+        assert seen("playbooks/validate.yml") == (2, alone)
     assert alone[0] == ["node02"]
     assert sum(map(len, alone[1].values())) == 19
     assert as_user(slurm, "ls ~/.local/state/gpuops*/hosts/*/*.json | wc -l").stdout.strip() == "3"
@@ -239,20 +239,20 @@ def test_a_hung_slurmd_costs_no_answer_of_a_node_that_it_should_pass_the_step_to
     with allocation(slurm, "-N3 --gpus-per-node=1") as job:
         slurm.nodes[0].run("kill -STOP $(cat /run/slurmd.pid)")
         try:
-            done, hosts = gate(slurm, f"SLURM_JOB_ID={job}", ansible_srun_timeout=15)
+            done, hosts = gate(slurm, f"SLURM_JOB_ID={job}", ansible_srun_timeout=10)
         finally:
             slurm.nodes[0].run("kill -CONT $(cat /run/slurmd.pid)")
     assert fit(hosts) == ["node02", "node03"], done.stdout
-    assert "No job step started on node01 in 15 s" in why_unfit(hosts["node01"])
+    assert "No job step started on node01 in 10 s" in why_unfit(hosts["node01"])
 
 
 def test_a_node_that_dies_in_a_step_or_before_it_is_listed_and_the_others_go_on(slurm):
     dying = slurm.nodes[2]
     odd = python_that(slurm, dying, "touch /tmp/begun; sleep 777")
-    slurm.nodes[1].run("sed -i '2s/^/sleep 4/' /usr/local/bin/odd")  # so it has yet to answer
+    slurm.nodes[1].run("sed -i '2s/^/sleep 3/' /usr/local/bin/odd")  # so it has yet to answer
     with allocation(slurm, "-N3 --gpus-per-node=1") as job, ThreadPoolExecutor() as pool:
         run = pool.submit(
-            gate, slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=10, **odd
+            gate, slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=5, **odd
         )
         slurm.wait(lambda: dying.run("ls /tmp/begun", check=False).stdout, "the reading to begin")
         dying.stop()

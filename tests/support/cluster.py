@@ -107,4 +107,6 @@ def allocation(slurm, options):
 
 def steps_so_far(slurm, job):
     """Slurm numbers a job's steps from 0. Asking is itself a step."""
-    return int(slurm.run(f"srun --jobid={job} --overlap -Q -N1 -n1 --chdir=/ printenv SLURM_STEP_ID").stdout)
+    return int(
+        slurm.run(f"srun --jobid={job} --gres=none --overlap -Q -N1 -n1 --chdir=/ printenv SLURM_STEP_ID").stdout
+    )

@@ -61,17 +61,25 @@ def ask(module: ModuleType, calls: Mapping[str, Call], stays: bool = False) -> d
         return _FanOut(module, calls, pipes).run(stays)
 
 
+class _Group(NamedTuple):
+    nodes: list[str]
+    is_half: bool = False
+
+
 class _Launch:
     """One srun, and what its nodes have said."""
 
-    def __init__(self, step: srun.Step, nodes: list[str]) -> None:
+    def __init__(self, step: srun.Step, group: _Group) -> None:
+        nodes = group.nodes
         self.nodes, self.mark = nodes, srun.new_mark()
         self.process = srun.start([*step.argv(nodes), *_OPTIONS, "/bin/sh", "-c", _STEP, self.mark])
         self.begun: dict[bytes, str] = {}  # by the number of its task
         self.parts = {node: bytearray() for node in nodes}
         self.printed = {node: bytearray() for node in nodes}
         self.out, self.err, self.unsent = b"", bytearray(), memoryview(b"")
-        self.last_begun, self.asked_at = math.inf, 0.0
+        # If no node begins, one slurmd may stand before all others. If none of a half does, a prolog is running.
+        self.quiet_since = math.inf if group.is_half or len(nodes) == 1 else time.monotonic()
+        self.asked_at = 0.0
         self.open = {self.process.stdout, self.process.stderr}
 
 
@@ -83,9 +91,10 @@ class _FanOut:
         self._deadlines = {node: time.monotonic() + self._patience(node) for node in calls}
         self._running: list[_Launch] = []
         self._started: list[subprocess.Popen[bytes]] = []
-        # Slurm refuses --gpus for a step with a node that has none.
-        kinds = [[node for node, call in calls.items() if bool(call.step.gpus[node]) == has] for has in (True, False)]
-        self._waiting = list(filter(None, kinds))
+        alike: dict[int, list[str]] = {}  # a step can ask for only one number of GPUs
+        for node, call in calls.items():
+            alike.setdefault(call.step.gpus[node], []).append(node)
+        self._waiting = [_Group(nodes) for nodes in alike.values()]
 
     def run(self, stays: bool) -> dict[str, Answer]:
         try:
@@ -104,11 +113,11 @@ class _FanOut:
     def _patience(self, node: str) -> float:
         return min(self._calls[node].step.patience, self._calls[node].seconds)
 
-    def _launch(self, nodes: list[str]) -> None:
+    def _launch(self, group: _Group) -> None:
         try:
-            launch = _Launch(self._calls[nodes[0]].step, nodes)
+            launch = _Launch(self._calls[group.nodes[0]].step, group)
         except SlurmError as error:
-            self._lose(nodes, str(error))
+            self._lose(group.nodes, str(error))
             return
         self._running.append(launch)
         self._started.append(launch.process)
@@ -140,7 +149,7 @@ class _FanOut:
         marked = re.search(rb"%s (\w+) (\S*)" % launch.mark.encode(), text)
         kind, value = (marked[1].decode(), marked[2]) if marked else ("", b"")
         if kind == "begun" and value.decode() in launch.parts:
-            launch.begun[label], launch.last_begun = value.decode(), time.monotonic()
+            launch.begun[label], launch.quiet_since = value.decode(), time.monotonic()
             if len(launch.begun) == len(launch.nodes):
                 self._give_work(launch)
         elif not (node := launch.begun.get(label)) or node in self._answers:
@@ -176,7 +185,7 @@ class _FanOut:
             elif node not in begun:
                 self._lose([node], srun.not_started(node, self._patience(node), launch.err))
         left = self._unanswered(launch.nodes)
-        is_stuck = not launch.asked_at and (len(left) < len(launch.nodes) or now > launch.last_begun + QUIET_S)
+        is_stuck = not launch.asked_at and (len(left) < len(launch.nodes) or now > launch.quiet_since + QUIET_S)
         if left and launch.open and not is_stuck:
             return
         if stays and launch.asked_at and launch.open:
@@ -192,12 +201,12 @@ class _FanOut:
             return
         for node in begun:
             self._deadlines[node] = time.monotonic() + self._patience(node)
-        if not begun:  # Slurm has refused the step, as it does when the job or one of its nodes has gone
+        if not begun and not launch.open:  # Slurm has refused the step, as when the job or one of its nodes has gone
             left = self._still_in_job(left)
-        groups = [[node for node in left if (node in begun) == has] for has in (True, False)]
-        if launch.nodes in groups:
-            groups = [left[: len(left) // 2], left[len(left) // 2 :]]
-        self._waiting += filter(None, groups)
+        groups = [_Group([node for node in left if (node in begun) == has]) for has in (True, False)]
+        if _Group(launch.nodes) in groups:
+            groups = [_Group(half, is_half=True) for half in (left[: len(left) // 2], left[len(left) // 2 :])]
+        self._waiting += [group for group in groups if group.nodes]
 
     def _still_in_job(self, nodes: list[str]) -> list[str]:
         job = self._calls[nodes[0]].step.job

@@ -39,18 +39,19 @@ class Step(NamedTuple):
     patience: int  # seconds for the step to start
 
     def argv(self, nodes: Sequence[str] = ()) -> list[str]:
-        """One task with all that the job has on the node, or on each of these.
+        """One task with all that the job has on the node, or on each of these, which have as many GPUs as it has.
 
-        Only --gpus works however the job asked for its GPUs, and also where the nodes have different numbers.
+        On one node, only --gpus works however the job asked for its GPUs. Over several, Slurm 22.05 refuses it, or
+        gives each node but the last only one.
         """
-        chosen = dict.fromkeys(nodes or [self.node])
-        gpus = sum(self.gpus[node] for node in chosen)
+        chosen, gpus = dict.fromkeys(nodes or [self.node]), self.gpus[self.node]
+        option = "--gpus" if len(chosen) == 1 else "--gpus-per-node"
         # Slurm tries --gpus on every node of the job before it looks at --nodelist, and may then refuse the step.
         others = _folded(node for node in self.gpus if node not in chosen) if gpus else ""
         return [
             find("srun") or "srun", f"--jobid={self.job}", f"--nodelist={_folded(chosen)}",
             f"--nodes={len(chosen)}", f"--ntasks={len(chosen)}",
-            *([f"--gpus={gpus}"] if gpus else []), *([f"--exclude={others}"] if others else []),
+            *([f"{option}={gpus}"] if gpus else []), *([f"--exclude={others}"] if others else []),
             "--overlap", "--whole", "--mem=0", "--mpi=none", "--chdir=/", "--job-name=ansible", "--quiet",
             "--quit-on-interrupt", f"--immediate={self.patience}",
         ]  # fmt: skip
