@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import tools
+from tests.support.ansible import CHECKOUT
 from tests.support.cluster import (
     CLONE,
     FIRST,
@@ -208,7 +209,10 @@ def test_a_step_for_each_number_of_gpus_gives_the_findings_of_a_step_for_each_ho
 
 @pytest.mark.parametrize("core", ["ours", pytest.param("oldest", marks=pytest.mark.release)])
 def test_a_users_play_shares_a_step_among_its_own_hosts_each_with_its_environment(slurm, core):
-    start = "" if core == "ours" else f"ANSIBLE_CALLBACK_PLUGINS= PATH={tools.installed(core).resolve()}:$PATH"
+    start = ""
+    if core != "ours":
+        packages = next(tools.installed(core).parent.glob("lib/*/site-packages")).relative_to(CHECKOUT)
+        start = f"ANSIBLE_CALLBACK_PLUGINS= PYTHONPATH={CLONE}/{packages}"
     odd = python_that(slurm, slurm.nodes[1], 'printf %s "$WORD" > /tmp/word')
     task = {"include_role": None, "when": "inventory_hostname != 'node03'"}
     book = own_play(slurm, task, environment={"WORD": "it's \\n\n{{ inventory_hostname }}"})
