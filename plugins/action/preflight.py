@@ -17,8 +17,7 @@ class ActionModule(ControllerAction):
         task = Task(self, variables)
         if not arguments["for_all"]:
             return self._check(task, arguments)
-        in_job.for_all(task, lambda own: self._check(own, arguments))
-        return {}
+        return in_job.for_all(task, lambda own: self._check(own, arguments))[1]
 
     def _check(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
         variables, flow = task.variables, arguments["begin"]

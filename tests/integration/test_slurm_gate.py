@@ -228,6 +228,15 @@ def test_a_users_play_shares_a_step_among_its_own_hosts_each_with_its_environmen
     assert why_unfit(hosts["node02"]) == "The checks did not run: No"
 
 
+def test_a_bad_variable_of_one_host_stops_the_gate_before_any_step(slurm):
+    level = json.dumps({"rocm_level": "{{ 'quik' if inventory_hostname == 'node02' else 'quick' }}"})
+    with allocation(slurm, "-N3") as job:
+        command = f"SLURM_JOB_ID={job} ansible-playbook playbooks/validate.yml -i {ALLOCATION} -e {shlex.quote(level)}"
+        done = as_user(slurm, command, check=False)
+        assert (done.returncode, steps_so_far(slurm, job)) == (2, 0), done.stdout
+    assert "node02: rocm_level" in done.stdout
+
+
 def test_a_reading_that_hangs_costs_no_other_answer_and_is_ended(slurm):
     odd = python_that(slurm, slurm.nodes[1], "sleep 777")
     with allocation(slurm, "-N3 --gpus-per-node=1") as job:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
 from typing import Any, Callable
 
 from ...module_utils._base.errors import InputError
+from ...module_utils._base.hostlist import fold_hosts
 from .._run import together
 from .._run.store import SETTINGS, Stage
 from .task import Task
@@ -16,7 +16,7 @@ COMPANY: Stage[str] = Stage("company")  # the task in which the host first share
 
 
 class _MemberTask(Task):
-    """The step keeps the deadline."""
+    """Its calls take their deadline to the step."""
 
     def __init__(self, member: together.Member) -> None:
         super().__init__(member.action, member.variables)
@@ -24,7 +24,7 @@ class _MemberTask(Task):
 
     def _attempt(self, seconds: float, call: Work, *arguments: Any) -> dict[str, Any]:
         self._member.seconds = seconds
-        return call(*arguments)
+        return super()._attempt(seconds, call, *arguments)
 
 
 def _batch(task: Task) -> list[together.Member]:
@@ -36,19 +36,17 @@ def holds_all(task: Task) -> bool:
     return len(_batch(task)) == len(task.variables["ansible_play_batch"])
 
 
-def for_all(task: Task, work: Work) -> dict[str, dict[str, Any]]:
-    """For a task that runs once: each host's result."""
-
-    def named(member: together.Member) -> dict[str, Any]:
-        try:
-            return work(_MemberTask(member))
-        except InputError as error:
-            raise InputError(f"{member.name}: {error}") from None
-
+def for_all(task: Task, work: Work) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """For a task that runs once: each host's result, and the task's own, which tells of the hosts that failed."""
     members = _batch(task)
     if len(members) < len(task.variables["ansible_play_batch"]):
         raise InputError("The hosts can no longer share a job step. Check their connection, become and environment.")
-    return together.run(members, named)
+    results, alike = _each(members, work), dict[str, list[str]]()
+    for name, result in results.items():
+        if result.get("failed") or result.get("unreachable"):
+            alike.setdefault(result["msg"], []).append(name)
+    said = "\n".join(f"{fold_hosts(names)}: {words}" for words, names in alike.items())
+    return list(results.values()), {"failed": True, "msg": said} if said else {}
 
 
 def shared(work: Work) -> Work:
@@ -65,7 +63,7 @@ def shared(work: Work) -> Work:
                 own, batch = store.get(COMPANY, task.host), task.variables["ansible_play_batch"]
                 hosts = [name for name in batch if store.has(SETTINGS, name) and store.get(COMPANY, name) == own]
                 members = together.members(task._action, task.variables, (n for n in hosts if not store.has(left, n)))
-                for name, result in together.run(members, lambda member: _as_task(work, member, arguments)).items():
+                for name, result in _each(members, functools.partial(work, **arguments)).items():
                     store.put(left, name, result)
                     store.put(COMPANY, name, own or task.id)
         found = store.get(left, task.host)
@@ -74,8 +72,11 @@ def shared(work: Work) -> Work:
     return share
 
 
-def _as_task(work: Work, member: together.Member, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        return work(_MemberTask(member), **arguments)
-    except InputError as error:
-        return {"failed": True, "msg": str(error)}
+def _each(members: list[together.Member], work: Work) -> dict[str, dict[str, Any]]:
+    def as_task(member: together.Member) -> dict[str, Any]:
+        try:
+            return work(_MemberTask(member))
+        except InputError as error:
+            return {"failed": True, "msg": str(error)}
+
+    return together.run(members, as_task)

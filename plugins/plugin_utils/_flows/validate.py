@@ -69,7 +69,8 @@ def choose_way(task: Task) -> dict[str, Any]:
 def read(task: Task, for_all: bool = False) -> dict[str, Any]:
     """``goes_on`` has those of the hosts just read that take tests."""
     if for_all:
-        return {"goes_on": [name for own in in_job.for_all(task, _read).values() for name in own["goes_on"]]}
+        results, own = in_job.for_all(task, _read)
+        return {**own, "goes_on": [name for each in results for name in each.get("goes_on", ())]}
     return in_job.shared(_read)(task)
 
 
