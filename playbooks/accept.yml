@@ -46,7 +46,7 @@
         name: gpuops.rocm.validate
         tasks_from: take.yml
       vars:
-        __validate_flow: accept
+        __slurm_gpu_for: accept
       when: __accept_look.takes
     - name: Do what accept_action says
       block:

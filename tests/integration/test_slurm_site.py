@@ -1,6 +1,7 @@
 """A cluster in daily use, under real Slurm: holds, the site's one ledger, and idle tests. Each test ends all sound."""
 
 import json
+import sys
 
 import pytest
 
@@ -123,6 +124,22 @@ def test_repair_takes_over_slurms_own_drain_only_on_request(own):
     own.play("repair", repair_slurm_drains=True).passed()
     assert own.slurm.reasons() == {"node02": "new fans"}
     own.update(own.nodes[1], "resume")
+
+
+def test_a_job_that_slurm_did_not_start_holds_its_node_until_it_has_ended(own):
+    (own.shared / "wait.py").write_text("import time\ntime.sleep(600)\n")
+    given = {"train_script": str(own.shared / "wait.py"), "train_python": sys.executable, "train_name": "wait"}
+    given.update(rocm_level="quick", train_nodes=1, train_gpus=1)
+    own.play("train", **given, train_wait=0).passed()
+    assert own.slurm.reasons() == {"node01": "gpuops: held: by train wait"}
+    own.play("validate").refused("The node is held by train wait.", "1 of 2 nodes")
+    own.play("train", **given, train_action="stop").passed()
+
+
+def test_accept_holds_the_nodes_until_it_is_stopped(own):
+    own.play("accept", "-l", "node01", accept_wait=0).refused("nodes are still at work")
+    assert own.slurm.reasons() == {"node01": "gpuops: held: by accept"}
+    own.play("accept", "-l", "node01", accept_action="stop").passed()
 
 
 def test_a_dead_node_is_power_cycled_once_slurm_has_lost_it_too(own, tmp_path):

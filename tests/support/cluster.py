@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -36,10 +37,10 @@ def as_user(slurm, command, check=True, stdin=""):
     return slurm.run(f"{PREPARE}; exec 2>&1; {command}", check=check, stdin=stdin)
 
 
-def gate(slurm, start="", inventory="examples/slurm/allocation.yml", **variables):
+def gate(slurm, start="", inventory="examples/slurm/allocation.yml", book="playbooks/validate.yml", **variables):
     """The gate's exit status and report. ``start`` comes before the command, as salloc does."""
     given = {"rocm_level": "quick", "rocm_expect": {"memlock": "8MiB"}, "rocm_report_dir": "report", **variables}
-    command = f"{start} ansible-playbook playbooks/validate.yml -i {inventory} -e {shlex.quote(json.dumps(given))}"
+    command = f"{start} ansible-playbook {book} -i {inventory} -e {shlex.quote(json.dumps(given))}"
     done = as_user(slurm, f"rm -rf report; {command}", check=False)
     text = slurm.run("cat clone/report/report.json", check=False).stdout
     assert text, done.stdout
@@ -91,3 +92,21 @@ def running_job(slurm, *options):
     finally:
         slurm.run(f"scancel {job}", user="root")
         slurm.finish(job)
+
+
+@contextlib.contextmanager
+def allocation(slurm, options):
+    """The number of a job of the user's, which outlives the death of a node."""
+    job = slurm.run(f"ulimit -l 8192; salloc --no-shell --no-kill {options} 2>&1").stdout
+    job = re.search(r"Granted job allocation (\d+)", job)[1]
+    try:
+        yield job
+    finally:
+        slurm.run(f"scancel {job}")
+
+
+def steps_so_far(slurm, job):
+    """Slurm numbers a job's steps from 0. Asking is itself a step."""
+    return int(
+        slurm.run(f"srun --jobid={job} --gres=none --overlap -Q -N1 -n1 --chdir=/ printenv SLURM_STEP_ID").stdout
+    )

@@ -28,7 +28,8 @@ from .._workloads.training.runs import Run, node_folder
 from .._workloads.training.supervisor import Supervisor
 from . import health
 from .standalone.examine import examine
-from .standalone.settings import DEFAULTS
+from .standalone.settings import DEFAULTS, load
+from .standalone.site import Site
 
 STEP_S = 90
 AT_ONCE = 32
@@ -55,7 +56,7 @@ def _step(plan: Mapping[str, Any], verb: str, host: str, given: Mapping[str, Any
         return {}
     if verb == "examine":
         return ranks.examine(Run(folder, given["number"]))
-    report = examine({**DEFAULTS, **plan["checks"][host], "host": host}, False)
+    report = examine({**DEFAULTS, **plan["checks"][host], "host": host}, False, site=Site(load(None, None)))
     return {"faults": health.of(report["hosts"][host])["faults"], **_latest(folder)}
 
 

@@ -61,10 +61,13 @@ def begin(task: Task, settings: dict[str, Any], flow: str | None = None, run: st
     task.begin("validate", {**settings, **own}, run)
 
 
-def ask(task: Task, flow: str, run: str | None = None, **overrides: Any) -> None:
-    """Begin the gate for a flow, which then imports the tasks run.yml of the role validate."""
+def ask(task: Task, flow: str, run: str | None = None, holder: str = "", **overrides: Any) -> None:
+    """Begin the gate for a flow, which then imports the tasks run.yml of the role validate.
+
+    With a ``holder``, the gate takes the node from Slurm at any level, and leaves it to the flow to give it back.
+    """
     withdraw(task)
-    begin(task, task.load(ROLES, **overrides), flow, run)
+    begin(task, {**task.load(ROLES, **overrides), "__holder": holder}, flow, run)
 
 
 def outcome() -> Outcome:
@@ -105,9 +108,9 @@ class Node:
         self.store.put(RESULTS, self.task.host, results)
 
     def read(self) -> dict[str, Any]:
-        number = disk.newest_number(self.settings["validate_history_dir"])
+        number = self.task.once(disk.newest_number, self.settings["validate_history_dir"])
         arguments, seconds = request.reading(self.settings)
-        own = hold.own(self.task.host, self.settings.get("__holder", ""))
+        own = hold.own(self.task, self.settings.get("__holder", ""))
         answer = self.task.check_node({**arguments, **({"own": own} if own else {})}, seconds)
         hold.note_reading(self.task.host, answer.get("facts") or {})
         if "findings" in answer and self.settings["validate_busy"] == "quick" and is_busy(answer["facts"]):

@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 
 from ...module_utils._base.words import one_line
 from ...module_utils._scheduler import hold as holds
+from ...module_utils._scheduler.jobs import GIVEN_AWAY
 from .._gate.result import message
 from .._run.actions import drop_empty, show
 from .._run.store import Stage, Store
@@ -62,15 +63,32 @@ def runs_slurm(host: str) -> bool:
     return Store().has(SLURM, host)
 
 
-def own(host: str, lasting: str = "") -> list[str]:
+def own(task: Task, lasting: str = "") -> list[str]:
     """The job that the playbook runs in, and its hold, which do not make the node busy."""
-    held = of(host)
-    return list(filter(None, [os.environ.get("SLURM_JOB_ID"), held and held["holder"], lasting]))
+    held, job = of(task.host), task.variable("ansible_srun_job") or os.environ.get("SLURM_JOB_ID")
+    return [str(each) for each in (job, held and held["holder"], lasting) if each]
 
 
 def note_reading(host: str, facts: Mapping[str, Any]) -> None:
-    if facts.get("slurm"):
-        Store().put(SLURM, host, facts["slurm"])
+    """A node that only the playbook's own job has is ours already."""
+    slurm = facts.get("slurm")
+    if slurm and (slurm["jobs"] or GIVEN_AWAY.isdisjoint(slurm["states"])):
+        Store().put(SLURM, host, slurm)
+
+
+def names(flow: str) -> dict[str, str | None]:
+    """Slurm's name for each host that the flow has taken."""
+    held = (host for host, each in Store().every(HOLD).items() if each and each["flow"] == flow and each["is_ours"])
+    return {host: (Store().get(SLURM, host) or {}).get("name") for host in held}
+
+
+def adopt(task: Task, flow: str, lasting: str, name: str | None) -> None:
+    """An earlier run has taken the node, and this one is to give it back."""
+    ask(task, flow, 0, 0, lasting=lasting)
+    if held := of(task.host):
+        held["is_ours"] = True
+        Store().put(HOLD, task.host, held)
+        Store().put(SLURM, task.host, {"name": name})
 
 
 def obstacle(host: str) -> str | None:

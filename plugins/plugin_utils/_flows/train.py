@@ -15,7 +15,7 @@ from .._run.paths import shown
 from .._run.store import ALL_HOSTS
 from .._training import hosts, kubernetes, plan, project, recovery, shared, started
 from .._training import report as reports
-from . import gate
+from . import gate, hold
 from .task import Task
 
 
@@ -58,7 +58,28 @@ def ask_gate(task: Task, runtime: Mapping[str, str], after_failure: bool) -> Non
     level = settings["rocm_level"]
     if after_failure and level != "quick":
         level = "quick" if settings["train_action"] == "status" else "standard"
-    gate.ask(task, "train", rocm_level=level, validate_python=runtime["python"], validate_image=runtime["image"])
+    starts = settings["train_launcher"] in ("ssh", "single") and settings["train_action"] in ("start", "restart")
+    place = {"validate_python": runtime["python"], "validate_image": runtime["image"]}
+    gate.ask(task, "train", holder=_holder(settings) if starts else "", rocm_level=level, **place)
+
+
+def _holder(settings: Mapping[str, Any]) -> str:
+    """A job that Slurm does not start keeps Slurm's jobs off its nodes."""
+    return f"train {settings['train_name']}"
+
+
+def find_released(task: Task, has_started: bool) -> dict[str, Any]:
+    """The hosts that were taken from Slurm, now or with the job, and on which it does not run."""
+    found = hosts.job_state(hosts.gather(task.variables, hosts.END, hosts.LOOK))
+    record = (task.store("train").get(hosts.PLAN) or {}).get("record") if has_started else None
+    is_live = bool(record) or bool(found and found.state in started.LIVE)
+    record = record or (found.record if found else {})
+    taken = {**({} if task.check_mode else record.get("held", {})), **hold.names("train")}
+    return {"hosts": {host: name for host, name in taken.items() if not (is_live and host in record["nodes"])}}
+
+
+def release(task: Task, name: str | None) -> None:
+    hold.adopt(task, "train", _holder(task.settings("train")), name)
 
 
 def launch(task: Task) -> dict[str, Any]:
@@ -76,6 +97,9 @@ def _launch(task: Task, earlier: Sequence[Attempt] = ()) -> dict[str, Any]:
         if not earlier and (before := hosts.job_state(found)):
             _await_safety(before)
         started.note(found[0].settings, result["record"])
+        if held := {host: name for host, name in hold.names("train").items() if host in result["record"]["nodes"]}:
+            result["record"]["held"] = held
+            text += "\nIts nodes stay drained in Slurm until this playbook sees it end, as with train_action=status."
     show(f"\n{text}\n\n")
     store.put(hosts.PLAN, ALL_HOSTS, {**result, "directory": str(folder)})
     for name in ("files", "keeper"):  # train_job takes them from the store

@@ -22,7 +22,7 @@ from .._report.assemble import assemble, fleet_of
 from .._run import commands
 from .._run.paths import shown
 from .._run.store import ALL_HOSTS, Stage
-from . import detached, gate, hold, notify, slurm
+from . import detached, gate, hold, in_job, notify, slurm
 from .task import Task
 
 FOR_ANSIBLE = ("failed", "unreachable", "msg", "verdict", "ansible_facts", "warnings", "deprecations")
@@ -64,21 +64,35 @@ def refuse_nothing_to_check(task: Task, playbook: str, targets: list[str]) -> No
         )
 
 
-def read(task: Task) -> dict[str, Any]:
+def choose_way(task: Task) -> dict[str, Any]:
+    return {"for_all": in_job.holds_all(task)}
+
+
+def read(task: Task, for_all: bool = False) -> dict[str, Any]:
+    """``goes_on`` has those of the hosts just read that take tests."""
+    if for_all:
+        results, own = in_job.for_all(task, _read)
+        return {**own, "goes_on": [name for each in results for name in each.get("goes_on", ())]}
+    return in_job.shared(_read)(task)
+
+
+def _read(task: Task) -> dict[str, Any]:
     node = gate.Node(task)
     answer = _for_ansible(node.read())
     loads = node.settings["rocm_level"] != "quick"
-    takes = loads and hold.runs_slurm(task.host) and _ask_for_the_node(task, node.settings)
-    return {**answer, "goes_on": loads, "takes": takes}
+    taken_for = _ask_for_the_node(task, node.settings, loads) if hold.runs_slurm(task.host) else None
+    return {**answer, "goes_on": [task.host] if loads or taken_for else [], "taken_for": taken_for}
 
 
-def _ask_for_the_node(task: Task, settings: Mapping[str, Any]) -> bool:
-    """Another playbook's gate waits for no job: that playbook takes the node itself when its turn has come."""
-    wait = 0 if settings["__flow"] else settings["slurm_gpu_job_wait"] or 0
+def _ask_for_the_node(task: Task, settings: Mapping[str, Any], loads: bool) -> str | None:
+    """The flow for which it is to be taken. upgrade and repair wait for jobs when a node's turn has come."""
+    as_root, holder = settings["__flow"] in ("upgrade", "repair"), settings.get("__holder", "")
+    flow, wait = settings["__flow"] if holder else "validate", 0 if as_root else settings["slurm_gpu_job_wait"] or 0
     burn_in_s = settings["validate_burn_in_seconds"] * (settings["rocm_level"] == "burn_in")
-    return hold.ask(task, "validate", wait, burn_in_s, as_root=settings["__flow"] in ("upgrade", "repair"))
+    return flow if (loads or holder) and hold.ask(task, flow, wait, burn_in_s, as_root, lasting=holder) else None
 
 
+@in_job.shared
 def load(task: Task) -> dict[str, Any]:
     """Have the node take the tests of its level. A long burn-in is only started."""
     node = gate.Node(task)
@@ -86,8 +100,8 @@ def load(task: Task) -> dict[str, Any]:
     if settings["rocm_level"] == "quick" or not tests.facts:
         return {}
     is_long = settings["validate_burn_in_seconds"] > settings["validate_burn_in_part_seconds"]
-    in_job = tests.facts["job"] or task.is_over_srun  # Slurm ends what a job step leaves behind
-    if not (is_long and settings["rocm_level"] == "burn_in" and tests.can_load()) or in_job:
+    is_in_job = tests.facts["job"] or task.is_over_srun  # Slurm ends what a job step leaves behind
+    if not (is_long and settings["rocm_level"] == "burn_in" and tests.can_load()) or is_in_job:
         return _for_ansible(node.run(tests.of_level(in_parts=False)))
     request = tests.of_level(in_parts=True)
     node.store.put(gate.REQUEST, task.host, request)
@@ -119,6 +133,7 @@ def find_slow(task: Task) -> dict[str, Any]:
     return {"hosts": suspects(fleet_of(runs, Memory(runs, task.everyone)))}
 
 
+@in_job.shared
 def measure_again(task: Task, slow: list[str]) -> dict[str, Any]:
     """Returns what the tests across nodes need: they run where the kernels did."""
     node = gate.Node(task)

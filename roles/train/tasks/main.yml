@@ -47,3 +47,6 @@
       loop: "{{ __train_next.phases }}"
       loop_control:
         loop_var: __train_tasks
+  always:
+    - name: Give its nodes back to Slurm, unless it runs
+      ansible.builtin.import_tasks: release.yml

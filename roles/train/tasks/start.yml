@@ -39,3 +39,8 @@
   run_once: true # noqa: run-once[task]
   any_errors_fatal: true
   register: __train_next
+
+- name: Give the nodes that it does not use back to Slurm
+  ansible.builtin.import_tasks: release.yml
+  vars:
+    __train_has_started: true

@@ -1,7 +1,9 @@
 ---
 - name: Take the node from Slurm, and see how it is now
   ansible.builtin.include_tasks: take.yml
-  when: __validate_read.takes | default(false)
+  vars:
+    __slurm_gpu_for: "{{ __validate_read.taken_for }}"
+  when: __validate_read.taken_for | default('', true) | length > 0
 - name: Run the tests
   check_mode: false
   ignore_unreachable: true
