@@ -17,6 +17,8 @@
     - name: Read the sizes of the batches
       gpuops.rocm.flow:
         do: upgrade.plan
+        only_reboots: "{{ __upgrade_only_reboot | default(false) }}"
+      any_errors_fatal: true
       run_once: true # noqa: run-once[task]
       register: __upgrade_plan
 

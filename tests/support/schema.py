@@ -8,7 +8,7 @@ from .ansible import CHECKOUT
 
 SCHEMA = json.loads((CHECKOUT / "docs/report.schema.json").read_text())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
-OF_THE_LEDGER = {"settled", "repair"}
+OF_THE_LEDGER = {"settled", "repair", "proven"}
 
 
 def conforms(report):

@@ -60,6 +60,10 @@ WORKED_OUT = {
     "_node/probe/take.py": (["theirs"], []),  # a pipe
     "_slurm/converge.py": (["f'{folder}/{LOCK}'", "path"], [f"*/{LOCK}", "*/gres.conf", "*/slurm.conf"]),
     "_slurm/keeper.py": (["path"], ["*/"]),
+    "_slurm/record.py": (
+        ["self._top / INBOX / f'{self._key}.{time.time_ns()}.{kind}.json.gz'", "own"],
+        ["*/ledger/inbox/", "*/ledger/waiting/"],
+    ),
     "_slurm/standalone/install.py": (["folder"], []),  # of the metrics
     "_slurm/standalone/main.py": (["options.metrics"], ["*/gpuops_rocm.prom"]),
     "_system/background.py": (["folder", "self.folder / name", "folder / 'alive'"], ["/dev/shm/gpuops-pull-*/"]),

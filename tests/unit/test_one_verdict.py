@@ -162,6 +162,15 @@ def test_repair_proves_a_mended_rail_with_an_idle_partner(gate):
     assert gate.finish(n1=with_rail("a", "n2"), n2=with_rail("b", "n1")) == {"n1": "mended"}
 
 
+@pytest.mark.parametrize(("jobs", "partners"), [([], ["n2"]), (["7"], [])])
+def test_under_slurm_repair_borrows_a_partner_only_if_that_has_no_job(gate, jobs, partners):
+    gate.run(n1=with_rail("a", "n2", slow=True), n2=with_rail("b", "n1"))
+    quick = {name: node(own, profile=world.PROFILE, memlock={"slurmd": -1}) for name, own in (("n1", "a"), ("n2", "b"))}
+    quick["n2"]["node"]["facts"]["slurm"] = {"jobs": jobs, "holder": None, "reason": None}
+    gate.plan(limits={"slurm_gpu_drain": True}, **quick)
+    assert gate.steps["n1"]["partners"] == partners
+
+
 def test_the_nodes_own_check_cannot_resume_what_the_ledger_holds(gate):
     ((kind, reason),) = slurm(gate.run(n1=node("a", RAS)))
     assert (kind, reason.startswith("gpuops: gpu.ras,host.history: ")) == ("drain", True)

@@ -153,3 +153,40 @@ def test_only_a_proof_resumes_what_repair_holds(states, cleared, kind):
     assert [move.kind for move in drain.plan(nodes, {"n1": {"faults": {}, "cleared": cleared, "settled": []}}, 1)] == [
         kind
     ]
+
+
+POWER = {"__has_power": True}
+REFUSED = {"node": {"unreachable": True, "msg": "Permission denied (publickey)."}}
+
+
+@pytest.mark.parametrize(
+    ("stages", "limits", "expected"),
+    [
+        (UNREACHED, POWER, ("mend", "power-cycle")),
+        (UNREACHED, {**POWER, "rocm_allow_reboot": False}, ("leave", "")),
+        (UNREACHED, {}, ("leave", "")),
+        (REFUSED, POWER, ("leave", "")),
+        (node("a", "gpu_off_bus", expected_gpus=8), POWER, ("mend", "power-cycle")),
+        (node("a", "gpu_off_bus", expected_gpus=8), {}, ("ticket", "")),
+        (node("a", HANG), POWER, ("mend", "reboot")),
+    ],
+)
+def test_a_node_is_power_cycled_only_if_it_is_dead_or_needs_that(repair, stages, limits, expected):
+    repair.run(n1=node("a"))
+    assert repair.plan(limits=limits, n1=stages) == {"n1": expected}
+
+
+def test_nodes_that_all_fall_silent_are_not_power_cycled(repair):
+    repair.run(n1=node("a"), n2=node("b"))
+    assert set(repair.plan(limits=POWER, n1=UNREACHED, n2=UNREACHED).values()) == {("leave", "")}
+
+
+@pytest.mark.parametrize("limits", [POWER, {}])
+def test_a_node_that_stays_dead_gets_one_ticket_and_is_proven_when_it_is_back(repair, limits):
+    repair.run(n1=node("a"))
+    repair.run(n1=UNREACHED)
+    repair.plan(limits=limits, n1=UNREACHED)
+    assert repair.finish(**({"n1": UNREACHED} if limits else {})) == {"n1": "ticket"}
+    assert "It has not answered since" in Path(repair.tickets["n1"]).read_text()
+    assert repair.plan(limits=limits, n1=UNREACHED) == {"n1": ("leave", "")}
+    assert repair.plan(n1=node("a", boot=2)) == {"n1": ("prove", "")}

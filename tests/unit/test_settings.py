@@ -30,7 +30,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("role", ROLES)
 def test_a_role_can_be_checked_alone(role):
     assert {
-        name for name in role_spec(role) if not name.endswith(("token", "key", "proxy", "logins", "secrets"))
+        name for name in role_spec(role) if not name.endswith(("token", "key", "proxy", "logins", "secrets", "notify"))
     } <= set(settings([role]))
 
 

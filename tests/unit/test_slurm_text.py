@@ -5,7 +5,8 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._base import hostlist
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.hostlist import fold_hosts
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.probe.take import take
-from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import conf, gres, scontrol
+from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler import scontrol
+from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import conf, gres
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._run.srun import Step
 from hypothesis import given
 from hypothesis import strategies as st

@@ -37,13 +37,13 @@ def holder(what: str, pid: int, seconds: float) -> str:
     return f"{what} on {os.uname().nodename}, pid {pid}, until {until}"
 
 
-def is_dead(held_by: str) -> bool:
-    """A holder with no process, such as a detached job, never is."""
+def is_dead(held_by: str, own_pid: int | None = None) -> bool:
+    """A holder with no process, such as a detached job, never is. What ``own_pid`` has left is as good as dead."""
     found = re.match(r"\S+ on (\S+), pid (\d+), until (\d{4}-\d\d-\d\dT\d\d:\d\dZ)", held_by)
     if not found:
         return False
     if found[1] == os.uname().nodename:
-        return not process.is_alive(int(found[2]))
+        return int(found[2]) == own_pid or not process.is_alive(int(found[2]))
     return time.time() > calendar.timegm(time.strptime(found[3], STAMP))
 
 

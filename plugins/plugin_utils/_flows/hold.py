@@ -153,7 +153,9 @@ def take(task: Task, waits: bool) -> None:
         held["is_ours"] |= holder == held["holder"]
         held["needs_proof"] |= bool(dead) and state == "idle"
         Store().put(HOLD, task.host, held)
-        dead = holder if state == "other" and holder and holder != dead and holds.is_dead(holder) else None
+        dead = (
+            holder if state == "other" and holder and holder != dead and holds.is_dead(holder, os.getppid()) else None
+        )
         if held["state"] == "refused":
             task.warn(f"Nodes are not taken from Slurm, which may start a job on an idle one meanwhile. {held['msg']}")
 

@@ -70,6 +70,9 @@ def _rebuilt(machine: Machine, given: Mapping[str, Any], user: str, at: float) -
     if not is_of_a_load(finding) or given["test"] not in KINDS.keys() - {"vendor"}:
         return None
     known = [part for had in machine["had"].values() for part in had]
-    source = faults.Source(given["test"], "standard", boot_of(machine), machine["moment"], at)
+    # A test that began before the job's own closes nothing.
+    uptime = at - machine["boot"]["began"] if machine["boot"] else 0
+    moment = min(float(given["seen"].get(boot_of(machine), {}).get("moment", 0)), uptime)
+    source = faults.Source(given["test"], "standard", boot_of(machine), max(machine["moment"], moment), at)
     fault = faults.new(machine, finding, source, faults.named_parts(subject, given["test"], machine["name"], known), at)
     return {**fault, "shows": False, "backend": "native" if given["backend"] == "native" else None}

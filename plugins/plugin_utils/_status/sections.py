@@ -95,6 +95,7 @@ def sections(status: Status) -> list[Section]:
     )
     return [
         Section("Unfit", ("Node", "Since", "Why"), [_unfit(node) for node in nodes if node["state"] == "unfit"]),
+        Section("Last proof at the level standard", ("When", "Nodes"), _proofs(status)),
         Section(
             f"Repeat offenders of the last {OFFENDER_DAYS} days",
             ("Node", "Boots with a fault", "Times unfit", "Unasked reboots", "Last fault"),
@@ -114,6 +115,5 @@ def sections(status: Status) -> list[Section]:
             ("Node", "GPU", "Trend"),
             [_trend(node["name"], trend) for node in nodes for trend in node["trends"] if trend["worsening"]],
         ),
-        Section("Last proof at the level standard", ("When", "Nodes"), _proofs(status)),
         Section(f"Changes since {short(status['since'])} UTC", ("When", "Nodes", "What"), _changes(status)),
     ]

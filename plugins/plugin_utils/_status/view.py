@@ -99,6 +99,7 @@ def _node(name: str, machine: Machine, trends: Trends, guide: Guide, now: float)
     boots = faults.faulty_boots(faults.counted(machine, oldest), oldest)
     times, reboots = (sum(at > oldest for at in machine[key]) for key in ("became_unfit_at", "reboots"))
     is_held = any(fault["held"] == "repeat" for fault in faults.open_faults(machine))
+    last = machine["repair"].get("ticket") if machine["repair"].get("state") == "ticket" else None  # of a dead node
     return {
         "name": name,
         "inventory": list(machine["names"])[-1],
@@ -125,6 +126,6 @@ def _node(name: str, machine: Machine, trends: Trends, guide: Guide, now: float)
         "unasked_reboots": reboots,
         "repeat_offender": is_held or boots >= OFFENDER_BOOTS or times >= OFFENDER_TIMES or reboots >= MOST_REBOOTS,
         "repair": machine["repair"].get("state"),
-        "ticket": next((fault["ticket"] for fault in faults.open_faults(machine) if fault["held"] == "ticket"), None),
+        "ticket": next((fault["ticket"] for fault in faults.open_faults(machine) if fault["held"] == "ticket"), last),
         "trends": list(trends.of(machine, oldest)),
     }

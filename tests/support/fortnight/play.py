@@ -30,6 +30,7 @@ from .world import CHECKS, IN_THE_GPU, Gpu, Machine
 NAMES = ("n1", "n2", "n3", "n4")
 SITE = [{"id": "site.scratch", "command": "true"}]
 REPAIR = {"repair_attempts": 2, "repair_job_wait": 0, "reboot_timeout": 60, "rocm_allow_reboot": True}
+REPAIR.update(repair_slurm_drains=False, __has_power=False)
 WEIGHTS = {"fall_sick": 8, "reboot": 2, "swap_part": 2, "swap_names": 1, "step_clock": 1, "waive": 1, "outage": 1}
 WEIGHTS.update(validate=10, clear=1, accept=2, repair=2, mend=3)
 

@@ -7,7 +7,7 @@ from ....module_utils._node.verdict import is_node_fault
 from ....module_utils._runner.report import Host
 from ..._run import reboots
 from ..._run.actions import show
-from ..._run.store import SETTINGS, Stage
+from ..._run.store import ALL_HOSTS, SETTINGS, Stage
 from .. import gate, hold
 from ..task import Task
 from . import batches, compare, summary
@@ -17,16 +17,18 @@ from .summary import JOBS, OUTCOME
 
 JOB_WAIT_S = 3600  # on a node of Slurm's, which is drained meanwhile
 
+ONLY_REBOOTS: Stage[bool] = Stage("only_reboots")
 LAST: Stage[tuple[str, Host]] = Stage("last")  # when the gate last saw the host before its upgrade, and how
 
 
 def _only_reboots(task: Task) -> bool:
-    return bool(task.variable("__upgrade_only_reboot"))
+    return bool(task.store("upgrade").get(ONLY_REBOOTS))
 
 
-def plan(task: Task) -> dict[str, Any]:
+def plan(task: Task, only_reboots: bool) -> dict[str, Any]:
+    task.store("upgrade").put(ONLY_REBOOTS, ALL_HOSTS, only_reboots)
     is_forbidden = "rocm_allow_reboot" in task.variables and not task.settings("upgrade")["rocm_allow_reboot"]
-    if _only_reboots(task) and is_forbidden:
+    if only_reboots and is_forbidden:
         raise InputError("rocm_allow_reboot is false, so no node is rebooted. Add -e rocm_allow_reboot=true.")
     return {"batches": batches.sizes(task.of_playbook("upgrade")["upgrade_batches"])}
 
