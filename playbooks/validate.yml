@@ -36,5 +36,5 @@
       ansible.builtin.import_role:
         name: gpuops.rocm.validate
       vars:
-        __validate_for_all: "{{ __rocm_way.for_all | default(false) }}"
-      run_once: "{{ __validate_for_all }}" # noqa: run-once[task]
+        __validate_in_playbook: true
+      run_once: "{{ __rocm_way.for_all | default(false) }}" # noqa: run-once[task]

@@ -15,9 +15,9 @@ VARIABLES = prepare()
 class ActionModule(ControllerAction):
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         task = Task(self, variables)
-        if not arguments["for_all"]:
-            return self._check(task, arguments)
-        return in_job.for_all(task, lambda own: self._check(own, arguments))[1]
+        if arguments["begin"] and in_job.is_for_all(task):
+            return in_job.for_all(task, lambda own: self._check(own, arguments))[1]
+        return self._check(task, arguments)
 
     def _check(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
         variables, flow = task.variables, arguments["begin"]
@@ -35,7 +35,7 @@ class ActionModule(ControllerAction):
         for warning in inventory.ignored(variables, VARIABLES, ROLES):
             task.warn(warning)
         settings = task.load(arguments["roles"])
-        if arguments["roles"] and not arguments["for_all"] and (trouble := sudo.trouble(self, variables)):
+        if arguments["roles"] and not in_job.is_for_all(task) and (trouble := sudo.trouble(self, variables)):
             if self._connection.become:
                 raise InputError(trouble)
             task.warn(trouble)  # this run may need no root

@@ -26,10 +26,6 @@ options:
     description: Begin a run of this role or playbook, whose later steps find the settings and each other's results.
     type: str
     choices: [validate, train, upgrade, repair, accept]
-  for_all:
-    description: Do it for every host, in a task that runs once. They must all be nodes of one job, reached by C(srun).
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

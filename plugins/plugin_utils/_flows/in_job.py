@@ -8,10 +8,11 @@ from typing import Any, Callable
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.hostlist import fold_hosts
 from .._run import together
-from .._run.store import SETTINGS, Stage
+from .._run.store import SETTINGS, Stage, Store
 from .task import Task
 
 Work = Callable[..., dict[str, Any]]
+FOR_ALL: Stage[bool] = Stage("for_all")  # by play
 COMPANY: Stage[str] = Stage("company")  # the task in which the host first shared a step
 
 
@@ -31,9 +32,16 @@ def _batch(task: Task) -> list[together.Member]:
     return together.members(task._action, task.variables, task.variables["ansible_play_batch"])
 
 
-def holds_all(task: Task) -> bool:
-    """Whether all hosts can share a step. A play that knows them all to be at a task may then run that only once."""
-    return len(_batch(task)) == len(task.variables["ansible_play_batch"])
+def choose_way(task: Task) -> bool:
+    """Whether all hosts can share a step. The play, which knows them all to be at a task, then runs it only once."""
+    holds_all = len(_batch(task)) == len(task.variables["ansible_play_batch"])
+    Store().put(FOR_ALL, task._action._task.get_play()._uuid, holds_all)
+    return holds_all
+
+
+def is_for_all(task: Task) -> bool:
+    own = task._action._task
+    return bool(own.run_once and Store().get(FOR_ALL, own.get_play()._uuid))
 
 
 def for_all(task: Task, work: Work) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -63,14 +63,15 @@ def refuse_nothing_to_check(task: Task, playbook: str, targets: list[str]) -> No
 
 
 def choose_way(task: Task) -> dict[str, Any]:
-    return {"for_all": in_job.holds_all(task)}
+    return {"for_all": in_job.choose_way(task)}
 
 
-def read(task: Task, for_all: bool = False) -> dict[str, Any]:
+def read(task: Task) -> dict[str, Any]:
     """``goes_on`` has those of the hosts just read that take tests."""
-    if for_all:
+    if in_job.is_for_all(task):
         results, own = in_job.for_all(task, _read)
-        return {**own, "goes_on": [name for each in results for name in each.get("goes_on", ())]}
+        goes_on = [name for each in results for name in each.get("goes_on", ())]
+        return {**own, "goes_on": goes_on, "all_done": not goes_on}
     return in_job.shared(_read)(task)
 
 

@@ -8,6 +8,7 @@ through ``once`` what it needs from before a call.
 from __future__ import annotations
 
 import copy
+import importlib
 import shlex
 import time
 from collections.abc import Iterable, Mapping
@@ -18,16 +19,11 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._base.errors import InputError
-from ...module_utils._runner.in_step import collective_bench, node_check, run_tests
+from ...module_utils._runner import in_step
 from . import commands, fan_out, srun
 
 T = TypeVar("T")
 CONNECTION = "gpuops.rocm.srun"
-MODULES = {
-    "gpuops.rocm.node_check": node_check,
-    "gpuops.rocm.run_tests": run_tests,
-    "gpuops.rocm.collective_bench": collective_bench,
-}
 
 
 class _Asked(BaseException):
@@ -142,7 +138,9 @@ def run(hosts: list[Member], function: Callable[[Member], T], stays: bool = Fals
                 asked.setdefault(call.args[0], {})[member.step.node] = call.args[1]
         answers: dict[str, fan_out.Answer] = {}
         for module, calls in asked.items():
-            answers.update(fan_out.ask(MODULES[module], calls, stays))
+            # Imported only now: Ansible compiles all that we import in every run, also in one over SSH.
+            code = importlib.import_module(f"{in_step.__name__}.{module.removeprefix('gpuops.rocm.')}")
+            answers.update(fan_out.ask(code, calls, stays))
         hosts = [member for member in hosts if member.name not in results]
         for member in hosts:
             member._answers.append(answers[member.step.node])

@@ -9,4 +9,4 @@
     apply:
       run_once: false
   when: inventory_hostname in __validate_read.goes_on | default([])
-  run_once: "{{ __validate_for_all | default(false) and not __validate_read.goes_on | default([]) }}" # noqa: run-once[task]
+  run_once: "{{ __validate_read.all_done | default(false) }}" # noqa: run-once[task]

@@ -1,11 +1,10 @@
 ---
-# Inside a job, our playbook gives this role run_once and __validate_for_all, so that a host costs no worker.
+# Inside a job, our playbook gives this role run_once, so that a host costs no worker.
 # A task that each host must run itself therefore has a run_once of its own.
 - name: Check the variables
   gpuops.rocm.preflight:
     roles: [container_engine, container_images, rccl_tests, fabric, validate, slurm_gpu]
     begin: validate
-    for_all: "{{ __validate_for_all | default(false) }}"
   any_errors_fatal: true
 
 - name: Examine the nodes
@@ -20,7 +19,7 @@
       ansible.builtin.fail:
         msg: The node is not fit. See the summary below.
       when: inventory_hostname in validate_report.unfit
-      run_once: "{{ __validate_for_all | default(false) and not validate_report.unfit }}" # noqa: run-once[task]
+      run_once: "{{ __validate_in_playbook is defined and not validate_report.unfit }}" # noqa: run-once[task]
   always:
     - name: Summary
       ansible.builtin.import_tasks: summary.yml

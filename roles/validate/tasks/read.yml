@@ -3,7 +3,6 @@
 - name: Read the node
   gpuops.rocm.flow:
     do: validate.read
-    for_all: "{{ __validate_for_all | default(false) }}"
   # Ansible unpacks a module into TMPDIR. In memory, that also works on a node whose disk is full.
   environment:
     TMPDIR: /dev/shm
