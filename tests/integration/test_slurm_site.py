@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -30,12 +31,11 @@ def report(own, name="validate"):
 
 
 def test_idle_nodes_are_tested_in_turn_and_give_way_to_a_job(own):
-    one, two = own.nodes
-    for node in (one, two, two):  # each joins the queue; then it is not the second one's turn
-        own.health_check(node)
-    assert own.slurm.run("squeue -h -t all").stdout == ""
+    one = own.nodes[0]
     plant(one, {"do": "hang", "in": "exact"})
-    own.health_check(one)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(own.health_check, own.nodes))
+    assert own.slurm.run("squeue -h -t all -o '%j %n'").stdout == "gpuops-idle-test node01\n"  # half of those due
     own.slurm.wait(lambda: one.run("pgrep -f gpuops-[k]ernels", check=False).stdout, "the idle test's kernels")
     job = own.slurm.batch("#!/bin/sh\n! pgrep -f gpuops-[k]ernels", "-w", "node01", "--gpus=8", timeout=60)
     assert job.status == 0, job.output

@@ -14,7 +14,7 @@ from .reboots import reboots
 from .unattended import CHECK, HANG, KILLED, WRONG, plant, site
 
 PERIOD_S = 10  # of the health check
-PROVE_HOURS = 0.005
+PROVE_HOURS = 0.002
 MOST_QUEUED = 3
 PATIENCE_S = 600
 # It looks for our kernels for as long as it runs.
@@ -61,7 +61,7 @@ class Soak:
                 script = JOB.format(folder=self.own.shared, seconds=self.random.choice([1, 1, 1, 2, 3, 15]))
                 words = f"sbatch --parsable -o /dev/null --gpus={self.random.choice([1, 4, 8])}"
                 self.submitted.append(self.slurm.run(words, stdin=script).stdout.strip())
-            time.sleep(self.random.choice([0.2, 0.2, 0.5, 1, 1, 9]))
+            time.sleep(self.random.choice([0.2, 0.2, 0.2, 0.5, 1, 1, 1, 2, 12]))
 
     def until_it_passes(self, name, *flags, **variables):
         """As an operator would: it stops at a node that a fault has struck, and leaves out one that repair holds."""

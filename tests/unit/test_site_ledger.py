@@ -141,9 +141,10 @@ def test_odd_files_in_an_inbox_stop_nothing(cluster, box):
     assert (cluster.gate()["fit"], cluster.inbox(box)) == (True, [])
 
 
-def test_the_longest_unproven_node_is_first_in_the_queue(cluster):
+def test_the_longest_unproven_node_is_first_in_the_queue(cluster, monkeypatch):
+    monkeypatch.setattr(record, "OTHERS_S", 0)
     nodes = {since: record.Record(cluster.folder, f"n{since}", "cluster") for since in (300, 100, 200)}
-    assert [each.queue(since, 60) for since, each in nodes.items()] == [None] * 3
+    assert [each.queue(since, 60) for since, each in nodes.items()] == [(0, 1), (0, 2), (1, 3)]
     assert [each.queue(since, 60) for since, each in nodes.items()] == [(2, 3), (0, 3), (1, 3)]
     nodes[100].leave_queue(100)
     os.utime(cluster.inbox(record.WAITING)[0], (0, 0))  # its node has died

@@ -28,6 +28,7 @@ STATE = re.compile(r"state-(\d{9})\.json\.gz")
 REPORT = re.compile(r"(?P<key>.+)\.(?P<ns>\d{19})\.(?P<kind>pass|proof|fail)\.json\.gz")
 MOST_REPORTS = 20  # of one node, while no controller takes them in
 ANSWER_S = 5
+OTHERS_S = 2  # for the nodes that have become due in the same round of health checks
 
 
 class Standing(TypedDict, total=False):
@@ -114,16 +115,14 @@ class Record:
 
         self._as_owner(write)
 
-    def queue(self, since: float, fresh_s: float) -> tuple[int, int] | None:
-        """Wait for an idle test: our place among the nodes that do, longest unproven first, and their number.
+    def queue(self, since: float, fresh_s: float) -> tuple[int, int]:
+        """Wait for an idle test: our place among the nodes that do, longest unproven first, and their number."""
 
-        None the first time, since nodes that are due as well may not have said so yet.
-        """
-
-        def look() -> list[int] | None:
+        def look() -> list[int]:
             own = self._top / WAITING / f"{int(since):012}.{self._key}"
             is_new = not own.exists()
             own.touch()
+            time.sleep(OTHERS_S * is_new)
             now, names = own.stat().st_mtime, []  # by the file server's clock
             for path in sorted(own.parent.iterdir()):
                 with contextlib.suppress(FileNotFoundError):
@@ -131,10 +130,10 @@ class Record:
                         path.unlink()
                     else:
                         names.append(path.name)
-            return None if is_new else [names.index(own.name), len(names)]
+            return [names.index(own.name), len(names)]
 
-        place = self._as_owner(look)
-        return (place[0], place[1]) if place else None
+        place, count = self._as_owner(look)
+        return place, count
 
     def leave_queue(self, since: float) -> None:
         self._as_owner(lambda: (self._top / WAITING / f"{int(since):012}.{self._key}").unlink(missing_ok=True))

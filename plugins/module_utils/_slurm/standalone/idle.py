@@ -46,8 +46,8 @@ def consider(slurm: Scontrol, node: Node, settings: Mapping[str, Any], site: Sit
         if site.record:
             site.record.leave_queue(since)
         return
-    queue = site.record.queue(since, 3 * settings["slurm_gpu_interval"]) if site.record else (0, 1)
-    if not queue or queue[0] >= min(MOST_AT_ONCE, math.ceil(queue[1] / 2)):
+    place, count = site.record.queue(since, 3 * settings["slurm_gpu_interval"]) if site.record else (0, 1)
+    if place >= min(MOST_AT_ONCE, math.ceil(count / 2)):
         return
     pending = _pending(slurm, node)
     if not _is_wanted(pending) and not any(row[1:] == [node.name, IDLE_TEST] for row in pending):
