@@ -53,18 +53,18 @@
         - name: Start, query or stop the run
           gpuops.rocm.flow:
             do: accept.start
-    
+
         - name: Say how the nodes stand
           gpuops.rocm.flow:
             do: accept.tell
           run_once: true # noqa: run-once[task]
           register: __accept_standing
-    
+
         - name: Fail the nodes that gave no answer
           ansible.builtin.fail:
             msg: The node gave no answer. See above.
           when: not __accept.starts and inventory_hostname in __accept_standing.silent
-    
+
         - name: Follow the steps, and sign off
           ansible.builtin.include_tasks: tasks/accept.yml
           when: __accept.starts and not ansible_check_mode

@@ -72,28 +72,28 @@
               ignore_unreachable: true
               ignore_errors: true # noqa: ignore-errors
               register: __upgrade_jobs
-    
+
             - name: Note whether they have
               gpuops.rocm.flow:
                 do: upgrade.note_jobs
                 jobs: "{{ __upgrade_jobs }}"
-    
+
             - name: See whether a job kept one from being measured
               gpuops.rocm.flow:
                 do: upgrade.select
               run_once: true # noqa: run-once[task]
               register: __upgrade_batch
-    
+
             - name: Validate again
               ansible.builtin.include_tasks: tasks/upgrade_gate.yml
               when: __upgrade_batch.measure_again
-    
+
             - name: Store what to compare with
               gpuops.rocm.flow:
                 do: upgrade.keep_before
                 hosts: "{{ __upgrade_batch.hosts }}"
               run_once: true # noqa: run-once[task]
-    
+
         - name: Apply the roles
           ansible.builtin.import_tasks: tasks/node.yml
           when: inventory_hostname in __upgrade_batch.hosts and not __upgrade_only_reboot | default(false)
@@ -101,7 +101,7 @@
           ansible.builtin.include_tasks: tasks/reboot.yml
           when: inventory_hostname in __upgrade_batch.hosts and __upgrade_only_reboot | default(false)
           tags: always
-    
+
         - name: Judge the batch
           when: __upgrade_batch.hosts | length > 0 and not ansible_check_mode
           tags: always
@@ -111,26 +111,26 @@
                 do: upgrade.ask_proof
                 hosts: "{{ __upgrade_batch.hosts }}"
               any_errors_fatal: true
-    
+
             - name: Validate
               ansible.builtin.import_role:
                 name: gpuops.rocm.validate
                 tasks_from: run.yml
-    
+
             - name: Compare with before
               gpuops.rocm.flow:
                 do: upgrade.compare_with_before
                 hosts: "{{ __upgrade_batch.hosts }}"
               run_once: true # noqa: run-once[task]
               register: __upgrade_after
-    
+
             - name: Stop if it is worse
               gpuops.rocm.flow:
                 do: upgrade.end
               run_once: true # noqa: run-once[task]
               any_errors_fatal: true
               when: __upgrade_after.stop
-    
+
       always:
         - name: Give the node back to Slurm
           ansible.builtin.include_role:

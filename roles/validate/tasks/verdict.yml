@@ -6,7 +6,7 @@
         do: validate.report
       run_once: true # noqa: run-once[task]
       register: validate_report
-    
+
     - name: Tell Slurm
       ansible.builtin.include_role:
         name: gpuops.rocm.slurm_gpu
