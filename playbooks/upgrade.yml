@@ -71,6 +71,7 @@
               become: true
               ignore_unreachable: true
               ignore_errors: true # noqa: ignore-errors
+              when: not __upgrade_slurm.is_done
               register: __upgrade_jobs
 
             - name: Note whether they have
@@ -151,7 +152,9 @@
         - name: Fail the nodes that were left out
           ansible.builtin.fail:
             msg: The node is not done. See the summary below.
-          when: inventory_hostname not in __upgrade_after.done | default([])
+          when:
+            - inventory_hostname not in __upgrade_after.done | default([])
+            - not __upgrade_slurm.is_done | default(false)
       always:
         - name: Summary
           gpuops.rocm.flow:

@@ -1,14 +1,17 @@
 """A cluster in daily use, under real Slurm: holds, the site's one ledger, and idle tests. Each test ends all sound."""
 
 import json
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.lab.play import role
 from tests.support.ansible import kill_midway
 from tests.support.cluster import as_user, gate, narrow_link, running_job
 from tests.support.reboots import reboots
+from tests.support.tuning import give_writable_sys
 from tests.support.unattended import CHECK, HANG, SETTINGS, WRONG, plant, site
 
 USERS = {name: SETTINGS[name] for name in ("rocm_expect", "validate_skip", "fabric_checks")}
@@ -68,7 +71,8 @@ def test_a_reboot_waits_for_the_job_and_goes_on_after_a_kill(own):
         kill_midway(*words, when=lambda: own.slurm.states()["node02"] == "draining")
         assert own.slurm.reasons()["node02"].startswith("gpuops: held: by reboot on ")
         assert (reboots(one), reboots(two), own.slurm.run(f"squeue -h -j {job} -o %T").stdout) == (1, 0, "RUNNING\n")
-    assert "2 of 2 nodes are rebooted" in own.play("reboot", rocm_level="quick").passed().text
+    with running_job(own.slurm, "-w node01 --gpus=1"):  # it is done, so nobody waits for this one
+        assert "2 of 2 nodes are rebooted" in own.play("reboot", rocm_level="quick").passed().text
     assert (reboots(one), reboots(two)) == (1, 1)
 
 
@@ -157,3 +161,18 @@ def test_a_dead_node_is_power_cycled_once_slurm_has_lost_it_too(own, tmp_path):
     own.slurm.wait(lambda: own.slurm.states()["node02"].endswith("*"), "Slurm to miss the node")
     assert "node02 Mended" in own.play("repair", **given).passed().text
     assert log.read_text() == "node02\n"
+
+
+def test_the_roles_that_reboot_or_repartition_take_the_node_too(own):
+    one, given = own.nodes[0], {"reboot_reason": "New firmware.", "rocm_allow_reboot": True}
+    give_writable_sys(one)
+    before, job = reboots(one), own.slurm.run("salloc --no-shell -w node01 --gpus=1 2>&1").stdout.split()[4]
+    assert f"Not rebooted. Slurm has given the node to the job {job}." in role("reboot", one, **given).passed().text
+    role("gpu_partition", one, gpu_partition_compute="CPX").refused(f"The Slurm job {job} is running.")
+    own.slurm.run(f"scancel {job}")
+    own.slurm.wait(lambda: own.slurm.states()["node01"] == "idle", "the job's end")
+    own.slurm.run(": > /var/log/slurm/slurmctld.log", user="root")
+    role("reboot", one, **given).passed()
+    role("gpu_partition", one, gpu_partition_compute="CPX").passed()
+    log = own.slurm.run("cat /var/log/slurm/slurmctld.log", user="root").stdout
+    assert (reboots(one) - before, re.findall(r"held: by (\w+)", log)) == (1, ["reboot", "gpu_partition"])

@@ -209,3 +209,16 @@ def test_a_command_that_is_set_later_hears_only_of_what_still_holds(tmp_path):
     gate.run(n1=node("a"), n2=node("b", "link_x8"))
     notify.send(gate.folder, f"cat > {tmp_path}/told", {}, gate.now + 2 * 86400)
     assert json.loads((tmp_path / "told").read_text())["summary"] == "n2 is unfit"
+
+
+def test_a_watch_does_not_close_the_fault_of_a_stray_process_that_still_runs(cluster, tmp_path):
+    cluster.root = write_node(tmp_path / "busy", faults=["gpu_busy"])
+    (cluster.root / "proc/7").mkdir()
+    (cluster.root / "proc/7/comm").write_text("slurmd\n")
+    assert (cluster.own_check()["fit"], cluster.state()) == (False, "unfit")
+    read = check(cluster.root)
+    read["findings"] = [
+        {**each, "status": "pass"} if each["check"] == "gpu.idle" else each for each in read["findings"]
+    ]
+    cluster.moment = time.monotonic()
+    assert not cluster.run(after=0, n1={"node": read})["hosts"]["n1"]["fit"]

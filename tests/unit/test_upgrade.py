@@ -1,8 +1,10 @@
 """What counts as worse after an upgrade, and the sizes of its batches."""
 
+import os
+
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.upgrade import batches, compare
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.upgrade import batches, compare, rolling
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.upgrade.compare import Before
 
 from tests.support.fleet import report
@@ -61,3 +63,17 @@ def test_batches_as_people_write_them(given):
 def test_a_size_that_would_take_all_nodes_at_once_is_refused(given):
     with pytest.raises(InputError, match="upgrade_batches"):
         batches.sizes(given)
+
+
+def test_a_turn_counts_for_a_day_and_for_the_same_aim(tmp_path):
+    turn, settings = rolling.Turn(str(tmp_path), "reboot", "n/1"), {"rocm_sdk_version": "7.2", "__started": 1}
+    wanted = rolling.aim(settings, [["all"], []])
+    assert (turn.has_rebooted("a"), turn.has_reached(wanted)) == (False, False)
+    turn.note(boot_id="a")
+    turn.note(reached=wanted)
+    assert [turn.has_rebooted("a"), turn.has_rebooted("b")] == [False, True]
+    others = [({"__started": 2}, "all"), ({"rocm_sdk_version": "7.3"}, "all"), ({}, "rdma")]
+    reached = [turn.has_reached(rolling.aim({**settings, **more}, [[tag], []])) for more, tag in others]
+    assert reached == [True, False, False]
+    os.utime(next(tmp_path.rglob("*.json")), (0, 0))
+    assert (turn.has_rebooted("b"), turn.has_reached(wanted)) == (False, False)

@@ -63,6 +63,11 @@ def runs_slurm(host: str) -> bool:
     return Store().has(SLURM, host)
 
 
+def is_anothers(host: str) -> bool:
+    """Whether some other run held it when it was last read."""
+    return bool((Store().get(SLURM, host) or {}).get("holder"))
+
+
 def own(task: Task, lasting: str = "") -> list[str]:
     """The job that the playbook runs in, and its hold, which do not make the node busy."""
     held, job = of(task.host), task.variable("ansible_srun_job") or os.environ.get("SLURM_JOB_ID")
@@ -126,8 +131,8 @@ def route(task: Task, flow: str) -> dict[str, Any]:
 
 
 def _call(task: Task, action: str, held: Hold, **more: Any) -> dict[str, Any]:
-    known = Store().get(SLURM, task.host) or {}
-    name = known.get("name") or (task.host.partition(".")[0] if task.is_delegated else None)
+    known = Store().get(SLURM, task.host)  # without it, the module asks the node that it runs on
+    name = known and (known["name"] or (task.host.partition(".")[0] if task.is_delegated else None))
     scontrol = task.variable("slurm_gpu_scontrol")
     given = {"action": action, "node": name, "holder": held["holder"], "scontrol": scontrol, **more}
     answer = task.call("slurm_hold", drop_empty(given), CALL_S)

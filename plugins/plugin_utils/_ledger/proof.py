@@ -107,6 +107,9 @@ class Proof:
         own = [result for name, result in self._results.items() if fault["test"] in (name, result["kind"])]
         if any(self._touches(finding, fault) for result in own for finding in _doubts(result["findings"], [check])):
             return False
+        in_use = {gpu["bdf"] for gpu in self._run.facts["gpus"] if gpu["holders"]}
+        if check == "gpu.idle" and not in_use.isdisjoint(fault["parts"]):  # a watch lets that pass
+            return False
         needed = set(filter(self._is_there, fault["parts"] or fault["ran_on"]))
         return any(
             (self._has_read(check) if result["kind"] == READ else any(f["check"] == check for f in result["findings"]))

@@ -102,6 +102,8 @@ def _visible(settings: Mapping[str, Any]) -> list[int]:
 def _node(host: Host, validated: Mapping[str, Any]) -> Node:
     """``validated`` is the host's entry in report.json."""
     settings, facts = host.settings, validated["facts"]
+    if (facts.get("slurm") or {}).get("jobs") and settings["train_launcher"] != "slurm":  # gpu.idle may be skipped
+        raise InputError("Slurm has given it to a job.")
     gpus = [gpu for gpu in facts["gpus"] if gpu["partitions"]]
     there = min([sum(len(gpu["partitions"]) for gpu in gpus), *_visible(settings)])
     ranks = settings["train_gpus"] or there or len(validated["measurements"].get("kernels", {}).get("gpus", ()))

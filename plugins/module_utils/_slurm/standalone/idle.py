@@ -22,6 +22,7 @@ from .site import Site
 SUBMITTED, ENDED, LOG = (STATE / f"idle-test.{end}" for end in ("submitted", "ended", "log"))
 MOST_AT_ONCE = 8  # each asks Slurm for its queue
 POLL_S = 2
+KINDS_OF_NODE = {"cloud", "dynamic", "dynamic_norm", "dynamic_future"}  # flags that say nothing of its state
 LOWEST = 2147483645  # the most that --nice takes
 # Why a job waits that our node might serve. Not one that is held, over a limit, or bound to a node that is out.
 WANTS_NODES = re.compile("None|Resources|Priority|Nodes required|WaitingForScheduling")
@@ -42,7 +43,7 @@ def consider(slurm: Scontrol, node: Node, settings: Mapping[str, Any], site: Sit
     since = max(site.standing.get("proven") or 0, ENDED.stat().st_mtime if ENDED.exists() else 0)
     if not hours or time.time() - since < 3600 * hours or not node.partitions or not node.gpus:
         return
-    if node.states != ["idle"]:
+    if set(node.states) - KINDS_OF_NODE != {"idle"}:
         if site.record:
             site.record.leave_queue(since)
         return

@@ -12,21 +12,21 @@ from .. import gate, hold
 from ..task import Task
 from . import batches, compare, summary
 from .compare import Before
-from .rolling import Turn
+from .rolling import Turn, aim
 from .summary import JOBS, OUTCOME
 
 JOB_WAIT_S = 3600  # on a node of Slurm's, which is drained meanwhile
 
-ONLY_REBOOTS: Stage[bool] = Stage("only_reboots")
+WORK: Stage[str] = Stage("work")  # upgrade or reboot
 LAST: Stage[tuple[str, Host]] = Stage("last")  # when the gate last saw the host before its upgrade, and how
 
 
-def _only_reboots(task: Task) -> bool:
-    return bool(task.store("upgrade").get(ONLY_REBOOTS))
+def _work(task: Task) -> str:
+    return task.store("upgrade").get(WORK) or "upgrade"
 
 
 def plan(task: Task, only_reboots: bool) -> dict[str, Any]:
-    task.store("upgrade").put(ONLY_REBOOTS, ALL_HOSTS, only_reboots)
+    task.store("upgrade").put(WORK, ALL_HOSTS, "reboot" if only_reboots else "upgrade")
     is_forbidden = "rocm_allow_reboot" in task.variables and not task.settings("upgrade")["rocm_allow_reboot"]
     if only_reboots and is_forbidden:
         raise InputError("rocm_allow_reboot is false, so no node is rebooted. Add -e rocm_allow_reboot=true.")
@@ -45,12 +45,18 @@ def note_verdicts(task: Task) -> None:
 
 
 def ask_slurm(task: Task) -> dict[str, Any]:
-    settings = task.settings("upgrade")
+    """A node that an unfinished run has done is not drained again. Where no scheduler waits, roles cost little."""
+    settings, is_slurms = task.settings("upgrade"), hold.runs_slurm(task.host)
+    may_pass_over = (is_slurms or _work(task) == "reboot") and not hold.is_anothers(task.host)
+    if may_pass_over and _turn(task, task.host).has_reached(_aim(task, task.host)):
+        show(f"[{task.host}] A run that did not finish has done it already.")
+        task.store("upgrade").put(OUTCOME, task.host, summary.Outcome(done=True, fit=True, worse=[], record=""))
+        return {"takes": False, "is_done": True}
     wait = settings["slurm_gpu_job_wait"]
     wait = max(JOB_WAIT_S, settings["reboot_job_wait"]) if wait is None else wait
-    name = "reboot" if _only_reboots(task) else "upgrade"
-    is_due = hold.runs_slurm(task.host) and not task.check_mode
-    return {"takes": is_due and hold.ask(task, "upgrade", wait, settings["reboot_timeout"], as_root=True, name=name)}
+    is_due = is_slurms and not task.check_mode
+    takes = is_due and hold.ask(task, "upgrade", wait, settings["reboot_timeout"], as_root=True, name=_work(task))
+    return {"takes": takes, "is_done": False}
 
 
 def note_jobs(task: Task, jobs: dict[str, Any]) -> None:
@@ -59,16 +65,21 @@ def note_jobs(task: Task, jobs: dict[str, Any]) -> None:
 
 
 def _turn(task: Task, name: str) -> Turn:
-    return Turn((task.store("upgrade").get(SETTINGS, name) or {})["__upgrade_dir"], name)
+    return Turn((task.store("upgrade").get(SETTINGS, name) or {})["__upgrade_dir"], _work(task), name)
+
+
+def _aim(task: Task, name: str) -> str:
+    tags = [sorted(task.variables[each]) for each in ("ansible_run_tags", "ansible_skip_tags")]
+    return aim(task.store("upgrade").get(SETTINGS, name) or {}, tags)
 
 
 def plan_reboot(task: Task) -> dict[str, Any]:
     turn, boot_id = _turn(task, task.host), task.boot.read()[0]
-    if turn.is_over(boot_id):
+    if turn.has_rebooted(boot_id):
         show(f"[{task.host}] A run that did not finish has rebooted it already.")
         return {"due": False}
     if not task.check_mode:
-        turn.begin(boot_id)
+        turn.note(boot_id=boot_id)
     reboots.note(task.host, "reboot", [task.settings("upgrade")["reboot_reason"] or "It was planned."])
     return {"due": reboots.decide(task.host, allowed=True)}
 
@@ -111,6 +122,7 @@ def compare_with_before(task: Task, hosts: list[str]) -> dict[str, Any]:
         worse = compare.worse(stored.read(), now[name])
         if not worse and name not in unproven:
             stored.forget()
+            _turn(task, name).note(reached=_aim(task, name))
             done.append(name)
         is_faulty = not now[name]["facts"] or any(map(is_node_fault, now[name]["findings"]))
         hold.doubt(name, bool(worse) and is_faulty)
@@ -121,9 +133,9 @@ def compare_with_before(task: Task, hosts: list[str]) -> dict[str, Any]:
 
 def end(task: Task) -> dict[str, Any]:
     store = task.store("upgrade")
-    text, stopped = summary.render(store, task.variables, "reboot" if _only_reboots(task) else "upgrade")
+    text, stopped = summary.render(store, task.variables, _work(task))
     outcomes = store.every(OUTCOME)
-    if _only_reboots(task) and all(name in outcomes and outcomes[name]["done"] for name in task.hosts):
+    if all(name in outcomes and outcomes[name]["done"] for name in task.hosts):
         for name in task.hosts:
             _turn(task, name).forget()
     show(f"\n{text}\n\n")
