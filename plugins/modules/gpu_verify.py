@@ -72,6 +72,15 @@ options:
     description: Seconds of load at the level V(burn_in).
     type: float
     default: 600
+  seed:
+    description: Of the sweep's operands, the exact products and the memory patterns. By default a new one.
+    type: int
+    version_added: 0.2.0
+  sweep_seconds:
+    description: For how long to repeat the native back end's sweep with further operands. By default it runs once.
+    type: float
+    default: 0
+    version_added: 0.2.0
   skip:
     description: Checks to leave out, by id or by a pattern such as V(link.*). Their kernels do not run.
     type: list
@@ -128,6 +137,10 @@ measurements:
       description: The versions of HIP and the BLAS, for the native back end.
       type: str
       version_added: 0.2.0
+    seed:
+      description: Give it as O(seed) to repeat the run.
+      type: int
+      version_added: 0.2.0
     torch:
       description: The version of PyTorch.
       type: str
@@ -172,6 +185,8 @@ def main() -> None:
             "level": {"type": "str", "choices": ["quick", "standard", "burn_in"], "default": "standard"},
             "timeout": {"type": "float", "default": 300},
             "duration": {"type": "float", "default": 600},
+            "seed": {"type": "int"},
+            "sweep_seconds": {"type": "float", "default": 0},
             "expect": {"type": "dict", "default": {}},
             "skip": {"type": "list", "elements": "str", "default": []},
         },

@@ -22,6 +22,7 @@ STEPS = {
     "copy": "memory.bandwidth",
     "pattern": "memory.pattern",
     "host": "link.host",
+    "sweep": "compute.sweep",
     "burn": "compute.exact",
 }
 
@@ -114,6 +115,7 @@ def measurements(record: Record) -> dict[str, Any]:
         "backend": "native" if record.is_native else record.platform,
         "platform": record.platform,
         "torch": record.first("torch").get("version"),
+        "seed": record.plan["seed"],
         "runtime": runtime(record),
         "gpus": {key: _gpu(record, key) for key in record.devices},
         "peers": [{"from": e["source"], "to": e["target"], "gb_s": rounded(e["value"]["gb_s"])} for e in peers],

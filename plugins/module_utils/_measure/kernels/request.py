@@ -12,6 +12,7 @@ from ..._containers import engines
 from ..._node import expectations
 
 MAX_CPUS = 16
+SEEDS = 1 << 32
 MAX_SECONDS = 7 * 24 * 3600
 BACKENDS = ("auto", "native", "torch")
 TORCH_IMAGES = r"torch|primus|vllm|sglang|megatron"  # in the name of an image that should hold PyTorch
@@ -32,6 +33,8 @@ class Request(NamedTuple):
     backend: str = "auto"
     try_images: tuple[str, ...] = ()
     try_pythons: tuple[str, ...] = OWN_PYTHONS
+    seed: int | None = None
+    sweep_seconds: float = 0
 
     @property
     def on_cpu(self) -> bool:
@@ -60,6 +63,10 @@ def parse(arguments: Mapping[str, Any], check_ids: Collection[str]) -> Request:
     for name, seconds in (("timeout", request.timeout), ("duration", request.duration)):
         if not 1 <= seconds <= MAX_SECONDS:
             raise InputError(f"{name} is {seconds:g}. Give a number of seconds from 1 to {MAX_SECONDS} (a week).")
+    if not 0 <= (request.seed or 0) < SEEDS:
+        raise InputError(f"seed is {request.seed}. Give one from 0 to {SEEDS - 1}, as in measurements.seed.")
+    if not 0 <= request.sweep_seconds <= MAX_SECONDS:
+        raise InputError(f"sweep_seconds is {request.sweep_seconds:g}. Give a number from 0 to {MAX_SECONDS} (a week).")
     for pattern in request.skip:
         # A play hands one list to every module, so the ids of other stages pass.
         if pattern.partition(".")[0] in KERNEL_STAGES and not any(matches(each, [pattern]) for each in check_ids):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Callable
@@ -14,7 +15,7 @@ from ..._containers import engines
 from . import launch, sensors, software
 from .checks.suite import suite
 from .record import STEPS, Record, measurements
-from .request import Request, parse
+from .request import SEEDS, Request, parse
 
 Gpus = Sequence[Mapping[str, Any]]
 
@@ -80,7 +81,9 @@ def make_plan(
         "devices": list(request.devices),
         "steps": _steps(request),
         "duration": duration,
-        "seconds": request.timeout + duration,
+        "seed": random.SystemRandom().randrange(SEEDS) if request.seed is None else request.seed,
+        "sweep_seconds": request.sweep_seconds,
+        "seconds": request.timeout + duration + request.sweep_seconds,
         "step_seconds": request.timeout / 4,
         "amd_gpus": list(models),
         "allocated": allocated,  # a scheduler has chosen the GPUs, so the others do not count as missing
@@ -102,6 +105,7 @@ def make_plan(
 
 def _steps(request: Request) -> list[str]:
     steps = [step for step, check_id in STEPS.items() if step not in ("first_use", "burn") and request.wants(check_id)]
+    steps = [step for step in steps if step != "sweep" or request.backend == "native"]
     if request.level == "burn_in" and (request.wants("compute.exact") or request.wants("compute.speed")):
         steps.append("burn")
     if request.wants("collective.correct") or request.wants("collective.bandwidth"):

@@ -117,7 +117,7 @@ def _wrong_product(key: str | None, wrong: list[Mapping[str, Any]]) -> Finding:
     return fail(key, summary, fix=REPLACE, observed=first.get("observed"), expected=first.get("expected"))
 
 
-def _same_model(record: Record, key: str) -> list[str]:
+def same_model(record: Record, key: str) -> list[str]:
     kinds = {each: (devices[0]["name"], devices[0]["arch"], len(devices)) for each, devices in record.devices.items()}
     return [each for each, kind in kinds.items() if kind == kinds[key]]
 
@@ -126,7 +126,7 @@ def _dense_vote(record: Record, key: str) -> Iterator[Finding]:
     """A BLAS need not repeat itself, so a result counts against a GPU only where the others' all agree."""
     digests = {
         each: {value["digest"] for step in ("dense", "burn") for value in record.values(step, each)}
-        for each in _same_model(record, key)
+        for each in same_model(record, key)
         if record.is_complete("dense", each)
     }
     steady = [each for found in digests.values() if len(found) == 1 for each in found if each is not None]
@@ -167,7 +167,7 @@ def advised_floor(record: Record, known: float | None, figures: list[float]) -> 
 def _speeds(record: Record, step: str, name: str, what: str, unit: str) -> Iterator[Finding]:
     figures = {key: figure for key in record.devices if (figure := record.figure(step, key, name)) is not None}
     for key, figure in figures.items():
-        peers = [figures[each] for each in _same_model(record, key) if each in figures]
+        peers = [figures[each] for each in same_model(record, key) if each in figures]
         advised = advised_floor(record, getattr(record.model(key), name, None), peers)
         yield judge_speed(key, what, unit, figure, record.request.expect.get(name), advised, _cause(record, key))
 

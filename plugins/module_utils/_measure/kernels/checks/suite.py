@@ -8,13 +8,14 @@ from typing import Any
 
 from ...._base.findings import REPLACE, Finding, Suite, by_hand, unknown
 from ..record import Record
-from . import build, gpu, links
+from . import build, gpu, links, sweep
 from .build import MORE_TIME, missing_library, setup_advice, why_ended
 from .gpu import FAULTS, trouble
 
 RULES = {
     "torch.build": build.torch_build,
     "compute.exact": gpu.compute_exact,
+    "compute.sweep": sweep.compute_sweep,
     "compute.speed": gpu.compute_speed,
     "memory.bandwidth": gpu.memory_bandwidth,
     "memory.pattern": gpu.memory_pattern,
@@ -36,6 +37,7 @@ _DOING = {
     "copy": "the timed copies",
     "pattern": "the memory patterns",
     "host": "the copies to and from the host",
+    "sweep": "the sweep",
     "burn": "the burn-in",
 }
 
@@ -97,11 +99,11 @@ def _failed_steps(record: Record, check_id: str) -> Iterator[Finding]:
 def _is_alike(record: Record, step: str, kind: str) -> bool:
     """Whether every GPU had this trouble at its first try. That points to the set-up, not to a GPU.
 
-    A lone GPU has none to compare with, so this applies only to its first use.
+    A lone GPU has none to compare with, so this applies only to its first use, and to the sweep's rare instructions.
     """
     events = record.every("step", step=step)
     several = len({event["key"] for event in events}) > 1
-    return all(event.get("trouble") == kind for event in events) and (several or step == "first_use")
+    return all(event.get("trouble") == kind for event in events) and (several or step in ("first_use", "sweep"))
 
 
 def _who(record: Record, event: Mapping[str, Any]) -> str:

@@ -27,6 +27,7 @@ class Device(NamedTuple):
     total_bytes: int
     integrated: bool = False
     code: bytes | None = None  # the native kernels, once they are compiled for it
+    seed: int = 0  # of the run's exact products, patterns and sweep
 
     @property
     def is_gpu(self) -> bool:

@@ -30,6 +30,8 @@ class Runner:
         self.steps, self.plan, self.deadline, self.emit = steps, plan, deadline, emit
         self.spawned: list[Worker] = []
         self.active: dict[Device, Worker] = {}  # the devices still in the run
+        self.sweep_builders: dict[str, Worker] = {}
+        self.sweep_code: dict[str, bytes] = {}  # by target
         # Where the ranks of each try at the all-reduce meet: files with no name, which every worker inherits.
         self.stores = [tempfile.TemporaryFile() for _each in range(3)]  # noqa: SIM115
 
@@ -84,9 +86,13 @@ class Runner:
             return
         for found in choice.chosen(seen["devices"], self.plan):
             if found["key"] not in self.plan["busy"] and choice.has_code(found["arch"], seen.get("archs", [])):
-                self.active[Device(**found)] = self._spawn() if self.active else first_worker
+                device = Device(**found)._replace(seed=self.plan["seed"])
+                self.active[device] = self._spawn() if self.active else first_worker
         for device, worker in self.active.items():
             worker.start(self.steps.first_use, device, not BLAS_STEPS.isdisjoint(self.plan["steps"]))
+        for arch in {device.arch for device in self.active} if "sweep" in self.plan["steps"] else ():
+            self.sweep_builders[arch] = self._spawn()  # it has until all other steps on one GPU have ended
+            self.sweep_builders[arch].start(compiler.build_sweep, arch)
         if builder:
             self._compile(builder)
         opened = self._gather("first_use", list(self.active))
@@ -129,6 +135,25 @@ class Runner:
             for device in self._physical():  # in turn: GPUs share PCIe switches and the host's memory
                 self.active[device].start(self.steps.host, device)
                 self._gather("host", [device])
+        self._await_sweep_code()
+        self._sweep(self.plan["sweep_seconds"])
+
+    def _await_sweep_code(self) -> None:
+        for arch, builder in self.sweep_builders.items():
+            outcome = self._answer(builder, starting=True)
+            builder.kill()
+            if "value" in outcome:
+                self.sweep_code[arch] = outcome["value"]
+                continue
+            unable = {"trouble": "unable", "detail": f"it was not compiled: {outcome['detail']}"}
+            for device in (device for device in self.active if device.arch == arch):
+                self.emit("step", step="sweep", key=device.key, ordinal=device.ordinal, seconds=0, **unable)
+
+    def _sweep(self, seconds: float = 0, sample: int = 0) -> None:
+        devices = [device for device in self.active if device.arch in self.sweep_code]
+        for device in devices:
+            self.active[device].start(self.steps.sweep, device, self.sweep_code[device.arch], seconds, sample)
+        self._gather("sweep", devices, seconds, sample=sample)
 
     def _timed(self, step: str, function: Callable[..., Any], figure: str) -> None:
         """Measure, and once more if a GPU looks slow. The better figure counts."""
@@ -162,6 +187,7 @@ class Runner:
             self.emit("sense", sample=sample, t_s=time.monotonic() - start)  # sensors are read under load
             if not self._gather("burn", list(self.active), seconds, sample=sample):
                 break
+            self._sweep(sample=sample)
         self._pattern()  # again, while the memory is hot
 
     def _physical(self) -> list[Device]:

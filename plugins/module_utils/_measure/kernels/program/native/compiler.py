@@ -6,6 +6,7 @@ import ctypes
 
 from ..workers import UnableError
 from . import api, source
+from .sweep import source as sweep_source
 
 
 def load(platform: str) -> None:
@@ -13,9 +14,17 @@ def load(platform: str) -> None:
 
 
 def build(arch: str) -> bytes:
+    return compile_text(arch, source.SOURCE)
+
+
+def build_sweep(arch: str) -> bytes:
+    return compile_text(arch, sweep_source.text())
+
+
+def compile_text(arch: str, text: str) -> bytes:
     platform = api.platform_of(arch)
     compiler = api.load(platform, "compiler")
-    program = compiler.get("create", source.SOURCE.encode(), b"gpuops", 0, None, None)
+    program = compiler.get("create", text.encode(), b"gpuops", 0, None, None)
     target = [f"--offload-arch={arch}", "-O3"] if platform == "rocm" else [f"--gpu-architecture={arch}"]
     options = [option.encode() for option in (*target, f"-D{source.family(arch)}=1")]
     try:

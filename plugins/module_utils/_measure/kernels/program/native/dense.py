@@ -11,13 +11,14 @@ import random
 import time
 from collections.abc import Iterator
 from ctypes import c_float, c_int, c_uint
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from ..device import DENSE_SEED, DENSE_TOLERANCE, PRODUCTS, REPEAT_TOLERANCE, Device, Loop
 from . import api, exact
 from .api import CONSTANTS
 from .gpu import Gpu, select
 
+STEP_REST_S, STEP_PRODUCTS = 0.005, 4
 BURSTS, REST_S = 2, 0.05  # a figure that looks slow is measured again anyway
 # PyTorch multiplies with hipBLASLt on these, and the catalog's floors were measured so. rocBLAS falls back by itself.
 PREFER_HIPBLASLT = ("gfx942", "gfx950")
@@ -121,7 +122,20 @@ def speed(device: Device) -> dict[str, float]:
     return {"bf16_tflops": 2 * device.side**3 / min(times) / 1e12}
 
 
-def burn(device: Device, seconds: float, seed: int) -> dict[str, Any]:
+@contextlib.contextmanager
+def load_steps(device: Device) -> Iterator[Callable[[], None]]:
+    """Gives a function that lets the GPU rest, and then queues full load. The next kernel meets that load's end."""
+
+    def step() -> None:
+        time.sleep(STEP_REST_S)
+        for _each in range(STEP_PRODUCTS):
+            work.multiply(work.again)
+
+    with _work(device) as work:
+        yield step
+
+
+def burn(device: Device, seconds: float, sample: int) -> dict[str, Any]:
     """Dense products for ``seconds``, most of them compared with the first, with fresh exact products in between."""
     end = time.monotonic() + seconds
     times: list[float] = []
@@ -131,7 +145,7 @@ def burn(device: Device, seconds: float, seed: int) -> dict[str, Any]:
         while not times or time.monotonic() < end:
             for _each in range(6 * PRODUCTS.repeats):
                 work.repeat()
-            problems = exact.problems(device, (seed << 20) + len(times))  # while the GPU works
+            problems = exact.problems(device, device.seed + (sample << 40) + len(times))  # while the GPU works
             times.append(work.gpu.seconds(lambda: work.multiply(work.again), Loop(0, PRODUCTS.repeats)))
             wrong += exact.prove(device, problems)["wrong"]
         return {

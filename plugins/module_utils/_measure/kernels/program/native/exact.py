@@ -84,7 +84,7 @@ def _encode(name: str, amplitude: int, elements: bytes) -> bytes:
 
 
 def exact(device: Device) -> dict[str, Any]:
-    return prove(device, problems(device, 0))
+    return prove(device, problems(device, device.seed))
 
 
 def prove(device: Device, given: dict[int, Problem]) -> dict[str, Any]:

@@ -62,6 +62,19 @@ class Gpu:
         self.units: int = self.runtime.get("attribute", CONSTANTS[units], ordinal)
         self.module: int | None = None
         self._marks: list[int] = []
+        self._modules: dict[bytes, int] = {}
+
+    @functools.cached_property
+    def lds_bytes(self) -> int:
+        """The most that one block can have."""
+        name = "hipDeviceAttributeMaxSharedMemoryPerBlock"
+        name = "CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN" if self.platform == "cuda" else name
+        return int(self.runtime.get("attribute", CONSTANTS[name], self.ordinal))
+
+    def module_of(self, code: bytes) -> int:
+        if code not in self._modules:
+            self._modules[code] = self.runtime.get("load", code)
+        return self._modules[code]
 
     def select(self) -> None:
         if self.platform == "rocm":
@@ -104,9 +117,12 @@ class Gpu:
     @contextlib.contextmanager
     def holding(self, data: bytes) -> Iterator[int]:
         with self.memory(len(data)) as address:
-            self.runtime.call("copy_to_gpu", address, data, len(data), None)
-            self.wait()
+            self.write(address, data)
             yield address
+
+    def write(self, address: int, data: bytes) -> None:
+        self.runtime.call("copy_to_gpu", address, data, len(data), None)
+        self.wait()
 
     def read(self, address: int, size: int) -> bytes:
         buffer = ctypes.create_string_buffer(size)
@@ -117,13 +133,15 @@ class Gpu:
     def wait(self) -> None:
         self.runtime.call("synchronize")
 
-    def launch(self, name: str, threads: int, *arguments: Any) -> None:
+    def launch(self, name: str, threads: int, *arguments: Any, module: int | None = None, lds: int = 0) -> None:
         """A plain number is an address or another 64-bit value; give any other as its ctypes type."""
         values = [ctypes.c_uint64(each) if isinstance(each, int) else each for each in arguments]
         pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
         blocks = min(-(-threads // THREADS), BLOCKS_PER_UNIT * self.units)
-        kernel = self.runtime.get("kernel", self.module, name.encode())
-        self.runtime.call("launch", kernel, blocks, 1, 1, THREADS, 1, 1, 0, None, pointers, None)
+        kernel = self.runtime.get("kernel", module or self.module, name.encode())
+        if lds and self.platform == "cuda":
+            self.runtime.call("allow", kernel, CONSTANTS["CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES"], lds)
+        self.runtime.call("launch", kernel, blocks, 1, 1, THREADS, 1, 1, lds, None, pointers, None)
 
     def seconds(self, work: Callable[[], Any], loop: Loop) -> float:
         """The median time of ``work``, by the GPU's own clock."""
@@ -147,5 +165,5 @@ def select(device: Device) -> Gpu:
     gpu = _opened(api.platform_of(device.arch), device.ordinal)
     gpu.select()
     if device.code and not gpu.module:
-        gpu.module = gpu.runtime.get("load", device.code)
+        gpu.module = gpu.module_of(device.code)
     return gpu

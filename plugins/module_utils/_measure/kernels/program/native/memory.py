@@ -20,11 +20,12 @@ class Block(NamedTuple):
     address: int
     size: int
     offset: int = 0  # in the tested range
+    seed: int = 0
 
 
 def _series(block: Block, inverted: bool) -> tuple[int, int, int, int]:
-    """Word i of the range is i times STRIDE, or the complement of that."""
-    first = block.offset // WORD * STRIDE
+    """Word i of the range is the seed plus i times STRIDE, or the complement of that."""
+    first = block.seed + block.offset // WORD * STRIDE
     return block.address, block.size // (2 * WORD), *((~first, -STRIDE) if inverted else (first, STRIDE))
 
 
@@ -61,7 +62,7 @@ def pattern(device: Device, most_bytes: int) -> dict[str, Any]:
     with _tally(gpu) as tally, contextlib.ExitStack() as held:
         free = gpu.free_bytes()
         room = min(free, most_bytes)
-        blocks = _allocate(gpu, room, held)
+        blocks = [block._replace(seed=device.seed * STRIDE) for block in _allocate(gpu, room, held)]
         for inverted in (False, True):
             for block in blocks:
                 fill(gpu, block, inverted)

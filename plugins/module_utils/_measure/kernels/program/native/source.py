@@ -35,10 +35,8 @@ def unit_name(arch: str, unit: int) -> str | None:
     return None if kind == PORTABLE else f"SM {unit}"
 
 
-# The register fields follow HIP's amd_device_functions.h, and the lanes' layouts AMD's matrix instruction calculator
-# and NVIDIA's PTX manual. Both factors lie with their depth along a row. Which lane takes which part of that depth then
-# does not matter, so long as it is the same for both.
-SOURCE = r"""
+# The sweep has this too. The register fields follow HIP's amd_device_functions.h.
+COMMON = r"""
 typedef unsigned int u32;
 typedef unsigned long long u64;
 #define KERNEL extern "C" __global__ __launch_bounds__(256) void
@@ -47,24 +45,11 @@ typedef unsigned long long u64;
 #define EACH(i, count) _Pragma("unroll 1") for (u64 i = THREAD; i < (count); i += (u64)gridDim.x * blockDim.x)
 #define FIELD(reg, first, bits) __builtin_amdgcn_s_getreg((bits - 1) << 11 | first << 6 | reg)
 
-// LANES lanes compute a tile of 16 by 16 together. row_of and column_of say which elements each ends up with.
+// LANES lanes compute a tile of 16 by 16 together.
 #if CDNA2 || CDNA3 || CDNA4
 #define LANES 64
 #else
 #define LANES 32
-#endif
-#define HELD (256 / LANES)
-
-#if AMPERE || ADA
-INLINE int row_of(int lane, int i) { return lane / 4 + i / 2 % 2 * 8; }
-INLINE int column_of(int lane, int i) { return i / 4 * 8 + lane % 4 * 2 + i % 2; }
-#else
-#if RDNA3
-INLINE int row_of(int lane, int i) { return 2 * i + lane / 16; }
-#else
-INLINE int row_of(int lane, int i) { return lane / 16 * HELD + i; }
-#endif
-INLINE int column_of(int lane, int i) { return lane % 16; }
 #endif
 
 INLINE u32 unit_id() {
@@ -83,8 +68,36 @@ INLINE u32 unit_id() {
 #endif
 }
 
-struct __attribute__((aligned(16))) Floats { float at[4]; };
+INLINE u64 scramble(u64 x) {
+  x *= 0x9E3779B97F4A7C15ull;
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
+  x = (x ^ x >> 27) * 0x94D049BB133111EBull;
+  return x ^ x >> 31;
+}
 struct __attribute__((aligned(16))) Words { u64 at[2]; };
+"""
+
+# The lanes' layouts follow AMD's matrix instruction calculator and NVIDIA's PTX manual. Both factors lie with their
+# depth along a row. Which lane takes which part of that depth then does not matter, if it is the same for both.
+SOURCE = (
+    COMMON
+    + r"""
+// row_of and column_of say which elements of a tile each lane ends up with.
+#define HELD (256 / LANES)
+
+#if AMPERE || ADA
+INLINE int row_of(int lane, int i) { return lane / 4 + i / 2 % 2 * 8; }
+INLINE int column_of(int lane, int i) { return i / 4 * 8 + lane % 4 * 2 + i % 2; }
+#else
+#if RDNA3
+INLINE int row_of(int lane, int i) { return 2 * i + lane / 16; }
+#else
+INLINE int row_of(int lane, int i) { return lane / 16 * HELD + i; }
+#endif
+INLINE int column_of(int lane, int i) { return lane % 16; }
+#endif
+
+struct __attribute__((aligned(16))) Floats { float at[4]; };
 struct Unit { u32 tiles, wrong, row, column; float observed; };
 
 #define MULTIPLY(name) INLINE void name(const char* a, const char* b, int row_bytes, int lane, float* sums)
@@ -207,12 +220,6 @@ KERNEL ramp(float* values, u64 count, float factor, u64* wrong) {
   }
 }
 
-INLINE u64 scramble(u64 x) {
-  x *= 0x9E3779B97F4A7C15ull;
-  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
-  x = (x ^ x >> 27) * 0x94D049BB133111EBull;
-  return x ^ x >> 31;
-}
 INLINE float bfloat16_at(u64 word, int i) { return __uint_as_float((u32)(word >> 16 * i) << 16); }
 
 // BF16 values with a mean of 0 and a deviation of 1, each the sum of four even draws.
@@ -251,3 +258,4 @@ KERNEL compare(const u64* one, const u64* other, u64 count, u32 row_words, u32* 
   }
 }
 """
+)

@@ -12,16 +12,19 @@ from .dense import burn, dense, speed, warm_up
 from .exact import exact, problems
 from .gpu import select, survey
 from .memory import bandwidth, host, pattern, peer
+from .sweep.run import sweep
 
 __all__ = [
     "across_nodes", "all_reduce", "bandwidth", "burn", "dense", "exact", "first_use", "host", "pattern", "peer",
-    "speed", "survey",
+    "speed", "survey", "sweep",
 ]  # fmt: skip
 
 
 def first_use(device: Device, with_blas: bool) -> dict[str, int]:
     """Open the GPU, and say how much memory is free. This needs no kernel of ours, so it runs while they compile."""
-    ahead = threading.Thread(target=problems, args=(device, 0))  # the host's part of `exact`, while the driver works
+    ahead = threading.Thread(
+        target=problems, args=(device, device.seed)
+    )  # the host's part of `exact`, while the driver works
     ahead.start()
     gpu = select(device)
     with gpu.zeros(4) as word:

@@ -30,7 +30,7 @@ def pattern(device: Device, most_bytes: int) -> dict[str, Any]:
     base = words(block_bytes, where)
     scratch = torch.empty_like(base)
     blocks = _allocate(base, int(room * SHARE) // block_bytes)
-    keys = [number * len(base) * STRIDE for number in range(len(blocks))]
+    keys = [(device.seed + number * len(base)) * STRIDE for number in range(len(blocks))]
     result: dict[str, Any] = {"free_bytes": free, "room_bytes": room, "tested_bytes": len(blocks) * block_bytes}
     wrong: list[dict[str, Any]] = []
     for sign in (1, -1):

@@ -20,9 +20,9 @@ ROUNDS = 4
 BURSTS, REST_S = 3, 0.1
 
 
-def exact(device: Device, seed: int = 0, rounds: int = ROUNDS) -> dict[str, Any]:
+def exact(device: Device, offset: int = 0, rounds: int = ROUNDS) -> dict[str, Any]:
     """Multiply whole numbers in each type, and prove every element of each result."""
-    random = torch.Generator(select(device)).manual_seed(seed)
+    random = torch.Generator(select(device)).manual_seed(device.seed + offset)
     result: dict[str, Any] = {"types": [], "wrong": [], "untested": {}}
     for name in filter(None, (*AMPLITUDE, device.fp8)):
         try:
@@ -120,7 +120,7 @@ def speed(device: Device) -> dict[str, float]:
     return {"bf16_tflops": 2 * len(a) ** 3 / min(times) / 1e12}
 
 
-def burn(device: Device, seconds: float, seed: int) -> dict[str, Any]:
+def burn(device: Device, seconds: float, sample: int) -> dict[str, Any]:
     """Dense products for ``seconds``, most of them compared with the first, with fresh exact products in between."""
     end = time.monotonic() + seconds
     a, b, random = _dense_inputs(device)
@@ -132,7 +132,7 @@ def burn(device: Device, seconds: float, seed: int) -> dict[str, Any]:
         for _each in range(6 * PRODUCTS.repeats):
             apart = apart.maximum(torch.mm(a, b, out=out).sub_(first).abs_().amax(1))
         times.append(seconds_of(device, lambda: torch.mm(a, b, out=out), Loop(0, PRODUCTS.repeats)))
-        wrong += exact(device, (seed << 20) + len(times), rounds=1)["wrong"]
+        wrong += exact(device, (sample << 40) + len(times), rounds=1)["wrong"]
     return {
         "bf16_tflops": 2 * len(a) ** 3 * len(times) / sum(times) / 1e12,
         "wrong": wrong[:4],

@@ -1,0 +1,106 @@
+"""The sweep's votes: among the units of a GPU, among like GPUs, and against the host."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...._base.findings import REPLACE, Finding, by_hand, fail, ok, unknown, warn
+from ...._base.words import listed, several
+from ..record import Record
+from .gpu import same_model
+
+SIMDS = 4
+OURS = by_hand("setup", "Report this to gpuops.rocm with the seed. Until then, set validate_skip: compute.sweep.")
+Troubles = dict[str, Mapping[str, Any]]  # by kind of instruction, the first result that is not sound
+
+
+def compute_sweep(record: Record) -> Iterator[Finding]:
+    """Under the native back end, all compute units give the same bits for [each kind](kernels.md#the-sweep) of
+    instruction, and for their LDS, registers and cache.
+
+    A unit that is outvoted fails, and so does a GPU that differs from the host's sample or from like GPUs. What all
+    units of a lone GPU share, or most GPUs, is unknown.
+    """
+    troubles = {key: _troubles(record, key) for key in record.devices if record.values("sweep", key)}
+    shared: dict[str, str] = {}
+    for key, own in troubles.items():
+        like = [each for each in same_model(record, key) if each in troubles]
+        ours = [kind for kind in own if _is_shared(kind, own[kind], [troubles[each] for each in like])]
+        shared.update({kind: _words(kind, own[kind]) for kind in ours})
+        if theirs := [kind for kind in own if kind not in ours]:
+            more = f" So are {listed(theirs[1:])}." if theirs[1:] else ""
+            summary = f"{_words(theirs[0], own[theirs[0]])}{more} The seed was {record.plan['seed']}."
+            yield fail(key, summary, fix=REPLACE, observed={kind: own[kind] for kind in theirs})
+        elif not own and record.is_complete("sweep", key):
+            yield _outvoted(record, key, [each for each in like if not troubles[each]]) or _coverage(record, key)
+    if shared:
+        summary = f"No unit or GPU stands out. {next(iter(shared.values()))} The seed was {record.plan['seed']}."
+        yield unknown(None, summary, fix=OURS)
+
+
+def _troubles(record: Record, key: str) -> Troubles:
+    found: Troubles = {}
+    for value in record.values("sweep", key):
+        for kind, result in value["kinds"].items():
+            if result["wrong"] or result["unlike_host"] or not result["digest"]:
+                found.setdefault(kind, result)
+    return found
+
+
+def _is_shared(kind: str, result: Mapping[str, Any], like: list[Troubles]) -> bool:
+    count = sum(kind in each for each in like)
+    return 2 * count > len(like) and (count > 1 or not result["wrong"])
+
+
+def _words(kind: str, result: Mapping[str, Any]) -> str:
+    if not result["digest"]:
+        return f"Most compute units disagree on {kind}."
+    if not result["wrong"]:
+        return (
+            f"All compute units are wrong alike in {kind}: {result['unlike_host'][0]} is not what the host works out."
+        )
+    first, units = result["wrong"][0], [f"[{each['unit']}]" for each in result["wrong"] if each["unit"]]
+    where = f"compute {'units' if units[1:] else 'unit'} {listed(units)}" if units else "a compute unit"
+    simd = f", SIMD {first['simds'][0]}" if len(units) == len(first["simds"]) == 1 else ""
+    again = f"It came again in {first['again']} of" if first["again"] else "It did not come again in"
+    return f"Results are wrong in {kind} on {where}{simd}. {again} {first['tries']} more tries."
+
+
+def _digests(record: Record, key: str) -> dict[tuple[int, str], set[str]]:
+    """By sample of a burn-in and kind. Like GPUs have had the same operands."""
+    found: dict[tuple[int, str], set[str]] = {}
+    for event in record.every("step", step="sweep", key=key):
+        for kind, digest in event.get("value", {}).get("digests", {}).items():
+            found.setdefault((event["sample"], kind), set()).add(digest)
+    return found
+
+
+def _outvoted(record: Record, key: str, like: list[str]) -> Finding | None:
+    others = [_digests(record, each) for each in like if each != key]
+    for about, own in _digests(record, key).items():
+        votes = Counter(min(each[about]) for each in others if len(each.get(about, ())) == 1)
+        usual, count = votes.most_common(1)[0] if votes else (min(own), 0)
+        if own != {usual} and count > max(1, len(like) / 2):
+            summary = f"All its compute units differ from {count} like GPUs in {about[1]}."
+            return fail(key, f"{summary} The seed was {record.plan['seed']}.", fix=REPLACE)
+        if own != {usual} and votes[min(own)] + 1 <= len(like) / 2:
+            return unknown(key, f"Like GPUs differ in {about[1]}, and no majority says which is right.", fix=OURS)
+    return None
+
+
+def _coverage(record: Record, key: str) -> Finding:
+    events = [each for each in record.every("step", step="sweep", key=key) if "value" in each and not each["sample"]]
+    values = [event["value"] for event in events]
+    kinds = f"{several(len(values[0]['kinds']), 'kind')} of instruction and memory"
+    if not values[0]["units"]:
+        return ok(key, f"All blocks agree in the {kinds} that every GPU has. No compute unit was identified.")
+    units, tested, simds = (sum(value[name] for value in values) for name in ("units", "units_tested", "simds_tested"))
+    if tested < units:
+        fix = by_hand("setup", "Unset HSA_CU_MASK, and run again when the GPU is idle.")
+        return unknown(key, f"Only {tested} of the GPU's {units} compute units ran the sweep.", fix=fix, expected=units)
+    if simds < SIMDS * units:
+        summary = f"All {units} compute units agree in {kinds}, but only {simds} of {SIMDS * units} SIMDs ran each."
+        return warn(key, summary, fix=by_hand("setup", "Run again when the GPU is idle."), observed=simds)
+    return ok(key, f"All SIMDs of {units} compute units agree in {kinds}.", observed=tested, expected=units)
