@@ -63,7 +63,8 @@ template <class T> INLINE T stuck(T value, int bit, int to) {
 """
 IN_THE_LDS = r"""
   const Flaw& flaw = flaws[unit_id()];
-  if (flaw.word == -2 && flaw.thread % 256 == threadIdx.x) lds[flaw.thread] = stuck(lds[flaw.thread], flaw.bit, flaw.value);
+  if (flaw.word == -2 && flaw.thread % 256 == threadIdx.x)
+    lds[flaw.thread] = stuck(lds[flaw.thread], flaw.bit, flaw.value);
 """
 
 

@@ -163,14 +163,14 @@ def _atomics(place: str) -> list[Operation]:
     return [
         *(
             Operation(
-                f"ATOMIC({place}, {of}(0), {of}(1), atomic{name}(cell, given))",
+                f"atomically({place}, turn, {of}(0), {of}(1), {name}())",
                 of,
                 lambda own, _b, _a, given, does=does: does(own, given),
                 partner=_next,
             )
             for name, of, does in known
         ),
-        Operation(f"ATOMIC({place}, U(0), U(1), atomicCAS(cell, *cell ^ (given & 1), given))"),
+        Operation(f"atomically({place}, turn, U(0), U(1), Swap())"),
     ]
 
 

@@ -149,8 +149,9 @@ template <class T, class Change> INLINE T atomically(Words* place, u32 turn, T f
   __syncthreads();
   return first;
 }
-#define ATOMIC(place, first, second, change) \
-  atomically(place, turn, first, second, [](auto* cell, auto given) { change; })
+#define CHANGE(name, how) struct name { template <class T> __device__ void operator()(T* cell, T given) { how; } };
+CHANGE(Add, atomicAdd(cell, given)) CHANGE(Max, atomicMax(cell, given)) CHANGE(Xor, atomicXor(cell, given))
+CHANGE(Swap, atomicCAS(cell, *cell ^ (given & 1), given))
 
 // All of it is written before any is read, so that a write to the wrong address shows. These give the wrong bits.
 INLINE u64 lds_pattern(u64 word, u32 pairs) {
