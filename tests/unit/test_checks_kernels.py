@@ -188,7 +188,7 @@ def test_a_burn_in_is_judged_over_time():
     assert problems(burn(healthy([A]), A, [650] * 3, digest=None)) == [("compute.exact", "warn", A)]
 
 
-@pytest.mark.parametrize(("kind", "status"), [("uncorrectable", "fail"), ("correctable", "warn")])
+@pytest.mark.parametrize(("kind", "status"), [("uncorrectable", "fail"), ("deferred", "fail"), ("correctable", "warn")])
 def test_errors_that_arise_during_the_run_count(kind, status):
     record = healthy()
     record.events.append({"event": "sensors", "sample": None, "gpus": {A: {kind: 0}, B: {kind: 1}}})
@@ -342,8 +342,15 @@ def test_an_all_reduce_that_every_rank_is_refused_blames_none_unless_a_setting_c
     assert health.of(stored.hosts({"level": "standard", "hosts": {"n1": host}})["n1"])["faults"] == {}
 
 
-def ras(ue, unreadable=()):
-    return [{"bdf": A, "ras": {"uncorrectable": ue, "correctable": 0, "unreadable": list(unreadable)}}]
+def ras(ue, unreadable=(), de=0):
+    return [{"bdf": A, "ras": {"uncorrectable": ue, "deferred": de, "correctable": 0, "unreadable": list(unreadable)}}]
+
+
+@pytest.mark.parametrize(("after", "expected"), [(40, []), (41, [("memory.pattern", A, "node", "reboot")])])
+def test_only_a_deferred_error_from_during_the_run_fails_it(after, expected):
+    record, watch = healthy([A]), sensors.Watch(ras(0, de=40), lambda timeout: {"gpus": ras(0, de=after)})
+    record.events.append({"event": "sensors", "sample": None, "gpus": watch.read()})
+    assert complaints(record) == expected
 
 
 @pytest.mark.parametrize(

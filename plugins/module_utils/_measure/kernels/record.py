@@ -10,6 +10,7 @@ from typing import Any
 from ..._catalog import gpus as catalog
 from .program import choice
 from .request import Request
+from .sensors import KINDS
 
 Event = Mapping[str, Any]
 
@@ -193,7 +194,7 @@ def burn_in_curve(record: Record, key: str) -> list[dict[str, Any]]:
 
 
 def _point(sample: Mapping[str, Any], reading: Mapping[str, Any], tflops: float) -> dict[str, Any]:
-    counts = [reading[kind] for kind in ("uncorrectable", "correctable") if reading.get(kind) is not None]
+    counts = [reading[kind] for kind in KINDS if reading.get(kind) is not None]
     return {
         "t_s": round(sample["t_s"], 1),
         "bf16_tflops": rounded(tflops),

@@ -6,7 +6,7 @@ from typing import Any, Callable
 from ..._parse.gpu_metrics import shares
 
 READ_S = 2  # a sensor that blocks must not put us behind the samples of a burn-in
-KINDS = ("uncorrectable", "correctable")
+KINDS = ("uncorrectable", "deferred", "correctable")
 
 
 def users(gpu: Mapping[str, Any]) -> str:

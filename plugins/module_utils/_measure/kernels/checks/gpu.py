@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...._base.findings import REPLACE, Finding, Fix, by_hand, fail, ok, unknown, warn
+from ...._base.findings import REPLACE, Finding, Fix, by_hand, fail, ok, reboot, unknown, warn
 from ...._base.words import listed
 from ...._node.checks.gpu_power import throttled
 from ..record import Record, burn_in_curve, compute_units, digest, tested_bytes
@@ -224,7 +224,7 @@ def memory_pattern(record: Record) -> Iterator[Finding]:
     """At least 90% of free memory holds a pattern that differs at each address, and then its complement.
 
     An APU leaves the host half of its available memory, and a GPU that drives a screen half of its own. An
-    uncorrectable error during the run fails too, and a corrected one warns.
+    uncorrectable or deferred error during the run fails too, and a corrected one warns.
     """
     for key in record.devices:
         values = record.values("pattern", key)
@@ -249,6 +249,7 @@ def memory_pattern(record: Record) -> Iterator[Finding]:
 def _new_errors(record: Record, key: str) -> Iterator[Finding]:
     for kind, finding, fix in (
         ("uncorrectable", fail, REPLACE),
+        ("deferred", fail, reboot("Reboot, and prove it at the level standard. If more come, have the GPU replaced.")),
         ("correctable", warn, by_hand("node", "Run a burn-in. If the count keeps growing, drain the node.")),
     ):
         count = record.new_errors(key, kind)
