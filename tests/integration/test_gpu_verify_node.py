@@ -66,15 +66,15 @@ def test_partitions_are_all_tested_and_reported_as_one_gpu(tmp_path):
     assert len(measured["peers"]) == 2
 
 
-def test_the_last_bit_that_rdna3_loses_is_no_fault_there(tmp_path):
+def test_the_last_bit_that_rdna_may_lose_is_no_fault_there(tmp_path):
     root, lost = write_node(tmp_path / "node"), {"do": "flip", "in": "exact", "call": 4, "bit": 0}  # in FP16
     found = {}
-    for arch in ("gfx1100", "gfx1201"):
+    for arch in ("gfx1100", "gfx1201", "gfx950"):
         faults = [{**lost, "on": KEYS[0]}, {**lost, "on": KEYS[1], "bit": 14}]
         python = faulty_python(tmp_path, *faults, gpus={"addresses": KEYS, "arch": arch, "built_for": [arch]})
         result = run(root, python, devices=KEYS[:2], skip=["memory.*", "link.*", "collective.*", "compute.speed"])
         found[arch] = [subject for _check, _status, subject in problems(result)]
-    assert found == {"gfx1100": [KEYS[1]], "gfx1201": KEYS[:2]}
+    assert found == {"gfx1100": [KEYS[1]], "gfx1201": [KEYS[1]], "gfx950": KEYS[:2]}
 
 
 def test_a_burn_in_records_sensors_and_finds_late_faults(tmp_path):

@@ -46,8 +46,11 @@ class Device(NamedTuple):
 
     @property
     def adds_exactly(self) -> bool:
-        """RDNA3's matrix cores lose a last bit even on small whole numbers (ROCm/rocm-systems#12056)."""
-        return not self.arch.startswith("gfx11")
+        """RDNA3's matrix cores lose a last bit even on small whole numbers (ROCm/rocm-systems#12056).
+
+        Nothing shows that RDNA4's do better.
+        """
+        return not self.arch.startswith(("gfx11", "gfx120"))
 
     @property
     def side(self) -> int:
