@@ -228,6 +228,12 @@ def test_rccl_gets_what_old_firmware_needs_unless_the_user_says_otherwise(run, e
     assert bool(result["measurements"]["collective"]) == (not words)
 
 
+@pytest.mark.parametrize(("device_id", "words"), [(0x74A0, {}), (0x74A1, {("torch.build", "unknown", KEYS[0]): "Lt"})])
+def test_hipblaslt_is_chosen_except_on_an_mi300a(run, device_id, words):
+    node = model.instinct(device_id, 90402, 304, 192, count=1)
+    assert_problems(run(node, {"do": "crash", "in": "hipblasLtCreate", "say": "hipBLASLt"}), words)
+
+
 def test_a_gpu_with_a_screen_keeps_half_its_memory(run):
     node = model.radeon(2)
     node.gpus[0].screen = True

@@ -23,6 +23,8 @@ const char* rocblas_status_to_string(rocblas_status status) {
 rocblas_status rocblas_create_handle(rocblas_handle* handle) {
   if (!current()) return rocblas_status_internal_error;
   if (int status = Call(__func__, current()).status) return rocblas_status(status);
+  if (variable("ROCBLAS_USE_HIPBLASLT") == "1" && Call("hipblasLtCreate", current()).status)
+    return rocblas_status_internal_error;
   handles.insert(*handle = new _rocblas_handle{current()});
   return rocblas_status_success;
 }

@@ -84,7 +84,8 @@ class Runner:
             return
         for found in choice.chosen(seen["devices"], self.plan):
             if found["key"] not in self.plan["busy"] and choice.has_code(found["arch"], seen.get("archs", [])):
-                self.active[Device(**found)] = self._spawn() if self.active else first_worker
+                device = Device(**found)._replace(integrated=choice.is_apu(found, self.plan))
+                self.active[device] = self._spawn() if self.active else first_worker
         for device, worker in self.active.items():
             worker.start(self.steps.first_use, device, not BLAS_STEPS.isdisjoint(self.plan["steps"]))
         if builder:
@@ -93,7 +94,7 @@ class Runner:
         occupied = {
             device.key
             for device, value in opened.items()
-            if not self._is_apu(device) and choice.is_occupied(device.total_bytes, value["free_bytes"])
+            if not device.integrated and choice.is_occupied(device.total_bytes, value["free_bytes"])
         }
         for device in list(self.active):
             if device.key in occupied:
@@ -115,9 +116,6 @@ class Runner:
         self.active = {
             device._replace(code=code[device.arch]): w for device, w in self.active.items() if code[device.arch]
         }
-
-    def _is_apu(self, device: Device) -> bool:
-        return choice.is_apu(device._asdict(), self.plan)
 
     def _single_gpu_steps(self) -> None:
         self._each("exact", self.steps.exact)
@@ -142,7 +140,7 @@ class Runner:
     def _pattern(self) -> None:
         if "pattern" not in self.plan["steps"]:
             return
-        apus, available = sum(map(self._is_apu, self.active)), _host_available()
+        apus, available = sum(device.integrated for device in self.active), _host_available()
         for device, worker in self.active.items():
             worker.start(self.steps.pattern, device, choice.pattern_room(device._asdict(), self.plan, apus, available))
         self._gather("pattern", list(self.active))

@@ -20,12 +20,13 @@ from .gpu import Gpu, select
 
 BURSTS, REST_S = 2, 0.05  # a figure that looks slow is measured again anyway
 # PyTorch multiplies with hipBLASLt on these, and the catalog's floors were measured so. rocBLAS falls back by itself.
+# Not on an MI300A, where hipBLASLt may search for 600 ms at each call (ROCm/rocm-systems#4084).
 PREFER_HIPBLASLT = ("gfx942", "gfx950")
 
 
 @functools.cache
-def _blas(arch: str, _ordinal: int) -> tuple[api.Library, int]:
-    if arch in PREFER_HIPBLASLT:
+def _blas(arch: str, _ordinal: int, is_apu: bool) -> tuple[api.Library, int]:
+    if arch in PREFER_HIPBLASLT and not is_apu:
         os.environ.setdefault("ROCBLAS_USE_HIPBLASLT", "1")
     blas = api.load(api.platform_of(arch), "blas")
     return blas, blas.get("create")
@@ -33,7 +34,7 @@ def _blas(arch: str, _ordinal: int) -> tuple[api.Library, int]:
 
 def multiply(device: Device, side: int, a: int, b: int, product: int) -> None:
     """A BLAS reads columns where we have rows, so it is given B first."""
-    blas, handle = _blas(device.arch, device.ordinal)
+    blas, handle = _blas(device.arch, device.ordinal, device.integrated)
     plain = CONSTANTS["rocblas_operation_none" if device.is_amd else "CUBLAS_OP_N"]
     bf16 = CONSTANTS["rocblas_datatype_bf16_r" if device.is_amd else "CUDA_R_16BF"]
     result = (product, bf16, side)
