@@ -101,6 +101,12 @@ def test_an_all_reduce_that_works_only_without_peer_to_peer_says_so(run):
     assert len(result["measurements"]["peers"]) == 2
 
 
+def test_a_small_all_reduce_that_works_only_with_the_simple_protocol_says_so(run):
+    fault = {"do": "flip", "in": "all_reduce", "call": 0, "unless": "NCCL_PROTO"}  # the first has 8 bytes
+    result = run(fault, devices=cpus(2), skip=["compute.*", "memory.*", "link.*"])
+    assert_problems(result, {("collective.correct", "fail", None): "2 of 2 GPUs. It works with NCCL_PROTO=Simple."})
+
+
 def test_a_slow_figure_is_measured_again_before_it_counts(run):
     slow = {"do": "slow", "in": "bandwidth", "seconds": 0.02}  # 0.05 GB/s
     first_try = [{**slow, "on": "cpu:0", "call": call} for call in range(25)]

@@ -216,6 +216,19 @@ def test_an_all_reduce_that_works_only_without_the_legacy_ipc_mode_says_so(run):
 
 
 @pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ({"do": "hang", "in": "ncclAllReduce of 8"}, "2 GPUs hung in an all-reduce"),
+        ({"do": "flip", "in": f"ncclAllReduce of {MEMORY // 64}", "offset": 64, "bit": 0}, "wrong sums on 2 of 2"),
+    ],
+)
+def test_a_small_all_reduce_that_works_only_with_the_simple_protocol_says_so(run, fault, words):
+    result = run(mi300x(2), {**fault, "unless": "NCCL_PROTO=Simple"}, skip=ONLY_ALL_REDUCE, timeout=20)
+    assert_problems(result, {("collective.correct", "fail", None): words})
+    assert summary(result, "collective.correct").endswith("It works with NCCL_PROTO=Simple.")
+
+
+@pytest.mark.parametrize(
     ("env", "words"),
     [
         ({}, {}),

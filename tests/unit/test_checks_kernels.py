@@ -342,6 +342,30 @@ def test_an_all_reduce_that_every_rank_is_refused_blames_none_unless_a_setting_c
     assert health.of(stored.hosts({"level": "standard", "hosts": {"n1": host}})["n1"])["faults"] == {}
 
 
+def test_a_hang_that_the_simple_protocol_cures_names_that_and_blames_no_gpu():
+    record = healthy()
+    record.events.append({**record.first("all_reduce"), "variables": {"NCCL_PROTO": "Simple"}})
+    record.first("all_reduce")["ranks"] = {key: {"trouble": "hung", "detail": "no answer"} for key in KEYS}
+    [finding] = [finding for finding in suite.run(record) if finding["status"] != "pass"]
+    assert (finding["status"], finding["subject"], finding["blame"]) == ("fail", None, "setup")
+    assert finding["summary"].endswith("It works with NCCL_PROTO=Simple.") and "NCCL_PROTO=Simple" in finding["fix"]
+
+
+@pytest.mark.parametrize(
+    ("record", "needed"),
+    [
+        (healthy(), True),
+        (healthy([A]), False),
+        (healthy(devices=[A]), False),
+        (healthy([A, B], holders=[HOLDER]), False),
+        (healthy(skip=["collective.*"]), False),
+        (healthy(level="quick"), False),
+    ],
+)
+def test_rccl_is_needed_only_for_an_all_reduce(record, needed):
+    assert choice.needs_rccl(record.plan) == needed
+
+
 def ras(ue, unreadable=(), de=0):
     return [{"bdf": A, "ras": {"uncorrectable": ue, "deferred": de, "correctable": 0, "unreadable": list(unreadable)}}]
 

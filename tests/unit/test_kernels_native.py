@@ -9,12 +9,16 @@ import pytest
 import torch
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import coordinator
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels import software
-from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program import workers
+from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program import choice, runner, workers
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program.device import Device
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program.native import (
+    api,
+    collectives,
     exact,
+    gpu,
     libraries,
     source,
+    steps,
 )
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.request import Request
 from ansible_collections.gpuops.rocm.plugins.module_utils._system.packages import System
@@ -150,6 +154,34 @@ def test_a_missing_library_comes_with_the_command_that_fits_the_installation(pre
     ):
         ((name, fix),) = software.missing_libraries("rocm", found).values()
     assert (name, str(fix)) == ("librccl", command)
+
+
+@pytest.mark.parametrize("needed", [True, False])
+def test_rccl_is_loaded_before_the_runtime_starts(monkeypatch, needed):
+    class StartedError(Exception):
+        pass
+
+    def loaded_before_start(function, *arguments):
+        with mock.patch.object(api, "load") as load, pytest.raises(StartedError):
+            load.return_value.call.side_effect = StartedError
+            function(*arguments)
+        return mock.call("rocm", "collectives") in load.call_args_list
+
+    monkeypatch.setattr(steps, "problems", lambda *_: None)
+    device = Device(0, "a", "name", "gfx942", 192 << 30)
+    plan = {"amd_gpus": ["a", "b"], "busy": {}, "devices": [], "steps": ["all_reduce"] * needed}
+    assert loaded_before_start(gpu.survey, plan) == needed
+    assert loaded_before_start(steps.first_use, device, False, needed) == needed
+    assert loaded_before_start(collectives._new_id, device)
+
+
+def test_a_hung_all_reduce_is_tried_with_the_simple_protocol_unless_it_had_that(monkeypatch):
+    device, hung = Device(0, "a", "name", "gfx1201", 32 << 30), [{"trouble": "hung"}]
+    assert choice.small_sizes(device.reduce_bytes) == (8, 1 << 20)
+    monkeypatch.delenv("NCCL_PROTO", raising=False)
+    assert runner._workarounds(device, hung) == [{"NCCL_PROTO": "Simple"}, {"NCCL_P2P_DISABLE": "1"}]
+    monkeypatch.setenv("NCCL_PROTO", "SIMPLE")
+    assert runner._workarounds(device, hung) == [{"NCCL_P2P_DISABLE": "1"}]
 
 
 def say_and_fail(text):

@@ -178,9 +178,11 @@ ncclResult_t ncclAllReduce(const void* values, void* sums, size_t count, ncclDat
   NEED(type == ncclFloat32 && operation == ncclSum, ncclInvalidArgument, "AllReduce : invalid type or operation");
   size_t size = count * sizeof(float);
   NEED(room(values) >= size && room(sums) >= size, ncclInvalidArgument, "AllReduce : not a valid pointer");
+  Call sized("ncclAllReduce of " + std::to_string(size), group->gpu);  // for a hang or a flip at one size, in bytes
   memmove(sums, values, size);
   ncclResult_t result = add(*group, (float*)sums, count);
   call.wrote(sums, size);
+  sized.wrote(sums, size);
   call.takes(size * 2.0 * (group->ranks - 1) / group->ranks / BUS_RATE);
   return end_if_failed(*group, result);
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 from ...._base.findings import REPLACE, Finding, by_hand, fail, ok, unknown
-from ..program.choice import LEGACY_IPC
+from ..program.choice import LEGACY_IPC, PROTOCOL
 from ..record import Record, all_reduce_result, rounded
 from .build import MORE_TIME, missing_library, setup_advice
 from .gpu import FAULTS, advised_floor, judge_speed, trouble
@@ -102,11 +102,11 @@ def _pair(record: Record, pair: Mapping[str, Any], in_hive: list[float]) -> Find
 
 
 def collective_correct(record: Record) -> Iterator[Finding]:
-    """An all-reduce through RCCL over the node's GPUs ends, with the right sums on each.
+    """An all-reduce through RCCL over the node's GPUs ends, with the right sums on each, at 8 bytes, 1 MiB and 1 GiB.
 
-    One that fails is tried again without the legacy IPC mode, and without peer-to-peer; the finding says if either
-    helps. An error that every GPU gives alike is unknown, with RCCL's own words. Wrong sums on most GPUs fail, and
-    blame none.
+    One that fails is tried again without the legacy IPC mode, with the Simple protocol, and without peer-to-peer; the
+    finding says which helps. An error that every GPU gives alike is unknown, with RCCL's own words. Wrong sums on most
+    GPUs fail, and blame none.
     """
     tries = record.every("all_reduce")
     if not tries:
@@ -124,6 +124,13 @@ def collective_correct(record: Record) -> Iterator[Finding]:
             "image that sets it), or install AMD's driver (amdgpu_driver_version).",
         )
         yield fail(LEGACY_IPC, f"{problem['summary']} It works with {LEGACY_IPC}=0.", fix=fix)
+    elif workaround and PROTOCOL in workaround:
+        fix = by_hand(
+            problem["blame"],
+            f"RCCL's protocols for small messages fail here. Try a newer RCCL. Until then, set {PROTOCOL}=Simple for "
+            "jobs, and where the kernels run.",
+        )
+        yield fail(problem["subject"], f"{problem['summary']} It works with {PROTOCOL}=Simple.", fix=fix)
     elif workaround:
         fix = by_hand(
             "setup" if _is_most(_wrong_sums(tries[0]["ranks"]), tries[0]["ranks"]) else "node",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-LEGACY_IPC, NO_PEER_TO_PEER = "HSA_ENABLE_IPC_MODE_LEGACY", "NCCL_P2P_DISABLE"
+LEGACY_IPC, NO_PEER_TO_PEER, PROTOCOL = "HSA_ENABLE_IPC_MODE_LEGACY", "NCCL_P2P_DISABLE", "NCCL_PROTO"
 BUSY_SHARE = 0.25  # of a GPU's memory; a desktop session takes less
 
 
@@ -25,6 +25,17 @@ def chosen(devices: Sequence[Mapping[str, Any]], plan: Mapping[str, Any]) -> lis
 def _is_built_in(device: Mapping[str, Any], plan: Mapping[str, Any]) -> bool:
     integrated = device["integrated"] or device["arch"] in plan["integrated_archs"]
     return integrated and device["key"] not in plan["amd_gpus"]
+
+
+def needs_rccl(plan: Mapping[str, Any]) -> bool:
+    """Whether an all-reduce over AMD GPUs is due, as far as can be told before the runtime starts."""
+    idle = [key for key in plan["amd_gpus"] if key not in plan["busy"]]
+    return "all_reduce" in plan["steps"] and len(idle) > 1 and len(plan["devices"]) != 1
+
+
+def small_sizes(size: int) -> tuple[int, int]:
+    """The bytes of the all-reduces before the timed one of ``size``. RCCL has other protocols for small messages."""
+    return 8, min(1 << 20, size // 4)
 
 
 def has_code(arch: str, built_for: Sequence[str]) -> bool:

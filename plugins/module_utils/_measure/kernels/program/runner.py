@@ -31,7 +31,7 @@ class Runner:
         self.spawned: list[Worker] = []
         self.active: dict[Device, Worker] = {}  # the devices still in the run
         # Where the ranks of each try at the all-reduce meet: files with no name, which every worker inherits.
-        self.stores = [tempfile.TemporaryFile() for _each in range(3)]  # noqa: SIM115
+        self.stores = [tempfile.TemporaryFile() for _each in range(4)]  # noqa: SIM115
 
     def run(self) -> None:
         try:
@@ -86,8 +86,9 @@ class Runner:
             if found["key"] not in self.plan["busy"] and choice.has_code(found["arch"], seen.get("archs", [])):
                 device = Device(**found)._replace(integrated=choice.is_apu(found, self.plan))
                 self.active[device] = self._spawn() if self.active else first_worker
+        with_rccl = choice.needs_rccl(self.plan) and len(self._physical()) > 1
         for device, worker in self.active.items():
-            worker.start(self.steps.first_use, device, not BLAS_STEPS.isdisjoint(self.plan["steps"]))
+            worker.start(self.steps.first_use, device, not BLAS_STEPS.isdisjoint(self.plan["steps"]), with_rccl)
         if builder:
             self._compile(builder)
         opened = self._gather("first_use", list(self.active))
@@ -223,8 +224,9 @@ def _workarounds(device: Device, outcomes: Sequence[Outcome]) -> list[dict[str, 
     if troubles - {"late"} == {"unable"}:
         return []
     ipc = device.is_amd and bool(troubles & {"error", "crashed"}) and os.environ.get(choice.LEGACY_IPC) != "0"
-    without_p2p = {choice.NO_PEER_TO_PEER: "1"}
-    return [{choice.LEGACY_IPC: "0"}, without_p2p] if ipc else [without_p2p]
+    simple = os.environ.get(choice.PROTOCOL, "").lower() != "simple"
+    tries = ((choice.LEGACY_IPC, "0", ipc), (choice.PROTOCOL, "Simple", simple), (choice.NO_PEER_TO_PEER, "1", True))
+    return [{name: value} for name, value, may_help in tries if may_help]
 
 
 def _all_amd(devices: Sequence[Mapping[str, Any]]) -> bool:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import contextlib
 import socket
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import c_float, sizeof
 from pathlib import Path
 from typing import Any
 
+from ..choice import small_sizes
 from ..device import LINKS, Device, bus_gb_s
 from . import api
-from .gpu import select
+from .gpu import Gpu, preload_rccl, select
 
 
 def all_reduce(device: Device, rank: int, ranks: int, size: int, store: str) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def all_reduce(device: Device, rank: int, ranks: int, size: int, store: str) -> 
         Path(store).write_bytes(_new_id(device))
     while len(unique := Path(store).read_bytes()) < sizeof(api.UniqueId):
         time.sleep(0.005)
-    gb_s, wrong = _reduce(device, rank, ranks, size, unique)
+    gb_s, wrong = _reduce(device, rank, ranks, size, unique, small_sizes(size), timings=2)
     return {"busbw_gb_s": gb_s, "wrong_words": wrong}
 
 
@@ -31,8 +32,16 @@ def across_nodes(device: Device, rank: int, request: Mapping[str, Any], store_fd
     return {"gb_s": gb_s, "wrong": wrong, "size_bytes": request["size"]}
 
 
+def _open(device: Device) -> tuple[api.Library, Gpu]:
+    if device.is_amd:
+        preload_rccl()
+    gpu = select(device)
+    return api.load(gpu.platform, "collectives"), gpu
+
+
 def _new_id(device: Device) -> bytes:
-    return bytes(api.load(select(device).platform, "collectives").get("unique_id"))
+    library, _gpu = _open(device)
+    return bytes(library.get("unique_id"))
 
 
 @contextlib.contextmanager
@@ -68,23 +77,25 @@ def _follow(request: Mapping[str, Any]) -> Iterator[bytes]:
             leader.recv(1)
 
 
-def _reduce(device: Device, rank: int, ranks: int, size: int, unique: bytes) -> tuple[float, int]:
-    """The bus bandwidth, and the number of wrong sums before and after the timed ones."""
-    gpu, count = select(device), size // 4
-    library = api.load(gpu.platform, "collectives")
+def _reduce(
+    device: Device, rank: int, ranks: int, size: int, unique: bytes, smaller: Sequence[int] = (), timings: int = 1
+) -> tuple[float, int]:
+    """The best bus bandwidth, and the number of wrong sums before and after the timed ones."""
+    library, gpu = _open(device)
     group = library.get("join", ranks, api.UniqueId.from_buffer_copy(unique), rank)
     with gpu.memory(size) as values, gpu.zeros(8) as wrong:
 
-        def add() -> None:
+        def add(count: int) -> None:
             kind, operation = api.CONSTANTS["ncclFloat32"], api.CONSTANTS["ncclSum"]
             library.call("all_reduce", values, values, count, kind, operation, group, None)
 
-        def check() -> None:
+        def check(count: int) -> None:
             gpu.launch("ramp", count, values, count, c_float(rank % 4 + 1), 0)
-            add()
+            add(count)
             gpu.launch("ramp", count, values, count, c_float(sum(other % 4 + 1 for other in range(ranks))), wrong)
 
-        check()
-        seconds = gpu.seconds(add, LINKS)
-        check()
+        for each in (*smaller, size):
+            check(each // 4)
+        seconds = min(gpu.seconds(lambda: add(size // 4), LINKS) for _each in range(timings))
+        check(size // 4)
         return bus_gb_s(size, seconds, ranks), int.from_bytes(gpu.read(wrong, 8), "little")

@@ -9,7 +9,9 @@ import statistics
 from collections.abc import Iterator, Mapping
 from typing import Any, Callable
 
+from ..choice import needs_rccl
 from ..device import Device, Loop, key_of
+from ..workers import UnableError
 from . import api, libraries
 from .api import CONSTANTS
 from .source import THREADS
@@ -17,8 +19,17 @@ from .source import THREADS
 BLOCKS_PER_UNIT = 32  # of a kernel that walks through memory
 
 
+def preload_rccl() -> None:
+    """Call this before hipInit. After it, RCCL takes 3 s to load in place of 30 ms (ROCm/rocm-systems#5767)."""
+    with contextlib.suppress(UnableError, OSError):  # the all-reduce will say why
+        api.load("rocm", "runtime")  # so that RCCL binds to this one
+        api.load("rocm", "collectives")
+
+
 def survey(plan: Mapping[str, Any]) -> dict[str, Any]:
     """What the runtime sees. This puts no load on any GPU."""
+    if needs_rccl(plan):
+        preload_rccl()
     runtime = api.load(libraries.platform(bool(plan["amd_gpus"])), "runtime")
     try:
         runtime.call("init", 0)

@@ -10,7 +10,7 @@ from ..workers import UnableError
 from .collectives import across_nodes, all_reduce
 from .dense import burn, dense, speed, warm_up
 from .exact import exact, problems
-from .gpu import select, survey
+from .gpu import preload_rccl, select, survey
 from .memory import bandwidth, host, pattern, peer
 
 __all__ = [
@@ -19,10 +19,12 @@ __all__ = [
 ]  # fmt: skip
 
 
-def first_use(device: Device, with_blas: bool) -> dict[str, int]:
+def first_use(device: Device, with_blas: bool, with_rccl: bool) -> dict[str, int]:
     """Open the GPU, and say how much memory is free. This needs no kernel of ours, so it runs while they compile."""
     ahead = threading.Thread(target=problems, args=(device, 0))  # the host's part of `exact`, while the driver works
     ahead.start()
+    if with_rccl:
+        preload_rccl()
     gpu = select(device)
     with gpu.zeros(4) as word:
         gpu.read(word, 4)

@@ -9,6 +9,7 @@ from typing import Any, Callable
 import torch
 import torch.distributed as dist
 
+from ..choice import small_sizes
 from ..device import LINKS, Device, Loop, bus_gb_s
 from .device import seconds_of, select
 
@@ -37,8 +38,9 @@ def all_reduce(device: Device, rank: int, ranks: int, size: int, store: str) -> 
     """The ranks of one node, which meet in the file ``store``."""
     unit = _ramp(size, select(device))
     _join(device, rank, ranks, dist.FileStore(store, ranks), datetime.timedelta(days=1))  # the runner has the deadline
-    wrong, load = _wrong_sums(unit, rank, ranks), unit.clone()
-    seconds = seconds_of(device, lambda: dist.all_reduce(load), LINKS)
+    wrong = sum(_wrong_sums(unit[: each // 4], rank, ranks) for each in (*small_sizes(size), size))
+    load = unit.clone()
+    seconds = min(seconds_of(device, lambda: dist.all_reduce(load), LINKS) for _each in range(2))
     return {"busbw_gb_s": bus_gb_s(size, seconds, ranks), "wrong_words": wrong + _wrong_sums(unit, rank, ranks)}
 
 

@@ -85,7 +85,7 @@ def address_from_runtime(ordinal: int) -> str:
     return key_of(text.value.decode())
 
 
-def first_use(device: Device, with_blas: bool) -> dict[str, int]:
+def first_use(device: Device, with_blas: bool, _with_rccl: bool) -> dict[str, int]:
     """Run the smallest of kernels, and say how much memory is free. Loading the BLAS is most of a cold start."""
     one = torch.ones((1, 1), device=select(device))
     one.item()
