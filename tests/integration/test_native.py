@@ -78,7 +78,7 @@ def test_a_sound_node_passes_every_check(run, profile, target):
     gpu = measured["gpus"][KEYS[0]]
     assert all(each == gpu for each in measured["gpus"].values()) and all(gpu.values())
     # The stand-in's clock runs at these rates.
-    assert (gpu["arch"], gpu["bf16_tflops"], gpu["copy_gb_s"], gpu["host_to_gpu_gb_s"]) == (target, 1000, 4000, 55)
+    assert (gpu["arch"], gpu["bf16_tflops"], gpu["copy_gb_s"], gpu["host_to_gpu_gb_s"]) == (target, 1300, 4000, 55)
     assert gpu["memory_tested_bytes"] >= 0.98 * MEMORY
 
 
@@ -116,9 +116,20 @@ def test_each_wrong_result_is_traced_to_its_gpu(run):
         ("link.host", "fail", KEYS[4]): "has changed",
         ("collective.correct", "fail", KEYS[5]): "wrong sums",
         ("compute.exact", "fail", KEYS[6]): "on compute units [",
-        ("compute.speed", "warn", KEYS[7]): "at 500 TFLOP/s",
+        ("compute.speed", "warn", KEYS[7]): "at 650 TFLOP/s",
     }
     assert_problems(result, words)
+
+
+def test_a_link_that_stays_far_too_slow_fails(run):
+    slow = {"do": "slow", "factor": 10}
+    host = [{**slow, "in": name, "on": KEYS[1]} for name in ("hipMemcpyHtoDAsync", "hipMemcpyDtoHAsync")]
+    peer = {**slow, "in": "hipMemcpyDtoDAsync", "on": KEYS[0]}
+    words = {
+        ("link.host", "fail", KEYS[1]): "at 5.5 GB/s, under half",
+        ("link.peer", "fail", f"{KEYS[0]} -> {KEYS[1]}"): "at 4.8 GB/s, under half",
+    }
+    assert_problems(run(mi300x(2), *host, peer, skip=["compute.*", "memory.*", "collective.*"]), words)
 
 
 def test_partitions_are_all_tested_and_reported_as_one_gpu(run):
@@ -128,7 +139,7 @@ def test_partitions_are_all_tested_and_reported_as_one_gpu(run):
     measured = result["measurements"]
     assert (list(measured["gpus"]), len(measured["peers"])) == (KEYS[:2], 2)
     gpu = measured["gpus"][KEYS[0]]
-    assert (gpu["partitions"], gpu["compute_units_tested"], gpu["bf16_tflops"]) == (2, 2 * UNITS, 1000)
+    assert (gpu["partitions"], gpu["compute_units_tested"], gpu["bf16_tflops"]) == (2, 2 * UNITS, 1300)
     assert gpu["memory_tested_bytes"] >= 0.98 * 2 * MEMORY
 
 
@@ -268,7 +279,7 @@ def test_a_burn_in_finds_late_faults(run):
         ("compute.exact", "fail", KEYS[1]): "beyond rounding",
     }
     assert_problems(result, words)
-    assert {point["bf16_tflops"] for point in result["measurements"]["burn_in"][KEYS[2]]} == {1000}
+    assert {point["bf16_tflops"] for point in result["measurements"]["burn_in"][KEYS[2]]} == {1300}
 
 
 def test_nothing_outlives_a_killed_module(tmp_path):

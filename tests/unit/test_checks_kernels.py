@@ -104,7 +104,7 @@ def test_one_gpu_has_no_links_to_judge():
         ("dense", {"far_rows": 2}, "compute.exact", "fail"),
         ("dense", {"digest": "other"}, "compute.exact", "fail"),
         ("dense", {"digest": None}, "compute.exact", "fail"),
-        ("speed", {"bf16_tflops": 590}, "compute.speed", "warn"),
+        ("speed", {"bf16_tflops": 510}, "compute.speed", "warn"),
         ("copy", {"copy_gb_s": 2900}, "memory.bandwidth", "warn"),
         ("pattern", {"wrong_words": 1, "wrong": [{"offset": 8, "bits": [3]}]}, "memory.pattern", "fail"),
         ("pattern", {"tested_bytes": 170 * GIB}, "memory.pattern", "unknown"),
@@ -123,6 +123,90 @@ def test_one_bad_result_blames_one_gpu(step, value, check, status):
 def test_a_stated_floor_fails(key, floor, check):
     assert problems(healthy([A], expect={key: floor})) == [(check, "fail", A)]
     assert problems(healthy([A], expect={key: floor - 1})) == []
+
+
+# For each check: the figures at which it only just warns and only just fails, on an MI300X.
+HALF = {
+    "compute.speed": (260, 259),
+    "memory.bandwidth": (1000, 999),
+    "link.host": (22.5, 22.4),
+    "link.peer": (17, 16.9),
+    "collective.bandwidth": (122, 121),
+}
+NO_FLOORS = dict.fromkeys(["bf16_tflops", "copy_gb_s", "host_gb_s", "peer_gb_s", "all_reduce_gb_s"], 0)
+
+
+def slowed(record, check, figure, keys=KEYS):
+    """Set the speeds that the check judges, on these GPUs."""
+    step = {"compute.speed": "speed", "memory.bandwidth": "copy", "link.host": "host"}.get(check)
+    outcomes = [event for event in record.every("step", step=step) if event["key"] in keys]
+    if check == "link.peer":
+        outcomes = [event for event in record.every("peer") if event["source"] in keys or event["target"] in keys]
+    if check == "collective.bandwidth":
+        outcomes = record.first("all_reduce")["ranks"].values()
+    for value in (outcome["value"] for outcome in outcomes):
+        value.update({name: figure for name in value if name.endswith(("gb_s", "tflops"))})
+    return record
+
+
+def failures(record):
+    return [(f["check"], f["subject"], f["blame"]) for f in suite.run(record) if f["status"] == "fail"]
+
+
+@pytest.mark.parametrize("check", HALF)
+def test_under_half_of_the_floor_everywhere_is_one_failure_that_blames_no_gpu(check):
+    warns, fails = HALF[check]
+    assert {found[:2] for found in problems(slowed(healthy(), check, warns))} == {(check, "warn")}
+    assert complaints(slowed(healthy(), check, fails)) == [(check, None, "setup", "by_hand")]
+    assert verify.judge(slowed(healthy(), check, fails))["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("check", ["compute.speed", "memory.bandwidth", "link.host"])
+@pytest.mark.parametrize(("keys", "slow"), [([A], [A]), ([A, B], [B]), (KEYS, KEYS[:4])])
+def test_a_few_gpus_under_half_of_the_floor_are_blamed(check, keys, slow):
+    assert failures(slowed(healthy(keys), check, HALF[check][1], slow)) == [(check, key, "node") for key in slow]
+
+
+def test_copies_under_half_of_the_floor_are_blamed_if_one_gpu_explains_them_and_only_within_a_hive():
+    record = slowed(healthy([A, B, C]), "link.peer", 10, [C])
+    assert [blame for _check, subject, blame in failures(record) if C in subject] == ["node"] * 4
+    record.gpus[2]["xgmi_hive"] = "2"
+    assert problems(record) == []
+
+
+@pytest.mark.parametrize("check", HALF)
+@pytest.mark.parametrize(
+    ("arguments", "facts", "fails"),
+    [
+        ({"expect": NO_FLOORS}, {}, False),
+        ({"device_id": "0x7777"}, {}, False),
+        ({}, {"partitions": [{}] * 8}, False),
+        ({}, {"compute_partition": "CPX"}, False),
+        ({"device_id": "0x74b5"}, {"virtual": True, "vram_bytes": 24 * GIB}, False),
+        ({"device_id": "0x74b5"}, {"virtual": True, "vram_bytes": 191 * GIB}, True),
+    ],
+)
+def test_the_catalog_fails_only_a_whole_known_gpu_with_no_stated_floor(check, arguments, facts, fails):
+    record = slowed(healthy(**arguments), check, 3)
+    for gpu in record.gpus:
+        gpu.update(facts)
+    assert ((check, None, "setup") in failures(record)) == fails
+    assert "node" not in [blame for _check, _subject, blame in failures(record)]
+
+
+@pytest.mark.parametrize("check", HALF)
+def test_an_mi300a_has_a_floor_only_for_the_all_reduce(check):
+    record = slowed(healthy(KEYS[:4], device_id="0x74a0"), check, 3)
+    assert problems(record) == [(check, "fail", None)] * (check == "collective.bandwidth")
+
+
+@pytest.mark.parametrize(
+    ("device_id", "sound", "floor"),
+    [("0x74a1", 635, 520), ("0x74a5", 785, 640), ("0x75a0", 1118, 956), ("0x75a3", 1521, 1200)],
+)
+def test_published_speeds_pass_their_models_floor(device_id, sound, floor):
+    assert problems(slowed(healthy([A], device_id), "compute.speed", sound)) == []
+    assert problems(slowed(healthy([A], device_id), "compute.speed", floor - 1)) == [("compute.speed", "warn", A)]
 
 
 def test_one_slow_way_to_the_host_is_no_fault():
@@ -489,4 +573,4 @@ def test_an_mi355x_has_floors_and_its_pairs_are_held_to_their_median():
     record = healthy(device_id="0x75a3")
     record.every("peer", source=A, target=B)[0]["value"]["gb_s"] = 30
     found = {(f["check"], f["subject"], f["expected"]) for f in suite.run(record) if f["status"] == "warn"}
-    assert found == {("link.peer", f"{A} -> {B}", 36), *(("compute.speed", key, 956) for key in KEYS)}
+    assert found == {("link.peer", f"{A} -> {B}", 36), *(("compute.speed", key, 1200) for key in KEYS)}

@@ -184,6 +184,21 @@ def test_a_hung_all_reduce_is_tried_with_the_simple_protocol_unless_it_had_that(
     assert runner._workarounds(device, hung) == [{"NCCL_P2P_DISABLE": "1"}]
 
 
+@pytest.mark.parametrize(
+    ("tries", "kept"),
+    [
+        ([(48, 0)], (48, 0)),
+        ([(5, 0), (48, 0)], (48, 0)),
+        ([(6, 0), (5, 0)], (6, 0)),
+        ([(5, 1)], (5, 1)),
+        ([(6, 0), (5, 1)], (6, 1)),
+    ],
+)
+def test_a_slow_copy_is_measured_again_and_no_wrong_word_is_lost(tries, kept):
+    copy = mock.Mock(side_effect=[{"gb_s": gb_s, "wrong_words": wrong} for gb_s, wrong in tries])
+    assert tuple(runner._timed_copy(30, copy).values()) == kept
+
+
 def say_and_fail(text):
     os.write(1, text.encode())
     raise RuntimeError("unhandled system error. Try again.")

@@ -1,8 +1,14 @@
 """The GPUs that we know, and their floors.
 
 Ids come from ROCm/gpu-operator, libdrm's amdgpu.ids and, for the MI450X, ROCm/ROCmValidationSuite; floors from
-ROCm/system-acceptance-docs and, for those measured in torch, the defaults of Primus's node_smoke. The MI350 family's
+ROCm/system-acceptance-docs and, for copies in memory, the defaults of Primus's node_smoke. The MI350X's
 floor for products, and the power of the MI325X and later, are the targets in the configs of ROCm/ROCmValidationSuite.
+
+These floors are about 80% of a published figure:
+
+    MI300X products    635 TFLOP/s in torch, on a gfx942 (facebookexperimental/triton#2891)
+    MI325X, MI355X     785 and 1,521 in torch (HazyResearch/HipKittens, analysis/bf16_gemm)
+    The host link      56 GB/s for 64 MB over PCIe 5 x16 (ROCm/system-acceptance-docs, the sample of RVS's PEBB)
 """
 
 from __future__ import annotations
@@ -38,14 +44,15 @@ class Model(NamedTuple):
     apu: bool = False  # its memory is the host's
     bf16_tflops: float | None = None  # torch, 8192^3
     copy_gb_s: float | None = None  # torch, device to device
+    host_gb_s: float | None = None  # pinned memory, the faster way
     peer_gb_s: float | None = None  # TransferBench, one way
     power_w: int | None = None  # its usual cap
     baseboard: bool = False  # it sits on a board whose XGMI links join all its GPUs; a PCIe card does not
 
 
-_BOARD: dict[str, Any] = {"baseboard": True, "full_set": 8, "link_gt_s": 32, "copy_gb_s": 2000}
-_MI300X = {**_BOARD, "all_reduce_gb_s": 304, "bf16_tflops": 600, "peer_gb_s": 33.9}
-_MI350X = {**_BOARD, "all_reduce_gb_s": 350, "bf16_tflops": 956, "memory_gib": 288, "min_rocm": "7.0.1"}
+_BOARD: dict[str, Any] = {"baseboard": True, "full_set": 8, "link_gt_s": 32, "copy_gb_s": 2000, "host_gb_s": 45}
+_MI300X = {**_BOARD, "all_reduce_gb_s": 304, "peer_gb_s": 33.9}
+_MI350X = {**_BOARD, "all_reduce_gb_s": 350, "memory_gib": 288, "min_rocm": "7.0.1"}
 XGMI_WIDTH, XGMI_GBIT_S = 16, 32  # the least of a baseboard's link, from the MI300 on (the kernel's amdgpu_xgmi.c)
 
 # fmt: off
@@ -54,13 +61,15 @@ MODELS = (
     Model("MI210", "gfx90a", (0x740F,), (0x7410,)),
     Model("MI250", "gfx90a", (0x740C, 0x7408), full_set=8, all_reduce_gb_s=125),
     Model("MI300A", "gfx942", (0x74A0,), full_set=4, all_reduce_gb_s=230, apu=True, baseboard=True),
-    Model("MI300X", "gfx942", (0x74A1, 0x74A9), (0x74B5, 0x74BD), memory_gib=192, power_w=750, **_MI300X),
+    Model("MI300X", "gfx942", (0x74A1, 0x74A9), (0x74B5, 0x74BD), memory_gib=192, power_w=750, bf16_tflops=520,
+          **_MI300X),
     Model("MI308X", "gfx942", (0x74A2, 0x74A8), (0x74B6, 0x74BC), memory_gib=192, link_gt_s=32, baseboard=True,
           full_set=8),
-    Model("MI325X", "gfx942", (0x74A5,), (0x74B9,), memory_gib=256, power_w=1000, min_rocm="6.3.2", **_MI300X),
+    Model("MI325X", "gfx942", (0x74A5,), (0x74B9,), memory_gib=256, power_w=1000, min_rocm="6.3.2", bf16_tflops=640,
+          **_MI300X),
     Model("MI350P", "gfx950", (0x75A8,), (0x75B8,), memory_gib=144, power_w=450, link_gt_s=32, min_rocm="7.0.1"),
-    Model("MI350X", "gfx950", (0x75A0,), (0x75B0,), power_w=1000, **_MI350X),
-    Model("MI355X", "gfx950", (0x75A3,), (0x75B3,), power_w=1400, **_MI350X),
+    Model("MI350X", "gfx950", (0x75A0,), (0x75B0,), power_w=1000, bf16_tflops=956, **_MI350X),
+    Model("MI355X", "gfx950", (0x75A3,), (0x75B3,), power_w=1400, bf16_tflops=1200, **_MI350X),
     Model("MI450X", "gfx1250", (0x75C1,)),
     Model("RX 7600", "gfx1102", (0x7480,), family="radeon"),
     Model("RX 7800", "gfx1101", (0x747E,), family="radeon"),

@@ -91,10 +91,19 @@ KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "event_window_hours": (number, "How long a log event or a counter's growth counts as new. Default: 24."),
     "clock_skew_s": (number, "The most that a clock may differ from the fleet's. Default: 5."),
     "all_reduce_gb_s": (number, "The floor of rccl-tests' bus bandwidth. Default: the catalog's."),
-    "bf16_tflops": (number, "The floor of the BF16 matrix product. Default: the catalog's, as a warning."),
-    "copy_gb_s": (number, "The floor of a copy in GPU memory. Default: the catalog's, as a warning."),
-    "host_gb_s": (number, "The floor of a copy between host and GPU."),
-    "peer_gb_s": (number, "The floor of a copy between two GPUs. Default: the catalog's, as a warning."),
+    "bf16_tflops": (
+        number,
+        "The floor of the BF16 matrix product. Default: the catalog's, which warns; under half fails.",
+    ),
+    "copy_gb_s": (number, "The floor of a copy in GPU memory. Default: the catalog's, which warns; under half fails."),
+    "host_gb_s": (
+        number,
+        "The floor of a copy between host and GPU. Default: the catalog's, which warns; under half fails.",
+    ),
+    "peer_gb_s": (
+        number,
+        "The floor of a copy between two GPUs. Default: the catalog's, which warns; under half fails.",
+    ),
 }
 
 

@@ -80,6 +80,7 @@ class Tests(NamedTuple):
             "devices": settings["validate_devices"],
             "timeout": settings["validate_kernel_timeout"],
             "skip": settings["__skip"]["gpu_verify"] + skip,
+            "expect": settings["rocm_expect"],
             **more,
         }
         seconds = EXPECTED_S["kernels"] + duration, settings["__kernel_deadline"] + duration
@@ -89,7 +90,6 @@ class Tests(NamedTuple):
         choices = {
             "try_images": [self._image()] if self.settings["__try_images"] else [],
             "try_pythons": [f"{folder}/venv/bin/python" for folder in self.settings["__workspaces"]],
-            "expect": self.settings["rocm_expect"],
         }
         return [self._verify(test_id, title, [], after, **choices, **level)] if self.can_load() else []
 

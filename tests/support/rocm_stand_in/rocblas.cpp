@@ -8,7 +8,7 @@
 #undef rocblas_gemm_ex
 using namespace stand_in;
 
-constexpr double OPERATIONS_RATE = 1000e12;  // a healthy GPU's, each second
+constexpr double OPERATIONS_RATE = 1300e12;  // a healthy GPU's, each second
 
 struct _rocblas_handle { Gpu* gpu; };
 static std::set<rocblas_handle> handles;

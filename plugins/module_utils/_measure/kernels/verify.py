@@ -95,7 +95,7 @@ def make_plan(
         },
         "floors": {
             name: request.expect.get(name, max((getattr(model, name, 0) or 0 for model in models.values()), default=0))
-            for name in ("bf16_tflops", "copy_gb_s")
+            for name in ("bf16_tflops", "copy_gb_s", "host_gb_s", "peer_gb_s")
         },
     }
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 from ...._base.findings import REPLACE, Finding, Fix, by_hand, fail, ok, reboot, unknown, warn
 from ...._base.words import listed
+from ...._catalog.gpus import COMPUTE_MODES
 from ...._node.checks.gpu_power import throttled
 from ..record import Record, burn_in_curve, compute_units, digest, tested_bytes
 from .build import MORE_TIME, setup_advice
@@ -145,10 +146,58 @@ def _dense_vote(record: Record, key: str) -> Iterator[Finding]:
         yield warn(key, summary, fix=fix)
 
 
+def is_most(failed: Sized, tried: Sized) -> bool:
+    """Whether so many failed alike that what they share is the suspect, and no one of them."""
+    return len(failed) > max(1, len(tried) / 2)
+
+
+def catalog_floor(record: Record, name: str, *keys: str) -> float | None:
+    """The catalog's floor, where it can fail these GPUs: each is whole, and the user has stated none."""
+    if name in record.request.expect or not all(_is_whole(record, key) for key in keys):
+        return None
+    return getattr(record.model(keys[0]), name, None)
+
+
+def _is_whole(record: Record, key: str) -> bool:
+    """A virtual function has the same id whatever its share of the GPU, which only its memory shows."""
+    facts, model = record.facts(key), record.model(key)
+    if not model or COMPUTE_MODES.get(facts.get("compute_partition") or "", 1) > 1:
+        return False
+    has_all_memory = bool(model.memory_gib and (facts.get("vram_bytes") or 0) > 0.95 * (model.memory_gib << 30))
+    return has_all_memory or not facts.get("virtual")
+
+
+def far_too_slow(
+    subject: str | None, what: str, unit: str, figure: float, floor: float | None, fix: Fix
+) -> Finding | None:
+    """The catalog's floors were measured with other tools, but that cannot explain less than half."""
+    if not floor or figure >= floor / 2:
+        return None
+    summary = f"{what} at {figure:g} {unit}, under half of the {floor:.4g} that is expected."
+    return fail(subject, summary, fix=fix, observed=figure, expected=floor)
+
+
+def slow_alike(slow: list[Finding], among: str, fix: Fix) -> Finding:
+    """One failure in place of many, with the slowest's figure."""
+    worst = min(slow, key=lambda finding: finding["observed"])
+    summary = f"{len(slow)} of {among} are far too slow. {worst['summary']}"
+    return fail(None, summary, fix=fix, observed=worst["observed"], expected=worst["expected"])
+
+
+def each_speed(judged: Mapping[str, Finding], far: Mapping[str, Finding | None], shared: Fix) -> Iterator[Finding]:
+    """Each GPU's finding, or its failure from ``far``. Where most have one, that is a single failure."""
+    slow = [finding for finding in far.values() if finding]
+    if is_most(slow, judged):
+        yield slow_alike(slow, f"{len(judged)} GPUs", shared)
+        yield from (finding for key, finding in judged.items() if not far[key])
+    else:
+        yield from (far[key] or finding for key, finding in judged.items())
+
+
 def judge_speed(
     subject: str | None, what: str, unit: str, figure: float, stated: float | None, advised: float | None, fix: Fix
 ) -> Finding:
-    """Below the user's floor is a failure. Any other floor was measured in another way, and only warns."""
+    """Below the user's floor is a failure. Any other floor was measured in another way, and warns."""
     floor = advised if stated is None else stated
     if floor is None or figure >= floor:
         return ok(subject, f"{what} at {figure:g} {unit}.", observed=figure, expected=floor)
@@ -166,10 +215,14 @@ def advised_floor(record: Record, known: float | None, figures: list[float]) -> 
 
 def _speeds(record: Record, step: str, name: str, what: str, unit: str) -> Iterator[Finding]:
     figures = {key: figure for key in record.devices if (figure := record.figure(step, key, name)) is not None}
+    judged, far = {}, {}
     for key, figure in figures.items():
         peers = [figures[each] for each in _same_model(record, key) if each in figures]
         advised = advised_floor(record, getattr(record.model(key), name, None), peers)
-        yield judge_speed(key, what, unit, figure, record.request.expect.get(name), advised, _cause(record, key))
+        fix = _cause(record, key)
+        judged[key] = judge_speed(key, what, unit, figure, record.request.expect.get(name), advised, fix)
+        far[key] = far_too_slow(key, what, unit, figure, catalog_floor(record, name, key), fix)
+    yield from each_speed(judged, far, setup_advice(record).after("Check gpu.power and gpu.throttle."))
 
 
 def _held(record: Record, key: str) -> dict[str, float]:
@@ -198,8 +251,8 @@ def gpu_throttle(record: Record) -> Iterator[Finding]:
 def compute_speed(record: Record) -> Iterator[Finding]:
     """A dense BF16 product reaches `rocm_expect.bf16_tflops`.
 
-    Without that key it warns below the catalog's floor, or below 75% of the node's like GPUs. It also warns when a
-    burn-in ends below 80% of the speed at which it began.
+    Without that key it fails under half of the catalog's floor, and warns below that floor or below 75% of the node's
+    like GPUs. It also warns when a burn-in ends below 80% of the speed at which it began.
     """
     yield from _speeds(record, "speed", "bf16_tflops", "BF16 products run", "TFLOP/s")
     for key in record.devices if record.platform != "cpu" else ():
@@ -215,7 +268,8 @@ def compute_speed(record: Record) -> Iterator[Finding]:
 def memory_bandwidth(record: Record) -> Iterator[Finding]:
     """A copy within the GPU's memory reaches `rocm_expect.copy_gb_s`, counting bytes read and written.
 
-    Without that key it warns below the catalog's floor, or below 75% of the node's like GPUs.
+    Without that key it fails under half of the catalog's floor, and warns below that floor or below 75% of the node's
+    like GPUs.
     """
     yield from _speeds(record, "copy", "copy_gb_s", "Memory is copied", "GB/s")
 

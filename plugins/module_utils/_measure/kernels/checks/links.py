@@ -2,56 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...._base.findings import REPLACE, Finding, by_hand, fail, ok, unknown
 from ..program.choice import LEGACY_IPC, PROTOCOL
 from ..record import Record, all_reduce_result, rounded
 from .build import MORE_TIME, missing_library, setup_advice
-from .gpu import FAULTS, advised_floor, judge_speed, trouble
+from .gpu import (
+    FAULTS,
+    advised_floor,
+    catalog_floor,
+    each_speed,
+    far_too_slow,
+    is_most,
+    judge_speed,
+    slow_alike,
+    trouble,
+)
 
 SHARE_OF_RCCL_FLOOR = 0.8  # that floor is for rccl-tests at 8 GiB, and our all-reduce has 1 GiB
 SLOW_LINK = by_hand("node", "Check xgmi.links, pcie.link and pcie.acs. If it stays slow, drain the node.")
 
 
-def _is_most(failed: Sized, tried: Sized) -> bool:
-    """Whether so many failed alike that what they share is the suspect, and no one of them."""
-    return len(failed) > max(1, len(tried) / 2)
-
-
 def link_host(record: Record) -> Iterator[Finding]:
     """Data copied to the host and back is intact, and both ways reach `rocm_expect.host_gb_s`.
 
-    Without that key it warns when both ways are below 75% of the node's median: one way alone also depends on the host.
+    Without that key the faster way counts, since one way alone also depends on the host. It fails under half of the
+    catalog's floor, and warns below that floor or below 75% of the node's median.
     """
     values = {key: value for key in record.devices for value in record.values("host", key)}
     stated = record.request.expect.get("host_gb_s")
     pick, way = (max, "faster") if stated is None else (min, "slower")
     figures = {key: rounded(pick(v["host_to_gpu_gb_s"], v["gpu_to_host_gb_s"])) for key, v in values.items()}
-    advised = advised_floor(record, None, list(figures.values()))
     wrong = [key for key, value in values.items() if value["wrong_words"]]
-    if _is_most(wrong, values):
+    if is_most(wrong, values):
         summary = f"Data copied to the host and back has changed on {len(wrong)} of {len(values)} GPUs."
         yield fail(None, summary, fix=setup_advice(record).after("Check the host's memory and the IOMMU."))
         return
+    what = f"The {way} way to or from the host runs"
+    fix = by_hand("node", "Check pcie.link, and reseat the GPU or its riser.")
+    judged, far = {}, {}
     for key, value in values.items():
         if value["wrong_words"]:
             summary = f"Data copied to the host and back has changed; wrong words: {value['wrong_words']}."
             yield fail(key, summary, fix=REPLACE, observed=value["wrong_words"], expected=0)
         else:
-            what, fix = (
-                f"The {way} way to or from the host runs",
-                by_hand("node", "Check pcie.link, and reseat the GPU or its riser."),
-            )
-            yield judge_speed(key, what, "GB/s", figures[key], stated, advised, fix)
+            advised = advised_floor(record, getattr(record.model(key), "host_gb_s", None), list(figures.values()))
+            judged[key] = judge_speed(key, what, "GB/s", figures[key], stated, advised, fix)
+            far[key] = far_too_slow(key, what, "GB/s", figures[key], catalog_floor(record, "host_gb_s", key), fix)
+    yield from each_speed(judged, far, setup_advice(record).after("Check pcie.link, the IOMMU and the host's load."))
 
 
 def link_peer(record: Record) -> Iterator[Finding]:
     """Data copied between each pair of GPUs, each way, is intact and reaches `rocm_expect.peer_gb_s`.
 
-    Without that key, pairs in one XGMI hive warn below the catalog's floor, or below 75% of the median of such pairs: a
-    dead link's traffic takes a detour.
+    Without that key, pairs in one XGMI hive fail under half of the catalog's floor. They warn below that floor, or
+    below 75% of the median of such pairs: a dead link's traffic takes a detour.
     """
     pairs = record.every("peer")
     in_hive = [pair["value"]["gb_s"] for pair in pairs if "value" in pair and _in_full_mesh(record, pair)]
@@ -62,12 +69,15 @@ def link_peer(record: Record) -> Iterator[Finding]:
         yield unknown(None, summary, fix=setup_advice(record).after("Check xgmi.links and pcie.acs."))
         return
     wrong = [pair for pair in pairs if "value" in pair and pair["value"]["wrong_words"]]
-    # With few GPUs, most copies touch any one of them.
-    suspects = [key for key in record.devices if all(key in (pair["source"], pair["target"]) for pair in wrong)]
-    if _is_most(wrong, pairs) and len(suspects) != 1:
+    if _is_widespread(record, wrong, pairs):
         summary = f"Data has changed in {len(wrong)} of {len(pairs)} copies between GPUs."
         yield fail(None, summary, fix=setup_advice(record).after("Check pcie.acs and the IOMMU."))
         return
+    slow = [pair for pair in pairs if _far_too_slow_pair(record, pair)]
+    if _is_widespread(record, slow, pairs):
+        alike = [finding for pair, finding in zip(pairs, findings) if pair in slow]
+        fix = setup_advice(record).after("Check xgmi.links and pcie.acs.")
+        problems = [slow_alike(alike, f"{len(pairs)} copies", fix), *(each for each in problems if each not in alike)]
     gpus = len(record.first("together").get("keys", ()))
     untried = gpus * (gpus - 1) - len(pairs)
     if untried:
@@ -79,6 +89,12 @@ def link_peer(record: Record) -> Iterator[Finding]:
         yield ok(None, f"All {len(pairs)} copies between GPUs are intact; the slowest runs at {slowest:g} GB/s.")
 
 
+def _is_widespread(record: Record, failed: Sequence[Mapping[str, Any]], pairs: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether most copies failed, and no one GPU explains it. With few GPUs, most copies touch any one of them."""
+    suspects = [key for key in record.devices if all(key in (pair["source"], pair["target"]) for pair in failed)]
+    return is_most(failed, pairs) and len(suspects) != 1
+
+
 def _in_full_mesh(record: Record, pair: Mapping[str, Any]) -> bool:
     """Between the dies of an MI250, some pairs have four links and some have none."""
     model = record.model(pair["source"])
@@ -86,8 +102,23 @@ def _in_full_mesh(record: Record, pair: Mapping[str, Any]) -> bool:
     return len(hives) == 1 and None not in hives and bool(model and model.name != "MI250")
 
 
+def _subject(pair: Mapping[str, Any]) -> str:
+    return f"{pair['source']} -> {pair['target']}"
+
+
+def _what(pair: Mapping[str, Any]) -> str:
+    return "A direct copy runs" if pair["value"]["direct"] else "A copy through the host runs"
+
+
+def _far_too_slow_pair(record: Record, pair: Mapping[str, Any]) -> Finding | None:
+    if "value" not in pair or pair["value"]["wrong_words"] or not _in_full_mesh(record, pair):
+        return None
+    floor = catalog_floor(record, "peer_gb_s", pair["source"], pair["target"])
+    return far_too_slow(_subject(pair), _what(pair), "GB/s", rounded(pair["value"]["gb_s"]), floor, SLOW_LINK)
+
+
 def _pair(record: Record, pair: Mapping[str, Any], in_hive: list[float]) -> Finding:
-    subject = f"{pair['source']} -> {pair['target']}"
+    subject = _subject(pair)
     if "trouble" in pair:
         return trouble(subject, "The pair", "a copy", pair, REPLACE.after("Check xgmi.links and pcie.acs."))
     value = pair["value"]
@@ -96,9 +127,9 @@ def _pair(record: Record, pair: Mapping[str, Any], in_hive: list[float]) -> Find
         return fail(subject, summary, fix=REPLACE.after("Check pcie.acs and the IOMMU."))
     model = record.model(pair["source"])
     advised = advised_floor(record, model.peer_gb_s, in_hive) if model and _in_full_mesh(record, pair) else None
-    what = "A direct copy runs" if value["direct"] else "A copy through the host runs"
     stated = record.request.expect.get("peer_gb_s")
-    return judge_speed(subject, what, "GB/s", rounded(value["gb_s"]), stated, advised, SLOW_LINK)
+    judged = judge_speed(subject, _what(pair), "GB/s", rounded(value["gb_s"]), stated, advised, SLOW_LINK)
+    return _far_too_slow_pair(record, pair) or judged
 
 
 def collective_correct(record: Record) -> Iterator[Finding]:
@@ -133,7 +164,7 @@ def collective_correct(record: Record) -> Iterator[Finding]:
         yield fail(problem["subject"], f"{problem['summary']} It works with {PROTOCOL}=Simple.", fix=fix)
     elif workaround:
         fix = by_hand(
-            "setup" if _is_most(_wrong_sums(tries[0]["ranks"]), tries[0]["ranks"]) else "node",
+            "setup" if is_most(_wrong_sums(tries[0]["ranks"]), tries[0]["ranks"]) else "node",
             "Check pcie.acs and kernel.cmdline (iommu=pt). Until then, set NCCL_P2P_DISABLE=1 for jobs.",
         )
         yield fail(problem["subject"], f"{problem['summary']} It works with NCCL_P2P_DISABLE=1.", fix=fix)
@@ -158,7 +189,7 @@ def _all_reduce_problem(ranks: Mapping[str, Mapping[str, Any]]) -> Finding | Non
     wrong = _wrong_sums(ranks)
     if not wrong:
         return None
-    if _is_most(wrong, ranks):  # every rank adds up every GPU's data, so this points to no GPU
+    if is_most(wrong, ranks):  # every rank adds up every GPU's data, so this points to no GPU
         summary = f"An all-reduce gave wrong sums on {len(wrong)} of {len(ranks)} GPUs."
         return fail(None, summary, fix=cause.after("Suspect RCCL or the driver, unless another check names a GPU."))
     summary = f"An all-reduce gave wrong sums on {', '.join(wrong)}."
@@ -170,17 +201,24 @@ def _wrong_sums(ranks: Mapping[str, Mapping[str, Any]]) -> list[str]:
 
 
 def collective_bandwidth(record: Record) -> Iterator[Finding]:
-    """The bus bandwidth of that all-reduce. It warns below 80% of the floor for rccl-tests, which uses more data."""
+    """The bus bandwidth of that all-reduce. It warns below 80% of the floor for rccl-tests, which uses more data.
+
+    Without `rocm_expect.all_reduce_gb_s` it fails under half of that, and blames no GPU.
+    """
     result = all_reduce_result(record)
     if result.get("correct") and result["peer_to_peer"]:
         model, floor = record.model(result["gpus"][0]), None
         hives = {record.facts(key).get("xgmi_hive") for key in result["gpus"]}
         if model and model.full_set == len(result["gpus"]) and len(hives) == 1 and None not in hives:
             floor = model.all_reduce_gb_s
+        can_fail = floor and catalog_floor(record, "all_reduce_gb_s", *result["gpus"])
         if record.platform != "cpu" and len(result["gpus"]) >= len(record.gpus):  # fewer GPUs have fewer links
             floor = record.request.expect.get("all_reduce_gb_s", floor)
         advised = SHARE_OF_RCCL_FLOOR * floor if floor else None
-        yield judge_speed(None, "An all-reduce moves data", "GB/s", result["busbw_gb_s"], None, advised, SLOW_LINK)
+        what, figure = "An all-reduce moves data", result["busbw_gb_s"]
+        fix = setup_advice(record).after("Check link.peer, xgmi.links and the variables NCCL_* and RCCL_*.")
+        far = far_too_slow(None, what, "GB/s", figure, advised, fix) if can_fail else None
+        yield far or judge_speed(None, what, "GB/s", figure, None, advised, SLOW_LINK)
     elif record.every("all_reduce") and not record.request.wants("collective.correct"):
         fix = by_hand("setup", "Take collective.correct out of skip, and it will say why.")
         yield unknown(None, "The all-reduce failed.", fix=fix)
