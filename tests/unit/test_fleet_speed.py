@@ -10,6 +10,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._base.findings import 
     fail,
 )
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fleet import baseline
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.request import Tests as GateTests
 
 from tests.support.fleet import blamed, report, settings, statuses
 
@@ -51,6 +52,11 @@ def native(*arguments, **options):
     result = kernels(*arguments, **options, torch=None)
     result["measurements"].update(backend="native", platform="rocm", runtime="HIP 7.2.1, librocblas.so.5.2")
     return result
+
+
+def test_the_second_measurement_has_the_stated_floors():
+    again = GateTests(settings(rocm_expect={"bf16_tflops": 100}), {}).again({})
+    assert again["arguments"]["expect"] == {"bf16_tflops": 100}
 
 
 def test_one_back_end_is_never_held_against_the_other(fleet, tmp_path):
