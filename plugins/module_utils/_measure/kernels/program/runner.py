@@ -33,7 +33,7 @@ class Runner:
         self.sweep_builders: dict[str, Worker] = {}
         self.sweep_code: dict[str, bytes] = {}  # by target
         # Where the ranks of each try at the all-reduce meet: files with no name, which every worker inherits.
-        self.stores = [tempfile.TemporaryFile() for _each in range(3)]  # noqa: SIM115
+        self.stores = [tempfile.TemporaryFile() for _each in range(4)]  # noqa: SIM115
 
     def run(self) -> None:
         try:
@@ -86,10 +86,11 @@ class Runner:
             return
         for found in choice.chosen(seen["devices"], self.plan):
             if found["key"] not in self.plan["busy"] and choice.has_code(found["arch"], seen.get("archs", [])):
-                device = Device(**found)._replace(seed=self.plan["seed"])
+                device = Device(**found)._replace(integrated=choice.is_apu(found, self.plan), seed=self.plan["seed"])
                 self.active[device] = self._spawn() if self.active else first_worker
+        with_rccl = choice.needs_rccl(self.plan) and len(self._physical()) > 1
         for device, worker in self.active.items():
-            worker.start(self.steps.first_use, device, not BLAS_STEPS.isdisjoint(self.plan["steps"]))
+            worker.start(self.steps.first_use, device, not BLAS_STEPS.isdisjoint(self.plan["steps"]), with_rccl)
         for arch in {device.arch for device in self.active} if "sweep" in self.plan["steps"] else ():
             self.sweep_builders[arch] = self._spawn()  # it has until all other steps on one GPU have ended
             self.sweep_builders[arch].start(compiler.build_sweep, arch)
@@ -99,7 +100,7 @@ class Runner:
         occupied = {
             device.key
             for device, value in opened.items()
-            if not self._is_apu(device) and choice.is_occupied(device.total_bytes, value["free_bytes"])
+            if not device.integrated and choice.is_occupied(device.total_bytes, value["free_bytes"])
         }
         for device in list(self.active):
             if device.key in occupied:
@@ -122,9 +123,6 @@ class Runner:
             device._replace(code=code[device.arch]): w for device, w in self.active.items() if code[device.arch]
         }
 
-    def _is_apu(self, device: Device) -> bool:
-        return choice.is_apu(device._asdict(), self.plan)
-
     def _single_gpu_steps(self) -> None:
         self._each("exact", self.steps.exact)
         self._each("dense", self.steps.dense)
@@ -133,7 +131,7 @@ class Runner:
         self._pattern()
         if "host" in self.plan["steps"]:
             for device in self._physical():  # in turn: GPUs share PCIe switches and the host's memory
-                self.active[device].start(self.steps.host, device)
+                self.active[device].start(_timed_copy, self.plan["floors"]["host_gb_s"], self.steps.host, device)
                 self._gather("host", [device])
         self._await_sweep_code()
         self._sweep(self.plan["sweep_seconds"])
@@ -167,7 +165,7 @@ class Runner:
     def _pattern(self) -> None:
         if "pattern" not in self.plan["steps"]:
             return
-        apus, available = sum(map(self._is_apu, self.active)), _host_available()
+        apus, available = sum(device.integrated for device in self.active), _host_available()
         for device, worker in self.active.items():
             worker.start(self.steps.pattern, device, choice.pattern_room(device._asdict(), self.plan, apus, available))
         self._gather("pattern", list(self.active))
@@ -229,7 +227,7 @@ class Runner:
             if lost >= MAX_LOST_PAIRS or time.monotonic() > self.deadline:
                 break
             worker = worker if worker.alive else self._spawn()
-            worker.start(self.steps.peer, source, target)
+            worker.start(_timed_copy, self.plan["floors"]["peer_gb_s"], self.steps.peer, source, target)
             outcome = self._answer(worker)
             self.emit("peer", source=source.key, target=target.key, **outcome)
             if not worker.alive:
@@ -239,6 +237,16 @@ class Runner:
 def _with_env(env: Mapping[str, str], function: Callable[..., Any], *arguments: Any) -> Any:
     os.environ.update(env)
     return function(*arguments)
+
+
+def _timed_copy(floor: float, function: Callable[..., dict[str, Any]], *devices: Device) -> dict[str, Any]:
+    """Copy over a link, and once more if that was slow. The better figures count."""
+    first = function(*devices)
+    speeds = [name for name in first if name.endswith("gb_s")]
+    if first["wrong_words"] or all(first[name] >= floor for name in speeds):
+        return first
+    second = function(*devices)
+    return {**second, **{name: max(first[name], second[name]) for name in speeds}}
 
 
 def _is_right(outcomes: Sequence[Outcome]) -> bool:
@@ -251,8 +259,9 @@ def _workarounds(device: Device, outcomes: Sequence[Outcome]) -> list[dict[str, 
     if troubles - {"late"} == {"unable"}:
         return []
     ipc = device.is_amd and bool(troubles & {"error", "crashed"}) and os.environ.get(choice.LEGACY_IPC) != "0"
-    without_p2p = {choice.NO_PEER_TO_PEER: "1"}
-    return [{choice.LEGACY_IPC: "0"}, without_p2p] if ipc else [without_p2p]
+    simple = os.environ.get(choice.PROTOCOL, "").lower() != "simple"
+    tries = ((choice.LEGACY_IPC, "0", ipc), (choice.PROTOCOL, "Simple", simple), (choice.NO_PEER_TO_PEER, "1", True))
+    return [{name: value} for name, value, may_help in tries if may_help]
 
 
 def _all_amd(devices: Sequence[Mapping[str, Any]]) -> bool:
