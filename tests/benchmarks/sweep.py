@@ -82,7 +82,7 @@ class Flaw(NamedTuple):
 
 
 def flawed_text():
-    text = re.sub(r"#define OPERATION.*\n", "", source.text())
+    text = re.sub(r"#define OPERATION.*\n", "", source.text(*source.KERNELS))
     for anchor, more in (
         ("struct Wave {", None),
         ("  Words* scratch =", "  const Flaw flaw = flaws[unit_id()];\n"),
@@ -109,7 +109,9 @@ def operand_bits(code):
 class Bench:
     def __init__(self, record, device, held):
         self.record, self.chance, self.false_names = record, random.Random(1), 0
-        self.own = run.Sweep(device, compiler.compile_text(device.arch, flawed_text()), held)
+        code = compiler.compile_text(device.arch, flawed_text())
+        self.own = run.Sweep(device, dict.fromkeys(source.KERNELS, code), held)
+        self.module = self.own.gpu.module_of(code)
         self.plant({})
         self.own.test(self.own.kinds[0], 0)
         self.units = sorted({unit for unit, _simd in self.own.places[self.own.kinds[0].title]})
@@ -117,14 +119,14 @@ class Bench:
     def plant(self, flaws):
         table = b"".join(flaws[unit].packed() if unit in flaws else SOUND for unit in range(common.UNIT_IDS))
         with self.own.gpu.holding(table) as address:
-            self.own.gpu.launch("plant", common.UNIT_IDS, address, module=self.own._module)
+            self.own.gpu.launch("plant", common.UNIT_IDS, address, module=self.module)
             self.own.gpu.wait()
 
     def result_bits(self, kind):
         self.plant({})
         self.own.test(kind, 0)
         with self.own.gpu.zeros(256) as address:
-            self.own.gpu.launch("widths", 64, address, module=self.own._module)
+            self.own.gpu.launch("widths", 64, address, module=self.module)
             return struct.unpack("<64I", self.own.gpu.read(address, 256))
 
     def missed(self, kind, flaws, at_once=None):
@@ -160,7 +162,7 @@ class Bench:
         return len(flaws), sorted(set(first) - set(never)), never
 
     def rare(self):
-        kind = self.chance.choice([each for each in self.own.kinds if each.kernel in ("lanes", "matrix")])
+        kind = self.chance.choice([each for each in self.own.kinds if each.kernel in ("floats", "integers", "matrix")])
         place, operation = self.chance.choice(list(kind.of(self.own.family).items()))
         words = operand_bits(operation.code)
         masks = tuple((1 << words.get(word, 0)) - 1 for word in range(3))
@@ -198,7 +200,8 @@ def main():
     print(*(each["summary"] for each in verify.judge(record)["findings"] if each["check"] == "compute.sweep"))
     [[found]] = record.devices.values()
     device = Device(**found)
-    device, code = device._replace(code=compiler.build(device.arch)), compiler.build_sweep(device.arch)
+    device = device._replace(code=compiler.build(device.arch))
+    code = {kernel: compiler.build_sweep(device.arch, kernel) for kernel in source.KERNELS}
     began, seeds = time.monotonic(), [random.getrandbits(32) for _each in range(options.seeds)]
     verdicts = [judged(record, "sweep", run.sweep(device._replace(seed=seed), code))["verdict"] for seed in seeds]
     alarms, each_ms = [seed for seed, v in zip(seeds, verdicts) if v != "pass"], 1000 * (time.monotonic() - began)

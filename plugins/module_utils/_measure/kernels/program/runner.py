@@ -15,6 +15,7 @@ from typing import Any, Callable
 from . import choice
 from .device import Device
 from .native import compiler, libraries
+from .native.sweep.source import KERNELS as SWEEP_KERNELS
 from .supervisor import Emit
 from .workers import Outcome, Worker, collect, stop_all
 
@@ -30,8 +31,8 @@ class Runner:
         self.steps, self.plan, self.deadline, self.emit = steps, plan, deadline, emit
         self.spawned: list[Worker] = []
         self.active: dict[Device, Worker] = {}  # the devices still in the run
-        self.sweep_builders: dict[str, Worker] = {}
-        self.sweep_code: dict[str, bytes] = {}  # by target
+        self.sweep_builders: dict[str, dict[str, Worker]] = {}  # by target and kernel, as is their code
+        self.sweep_code: dict[str, dict[str, bytes]] = {}
         # Where the ranks of each try at the all-reduce meet: files with no name, which every worker inherits.
         self.stores = [tempfile.TemporaryFile() for _each in range(4)]  # noqa: SIM115
 
@@ -92,8 +93,9 @@ class Runner:
         for device, worker in self.active.items():
             worker.start(self.steps.first_use, device, not BLAS_STEPS.isdisjoint(self.plan["steps"]), with_rccl)
         for arch in {device.arch for device in self.active} if "sweep" in self.plan["steps"] else ():
-            self.sweep_builders[arch] = self._spawn()  # it has until all other steps on one GPU have ended
-            self.sweep_builders[arch].start(compiler.build_sweep, arch)
+            self.sweep_builders[arch] = {kernel: self._spawn() for kernel in SWEEP_KERNELS}
+            for kernel, each in self.sweep_builders[arch].items():
+                each.start(compiler.build_sweep, arch, kernel)  # it has until all other steps on one GPU have ended
         if builder:
             self._compile(builder)
         opened = self._gather("first_use", list(self.active))
@@ -137,13 +139,13 @@ class Runner:
         self._sweep(self.plan["sweep_seconds"])
 
     def _await_sweep_code(self) -> None:
-        for arch, builder in self.sweep_builders.items():
-            outcome = self._answer(builder, starting=True)
-            builder.kill()
-            if "value" in outcome:
-                self.sweep_code[arch] = outcome["value"]
+        for arch, builders in self.sweep_builders.items():
+            outcomes = dict(collect(builders.values(), self.plan["step_seconds"], self.deadline, starting=True))
+            failed = [outcome["detail"] for outcome in outcomes.values() if "value" not in outcome]
+            if not failed:
+                self.sweep_code[arch] = {kernel: outcomes[each]["value"] for kernel, each in builders.items()}
                 continue
-            unable = {"trouble": "unable", "detail": f"it was not compiled: {outcome['detail']}"}
+            unable = {"trouble": "unable", "detail": f"it was not compiled: {failed[0]}"}
             for device in (device for device in self.active if device.arch == arch):
                 self.emit("step", step="sweep", key=device.key, ordinal=device.ordinal, seconds=0, **unable)
 

@@ -17,8 +17,8 @@ def build(arch: str) -> bytes:
     return compile_text(arch, source.SOURCE)
 
 
-def build_sweep(arch: str) -> bytes:
-    return compile_text(arch, sweep_source.text())
+def build_sweep(arch: str, kernel: str) -> bytes:
+    return compile_text(arch, sweep_source.text(kernel))
 
 
 def compile_text(arch: str, text: str) -> bytes:

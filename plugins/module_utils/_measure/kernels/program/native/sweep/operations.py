@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from operator import add, and_, eq, ge, gt, le, lt, mul, ne, or_, sub, truediv, xor
+from operator import add, and_, eq, ge, gt, lt, mul, or_, sub, truediv, xor
 from typing import Any, Callable, NamedTuple
 
 from . import answers
@@ -48,12 +48,17 @@ def _arithmetic(of: str, end: str) -> list[Operation]:
         Operation(f"floor{end}({a})", of, math.floor),
         Operation(f"rint{end}({a})", of, round),
         *_comparisons(of, "<", "=="),
+        Operation(f"(u32)({a} != {a} || {b} != {b})", "U", lambda _a, _b: False),
+        Operation(f"(u32)!({a} < {c} || {a} > {c})", "U", eq),
     ]
 
 
 def _comparisons(of: str, *signs: str) -> list[Operation]:
-    known = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
-    return [Operation(f"(u32)({of}(0) {sign} {of}(1))", "U", known[sign]) for sign in signs]
+    """Each of another pair of operands, or the compiler would make one comparison serve for two."""
+    known = {"<": (lt, 0, 1), "==": (eq, 0, 1), ">": (gt, 1, 2), ">=": (ge, 2, 0)}
+    return [
+        Operation(f"(u32)({of}({a}) {sign} {of}({b}))", "U", does) for sign in signs for does, a, b in [known[sign]]
+    ]
 
 
 def _integers(of: str, signed: str, width: int) -> list[Operation]:
@@ -66,8 +71,8 @@ def _integers(of: str, signed: str, width: int) -> list[Operation]:
         Operation(f"{a} & ~{c}", of, lambda a, c: a & ~c),
         Operation(f"{a} < {c} ? {a} : {c}", of, min),
         Operation(f"{signed}(0) > {signed}(2) ? {signed}(0) : {signed}(2)", of, max),
-        *_comparisons(of, "<", "=="),
-        *_comparisons(signed, "<"),
+        *_comparisons(of, "<", "==", ">="),
+        *_comparisons(signed, "<", ">"),
     ]
 
 
@@ -81,6 +86,10 @@ INT32_OPERATIONS = [
     Operation("(u64)U(0) * U(1) + L(2)", "L", lambda a, b, c: a * b + c),
     Operation("(U(0) & 0xFFFFFF) * (U(1) & 0xFFFFFF)", "U", lambda a, b: (a & 0xFFFFFF) * (b & 0xFFFFFF)),
     Operation("(U(1) << 3) + U(2)", "U", lambda a, b: (a << 3) + b),
+    Operation("(U(1) + U(2)) << 3", "U", lambda a, b: a + b << 3),
+    Operation("U(2) << 5 | U(1)", "U", lambda a, b: a << 5 | b),
+    Operation("(U(1) & U(2)) | U(0)", "U", lambda a, b, c: a & b | c),
+    Operation("U(0) << 11 | U(1) >> 21", "U", lambda a, b: a << 11 | b >> 21),
     Operation("U(0) >> 7 & 0x7FF", "U", lambda a: a >> 7 & 0x7FF),
     Operation("(u32)__popc(U(0))", "U", lambda a: bin(a).count("1")),
     Operation("(u32)__clz(S(0))", "U", lambda a: _leading_zeros(a % (1 << 32))),
@@ -119,6 +128,8 @@ CONVERSIONS = [
     Operation("to_halves(P(0))", "H", float, AMD + NVIDIA),
     Operation("from_halves(H(0))", "P", float, AMD + NVIDIA),
     Operation("to_bf16(F(0))", "U", lambda a: to_small(a, 8, 127, 16), ("CDNA4", *NVIDIA)),
+    *_voted(AMD, "fmaf(H(0)[0], H(1)[1], F(2))", "__builtin_amdgcn_perm(U(0), U(1), U(2) & 0x07070707)"),
+    *_voted((*NEWER_CDNA, "RDNA4"), *(f"__builtin_amdgcn_cvt_pk_f32_{name}(U(2), true)" for name in ("fp8", "bf8"))),
     *_fp8("e4m3", 4, 7, OCP), *_fp8("e5m2", 5, 15, OCP),
     *_fp8("e4m3", 4, 8, ("CDNA3",)), *_fp8("e5m2", 5, 16, ("CDNA3",)),
 ]  # fmt: skip
@@ -154,6 +165,7 @@ def _scatters(place: str) -> list[Operation]:
         ),
         Operation(f"pass_on({place}, turn, U(0))", "U", _others, partner=_next),
         Operation(f"pass_on({place}, turn, L(0))", "L", _others, partner=_next),
+        Operation(f"pass_on({place}, turn, Two{{{{U(0), U(1)}}}})"),
         Operation(f"pass_on({place}, turn, Words{{{{L(0), L(1)}}}})"),
     ]
 
@@ -238,21 +250,23 @@ MATRIX_SCALED = [
 ]
 
 KINDS = (
-    Kind("FP64 arithmetic", "lanes", (FP64,) * 3, _arithmetic("D", "")),
-    Kind("FP32 arithmetic", "lanes", (FP32,) * 3, [
+    Kind("FP64 arithmetic", "floats", (FP64,) * 3, _arithmetic("D", "")),
+    Kind("FP32 arithmetic", "floats", (FP32,) * 3, [
         *_arithmetic("F", "f"),
+        Operation("__builtin_amdgcn_fmed3f(F(0), F(1), F(2))", "F", lambda *three: sorted(three)[1], AMD),
+        *_voted(AMD, "(u32)__builtin_amdgcn_classf(F(0), U(1))"),
         Operation("PACKED_FMA(P(0), P(1), P(2))", "P", fused, CDNA),
-        Operation("P(0) * P(1)", "P", mul, CDNA),
-        Operation("P(0) + P(1)", "P", add, CDNA),
+        Operation("P(1) * P(2)", "P", mul, CDNA),
+        Operation("P(1) + P(2)", "P", add, CDNA),
     ]),
-    Kind("packed FP16 arithmetic", "lanes", (FP16,) * 3, PACKED),
-    Kind("packed BF16 arithmetic", "lanes", (BF16,) * 3, _voted(NVIDIA, "fma_bf16(U(0), U(1), U(2))")),
-    Kind("32-bit integer arithmetic", "lanes", (INT32,) * 3, INT32_OPERATIONS),
-    Kind("64-bit integer arithmetic", "lanes", (INT64,) * 3, _integers("L", "T", 64)),
-    Kind("integer division", "lanes", (INT64,) * 3, DIVISIONS),
-    Kind("conversions", "lanes", (FP32, FP64, INT32), CONVERSIONS),
-    Kind("exponentials, logarithms and roots", "lanes", (FP32, FP64, RAW), FUNCTIONS),
-    Kind("lane exchange", "lanes", (RAW,) * 3, EXCHANGES),
+    Kind("packed FP16 arithmetic", "floats", (FP16,) * 3, PACKED),
+    Kind("packed BF16 arithmetic", "floats", (BF16,) * 3, _voted(NVIDIA, "fma_bf16(U(0), U(1), U(2))")),
+    Kind("32-bit integer arithmetic", "integers", (INT32,) * 3, INT32_OPERATIONS),
+    Kind("64-bit integer arithmetic", "integers", (INT64,) * 3, _integers("L", "T", 64)),
+    Kind("integer division", "integers", (INT64,) * 3, DIVISIONS),
+    Kind("conversions", "floats", (FP32, FP64, INT32), CONVERSIONS),
+    Kind("exponentials, logarithms and roots", "floats", (FP32, FP64, RAW), FUNCTIONS),
+    Kind("lane exchange", "integers", (RAW,) * 3, EXCHANGES),
     Kind("the scalar unit", "scalar", (INT32,) * 3, [*INT32_OPERATIONS, *_integers("L", "T", 64)]),
     Kind("gathers and scatters", "memory", (RAW,) * 3, [*_scatters("lds"), *_scatters("scratch")], 32),
     Kind("atomics", "memory", (FP32, FP32, RAW), [*_atomics("lds"), *_atomics("scratch")], 16),
@@ -261,11 +275,11 @@ KINDS = (
     Kind("the registers", "registers", (RAW,) * 3, [
         Operation("registers(U(0), passes)", "U", lambda a: answers.registers(a, REGISTERS, REGISTER_PASSES)),
     ], 64),
-    Kind("FP16 matrix products", "matrix", (FP16, FP16, FP32), MATRIX_FP16, 4),
-    Kind("BF16 matrix products", "matrix", (BF16, BF16, FP32), MATRIX_BF16, 4),
-    Kind("FP32 matrix products", "matrix", (FP32,) * 3, MATRIX_FP32, 4),
-    Kind("FP64 matrix products", "matrix", (FP64,) * 3, MATRIX_FP64, 4),
-    Kind("INT8 matrix products", "matrix", (INT8, INT8, INT32), MATRIX_INT8, 4),
-    Kind("FP8 matrix products", "matrix", (FP8, FP8, FP32), MATRIX_FP8, 4),
-    Kind("scaled FP8, FP6 and FP4 matrix products", "matrix", (FP8, FP8, FP32), MATRIX_SCALED, 4),
+    Kind("FP16 matrix products", "matrix", (FP16, FP16, FP32), MATRIX_FP16, 2),
+    Kind("BF16 matrix products", "matrix", (BF16, BF16, FP32), MATRIX_BF16, 2),
+    Kind("FP32 matrix products", "matrix", (FP32,) * 3, MATRIX_FP32, 2),
+    Kind("FP64 matrix products", "matrix", (FP64,) * 3, MATRIX_FP64, 2),
+    Kind("INT8 matrix products", "matrix", (INT8, INT8, INT32), MATRIX_INT8, 2),
+    Kind("FP8 matrix products", "matrix", (FP8, FP8, FP32), MATRIX_FP8, 2),
+    Kind("scaled FP8, FP6 and FP4 matrix products", "matrix", (FP8, FP8, FP32), MATRIX_SCALED, 2),
 )  # fmt: skip

@@ -8,7 +8,7 @@ import hashlib
 import struct
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from ctypes import c_uint
 from typing import Any, Callable, NamedTuple
 
@@ -24,7 +24,7 @@ ROUNDS = 8192  # so a unit takes about two million sets of operands through each
 BLOCKS_PER_UNIT = (1, 2, 4, 8, 8, 8)  # until every unit has had work; the dispatcher does not guarantee that
 SIMDS = 4
 REPEATS = 3
-SAMPLED = range(0, common.THREADS, 17)  # the threads whose last round the host checks
+SAMPLED = range(0, common.THREADS, 37)  # the threads whose last round the host checks
 CELLS_BYTES = 16 * common.THREADS
 WAVE = struct.Struct("<QII")  # its digest, and its unit and SIMD as it began and as it ended
 
@@ -60,11 +60,12 @@ def vote(waves: list[Wave]) -> Vote:
 class Sweep:
     """One device's buffers, for any number of kinds and seeds."""
 
-    def __init__(self, device: Device, code: bytes, held: contextlib.ExitStack) -> None:
+    def __init__(self, device: Device, code: Mapping[str, bytes], held: contextlib.ExitStack) -> None:
         self.device, self.gpu, self.family = device, select(device), common.family(device.arch)
         self.is_known = self.family != common.PORTABLE
         self.rounds = max(1, ROUNDS * device.side**2 // 8192**2)
-        self._module, self._blocks = self.gpu.module_of(code), iter(BLOCKS_PER_UNIT)
+        self.modules = {kernel: self.gpu.module_of(each) for kernel, each in code.items()}
+        self._blocks = iter(BLOCKS_PER_UNIT)
         self._per_unit, self._lanes = next(self._blocks), 64 if self.family.startswith("CDNA") else 32
         most_blocks = max(BLOCKS_PER_UNIT) * self.gpu.units
         cache_rounds = max(self.rounds_of(kind) for kind in KINDS if "cached" in kind.operations[0].code)
@@ -99,9 +100,8 @@ class Sweep:
         buffers = self._waves, self._masks, self._samples, self._scratches, self._cached
         counts = map(c_uint, (KINDS.index(kind), self.rounds_of(kind), lds // 16, REGISTER_PASSES))
         before()
-        gpu.launch(
-            f"sweep_{kind.kernel}", blocks * common.THREADS, *buffers, seed, *counts, module=self._module, lds=lds
-        )
+        module = self.modules[kind.kernel]
+        gpu.launch(f"sweep_{kind.kernel}", blocks * common.THREADS, *buffers, seed, *counts, module=module, lds=lds)
         waves = []
         for count, (digest, first, last) in enumerate(WAVE.iter_unpack(gpu.read(self._waves, size))):
             (block, number), (unit, simd) = divmod(count, per_block), divmod(first, SIMDS)
@@ -164,7 +164,7 @@ def _seeds(first: int, seconds: float) -> Iterator[int]:
         seed = seed * 6364136223846793005 % (1 << 64) + 1
 
 
-def sweep(device: Device, code: bytes, seconds: float = 0, sample: int = 0) -> dict[str, Any]:
+def sweep(device: Device, code: Mapping[str, bytes], seconds: float = 0, sample: int = 0) -> dict[str, Any]:
     """Once, or for ``seconds`` with further seeds. In a burn-in's ``sample``, each kind follows a step of load."""
     with contextlib.ExitStack() as held:
         own = Sweep(device, code, held)

@@ -10,13 +10,14 @@ from .operations import KINDS, REGISTERS, Kind
 
 # By kernel: the words that a thread draws in each round, and the number that makes them its own.
 KERNELS = {
-    "lanes": (3, "threadIdx.x"),
+    "floats": (3, "threadIdx.x"),
+    "integers": (3, "threadIdx.x"),
     "memory": (3, "threadIdx.x"),
     "registers": (1, "threadIdx.x"),
     "scalar": (3, "WAVE"),
     "matrix": (16, "MATRIX_THREAD"),
 }
-SAMPLE_WORDS = 48  # of each thread of the first block: its last three operands, and then each operation's result
+SAMPLE_WORDS = 64  # of each thread of the first block: its last three operands, and then each operation's result
 CACHE_BYTES = {"rocm": 16 << 10, "cuda": 192 << 10}  # what is read twice, to come from the first level
 
 _PLATFORMS = r"""
@@ -33,6 +34,7 @@ template <class T, class From> INLINE T as(const From* from) {
   return value;
 }
 #define AS(type, word) as<type>(x + word)
+struct Two { u32 at[2]; };
 
 #if AMD
 #define VECTOR(name, type, count) typedef type name##count __attribute__((vector_size(count * sizeof(type))));
@@ -64,7 +66,6 @@ INLINE u32 simd_id() { return LANES == 64 ? FIELD(4, 4, 2) : FIELD(23, 8, 2); }
 struct Halves2 { u32 bits; };
 struct Floats2 { float low, high; };
 struct Doubles2 { double low, high; };
-struct Two { u32 at[2]; };
 struct Four { u32 at[4]; };
 #define FMA(name, type) INLINE u32 fma_##name(u32 a, u32 b, u32 c) { \
   asm("fma.rn." type " %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b)); return c; }
@@ -234,12 +235,14 @@ def _kernel(name: str, words: int, thread: str) -> str:
     return _KERNEL.format(name=name, thread=thread, row=row, operand=operand, kinds=kinds, **sizes)
 
 
-def text() -> str:
+def text(*kernels: str) -> str:
+    """Each kernel can be compiled alone, so that all are compiled at once."""
     constants = (
         f"#define STRIDE {STRIDE}ull\n#define REGISTERS {REGISTERS}\n"
         f"#if NVIDIA\n#define CACHE_PAIRS {CACHE_BYTES['cuda'] // 16}\n"
         f"#else\n#define CACHE_PAIRS {CACHE_BYTES['rocm'] // 16}\n#endif\n"
     )
     readers = "".join(f"#define {letter}(word) AS({name}, word)\n" for letter, (name, _form) in TYPES.items())
-    kernels = "".join(_kernel(name, *shape) for name, shape in KERNELS.items())
-    return COMMON + _PLATFORMS + constants + _TOOLS + readers + kernels
+    return (
+        COMMON + _PLATFORMS + constants + _TOOLS + readers + "".join(_kernel(name, *KERNELS[name]) for name in kernels)
+    )
