@@ -145,7 +145,7 @@ def _code_objects(package):
         for member in archive:
             if member.isfile() and re.search(rf"\.so[.\d]*$|{GPU}[^/]*\.(co|hsaco)$", member.name):
                 data = archive.extractfile(member).read()
-                if ".so" not in member.name and data.startswith(b"\x7fELF"):
+                if GPU in member.name and data.startswith(b"\x7fELF"):
                     yield data
                 else:
                     yield from _bundled(data)
