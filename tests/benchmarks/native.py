@@ -144,7 +144,7 @@ def main():
     [pattern] = record.values("pattern", device.key)
     share = pattern["tested_bytes"] / pattern["free_bytes"]
     rows = [
-        ("time / floor", f"{ours:.2f} s / {floor:.2f} s = {ours / floor:.2f}", ours <= 3.5 * floor),
+        ("time / floor", f"{ours:.2f} s / {floor:.2f} s = {ours / floor:.2f}", ours <= 3 * floor),
         ("torch / time", f"{torch:.2f} s / {ours:.2f} s = {torch / ours:.2f}", torch >= 3.5 * ours),
         ("memory checked", f"{share:.1%} of {pattern['free_bytes'] >> 20:,} MiB", share >= 0.98),
     ]

@@ -19,6 +19,7 @@ SMALLEST = {
     "slurm_check": ("--rounds 1", "63 partitions, captured: .* times Python's start"),
     "slurm_soak": ("--nodes 3 --jobs 20 --faults link hang", " 0 things wrong"),
     "slurm_steps": ("--counts 1 2 --levels quick --rounds 1", r"quick: steps \[1\] for 1 nodes and \[1\] for 2"),
+    "sweep": ("--help", "--seeds"),  # it needs a GPU
     "text_scaling": ("--percent 1", "metrics.prom .* times a tenth"),
     "train_survive": ("--rounds 1 --kinds lost_gpu", "lost_gpu: 1 of 1 right"),
 }

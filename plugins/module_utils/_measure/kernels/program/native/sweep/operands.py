@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 import random
 import struct
+from collections.abc import Iterable
 from typing import NamedTuple
 
-ROWS = 256  # of the table. A lane takes the next one in each round.
+RANGES, ROWS = 256, 512  # of the table: first ranges, and then edges. A lane takes the next row in each round.
 ALL = (1 << 64) - 1
 
 
@@ -53,13 +54,39 @@ def _mask(number: Number, row: int, shared: int, chance: random.Random) -> tuple
     return whole & ~field | spread << place, (middle & ~spread) << place
 
 
+def _edge(number: Number, row: int, operand: int) -> tuple[int, int]:
+    """Values that chance hardly ever gives, and in which one bit decides the result."""
+    width, sign = number.width, 1 << number.width - 1
+    if not number.exponent:
+        return _low(width), 0
+    place = width - 1 - number.exponent
+    field, one = _low(number.exponent) << place, _low(number.exponent - 1) << place
+    if row < 96:  # a tie in rounding to a narrower type, and each bit that breaks it
+        kept = [23] if width == 64 else [2, 3, 7, 10]
+        half = max(0, place - 1 - kept[row % len(kept)])
+        return sign | _low(place) & ~_low(half + 1), one | 1 << half | 1 << row // len(kept) % (half + 1)
+    if row < 224:  # one bit from infinity, in one operand
+        return (0, field ^ 1 << row // 2 % width) if row % 2 == operand else (_low(width), 0)
+    return (sign, 0) if row % 4 == operand else (_low(width), 0)  # zero
+
+
+@functools.cache
+def _edges(numbers: tuple[Number, ...]) -> bytes:
+    return _packed(
+        (each, _edge(each, row, place)) for row in range(ROWS - RANGES) for place, each in enumerate(numbers)
+    )
+
+
+def _packed(masks: Iterable[tuple[Number, tuple[int, int]]]) -> bytes:
+    words = [each * (ALL // _low(number.width)) for number, pair in masks for each in pair]
+    return struct.pack(f"<{len(words)}Q", *words)
+
+
 @functools.lru_cache(maxsize=32)
 def table(numbers: tuple[Number, ...], seed: int) -> bytes:
     """For each row and operand, a word to AND with and one to OR with."""
     chance = random.Random(seed)
-    words = []
-    for row in range(ROWS):
-        shared = chance.getrandbits(64)
-        for number in numbers:
-            words += [each * (ALL // _low(number.width)) for each in _mask(number, row, shared, chance)]
-    return struct.pack(f"<{len(words)}Q", *words)
+    rows = [(row, chance.getrandbits(64)) for row in range(RANGES)]
+    return _packed((each, _mask(each, row, shared, chance)) for row, shared in rows for each in numbers) + _edges(
+        numbers
+    )

@@ -41,7 +41,10 @@ def _voted(families: tuple[str, ...], *codes: str) -> list[Operation]:
 def _arithmetic(of: str, end: str) -> list[Operation]:
     a, b, c = (f"{of}({word})" for word in range(3))
     return [
-        *(Operation(f"{a} {sign} {b}", of, answer) for sign, answer in zip("+-*/", (add, sub, mul, truediv))),
+        Operation(f"{a} + {b}", of, add),
+        Operation(f"{c} - {a}", of, sub),
+        Operation(f"{a} * {b}", of, mul),
+        Operation(f"{a} / {b}", of, truediv),
         Operation(f"fma{end}({a}, {b}, {c})", of, fused),
         Operation(f"fmax{end}({a}, {b})", of, max),
         Operation(f"fmin{end}({a}, {b})", of, min),
@@ -253,8 +256,11 @@ KINDS = (
     Kind("FP64 arithmetic", "floats", (FP64,) * 3, _arithmetic("D", "")),
     Kind("FP32 arithmetic", "floats", (FP32,) * 3, [
         *_arithmetic("F", "f"),
+        Operation("fabsf(F(1)) + F(2)", "F", lambda a, b: abs(a) + b),  # the plain sum may become half of a packed one
         Operation("__builtin_amdgcn_fmed3f(F(0), F(1), F(2))", "F", lambda *three: sorted(three)[1], AMD),
         *_voted(AMD, "(u32)__builtin_amdgcn_classf(F(0), U(1))"),
+    ]),
+    Kind("packed FP32 arithmetic", "floats", (FP32,) * 3, [
         Operation("PACKED_FMA(P(0), P(1), P(2))", "P", fused, CDNA),
         Operation("P(1) * P(2)", "P", mul, CDNA),
         Operation("P(1) + P(2)", "P", add, CDNA),
