@@ -95,7 +95,7 @@ def flawed_text():
 
 def operand_bits(code):
     """Each word that the code reads, and how many of its bits."""
-    sizes = [(struct.calcsize(answers.TYPES[letter][1]), word) for letter, word in answers._READ.findall(code)]
+    sizes = [(struct.calcsize(form), word) for form, word in answers.named(code)]
     for name, count, word in re.findall(r"AS\((\D+)(\d*), (\d+)\)", code):
         sizes.append((SIZES.get(name + count) or SIZES[name] * int(count), word))
     found = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 import struct
@@ -18,12 +19,10 @@ SMALLEST = {"e": 2.0**-14, "f": 2.0**-126, "d": 2.0**-1022}  # below these, a GP
 _READ = re.compile(rf"\b([{''.join(TYPES)}])\((\d+)\)")
 
 
-def read(code: str, words: Sequence[int]) -> list[tuple[Any, ...]]:
-    """The operands that this code names, in their order, each as one number or as a pair."""
-    return [
-        struct.unpack_from(f"<{TYPES[letter][1]}", words[int(word)].to_bytes(8, "little"))
-        for letter, word in dict.fromkeys(_READ.findall(code))
-    ]
+@functools.cache
+def named(code: str) -> list[tuple[str, int]]:
+    """The operands that this code names, in their order: struct's letters for each, and its word."""
+    return [(TYPES[letter][1], int(word)) for letter, word in dict.fromkeys(_READ.findall(code))]
 
 
 def is_plain(value: Any, letter: str) -> bool:
@@ -32,8 +31,11 @@ def is_plain(value: Any, letter: str) -> bool:
 
 def of(code: str, gives: str, answer: Callable[..., Any], *threads: Sequence[int]) -> int | None:
     """The result's bits. ``threads`` has the words of the thread, and of any other on which the result depends."""
-    letters = [TYPES[letter][1][0] for letter, _word in dict.fromkeys(_READ.findall(code))] * len(threads)
-    operands, form, data = [each for words in threads for each in read(code, words)], TYPES[gives][1], b""
+    letters = [form[0] for form, _word in named(code)] * len(threads)
+    operands = [
+        struct.unpack_from(form, words[word].to_bytes(8, "little")) for words in threads for form, word in named(code)
+    ]
+    form, data = TYPES[gives][1], b""
     for place, letter in enumerate(form):
         given = [each[place % len(each)] for each in operands]
         try:

@@ -65,8 +65,9 @@ def _edge(number: Number, row: int, operand: int) -> tuple[int, int]:
         kept = [23] if width == 64 else [2, 3, 7, 10]
         half = max(0, place - 1 - kept[row % len(kept)])
         return sign | _low(place) & ~_low(half + 1), one | 1 << half | 1 << row // len(kept) % (half + 1)
-    if row < 224:  # one bit from infinity, in one operand
-        return (0, field ^ 1 << row // 2 % width) if row % 2 == operand else (_low(width), 0)
+    if row < 224:  # one bit from infinity or from NaN, in one operand
+        bit = row // 2 % width
+        return (int(bit >= place), field ^ 1 << bit) if row % 2 == operand else (_low(width), 0)
     return (sign, 0) if row % 4 == operand else (_low(width), 0)  # zero
 
 
