@@ -79,6 +79,7 @@ class Tests(NamedTuple):
             "engine": settings["rocm_container_engine"],
             "devices": settings["validate_devices"],
             "timeout": settings["validate_kernel_timeout"],
+            "seed": settings["validate_seed"],
             "skip": settings["__skip"]["gpu_verify"] + skip,
             "expect": settings["rocm_expect"],
             **more,

@@ -186,6 +186,9 @@ argument_specs:
       validate_devices:
         description: See the role C(validate).
         type: raw
+      validate_seed:
+        description: See the role C(validate).
+        type: raw
       validate_connect_timeout:
         description: See the role C(validate).
         type: raw

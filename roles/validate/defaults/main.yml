@@ -29,6 +29,10 @@ validate_backend: auto
 # The GPUs to run the kernels on, by default all. `cpu` runs them on the CPU, and the report says so.
 validate_devices: []
 
+# Repeats the operands of an earlier run's sweep, exact products and memory patterns. By default each run has a new
+# seed, which the report keeps for each node in `measurements.kernels.seed`. From 0 to 4294967295.
+# validate_seed:
+
 # Seconds that each stage may take beyond its own limit, to log in, start and answer. From 1 to 2592000.
 validate_connect_timeout: 60
 

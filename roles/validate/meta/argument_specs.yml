@@ -45,6 +45,12 @@ argument_specs:
           says so. Type: list.'
         type: raw
         default: []
+      validate_seed:
+        description: 'Repeats the operands of an earlier run''s sweep, exact products and memory patterns. By default
+          each run has a new seed, which the report keeps for each node in C(measurements.kernels.seed). From 0
+          to 4294967295. Type: int.'
+        type: raw
+        version_added: 0.2.0
       validate_connect_timeout:
         description: 'Seconds that each stage may take beyond its own limit, to log in, start and answer. From 1
           to 2592000. Type: int.'

@@ -47,6 +47,13 @@ variables:
     type: list
     elements: str
     default: []
+  validate_seed:
+    description: >-
+      Repeats the operands of an earlier run's sweep, exact products and memory patterns. By default each run has a new
+      seed, which the report keeps for each node in C(measurements.kernels.seed).
+    type: int
+    range: [0, 4294967295]
+    version_added: 0.2.0
   validate_connect_timeout:
     description: Seconds that each stage may take beyond its own limit, to log in, start and answer.
     type: int
