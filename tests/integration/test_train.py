@@ -97,6 +97,14 @@ def test_a_job_is_stopped_on_every_node_and_stays_stopped(hosts, tmp_path):
     assert not any("idle.py" in processes(host) for host in hosts)
 
 
+def test_a_job_that_finishes_in_nan_is_not_blamed_while_no_gpu_is_cleared(hosts, tmp_path):
+    (tmp_path / "diverges.py").write_text("print('step=1 loss=nan')\n")
+    job = {**SCRIPT, "train_script": os.path.relpath(tmp_path / "diverges.py", CHECKOUT)}
+    done = play(hosts[1:2], **job)
+    assert (done.job["state"], done.job["verdict"]["fault"]) == ("succeeded", "unknown")
+    assert "The longer sweep has not cleared the GPUs of node02" in done.text
+
+
 def test_kubernetes_gets_a_manifest_for_the_fit_nodes(hosts):
     run = play(hosts, train_model="deepseek", train_launcher="kubernetes", train_nodes=1).passed()
     manifest = (run.reports / "train-deepseek-v3-16b-bf16.yaml").read_text()

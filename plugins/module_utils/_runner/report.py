@@ -10,7 +10,7 @@ from .._base import files
 from .._base.findings import STATUSES, Finding, by_hand, matches, verdict, with_fix
 from .._node import policy
 from .._node.verdict import is_fit, is_node_fault
-from .request import AGAIN, LEVELS, READ
+from .request import AGAIN, FURTHER, LEVELS, READ
 from .result import Result, Results, usable_gpus
 
 STANDARD = ("compute.exact", "memory.pattern")  # the checks by which that level passes on a GPU
@@ -120,7 +120,7 @@ def is_proof(results: Results, facts: Mapping[str, Any]) -> bool:
 def measurements(results: Results) -> dict[str, Any]:
     """By kind of test. Of a burn-in's parts, the last one's."""
     return {
-        name if name == AGAIN else result["kind"]: result["measurements"]
+        name if name in FURTHER else result["kind"]: result["measurements"]
         for name, result in results.items()
         if result.get("measurements")
     }

@@ -6,7 +6,8 @@ from typing import Any, TypedDict
 
 LEVELS = ("quick", "standard", "burn_in")
 FULL = "full"  # above those: the steps of AMD's guide that only the full profile of `accept` takes
-READ, AGAIN, FABRIC = "read", "kernels_again", "fabric"  # the ids of three results
+READ, AGAIN, SWEEP, FABRIC = "read", "kernels_again", "sweep", "fabric"  # the ids of four results
+FURTHER = (AGAIN, SWEEP)  # runs of the kernels beside the one of the level
 
 
 class Test(TypedDict):

@@ -23,7 +23,7 @@ from .._node.inspect import inspect
 from .._node.probe.redact import without_secrets
 from .._node.verdict import is_busy
 from . import result
-from .request import Request, Test
+from .request import SWEEP, Request, Test
 from .result import Result, Results
 
 EVENTS = ["gpu.count", "gpu.ras", "pcie.errors", "xgmi.links", "kernel.log", "host.memory", "rdma.errors"]
@@ -64,6 +64,9 @@ class Node:
                 raise  # the run's folder may be full
             return result.broken(test, str(error) if isinstance(error, InputError) else repr(error), SURPRISE)
         events = [finding for finding in self._read()["findings"] if _is_new(finding, before["findings"])]
+        if test["id"] == SWEEP and answer["verdict"] == "unknown":  # a node with only PyTorch is still fit
+            why = next(finding["summary"] for finding in answer["findings"] if finding["status"] == "unknown")
+            answer = {**result.left_out(test, f"it could not judge the GPUs: {why.rstrip('.')}"), "measurements": {}}
         return result.of_test(test, {**answer, "events": events}, before["facts"], moment)
 
     def _read(self) -> dict[str, Any]:

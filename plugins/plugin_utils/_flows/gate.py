@@ -61,13 +61,16 @@ def begin(task: Task, settings: dict[str, Any], flow: str | None = None, run: st
     task.begin("validate", {**settings, **own}, run)
 
 
-def ask(task: Task, flow: str, run: str | None = None, holder: str = "", **overrides: Any) -> None:
+def ask(
+    task: Task, flow: str, run: str | None = None, holder: str = "", sweep_seconds: int = 0, **overrides: Any
+) -> None:
     """Begin the gate for a flow, which then imports the tasks run.yml of the role validate.
 
     With a ``holder``, the gate takes the node from Slurm at any level, and leaves it to the flow to give it back.
+    ``sweep_seconds`` adds a sweep of that length, above the level quick.
     """
     withdraw(task)
-    begin(task, {**task.load(ROLES, **overrides), "__holder": holder}, flow, run)
+    begin(task, {**task.load(ROLES, **overrides), "__holder": holder, "__sweep_seconds": sweep_seconds}, flow, run)
 
 
 def outcome() -> Outcome:

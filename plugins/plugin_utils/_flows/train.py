@@ -52,7 +52,7 @@ def _wait(task: Task, settings: Mapping[str, Any]) -> int:
     return max(0, round(until - time.time()))
 
 
-def ask_gate(task: Task, runtime: Mapping[str, str], after_failure: bool) -> None:
+def ask_gate(task: Task, runtime: Mapping[str, str], after_failure: bool, long_sweep: bool = False) -> None:
     """After a failure, asking for the status loads no GPU, and a restart cannot wait for a burn-in."""
     settings = task.settings("train")
     level = settings["rocm_level"]
@@ -60,7 +60,8 @@ def ask_gate(task: Task, runtime: Mapping[str, str], after_failure: bool) -> Non
         level = "quick" if settings["train_action"] == "status" else "standard"
     starts = settings["train_launcher"] in ("ssh", "single") and settings["train_action"] in ("start", "restart")
     place = {"validate_python": runtime["python"], "validate_image": runtime["image"]}
-    gate.ask(task, "train", holder=_holder(settings) if starts else "", rocm_level=level, **place)
+    holder, seconds = _holder(settings) if starts else "", recovery.SWEEP_S if long_sweep else 0
+    gate.ask(task, "train", holder=holder, sweep_seconds=seconds, rocm_level=level, **place)
 
 
 def _holder(settings: Mapping[str, Any]) -> str:
@@ -130,6 +131,7 @@ def review(task: Task) -> dict[str, Any]:
     names, looks = set(recovery.to_examine(found, answers)), hosts.gather(task.variables, hosts.LOOK)
     return {
         "validate": {host.name: plan.runtime(host) for host in looks if host.name in names},
+        "long_sweep": recovery.to_sweep(found),
         "sweep": [name for name, status in found.statuses.items() if status["state"] == "lost"],
         "stop": {"id": found.record["id"], "state": "halted", "why": ""},
     }

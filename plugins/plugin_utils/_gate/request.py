@@ -4,14 +4,16 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ...module_utils._measure.kernels.checks.suite import suite as kernel_checks
 from ...module_utils._node import site_checks
 from ...module_utils._node.verdict import is_given_away
-from ...module_utils._runner.request import AGAIN, Request, Test, new_test
+from ...module_utils._runner.request import AGAIN, SWEEP, Request, Test, new_test
 from .._run.actions import drop_empty
 
 RDMA_S = 900  # were every path of 8 to hang on one adapter, in both ways and again alone
 EXPECTED_S = {"kernels": 60, "rdma": 60, "rccl": 180}
 RCCL_OPTIONS = ("binary", "prefix", "collective", "factor", "gpus", "timeout", "env")
+SWEEP_CHECK = "compute.sweep"
 MOST_PARTS = 500
 KEEP_S = 86400  # parts of a burn-in that are older prove nothing of the node as it is now
 
@@ -46,7 +48,7 @@ class Tests(NamedTuple):
             kernels = self.standard()
         else:
             kernels = self.burn_in(seconds, self.settings["validate_burn_in_part_seconds"] if in_parts else seconds)
-        steps = [*kernels, *self.rdma(), *self.rccl()]
+        steps = [*kernels, *self.sweep(), *self.rdma(), *self.rccl()]
         needs_idle = bool(self.facts.get("slurm"))  # where we could not take the node, a job may come
         return Request(steps=steps, root=self.settings["rocm_root"], needs_idle=needs_idle, keep_s=KEEP_S)
 
@@ -73,7 +75,7 @@ class Tests(NamedTuple):
         }
 
     def _verify(self, test_id: str, title: str, skip: list[str], after: str | None = None, **more: Any) -> Test:
-        settings, duration = self.settings, more.get("duration", 0)
+        settings, duration = self.settings, more.get("duration", 0) + more.get("sweep_seconds", 0)
         arguments = {
             **self.place(),
             "engine": settings["rocm_container_engine"],
@@ -107,6 +109,19 @@ class Tests(NamedTuple):
             for number in range(1, count + 1)
             for test in self._kernels(f"burn_in_{number}", f"burn-in {number} of {count}", names[number - 1], **level)
         ]
+
+    def sweep(self) -> list[Test]:
+        """The longer sweep that a flow has asked for. It is native, whatever runs the other kernels."""
+        settings, seconds = self.settings, self.settings.get("__sweep_seconds")
+        if (
+            not seconds
+            or settings["__on_cpu"]
+            or not self.can_load()
+            or SWEEP_CHECK in settings["__skip"]["gpu_verify"]
+        ):
+            return []
+        others = [check for check in kernel_checks.ids if check != SWEEP_CHECK]
+        return [self._verify(SWEEP, "the longer sweep", others, backend="native", sweep_seconds=seconds)]
 
     def again(self, ran_with: Mapping[str, str]) -> Test:
         """For a slow node: the figures once more, where the kernels ran."""

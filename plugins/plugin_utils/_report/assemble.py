@@ -3,7 +3,7 @@
 from ...module_utils._base.findings import Finding, for_host, playbook_of
 from ...module_utils._runner import report
 from ...module_utils._runner.report import Host, Report
-from ...module_utils._runner.request import AGAIN, READ
+from ...module_utils._runner.request import FURTHER, READ
 from ...module_utils._runner.result import Results
 from .._gate.fleet import baseline, losses
 from .._gate.fleet import checks as fleet
@@ -62,7 +62,7 @@ def fleet_of(runs: list[HostRun], memory: Memory | None = None) -> fleet.Fleet:
 
 def _with_fleet(results: Results, from_fleet: list[Finding]) -> Results:
     """Each of the fleet's findings joins the result that it rests on."""
-    kernels = [name for name, each in results.items() if each["kind"] == "kernels" and name != AGAIN]
+    kernels = [name for name, each in results.items() if each["kind"] == "kernels" and name not in FURTHER]
     measured = next((name for name in reversed(kernels) if results[name].get("measurements")), READ)
     found = dict(results)
     for name in dict.fromkeys([READ, measured]):

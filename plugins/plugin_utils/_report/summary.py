@@ -16,7 +16,7 @@ LABELS = {
     "cpu": "Kernels ran on the CPU, which proves nothing about a GPU",
     "cuda": "Kernels ran on a CUDA GPU",
 }
-TESTS = {"fabric": "The tests across nodes", "rccl": "rccl-tests"}
+TESTS = {"sweep": "The longer sweep", "fabric": "The tests across nodes", "rccl": "rccl-tests"}
 MOST_GROUPS = 40
 MOST_COMMANDS = 20
 HOSTS_WIDTH = 24

@@ -4,15 +4,19 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from ...module_utils._node import policy
 from ...module_utils._node.verdict import is_node_fault
+from ...module_utils._runner.request import SWEEP
 from ...module_utils._workloads.training import attempts
 from ...module_utils._workloads.training.attempts import Attempt, Verdict
+from .._gate.request import SWEEP_CHECK
 from .._ledger import jobs
 from . import shared
 from .cause import first_error
 from .hosts import Host, JobState
 
 LATE_S = 3600
+SWEEP_S = 30
 MARGIN_S = 3  # for a supervisor to notice that its patience is over, and to kill its processes
 
 
@@ -25,14 +29,38 @@ def restarts_left(found: JobState, settings: Mapping[str, Any]) -> bool:
 def to_examine(found: JobState, hosts: Sequence[Host]) -> list[str]:
     """The job's nodes, once for each failure; and all hosts when spares may be needed."""
     settings, verdict = hosts[0].settings, found.verdict
-    if found.state != "failed" or settings["train_action"] in ("logs", "stop"):
+    if not (found.state == "failed" or _finished_in_nan(found)) or settings["train_action"] in ("logs", "stop"):
         return []
     if shared.folder(settings):  # the nodes are no longer ours, and the job's keeper has checked them if it could
         return []
-    restarts = restarts_left(found, settings)
+    restarts = found.state == "failed" and restarts_left(found, settings)
     if verdict and (not restarts or attempts.obstacle([*found.attempts, verdict], settings["train_restarts"])):
         return []
     return [host.name for host in hosts if restarts or host.name in found.record["nodes"]]
+
+
+def _finished_in_nan(found: JobState) -> bool:
+    return found.state == "succeeded" and attempts.may_be_miscomputed("", found.figures)
+
+
+def to_sweep(found: JobState) -> list[str]:
+    """The job's nodes, if its end is one that only a longer sweep can lay on the program."""
+    cause = first_error(found)
+    is_open = not found.verdict and _without_the_gate(found).fault in ("program", "unknown")
+    is_suspect = attempts.may_be_miscomputed((cause and cause.line) or "", found.figures)
+    return list(found.record["nodes"]) if is_open and is_suspect else []
+
+
+def _has_passed_sweep(host: Mapping[str, Any]) -> bool:
+    own = [policy.unwaived(finding) for finding in host["findings"] if finding["check"] == SWEEP_CHECK]
+    return SWEEP in host["measurements"] and bool(own) and set(own) <= {"pass", "warn"}
+
+
+def _after_sweep(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Verdict:
+    own, nodes = _without_the_gate(found), to_sweep(found)
+    if doubted := [name for name in nodes if not (name in validated and _has_passed_sweep(validated[name]))]:
+        return attempts.unswept(doubted)
+    return attempts.SWEPT._replace(fault=own.fault) if nodes else own
 
 
 def judge(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Attempt:
@@ -40,7 +68,7 @@ def judge(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Attemp
     nodes, statuses = found.record["nodes"], found.statuses
     faults = {name: _faults(validated[name], statuses.get(name, {})) for name in nodes if name in validated}
     entered = [name for name in faults if _found(validated[name])]
-    own, cause = _without_the_gate(found), first_error(found)
+    own, cause = _after_sweep(found, validated), first_error(found)
     if own.fault == "program" and cause and any(s["now"] - s["ended"] > LATE_S for s in statuses.values()):
         faults = {cause.node: faults.get(cause.node, {})}  # another node may have broken since
     verdict = attempts.judge(nodes, faults, own)
@@ -93,7 +121,7 @@ def _without_the_gate(found: JobState) -> Verdict:
         return Verdict("machine", f"The network, and no one node: {cause.why}")
     if cause and attempts.has_timed_out(cause.line or ""):
         return attempts.TIMED_OUT
-    if cause and cause.blame in ("job", "setup"):
+    if (cause and cause.blame in ("job", "setup")) or _finished_in_nan(found):
         return attempts.PROGRAM
     return Verdict("unknown", attempts.PROGRAM.summary)
 
@@ -118,6 +146,8 @@ def seconds_until_safe(found: JobState) -> float:
 
 def obstacle(found: JobState, verdict: Attempt, settings: Mapping[str, Any], content: str | None) -> str | None:
     """Why this playbook does not start the job again. ``content`` is the digest of what it would send."""
+    if found.state == "succeeded":
+        return "It ran to its end, and its checkpoints may hold NaN."
     is_asking = settings["train_action"] == "status"  # which takes only the job's name
     allowed = found.record.get("restarts", 0) if is_asking else settings["train_restarts"]
     if refusal := attempts.obstacle([*found.attempts, verdict], allowed):

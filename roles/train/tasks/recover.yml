@@ -11,6 +11,7 @@
     do: train.ask_gate
     runtime: "{{ __train_review.validate[inventory_hostname] }}"
     after_failure: true
+    long_sweep: "{{ inventory_hostname in __train_review.long_sweep }}"
   any_errors_fatal: true
   when: inventory_hostname in __train_review.validate
 

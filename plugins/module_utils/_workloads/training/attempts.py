@@ -18,6 +18,11 @@ SIGNS = {
     "behind": "has launched fewer collectives than the rest",
 }
 
+_MISCOMPUTED = (
+    r"(?i)(?<![\w/.-])(nans?|inf|non-?finite|not finite)(?![\w/-])|IndexError|out[ -]of[ -](range|bounds)"
+    r"|device-side assert|hsa_status_error_(exception|memory)|illegal ?(memory access|address)|memory access fault"
+)
+
 
 class Verdict(NamedTuple):
     fault: str  # machine, hang, program or unknown
@@ -27,12 +32,31 @@ class Verdict(NamedTuple):
 
 SILENT = "host.reachable"
 PROGRAM = Verdict("program", "The gate finds no fault in its nodes.")
+SWEPT = Verdict("program", "The gate finds no fault in its nodes, and their GPUs passed a longer sweep.")
 TIMED_OUT = Verdict("hang", "A collective timed out. Set train_stall_seconds below that time-out, to learn the rank.")
 
 
 def has_timed_out(log: str) -> bool:
     """Whether PyTorch gave up on a collective, of RCCL or of gloo."""
     return bool(re.search(r"(?i)collective operation timeout|timed out waiting \d+ms for", log))
+
+
+def may_be_miscomputed(error: str, figures: Mapping[str, Any] | None) -> bool:
+    """Whether a job ended as a GPU that computes wrongly would end it: in NaN, or with a bad index."""
+    return bool(figures and figures["ends_in_nan"]) or bool(re.search(_MISCOMPUTED, error))
+
+
+def unswept(nodes: Iterable[str]) -> Verdict:
+    doubt = f"The longer sweep has not cleared the GPUs of {fold_hosts(nodes)}, so one may compute wrongly."
+    return Verdict("unknown", f"{PROGRAM.summary} {doubt}")
+
+
+def of_last_words(log: str, figures: Mapping[str, Any] | None, nodes: Iterable[str]) -> Verdict:
+    """For a batch job, whose checks load no GPU."""
+    if has_timed_out(log):
+        return TIMED_OUT
+    errors = "\n".join(re.findall(r"(?im)^.*(?:error|assert|exception|fault\b).*$", log))
+    return unswept(nodes) if may_be_miscomputed(errors, figures) else PROGRAM
 
 
 def stall_of(statuses: Iterable[Mapping[str, Any]], nodes: int) -> Verdict | None:
