@@ -98,5 +98,5 @@ def registers(word: int, count: int, passes: int) -> int:
         for place in range(count):
             held[place] = (held[place] + (held[(place + 1) % count] ^ word)) & 0xFFFFFFFF
     for value in held:
-        digest = (digest * 33 + value) & 0xFFFFFFFF
+        digest = ((digest << 7 | digest >> 25) + value) & 0xFFFFFFFF
     return digest

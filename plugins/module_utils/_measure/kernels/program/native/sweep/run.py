@@ -102,6 +102,7 @@ class Sweep:
         before()
         module = self.modules[kind.kernel]
         gpu.launch(f"sweep_{kind.kernel}", blocks * common.THREADS, *buffers, seed, *counts, module=module, lds=lds)
+        operands.table(KINDS[(KINDS.index(kind) + 1) % len(KINDS)].numbers, seed)  # the next, while the GPU works
         waves = []
         for count, (digest, first, last) in enumerate(WAVE.iter_unpack(gpu.read(self._waves, size))):
             (block, number), (unit, simd) = divmod(count, per_block), divmod(first, SIMDS)

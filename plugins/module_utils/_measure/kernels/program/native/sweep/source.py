@@ -184,7 +184,7 @@ INLINE u32 registers(u32 word, u32 passes) {
   _Pragma("unroll 1") do {
     _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) held[i] += held[(i + 1) % REGISTERS] ^ word;
   } while (--passes);
-  _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) digest = digest * 33 + held[i];
+  _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) digest = (digest << 7 | digest >> 25) + held[i];
   return digest;
 }
 
