@@ -93,7 +93,7 @@ def to_small(value: float, exponent_bits: int, bias: int, width: int = 8) -> int
 
 def registers(word: int, count: int, passes: int) -> int:
     """As the kernels' function of that name."""
-    held, digest = [(word * (2 * place + 1) + place) & 0xFFFFFFFF for place in range(count)], 0
+    held, digest = [(word ^ place * 0x9E3779B9) & 0xFFFFFFFF for place in range(count)], 0
     for _each in range(passes):
         for place in range(count):
             held[place] = (held[place] + (held[(place + 1) % count] ^ word)) & 0xFFFFFFFF

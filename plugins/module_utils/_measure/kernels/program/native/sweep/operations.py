@@ -72,6 +72,7 @@ def _integers(of: str, signed: str, width: int) -> list[Operation]:
         Operation(f"{a} >> {count}", of, lambda a, n: a >> n % width),
         Operation(f"{signed}(0) >> {count}", of, lambda a, n: a >> n % width),
         Operation(f"{a} & ~{c}", of, lambda a, c: a & ~c),
+        Operation(f"{b} | ~{c}", of, lambda b, c: b | ~c),
         Operation(f"{a} < {c} ? {a} : {c}", of, min),
         Operation(f"{signed}(0) > {signed}(2) ? {signed}(0) : {signed}(2)", of, max),
         *_comparisons(of, "<", "==", ">="),

@@ -178,13 +178,26 @@ INLINE u64 read_cached(const Words* cached, u32 turn, u64 seed) {
 }
 
 // The compiler does not know the number of passes, so it must keep every value in a register of its own.
+// CDNA has as many again for the sums of matrix products. There a pattern waits, and adds its wrong bits.
 INLINE u32 registers(u32 word, u32 passes) {
   u32 held[REGISTERS], digest = 0;
-  _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) held[i] = word * (2 * i + 1) + i;
+#if LANES == 64 && __AMDGCN__
+  u32 sums[REGISTERS];
+  _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) asm volatile("" : "=a"(sums[i]) : "0"(word + i * 0x85EBCA6Bu));
+#endif
+  _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) held[i] = word ^ i * 0x9E3779B9u;
   _Pragma("unroll 1") do {
     _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) held[i] += held[(i + 1) % REGISTERS] ^ word;
   } while (--passes);
   _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) digest = (digest << 7 | digest >> 25) + held[i];
+#if LANES == 64 && __AMDGCN__
+  u32 wrong = 0;
+  _Pragma("unroll") for (u32 i = 0; i < REGISTERS; i++) {
+    asm volatile("" : "+a"(sums[i]) : "v"(digest));
+    wrong |= (sums[i] - word) ^ i * 0x85EBCA6Bu;
+  }
+  digest += wrong;
+#endif
   return digest;
 }
 
