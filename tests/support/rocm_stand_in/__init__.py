@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program.native import source
+from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program.native.sweep import source as sweep
 
 from ...lab.keeper import NETWORK
 from ...lab.system import CHECKOUT, call, install_packages
@@ -31,6 +32,7 @@ FLAGS = [
     "-Werror=missing-declarations",  # with this, a function whose prototype differs from AMD's does not build
     "-U_FORTIFY_SOURCE",  # it forbids a jump to another lane's stack
     *("-fno-exceptions", "-D_GLIBCXX_USE_CXX11_ABI=0"),  # so that a newer g++ needs no symbol that lab hosts lack
+    "-static-libgcc",  # and an older one has no FP16 conversions
     *("-D__HIP_PLATFORM_AMD__", "-D__HIP_DISABLE_CPP_FUNCTIONS__"),
 ]
 # What each fault takes beside "in", "on", "from" and "unless".
@@ -40,7 +42,9 @@ FAULTS = {
     "error": ("status", "say"),  # the call returns this status
     "slow": ("factor",),  # by the GPU's clock
     "flip": ("offset", "bit"),  # in the 64-bit word at this byte of what the call wrote, or of a kernel's first array
-    "wrong": ("unit", "only"),  # the matrix cores of one unit or all; in the instructions whose name has "only"
+    # In one unit or all: the matrix cores, or in the sweep each result of thread 37. "only" is a part of the
+    # instruction's name, or of the operation's code.
+    "wrong": ("unit", "only"),
     "idle": ("unit",),  # it gets no work
 }
 
@@ -87,10 +91,17 @@ def prefix():
     return folder
 
 
+def _kernels(text):
+    return re.findall(r"(?m)^KERNEL (\w+)", text)
+
+
 def _generated():
-    kernels = " ".join(f"X({name})" for name in re.findall(r"(?m)^KERNEL (\w+)", source.SOURCE))
+    whole_sweep, result = sweep.text(*sweep.KERNELS), "bits(__VA_ARGS__)"
+    assert whole_sweep.count(result) == 1, "a fault is planted where the sweep takes an operation's result"
+    programs = [source.SOURCE, *map(sweep.text, sweep.KERNELS)]
     macros = {
-        "EACH_KERNEL(X)": kernels,
+        "EACH_KERNEL(X)": " ".join(f"X({name})" for name in _kernels(source.SOURCE)),
+        "EACH_SWEEP_KERNEL(X)": " ".join(f"X({name})" for name in _kernels(whole_sweep)),
         "MOST_THREADS": re.findall(r"__launch_bounds__\((\d+)\)", source.SOURCE)[0],
         "SETTINGS_VARIABLE": f'"{SETTINGS_VARIABLE}"',
         "SETTINGS_FILE": f'"{SETTINGS_FILE}"',
@@ -102,7 +113,8 @@ def _generated():
     return {
         "generated.h": "".join(f"#define {name} {value}\n" for name, value in macros.items()),
         "source.inc": source.SOURCE,
-        "source_text.inc": f'R"source({source.SOURCE})source"\n',
+        "sweep.inc": whole_sweep.replace(result, f"stand_in::result_of(#__VA_ARGS__, {result})"),
+        "programs.inc": "".join(f'{{R"source({text})source", "{",".join(_kernels(text))}"}},\n' for text in programs),
     }
 
 

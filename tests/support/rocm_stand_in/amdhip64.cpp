@@ -96,10 +96,13 @@ hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) {
   return *bytes = MEMORY, hipSuccess;
 }
 
+static unsigned lds_bytes(const Gpu& gpu) { return gpu.target == "gfx950" ? MOST_LDS : 64 << 10; }
+
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
   ENTER;
   NEED_DEVICE(device);
   if (attribute == hipDeviceAttributeMultiprocessorCount) return *value = UNITS, hipSuccess;
+  if (attribute == hipDeviceAttributeMaxSharedMemoryPerBlock) return *value = lds_bytes(gpus[device]), hipSuccess;
   if (attribute == hipDeviceAttributeIntegrated) return *value = 0, hipSuccess;
   return hipErrorInvalidValue;
 }
@@ -236,11 +239,11 @@ hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
   ENTER;
   NEED(image, hipErrorInvalidValue);
   auto words = split((const char*)image, ' ');
-  NEED(words.size() == 3 && words[0] == "stand-in" && families().count(words[2]), hipErrorInvalidImage);
+  NEED(words.size() == 4 && words[0] == "stand-in" && families().count(words[2]), hipErrorInvalidImage);
   NEED(words[1] == call.gpu->target, hipErrorNoBinaryForGpu);
   modules.insert(*module = new ihipModule_t);
-  for (auto& [name, kernel] : families()[words[2]])
-    functions.insert(&((*module)->functions[name] = {name, &kernel, call.gpu}));
+  for (const std::string& name : split(words[3], ','))
+    functions.insert(&((*module)->functions[name] = {name, &families()[words[2]].at(name), call.gpu}));
   return hipSuccess;
 }
 
@@ -258,7 +261,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks, unsign
   NEED(functions.count(function), hipErrorInvalidHandle);
   NEED(function->gpu == call.gpu, hipErrorInvalidDevice);
   NEED(!stream, hipErrorContextIsDestroyed);
-  NEED(blocks && threads && parameters && !extra && shared <= 64 << 10, hipErrorInvalidValue);
+  NEED(blocks && threads && parameters && !extra && shared <= lds_bytes(*call.gpu), hipErrorInvalidValue);
   NEED(blocks_y == 1 && blocks_z == 1 && threads_y == 1 && threads_z == 1, hipErrorInvalidConfiguration);
   NEED(threads <= MOST_THREADS, hipErrorLaunchFailure);
   const Kernel& kernel = *function->kernel;
@@ -270,7 +273,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks, unsign
   }
   Call launch(function->name, call.gpu);
   NEED(!launch.status, hipError_t(launch.status));
-  run_grid(launch, blocks, threads, [&] { kernel.run(parameters); });
+  run_grid(launch, blocks, threads, shared, [&] { kernel.run(parameters); });
   launch.wrote(first, room(first));
   launch.takes(room(first) / MEMORY_RATE);
   return hipSuccess;

@@ -1,4 +1,4 @@
-// The compiler. It takes only the source that was built, and its code object only names a target and a family.
+// The compiler. It takes only the sources that were built. Its code object only names a target, a family and kernels.
 #include <hip/hiprtc.h>
 #include <unistd.h>
 
@@ -12,9 +12,10 @@ using std::string;
 
 struct _hiprtcProgram { string source, log, code; };
 
-static const char BUILT[] =
-#include "source_text.inc"
-    ;
+// Each source, and its kernels.
+static const std::map<string, string> BUILT = {
+#include "programs.inc"
+};
 static const std::set<string> TARGETS = {"gfx908",  "gfx90a",  "gfx942",  "gfx950",  "gfx1030", "gfx1036", "gfx1100",
                                          "gfx1101", "gfx1102", "gfx1150", "gfx1151", "gfx1200", "gfx1201"};
 static std::set<hiprtcProgram> programs;
@@ -47,8 +48,8 @@ static string compile(hiprtcProgram program, const std::vector<string>& options)
     else if (option != "-O2" && option != "-O3") return "unknown argument: '" + option + "'";
   }
   if (!TARGETS.count(target)) return "invalid target ID '" + target + "'";
-  if (program->source != BUILT || family.empty()) return "the stand-in was not built from this source";
-  program->code = "stand-in " + target + " " + family;
+  if (!BUILT.count(program->source) || family.empty()) return "the stand-in was not built from this source";
+  program->code = "stand-in " + target + " " + family + " " + BUILT.at(program->source);
   return "";
 }
 

@@ -122,7 +122,7 @@ void rccl_warns(const string& words) {
   printf("\n%s:%d:%d [0] init.cc:1 NCCL WARN %s\n", host, getpid(), getpid(), words.c_str());  // as in RCCL, no flush
 }
 
-Call::Call(const string& name, Gpu* gpu) : gpu(gpu) {
+Call::Call(const string& name, Gpu* gpu) : name(name), gpu(gpu) {
   static std::map<const Line*, int> calls;
   for (const Line& line : settings()) {
     string on = line.text("on"), cure = line.text("unless"), setting = cure.substr(0, cure.find('='));

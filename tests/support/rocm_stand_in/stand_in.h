@@ -39,6 +39,7 @@ struct Call {
   const Line* fault(const char* kind) const;
   void takes(double seconds) const;
   void wrote(const void* output, size_t size) const;
+  std::string name;
   Gpu* gpu;
   int status = 0;  // of a planted error
   std::vector<const Line*> faults;
@@ -57,13 +58,22 @@ struct Kernel {
 };
 using Kernels = std::map<std::string, Kernel>;
 std::map<std::string, Kernels>& families();
-void run_grid(const Call& call, unsigned blocks, unsigned threads, const std::function<void()>& thread);
+void run_grid(const Call& call, unsigned blocks, unsigned threads, unsigned shared, const std::function<void()>& thread);
 
 struct Index { unsigned x; };
 extern Index threadIdx, blockIdx, blockDim, gridDim;
-enum class Format { bf16, f16, fp8 };
+constexpr unsigned MOST_LDS = 160 << 10;
+extern char* shared_memory;
+enum class Format { bf16, f16, fp8, bf8 };
 float from_bf16(uint16_t bits);
+float decode(Format format, const void* elements, int place);
+unsigned encode(Format format, float value);
 unsigned hardware_register(unsigned field);
+void require(const char* instruction, const char* targets);
+void barrier();
+const std::vector<unsigned>& exchange(const char* instruction, unsigned word);  // gives the word of each lane
 void matrix(const char* name, const char* targets, Format format, const void* a, const void* b, int bytes, float* sums);
+void stir(uint64_t& state, void* bytes, size_t size);  // takes them into the state, and writes over them from it
+uint64_t result_of(const char* operation, uint64_t bits);  // wrong, where that is planted
 
 }  // namespace stand_in
