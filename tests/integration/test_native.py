@@ -3,23 +3,21 @@
 Most runs carry several faults.
 """
 
-import functools
 import json
 import uuid
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.checks.suite import suite
-from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program.native import libraries
-from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.verify import verify
-from ansible_collections.gpuops.rocm.plugins.module_utils._node.facts.node import gather
+from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program.native.sweep.source import KERNELS
+from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.verify import judge
 
-from tests.sim import files, model
+from tests.sim import model
 from tests.support import rocm_stand_in
 from tests.support.kernels import assert_problems, start
+from tests.support.native import KEYS, mi300x, observe_node, summary
 from tests.support.processes import marked, wait_for
 from tests.support.rocm_stand_in import MEMORY, UNITS
 
-KEYS = [model.address(bus) for bus in model.BUSES]
 ALONE = ["link.*", "collective.*"]  # skip these, and each GPU works alone
 ONLY_ALL_REDUCE = ["compute.*", "memory.*", "link.*"]
 # What AMD's libraries say.
@@ -28,40 +26,13 @@ NO_TENSILE = "rocBLAS error: Cannot read TensileLibrary.dat"
 NO_IPC = {"do": "error", "in": "ncclCommInitRank", "status": 1, "say": "hipIpcGetMemHandle failed : invalid argument"}
 
 
-def mi300x(count, **changes):
-    node = model.instinct(0x74A1, 90402, 304, 192, count=count)
-    for gpu in node.gpus:
-        vars(gpu).update(changes)
-    return node
-
-
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Verify a node that has these faults, and see that no process and no file is left."""
-
-    def verify_node(node, *faults, without=(), env=None, **arguments):
-        mark = uuid.uuid4().hex
-        root, scratch = files.write(node, tmp_path / mark / "node"), tmp_path / mark / "scratch"
-        scratch.mkdir()
-        found = rocm_stand_in.environment(tmp_path, *faults, root=root, without=without)
-        libraries.find.cache_clear()
-        with monkeypatch.context() as patch:
-            for name, value in {**found, "TEST_MARK": mark, "TMPDIR": scratch, "HOME": scratch, **(env or {})}.items():
-                patch.setenv(name, str(value))
-            result = verify(arguments, functools.partial(gather, str(root)))
-        assert (marked(mark), list(scratch.iterdir())) == ([], [])
-        return result
-
-    yield verify_node
-    libraries.find.cache_clear()
+def run(tmp_path):
+    return lambda *given, **arguments: judge(observe_node(tmp_path, *given, **arguments))
 
 
 def fixes(result):
     return {finding["check"]: finding["fix"] for finding in result["findings"] if finding["status"] != "pass"}
-
-
-def summary(result, check):
-    return next(finding["summary"] for finding in result["findings"] if finding["check"] == check)
 
 
 @pytest.mark.parametrize(("profile", "target"), [("mi300x", "gfx942"), ("mi355x", "gfx950")])
@@ -289,7 +260,8 @@ def test_nothing_outlives_a_killed_module(tmp_path):
     env = rocm_stand_in.environment(tmp_path, *hangs, gpus=[(key, "gfx950") for key in KEYS[:2]])
     with start({**env, "TEST_MARK": mark, "TMPDIR": str(scratch)}) as process:
         wait_for(lambda: any(scratch.glob("*/comgr-*")), 60)
-        assert len(marked(mark)) == 6  # the module, the supervisor, the runner, the compiler and two workers
+        # The module, the supervisor, the runner, the compiler and two workers; and the sweep's compilers.
+        assert len(marked(mark)) == 6 + len(KERNELS)
         process.kill()
         wait_for(lambda: not marked(mark), 10)
     assert list(scratch.iterdir()) == []

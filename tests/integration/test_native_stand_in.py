@@ -35,6 +35,10 @@ def add(ranks=1, rank=0, count=128, kind=FLOAT):
 def fill(count=32):
     gpu.launch("fill_words", count, block, count, 0, 1)
 
+def sweep_kernel(name):
+    return hip.get("kernel", hip.get("load", compiler.build_sweep("gfx942", "scalar")), name)
+
+sweep_kernel(b"sweep_scalar"), gpu.launch("fill_words", 1, block, 1, 0, 1, lds=gpu.lds_bytes)
 gemm(), add(), fill(), gpu.read(block, 512)
 """
 WRONG = {
@@ -50,6 +54,10 @@ WRONG = {
     "os.wait() if os.fork() else gpu.wait()": "hipErrorNotInitialized",
     "mark = hip.get('event', 0); hip.call('record', mark, None); hip.get('milliseconds', mark, mark)": "NotReady",
     "source.SOURCE += ' '; compiler.build('gfx942')": "not built from this source",
+    "compiler.sweep_source.REGISTERS -= 1; compiler.build_sweep('gfx942', 'scalar')": "not built from this source",
+    "sweep_kernel(b'sweep_floats')": "hipErrorNotFound",
+    "gpu.launch('sweep_scalar', 1)": "hipErrorNotFound",
+    "gpu.launch('fill_words', 1, block, 1, 0, 1, lds=(64 << 10) + 1)": "hipErrorInvalidValue",
     "source.family = lambda arch: 'CDNA9'; compiler.build('gfx942')": "unknown argument",
     "gemm(operation=0)": "invalid_value",
     "gemm(kind=14)": "not_implemented",

@@ -49,6 +49,7 @@ static string compile(hiprtcProgram program, const std::vector<string>& options)
   }
   if (!TARGETS.count(target)) return "invalid target ID '" + target + "'";
   if (!BUILT.count(program->source) || family.empty()) return "the stand-in was not built from this source";
+  if (Call("compiling " + BUILT.at(program->source), nullptr).status) return "a planted fault";
   program->code = "stand-in " + target + " " + family + " " + BUILT.at(program->source);
   return "";
 }

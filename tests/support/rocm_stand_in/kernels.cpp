@@ -23,7 +23,7 @@ namespace {
 template <class T> T atomicAdd(T* place, T value) { return std::exchange(*place, *place + value); }
 template <class T> T atomicMax(T* place, T value) { return std::exchange(*place, std::max(*place, value)); }
 template <class T> T atomicXor(T* place, T value) { return std::exchange(*place, *place ^ value); }
-template <class T> T atomicCAS(T* place, T old, T value) { return std::exchange(*place, *place == old ? value : *place); }
+template <class T> T atomicCAS(T* place, T old, T next) { return std::exchange(*place, *place == old ? next : *place); }
 inline float __uint_as_float(unsigned bits) { return *(float*)&bits; }
 inline unsigned __float_as_uint(float value) { return *(unsigned*)&value; }
 #define __builtin_amdgcn_s_getreg stand_in::hardware_register
@@ -93,7 +93,8 @@ template <class Pair> Pair __builtin_elementwise_fma(Pair a, Pair b, Pair c) {
 template <class To, class From> To convert(From from) {
   To to = {};
   for (int i = 0; i < 2; i++)
-    if constexpr (std::is_same_v<std::decay_t<decltype(to[i])>, __bf16>) to[i] = stand_in::encode(Format::bf16, from[i]);
+    if constexpr (std::is_same_v<std::decay_t<decltype(to[i])>, __bf16>)
+      to[i] = stand_in::encode(Format::bf16, from[i]);
     else to[i] = from[i];
   return to;
 }

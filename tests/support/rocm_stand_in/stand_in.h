@@ -58,7 +58,8 @@ struct Kernel {
 };
 using Kernels = std::map<std::string, Kernel>;
 std::map<std::string, Kernels>& families();
-void run_grid(const Call& call, unsigned blocks, unsigned threads, unsigned shared, const std::function<void()>& thread);
+void run_grid(const Call& call, unsigned blocks, unsigned threads, unsigned shared,
+              const std::function<void()>& thread);
 
 struct Index { unsigned x; };
 extern Index threadIdx, blockIdx, blockDim, gridDim;

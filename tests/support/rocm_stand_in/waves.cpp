@@ -73,7 +73,8 @@ unsigned hardware_register(unsigned field) {
   if (number == 4 && is("gfx9"))
     value = (rest & 0xFFFF00CF) | simd << 4 | place << 8 | engine << 13 | (has_xcds ? 0 : half << 15);
   else if (number == 20 && has_xcds) value = 7 * half;
-  else if (number == 23 && !is("gfx9")) value = (rest & 0xE000001F) | simd << 8 | place << 10 | half << 16 | engine << 18;
+  else if (number == 23 && !is("gfx9"))
+    value = (rest & 0xE000001F) | simd << 8 | place << 10 | half << 16 | engine << 18;
   else die(call->gpu->target + " has no id in hardware register " + std::to_string(number));
   return value >> (field >> 6 & 31) & ((2ull << (field >> 11)) - 1);
 }
@@ -135,7 +136,8 @@ void matrix(const char* name, const char* targets, Format format, const void* a,
 }
 
 void stir(uint64_t& state, void* bytes, size_t size) {
-  for (uint8_t* each = (uint8_t*)bytes; size--; each++) *each = (state = (state + *each + 1) * 0x9E3779B97F4A7C15) >> 56;
+  for (uint8_t* each = (uint8_t*)bytes; size--; each++)
+    *each = (state = (state + *each + 1) * 0x9E3779B97F4A7C15) >> 56;
 }
 
 static bool is_wrong(const char* what) {
