@@ -261,7 +261,7 @@ def test_nothing_outlives_a_killed_module(tmp_path):
     with start({**env, "TEST_MARK": mark, "TMPDIR": str(scratch)}) as process:
         wait_for(lambda: any(scratch.glob("*/comgr-*")), 60)
         # The module, the supervisor, the runner, the compiler and two workers; and the sweep's compilers.
-        assert len(marked(mark)) == 6 + len(KERNELS)
+        wait_for(lambda: len(marked(mark)) == 6 + len(KERNELS), 60)
         process.kill()
         wait_for(lambda: not marked(mark), 10)
     assert list(scratch.iterdir()) == []

@@ -14,6 +14,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import stored
 KEYS = [f"0000:{bus}5:00.0" for bus in "01678abf"]
 A, B, C = KEYS[:3]
 GIB = 1 << 30
+TORCH_CHECKS = set(suite.ids) - {"compute.sweep"}
 HOLDER = {"pid": 4242, "name": "vllm", "user": "ada"}
 VALUES = {
     "first_use": {"free_bytes": 190 * GIB},
@@ -87,13 +88,13 @@ def problems(record):
 def test_a_sound_node_passes_every_check():
     result = verify.judge(healthy())
     assert result["verdict"] == "pass"
-    assert {finding["check"] for finding in result["findings"]} == set(suite.ids)
+    assert {finding["check"] for finding in result["findings"]} == TORCH_CHECKS
     assert len(result["measurements"]["peers"]) == 56
 
 
 def test_one_gpu_has_no_links_to_judge():
     checks = {finding["check"] for finding in suite.run(healthy([A]))}
-    assert set(suite.ids) - checks == {"link.peer", "collective.correct", "collective.bandwidth"}
+    assert TORCH_CHECKS - checks == {"link.peer", "collective.correct", "collective.bandwidth"}
 
 
 @pytest.mark.parametrize(
