@@ -50,7 +50,8 @@ def main(plan: dict[str, Any]) -> None:
                 emit("exit", how=describe_exit(status))
                 break
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        for _each in range(10):  # compilers that still run may write there until it is gone
+            shutil.rmtree(scratch, ignore_errors=True)
         signals.kill_own_group()
         os._exit(0)  # reached only as a container's first process, whose exit ends the rest
 
