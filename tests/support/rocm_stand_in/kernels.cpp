@@ -117,6 +117,7 @@ typedef float FloatPair __attribute__((vector_size(8)));
   }
 EIGHT_BITS(fp8) EIGHT_BITS(bf8)
 
+inline int __builtin_amdgcn_readlane(int word, int lane) { return stand_in::exchange("readlane", word)[lane]; }
 inline int __builtin_amdgcn_readfirstlane(int word) { return stand_in::exchange("readfirstlane", word)[0]; }
 
 inline int __builtin_amdgcn_ds_bpermute(unsigned byte, int word) {

@@ -152,6 +152,7 @@ def _others(*operands: Any) -> Any:
 EXCHANGES = [
     Operation("FROM_LANE(U(0), threadIdx.x % LANES ^ 21)", "U", _others, AMD + NVIDIA, lambda thread: thread ^ 21),
     Operation("FROM_NEIGHBOUR(U(0))", "U", _others, AMD + NVIDIA, lambda thread: thread ^ 1),
+    Operation("(u32)__builtin_amdgcn_readlane(U(0), 19)", "U", _others, CDNA, lambda thread: thread & ~63 | 19),
     *_voted(AMD + NVIDIA, "FROM_LANE(U(0), U(1) % LANES)", "BALLOT(U(0) & 1)"),
 ]
 
