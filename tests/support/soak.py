@@ -47,7 +47,10 @@ class Soak:
     def __init__(self, own, jobs, kinds):
         self.own, self.slurm, self.least, self.kinds = own, own.slurm, jobs, kinds
         self.submitted, self.faults, self.wrongs, self.held = [], [], [], set()
-        self.is_calm, self.random = threading.Event(), random.Random(23)
+        self.is_calm, self.random, self.began = threading.Event(), random.Random(23), time.time()
+
+    def say(self, words):
+        print(f"{time.time() - self.began:4.0f} s, {len(self.submitted)} jobs: {words}", flush=True)
 
     def queue(self, form, *more):
         return self.slurm.run(f"squeue -h -o '{form}' {' '.join(more)}").stdout.splitlines()
@@ -67,7 +70,9 @@ class Soak:
         """As an operator would: it stops at a node that a fault has struck, and leaves out one that repair holds."""
         deadline = time.time() + PATIENCE_S
         while (done := self.own.play(name, *flags, **variables)).status:
+            self.say(f"{name} is run again, after: {done.output.rpartition('TASK [')[2][:600]}")
             assert time.time() < deadline, done
+        self.say(f"{name} has passed")
 
     def maintain(self):
         for name, flags, variables in (("upgrade", ["-t", "host_tuning"], UPGRADE), ("reboot", [], {})):
@@ -79,6 +84,7 @@ class Soak:
                 return is_held and sum(map(reboots, self.own.nodes)) > before
 
             self.kill(self.own.words(name, *flags, **given), is_midway)
+            self.say(f"{name} was killed")
             self.restart_slurmctld()
             self.until_it_passes(name, *flags, **given)
 
@@ -89,6 +95,7 @@ class Soak:
             try:
                 return kill_midway(*words, when=when)
             except AssertionError:
+                self.say(f"{words[0]} has ended before its kill")
                 if time.time() > deadline:
                     raise
 
@@ -113,6 +120,7 @@ class Soak:
             # While a playbook holds the node it is drained too, and that playbook finds the fault.
             drained = self.await_reason(node, bool if kind != "wrong" else lambda r: "compute" in r, "the drain")
             self.await_reason(node, lambda reason, kind=kind: CHECKS[kind] in reason, "the fault")
+            self.say(f"{node.name} is drained for {kind}")
             self.own.status()
             mended = time.time()
             if kind == "hang":
