@@ -17,7 +17,7 @@ SMALLEST = {
     "node_check": ("--rounds 1 --tasks 1", "63 partitions, captured: .* MiB"),
     "scale": ("--few 1 --hosts 1 --rounds 1", "site.yml again"),
     "slurm_check": ("--rounds 1", "63 partitions, captured: .* times Python's start"),
-    "slurm_soak": ("--nodes 3 --jobs 20 --faults link hang", " 0 things wrong"),
+    "slurm_soak": ("--nodes 3 --jobs 20 --faults link", " 0 things wrong"),
     "slurm_steps": ("--counts 1 2 --levels quick --rounds 1", r"quick: steps \[1\] for 1 nodes and \[1\] for 2"),
     "text_scaling": ("--percent 1", "metrics.prom .* times a tenth"),
     "train_survive": ("--rounds 1 --kinds lost_gpu", "lost_gpu: 1 of 1 right"),

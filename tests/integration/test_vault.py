@@ -19,6 +19,8 @@ VARIABLES = {
     "amdgpu_driver_proxy": "\n  URL",
     "rocm_sdk_proxy": "\n  URL",
     "container_images_logins": "\n- registry: example.com\n  username: robot\n  password: WORD",
+    "repair_power_command": "\n  WORD",
+    "validate_notify": "\n  WORD",
     "train_secrets": "\n  HF_TOKEN: WORD",
     "vllm_api_key": "\n  WORD",
     "vllm_hf_token": "\n  WORD",

@@ -16,7 +16,7 @@ from .unattended import CHECK, HANG, KILLED, WRONG, plant, site
 PERIOD_S = 10  # of the health check
 PROVE_HOURS = 0.002
 MOST_QUEUED = 3
-PATIENCE_S = 600
+PATIENCE_S = 400
 # It looks for our kernels for as long as it runs.
 JOB = """#!/bin/bash
 echo "$SLURM_JOB_ID $SLURMD_NODENAME $EPOCHREALTIME" >> {folder}/starts
@@ -107,21 +107,31 @@ class Soak:
         self.slurm.wait(lambda: holds(self.slurm.reasons().get(node.name, "")), f"{what} of {node.name}", PATIENCE_S)
         return time.time()
 
+    def plant_until_found(self, kind, node):
+        """When it was planted, and when the node was drained. A reboot may wipe a hang from the log unseen."""
+        self.await_reason(node, lambda reason: not reason, "the service")
+        planted, boots = time.time(), reboots(node)
+        {
+            "link": lambda: set_lanes(node, 8),
+            "hang": lambda: node.write("/root/kern.log", HANG),
+            "wrong": lambda: plant(node, WRONG),
+        }[kind]()
+
+        def is_wiped():
+            return kind == "hang" and reboots(node) > boots
+
+        # While a playbook holds the node it is drained too, and that playbook finds the fault.
+        drained = self.await_reason(node, bool if kind != "wrong" else lambda r: "compute" in r, "the drain")
+        self.await_reason(node, lambda reason: CHECKS[kind] in reason or is_wiped(), "the fault")
+        self.own.status()
+        is_found = not is_wiped() or any(each["check"] == CHECKS[kind] for each in self.own.changes())
+        return (planted, drained) if is_found else self.plant_until_found(kind, node)
+
     def strike(self):
         for kind, node in zip(self.kinds, self.own.nodes[::-1]):
             time.sleep(PERIOD_S)
-            self.await_reason(node, lambda reason: not reason, "the service")
-            planted = time.time()
-            {
-                "link": lambda node: set_lanes(node, 8),
-                "hang": lambda node: node.write("/root/kern.log", HANG),
-                "wrong": lambda node: plant(node, WRONG),
-            }[kind](node)
-            # While a playbook holds the node it is drained too, and that playbook finds the fault.
-            drained = self.await_reason(node, bool if kind != "wrong" else lambda r: "compute" in r, "the drain")
-            self.await_reason(node, lambda reason, kind=kind: CHECKS[kind] in reason, "the fault")
+            planted, drained = self.plant_until_found(kind, node)
             self.say(f"{node.name} is drained for {kind}")
-            self.own.status()
             mended = time.time()
             if kind == "hang":
                 self.until_it_passes("repair", "-l", node.name, rocm_allow_reboot=True)
