@@ -73,7 +73,9 @@ def test_a_reboot_waits_for_the_job_and_goes_on_after_a_kill(own):
         assert (reboots(one), reboots(two), own.slurm.run(f"squeue -h -j {job} -o %T").stdout) == (1, 0, "RUNNING\n")
     with running_job(own.slurm, "-w node01 --gpus=1"):  # it is done, so nobody waits for this one
         assert "2 of 2 nodes are rebooted" in own.play("reboot", rocm_level="quick").passed().text
-    assert (reboots(one), reboots(two)) == (1, 1)
+    assert (reboots(one), reboots(two), own.status()["node01"]["state"]) == (1, 1, "busy")
+    own.slurm.wait(lambda: own.slurm.states()["node01"] == "idle", "the job's end")
+    own.play("validate", "-l", "node01", rocm_level="quick").passed()
 
 
 def test_what_the_health_check_finds_reaches_status_and_the_operator_once(own):
