@@ -144,7 +144,9 @@ class Bench:
 
     def fails(self, kind, result):
         (value,) = self.record.values("sweep", self.own.device.key)
-        return judged(self.record, "sweep", {**value, "kinds": {kind.title: result}})["verdict"] == "fail"
+        return (
+            judged(self.record, "sweep", {**value, "kinds": {kind.title: {**result, "seed": 0}}})["verdict"] == "fail"
+        )
 
     def stuck_bits(self, kind):
         """How many were planted, those that more seeds found after all, and those that never changed a result."""

@@ -108,3 +108,11 @@ def test_a_burn_in_sweeps_again_and_finds_a_late_fault(observe):
     assert_problems(judge(observe(mi300x(2), fault)), {})
     result = judge(observe(mi300x(2), fault, level="burn_in", duration=2, skip=skip))
     assert_problems(result, {(CHECK, "fail", KEYS[1]): "wrong in the registers on compute unit [XCD 7, SE 0, CU 1]"})
+
+
+def test_a_longer_sweep_gives_the_seed_that_repeats_its_failing_pass(observe):
+    late = observe(mi300x(1), {**wrong("registers", unit=4), "from": 2}, sweep_seconds=60)
+    [finding] = (each for each in judge(late)["findings"] if each["check"] == CHECK)
+    [longer], [again] = (each.values("sweep", KEYS[0]) for each in (late, observe(mi300x(1), seed=finding["seed"])))
+    assert (finding["status"], longer["passes"]) == ("fail", 3)
+    assert again["digests"] == {kind: each["digest"] for kind, each in longer["kinds"].items()} != longer["digests"]

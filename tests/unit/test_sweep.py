@@ -16,7 +16,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.progr
 from .test_checks_kernels import KEYS, A, B, C, healthy
 
 KIND = "FP64 arithmetic"
-SOUND = {"digest": "same", "wrong": [], "unlike_host": []}
+SOUND = {"digest": "same", "wrong": [], "unlike_host": [], "seed": 7}
 OUTVOTED = {**SOUND, "wrong": [{"unit": "XCD 1, SE 2, CU 3", "simds": [2], "again": 0, "tries": 3}]}
 UNLIKE_HOST = {**SOUND, "unlike_host": ["D(0) * D(1)"]}
 
@@ -86,7 +86,7 @@ def swept(results, keys=KEYS, **coverage):
     record.plan["steps"].append("sweep")
     for ordinal, key in enumerate(keys):
         result = results.get(key, SOUND)
-        value = {"kinds": {KIND: result}, "digests": {KIND: result["digest"]}, "passes": 1}
+        value = {"kinds": {KIND: result}, "digests": {KIND: result["digest"]}, "seed": 7, "passes": 1}
         value.update({"units": 304, "units_tested": 304, "simds_tested": 1216, **coverage})
         event = {"event": "step", "step": "sweep", "key": key, "ordinal": ordinal, "sample": 0, "value": value}
         record.events.append(event)

@@ -92,6 +92,16 @@ def test_a_fault_that_shows_under_another_seed_is_no_news(tmp_path):
     assert (len(gate.machine("n1")["faults"]), len(gate.machine("n1")["untold"])) == (1, 1)
 
 
+def test_only_the_operands_that_showed_a_fault_close_it(tmp_path):
+    gate = Gate(tmp_path)
+    gate.run(n1=seeded(loaded(node("a")), 1, {**WRONG, "seed": 5}))
+    gate.run(n1=seeded(loaded(node("a")), 2, SOUND))
+    [fault] = gate.machine("n1")["faults"]
+    assert not fault["closed"] and fault["overrides"] == {"validate_seed": 5}
+    gate.run(n1=seeded(loaded(node("a")), 5, SOUND))
+    assert gate.machine("n1")["faults"][0]["closed"]
+
+
 def test_the_longer_sweep_is_native_beside_the_jobs_pytorch_and_has_its_time():
     standard, sweep, *_rest = gate_tests(30, validate_python="/venv/python").of_level(in_parts=False)["steps"]
     plan = plan_of(sweep)

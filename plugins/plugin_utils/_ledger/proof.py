@@ -34,6 +34,8 @@ def overrides(fault: Fault, settings: Any) -> dict[str, Any]:
         found["validate_backend"] = "native"
     if fault["finding"]["check"] == "torch.build":
         found["validate_backend"] = "torch"
+    if "seed" in fault["finding"]:
+        found["validate_seed"] = fault["finding"]["seed"]
     if fault["level"] == FULL:
         found["accept_profile"] = "full"
     return found
@@ -116,6 +118,7 @@ class Proof:
             and needed <= set(result["parts"])
             and rank(result["level"]) >= rank(fault["level"])
             and (fault["backend"] != "native" or result.get("ran_with", {}).get("backend") == "native")
+            and fault["finding"].get("seed") in (None, result.get("measurements", {}).get("seed"))
             and self._is_later(result, fault)
             for result in own
         )

@@ -39,6 +39,7 @@ def _level(fault: Fault) -> str:
 def _sentence(fault: Fault, machine: Machine) -> str:
     where = f" on {' and '.join(fault['parts'])}" if fault["parts"] and "<->" not in fault["parts"][-1] else ""
     what = "the level standard" if fault["kind"] == "event" else fault["finding"]["check"]
+    where += f" with validate_seed={fault['finding']['seed']}" if "seed" in fault["finding"] else ""
     first = []
     if fault["held"] and faults.needs_new_gpu(fault):
         first.append("the GPU is replaced")

@@ -28,16 +28,20 @@ def compute_sweep(record: Record) -> Iterator[Finding]:
     for key, own in troubles.items():
         like = [each for each in same_model(record, key) if each in troubles]
         ours = [kind for kind in own if _is_shared(kind, own[kind], [troubles[each] for each in like])]
-        shared.update({kind: _words(kind, own[kind]) for kind in ours})
+        shared.update({kind: f"{_words(kind, own[kind])} The seed was {own[kind]['seed']}." for kind in ours})
         if theirs := [kind for kind in own if kind not in ours]:
             more = f" So are {listed(theirs[1:])}." if theirs[1:] else ""
-            summary = f"{_words(theirs[0], own[theirs[0]])}{more} The seed was {record.plan['seed']}."
-            yield fail(key, summary, fix=REPLACE, observed={kind: own[kind] for kind in theirs})
+            first = own[theirs[0]]
+            yield _fail(key, _words(theirs[0], first) + more, first["seed"], {kind: own[kind] for kind in theirs})
         elif not own and record.is_complete("sweep", key):
             yield _outvoted(record, key, [each for each in like if not troubles[each]]) or _coverage(record, key)
     if shared:
-        summary = f"No unit or GPU stands out. {next(iter(shared.values()))} The seed was {record.plan['seed']}."
-        yield unknown(None, summary, fix=OURS)
+        yield unknown(None, f"No unit or GPU stands out. {next(iter(shared.values()))}", fix=OURS)
+
+
+def _fail(key: str, words: str, seed: int, observed: Any = None) -> Finding:
+    """Other operands may miss the fault, so only a run with this seed closes it."""
+    return {**fail(key, f"{words} The seed was {seed}.", fix=REPLACE, observed=observed), "seed": seed}
 
 
 def _troubles(record: Record, key: str) -> Troubles:
@@ -69,11 +73,11 @@ def _words(kind: str, result: Mapping[str, Any]) -> str:
 
 
 def _digests(record: Record, key: str) -> dict[tuple[int, str], set[str]]:
-    """By sample of a burn-in and kind. Like GPUs have had the same operands."""
+    """By seed and kind. Like GPUs have had the same operands."""
     found: dict[tuple[int, str], set[str]] = {}
     for event in record.every("step", step="sweep", key=key):
         for kind, digest in event.get("value", {}).get("digests", {}).items():
-            found.setdefault((event["sample"], kind), set()).add(digest)
+            found.setdefault((event["value"]["seed"], kind), set()).add(digest)
     return found
 
 
@@ -83,8 +87,7 @@ def _outvoted(record: Record, key: str, like: list[str]) -> Finding | None:
         votes = Counter(min(each[about]) for each in others if len(each.get(about, ())) == 1)
         usual, count = votes.most_common(1)[0] if votes else (min(own), 0)
         if own != {usual} and count > max(1, len(like) / 2):
-            summary = f"All its compute units differ from {count} like GPUs in {about[1]}."
-            return fail(key, f"{summary} The seed was {record.plan['seed']}.", fix=REPLACE)
+            return _fail(key, f"All its compute units differ from {count} like GPUs in {about[1]}.", about[0])
         if own != {usual} and votes[min(own)] + 1 <= len(like) / 2:
             return unknown(key, f"Like GPUs differ in {about[1]}, and no majority says which is right.", fix=OURS)
     return None

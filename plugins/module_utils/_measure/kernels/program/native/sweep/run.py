@@ -159,10 +159,11 @@ def _is_sound(kinds: dict[str, Any]) -> bool:
 
 
 def _seeds(first: int, seconds: float) -> Iterator[int]:
+    """Each can be given as a run's seed, so one pass repeats what a later one has found."""
     end, seed = time.monotonic() + seconds, first
     while seed == first or time.monotonic() < end:
         yield seed
-        seed = seed * 6364136223846793005 % (1 << 64) + 1
+        seed = (seed * 1664525 + 1013904223) % (1 << 32)
 
 
 def sweep(device: Device, code: Mapping[str, bytes], seconds: float = 0, sample: int = 0) -> dict[str, Any]:
@@ -170,13 +171,14 @@ def sweep(device: Device, code: Mapping[str, bytes], seconds: float = 0, sample:
     with contextlib.ExitStack() as held:
         own = Sweep(device, code, held)
         before = held.enter_context(dense.load_steps(device)) if sample else lambda: None
-        digests, passes = None, 0
-        for seed in _seeds(device.seed + (sample << 40), seconds):
-            kinds = {kind.title: own.test(kind, seed, before) for kind in own.kinds}
+        digests, passes, first = None, 0, (device.seed + sample * 0x9E3779B9) % (1 << 32)
+        for seed in _seeds(first, seconds):
+            kinds = {kind.title: {**own.test(kind, seed, before), "seed": seed} for kind in own.kinds}
             digests, passes = digests or {title: each["digest"] for title, each in kinds.items()}, passes + 1
             if not _is_sound(kinds):
                 break
     places = set.intersection(*own.places.values())
     units = set.intersection(*({unit for unit, _simd in each} for each in own.places.values()))
     covered = {"units": own.gpu.units, "units_tested": len(units), "simds_tested": len(places)}
-    return {"kinds": kinds, "digests": digests, "passes": passes, **(covered if own.is_known else {"units": None})}
+    found = {"kinds": kinds, "digests": digests, "seed": first, "passes": passes}
+    return {**found, **(covered if own.is_known else {"units": None})}
