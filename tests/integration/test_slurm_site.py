@@ -110,7 +110,7 @@ def test_an_open_fault_outlives_a_reboot_and_the_prolog_sends_the_job_elsewhere(
 def test_a_user_obeys_the_ledger_opens_a_fault_and_closes_none(own):
     two, start = own.nodes[1], "salloc -w node02 --gpus=8"
     as_user(own.slurm, f"! touch {own.ledger}/ledger/x")
-    plant(two, WRONG)
+    plant(two, WRONG, {**WRONG, "in": "sweep_scalar"})
     done, hosts = gate(own.slurm, start, rocm_level="standard", **USERS)
     assert "The tests that failed were handed in" in " ".join(done.stdout.split())
     assert not hosts["node02"]["first_sight"]
@@ -118,6 +118,7 @@ def test_a_user_obeys_the_ledger_opens_a_fault_and_closes_none(own):
     done, hosts = gate(own.slurm, start, rocm_level="standard", validate_mended="node02", **USERS)
     assert (hosts["node02"]["fit"], "A job of ops found" in done.stdout) == (False, True), done.stdout
     assert own.status()["node02"]["state"] == "unfit"
+    own.play("validate", "-l", "node02").refused("compute.sweep failed on", "validate_seed=")  # it drew other operands
     own.health_check(two)
     assert list(own.slurm.reasons()) == ["node02"]
     assert "1 of 1 node mended" in own.play("repair").passed().text

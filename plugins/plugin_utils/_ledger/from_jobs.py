@@ -16,6 +16,7 @@ from typing import Any
 from ...module_utils._base import files
 from ...module_utils._base.findings import fail, no_action
 from ...module_utils._base.words import one_line
+from ...module_utils._measure.kernels.request import SEEDS
 from ...module_utils._node.verdict import is_of_a_load
 from ...module_utils._runner.result import KINDS
 from ...module_utils._slurm.record import FROM_JOBS
@@ -61,7 +62,7 @@ def take_in(ledger: Ledger, content: Mapping[str, Any], user: str, at: float) ->
 
 
 def _rebuilt(machine: Machine, given: Mapping[str, Any], user: str, at: float) -> Fault | None:
-    """Only text is taken from it: no fix, role or command."""
+    """Only text and a seed are taken from it: no fix, role or command."""
     said = given["finding"]
     subject = said["subject"] and one_line(said["subject"])[:200]
     summary = f"A job of {user} found: {one_line(said['summary'])[: faults.EVIDENCE_CHARACTERS]}"
@@ -69,10 +70,13 @@ def _rebuilt(machine: Machine, given: Mapping[str, Any], user: str, at: float) -
     finding = {**fail(subject, summary, fix=fix), "check": one_line(said["check"])[:40]}
     if not is_of_a_load(finding) or given["test"] not in KINDS.keys() - {"vendor"}:
         return None
+    if "seed" in said:
+        finding["seed"] = int(said["seed"]) % SEEDS
     known = [part for had in machine["had"].values() for part in had]
     # A test that began before the job's own closes nothing.
     uptime = at - machine["boot"]["began"] if machine["boot"] else 0
     moment = min(float(given["seen"].get(boot_of(machine), {}).get("moment", 0)), uptime)
     source = faults.Source(given["test"], "standard", boot_of(machine), max(machine["moment"], moment), at)
     fault = faults.new(machine, finding, source, faults.named_parts(subject, given["test"], machine["name"], known), at)
+    fault["overrides"] = {"validate_seed": finding["seed"]} if "seed" in finding else {}
     return {**fault, "shows": False, "backend": "native" if given["backend"] == "native" else None}

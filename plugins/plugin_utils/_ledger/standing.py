@@ -48,6 +48,8 @@ def as_finding(fault: Fault, machine: Machine, at: float) -> Finding:
     else:
         fix = Fix.of({**own, "fix": ""})._replace(ledger_reason=own.get("ledger_reason", ""))
     finding = {**fail(own["subject"], own["summary"], fix=fix, observed=own["observed"]), "check": own["check"]}
+    if "seed" in own:
+        finding["seed"] = own["seed"]
     if fault["waiver"]:
         finding = _waived(finding, fault["waiver"], at)
     return with_fault(finding, fault)

@@ -93,7 +93,10 @@ def check(task: Task) -> dict[str, Any]:
 def ask_gate(task: Task, level: str) -> None:
     has_power = bool(task.of_playbook("repair")["repair_power_command"])
     task.store("repair").put(SETTINGS, task.host, {**task.settings("repair"), "__has_power": has_power})
-    gate.ask(task, "repair", rocm_level=level)
+    state = task.store("repair").get(STATE)
+    findings = state["hosts"].get(task.host, {}).get("findings", ()) if state else ()
+    seeds = [each["seed"] for each in findings if "seed" in each]  # no other closes a sweep's fault
+    gate.ask(task, "repair", rocm_level=level, **({"validate_seed": seeds[0]} if seeds else {}))
 
 
 def make_plan(task: Task) -> dict[str, Any]:
