@@ -19,7 +19,9 @@ PEER_DAYS = 14  # what a node was like before that is no measure for others
 
 
 class Memory:
-    def __init__(self, runs: list[HostRun], hosts: Collection[str], states: Mapping[str, disk.State] = {}) -> None:
+    def __init__(
+        self, runs: list[HostRun], hosts: Collection[str], states: Mapping[str, disk.State] | None = None
+    ) -> None:
         """``hosts`` has all names of the inventory. ``states`` has, by folder, those that are not to be read anew."""
         self._hosts, self._at = set(hosts), max(run.at for run in runs)
         self._in_this_run = {run.name for run in runs}
@@ -29,7 +31,7 @@ class Memory:
                 self._runs.setdefault(run.settings["validate_history_dir"], []).append(run)
         with bulk.gc_paused():
             self._states = {
-                folder: states.get(folder) or disk.read_for_update(folder, self._at) for folder in self._runs
+                folder: (states or {}).get(folder) or disk.read_for_update(folder, self._at) for folder in self._runs
             }
         self._indexes = {folder: Index(state.ledger) for folder, state in self._states.items()}
         self._machines: dict[str, Machine] = {}

@@ -1,5 +1,6 @@
 """Prove an idle node again, as a job of the lowest priority that ends as soon as another job waits."""
 
+# pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib

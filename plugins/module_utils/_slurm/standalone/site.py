@@ -1,5 +1,6 @@
 """The node's own check and the site's ledger: obey its open faults, and hand in what is new."""
 
+# pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib

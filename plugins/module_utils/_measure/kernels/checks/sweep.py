@@ -36,7 +36,7 @@ def compute_sweep(record: Record) -> Iterator[Finding]:
         elif not own and record.is_complete("sweep", key):
             yield _outvoted(record, key, [each for each in like if not troubles[each]]) or _coverage(record, key)
     if shared:
-        yield unknown(None, f"No unit or GPU stands out. {next(iter(shared.values()))}", fix=OURS)
+        yield unknown(None, f"No unit or GPU stands out. {shared[min(shared)]}", fix=OURS)
 
 
 def _fail(key: str, words: str, seed: int, observed: Any = None) -> Finding:
