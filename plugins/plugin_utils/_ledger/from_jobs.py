@@ -16,7 +16,7 @@ from typing import Any
 from ...module_utils._base import files
 from ...module_utils._base.findings import fail, no_action
 from ...module_utils._base.words import one_line
-from ...module_utils._measure.kernels.request import SEEDS
+from ...module_utils._measure.kernels.program.device import SEEDS
 from ...module_utils._node.verdict import is_of_a_load
 from ...module_utils._runner.result import KINDS
 from ...module_utils._slurm.record import FROM_JOBS

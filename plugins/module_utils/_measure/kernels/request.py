@@ -10,9 +10,9 @@ from ..._base.errors import InputError, suggest
 from ..._base.findings import matches
 from ..._containers import engines
 from ..._node import expectations
+from .program.device import SEEDS
 
 MAX_CPUS = 16
-SEEDS = 1 << 32
 MAX_SECONDS = 7 * 24 * 3600
 BACKENDS = ("auto", "native", "torch")
 TORCH_IMAGES = r"torch|primus|vllm|sglang|megatron"  # in the name of an image that should hold PyTorch

@@ -14,8 +14,9 @@ from ..._catalog.rccl import rccl_variables
 from ..._containers import engines
 from . import launch, sensors, software
 from .checks.suite import suite
+from .program.device import SEEDS
 from .record import STEPS, Record, measurements
-from .request import SEEDS, Request, parse
+from .request import Request, parse
 
 Gpus = Sequence[Mapping[str, Any]]
 

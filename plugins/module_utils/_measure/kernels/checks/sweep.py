@@ -8,10 +8,10 @@ from typing import Any
 
 from ...._base.findings import REPLACE, Finding, by_hand, fail, ok, unknown, warn
 from ...._base.words import listed, several
+from ..program.device import SIMDS
 from ..record import Record
 from .gpu import same_model
 
-SIMDS = 4
 OURS = by_hand("setup", "Report this to gpuops.rocm with the seed. Until then, set validate_skip: compute.sweep.")
 Troubles = dict[str, Mapping[str, Any]]  # by kind of instruction, the first result that is not sound
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+SEEDS = 1 << 32  # a seed is below this
+SIMDS = 4  # of a compute unit
 STRIDE = 0x9E3779B97F4A7C15  # odd, so that no two words of any memory hold the same value
 WORD = 8
 DENSE_SEED = 20250

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from ctypes import c_uint
 from typing import Any, Callable, NamedTuple
 
-from ...device import Device
+from ...device import SEEDS, SIMDS, Device
 from .. import dense, memory
 from .. import source as common
 from ..gpu import select
@@ -22,7 +22,6 @@ from .source import CACHE_BYTES, SAMPLE_WORDS
 
 ROUNDS = 8192  # so a unit takes about two million sets of operands through each arithmetic operation
 BLOCKS_PER_UNIT = (1, 2, 4, 8, 8, 8)  # until every unit has had work; the dispatcher does not guarantee that
-SIMDS = 4
 REPEATS = 3
 SAMPLED = range(0, common.THREADS, 37)  # the threads whose last round the host checks
 CELLS_BYTES = 16 * common.THREADS
@@ -163,7 +162,7 @@ def _seeds(first: int, seconds: float) -> Iterator[int]:
     end, seed = time.monotonic() + seconds, first
     while seed == first or time.monotonic() < end:
         yield seed
-        seed = (seed * 1664525 + 1013904223) % (1 << 32)
+        seed = (seed * 1664525 + 1013904223) % SEEDS
 
 
 def sweep(device: Device, code: Mapping[str, bytes], seconds: float = 0, sample: int = 0) -> dict[str, Any]:
@@ -171,7 +170,7 @@ def sweep(device: Device, code: Mapping[str, bytes], seconds: float = 0, sample:
     with contextlib.ExitStack() as held:
         own = Sweep(device, code, held)
         before = held.enter_context(dense.load_steps(device)) if sample else lambda: None
-        digests, passes, first = None, 0, (device.seed + sample * 0x9E3779B9) % (1 << 32)
+        digests, passes, first = None, 0, (device.seed + sample * 0x9E3779B9) % SEEDS
         for seed in _seeds(first, seconds):
             kinds = {kind.title: {**own.test(kind, seed, before), "seed": seed} for kind in own.kinds}
             digests, passes = digests or {title: each["digest"] for title, each in kinds.items()}, passes + 1
