@@ -12,10 +12,12 @@ groups:
         annotations:
           summary: "{{ $labels.host }} is unfit. The playbook status says why."
 
+      # Whole numbers only: Prometheus rounds an average, and 3 of 12 may come out over 0.25.
       - alert: GpuFleetSick
         expr: >-
           sum without (host) (max without (instance) (gpuops_rocm_host_sick)) >= 3
-          and avg without (host) (max without (instance) (gpuops_rocm_host_sick)) > 0.25
+          and 4 * sum without (host) (max without (instance) (gpuops_rocm_host_sick))
+          > count without (host) (max without (instance) (gpuops_rocm_host_sick))
         labels:
           severity: critical
         annotations:

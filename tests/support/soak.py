@@ -20,7 +20,10 @@ PATIENCE_S = 400
 # It looks for our kernels for as long as it runs.
 JOB = """#!/bin/bash
 echo "$SLURM_JOB_ID $SLURMD_NODENAME $EPOCHREALTIME" >> {folder}/starts
-while ((SECONDS < {seconds})); do pgrep -f 'gpuops-[k]ernels' >/dev/null && exit 9; sleep 0.3; done
+while ((SECONDS < {seconds})); do
+  pgrep -f 'gpuops-[k]ernels' && ps -eo pid,ppid,etimes,stat,args --width 200 > {folder}/seen-$SLURM_JOB_ID && exit 9
+  sleep 0.3
+done
 """
 CHECKS = {"link": "pcie.link", "hang": "kernel.log", "wrong": "compute.exact"}
 UPGRADE = {"host_tuning_kernel_parameters": "pcie_aspm=off", "rocm_allow_reboot": True}
@@ -168,10 +171,17 @@ class Soak:
         for job, state, *stamps in map(str.split, rows.stdout.splitlines()):
             yield job, state, *(0 if "T" not in each else datetime.fromisoformat(each).timestamp() for each in stamps)
 
+    def story(self, job):
+        """What the job saw, and Slurm's log up to its end."""
+        log = f"tac /var/log/slurm/slurmctld.log | grep -m1 -A60 'JobId={job}\\b' | tac"
+        return self.slurm.run(f"cat {self.own.shared}/seen-{job}; {log}", user="root", check=False).stdout
+
     def judge(self):
         nodes, jobs, wrongs = self.own.status(), list(self.times("ops")), [f"Held: {row}" for row in self.held]
         tests = [(start, end) for _job, state, _ready, start, end in self.times("root") if state == "COMPLETED"]
-        wrongs += [f"The job {job} is {state}." for job, state, *_times in jobs if state != "COMPLETED"]
+        wrongs += [
+            f"The job {job} is {state}.\n{self.story(job)}" for job, state, *_times in jobs if state != "COMPLETED"
+        ]
         starts = [line.split() for line in (self.own.shared / "starts").read_text().splitlines()]
         if sorted(job for job, _node, _at in starts) != sorted(self.submitted):
             wrongs.append("Not every job has started just once.")
