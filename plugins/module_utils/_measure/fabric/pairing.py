@@ -23,9 +23,10 @@ class Outcome(NamedTuple):
     detail: str = ""
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
     reference: float | None
     threshold: float
+    good: list[Pair]
     bad: dict[Pair, list[str]]  # the trouble of each trial
     sound: list[str]
     open: list[str]  # suspects that need another trial
@@ -53,7 +54,7 @@ def max_follow_ups(count: int) -> int:
     return 2 * (count - 1).bit_length() + 6
 
 
-def _weight(troubles: Iterable[str]) -> int:
+def weight(troubles: Iterable[str]) -> int:
     return sum(WEIGHTS[trouble] for trouble in troubles)
 
 
@@ -65,6 +66,7 @@ class Search:
         self.trials: dict[Pair, list[Outcome]] = {}
         self.lost: set[str] = set()
         self.rounds_run = 0
+        self._opening_pairs = 0
         self._place = {name: place for place, name in enumerate(nodes)}
 
     def record(self, pair: Pair, outcome: Outcome) -> None:
@@ -78,11 +80,15 @@ class Search:
                 self.rounds_run += 1
                 yield pairs
 
+    def _opening(self) -> Iterable[list[Pair]]:
+        return ring(self.nodes)
+
     def _plan(self) -> Iterator[list[Pair]]:
-        yield from round_robin(self.nodes) if self.all_pairs else ring(self.nodes)
+        yield from round_robin(self.nodes) if self.all_pairs else self._opening()
+        self._opening_pairs = len(self.trials)
         if not self._state().sound:  # every other node may be bad, or the neighbours have died
             alive = self._alive()
-            for pairs in (ring(alive[0::2])[:1] + ring(alive[1::2])[:1], ring(alive)[:1]):
+            for pairs in (ring(alive[0::2])[:1] + ring(alive[1::2])[:1], *([each] for each in ring(alive))):
                 yield [pair for half in pairs for pair in half if pair not in self.trials]
         for _each in range(max_follow_ups(len(self.nodes))):
             follow_up = self._follow_up(self._state())
@@ -96,7 +102,7 @@ class Search:
     def _pair(self, one: str, other: str) -> Pair:
         return (one, other) if self._place[one] < self._place[other] else (other, one)
 
-    def _follow_up(self, state: _State) -> list[Pair]:
+    def _follow_up(self, state: State) -> list[Pair]:
         free, pairs = list(state.sound), []
         for suspect in state.open[: len(free)]:
             partner = min(free[-8:], key=lambda name: len(self.trials.get(self._pair(suspect, name), ())))
@@ -104,7 +110,7 @@ class Search:
             pairs.append(self._pair(suspect, partner))
         idle = set(free if state.sound else self._alive())
         for pair, troubles in state.bad.items():
-            if _weight(troubles) < ENOUGH and idle.issuperset(pair):
+            if weight(troubles) < ENOUGH and idle.issuperset(pair):
                 idle.difference_update(pair)
                 pairs.append(pair)
         return pairs
@@ -112,24 +118,35 @@ class Search:
     def _best(self, pair: Pair) -> float | None:
         return max((outcome.rate for outcome in self.trials[pair] if outcome.rate is not None), default=None)
 
-    def _state(self) -> _State:
+    def _charges(self, _good: list[Pair], bad: dict[Pair, list[str]]) -> Iterator[Pair]:
+        """Each node that may have caused a bad pair, with its partner."""
+        for pair in bad:
+            yield from (pair, pair[::-1])
+
+    def _links(self, state: State) -> dict[Pair, list[str]]:
+        """The bad pairs that nothing else explains."""
+        unsettled = {*state.blamed, *(state.open if state.sound else ())}
+        return {pair: troubles for pair, troubles in state.bad.items() if unsettled.isdisjoint(pair)}
+
+    def _state(self) -> State:
         rates = sorted((rate for rate in map(self._best, self.trials) if rate is not None), reverse=True)
-        reference = rates[len(rates) // 8] if len(rates) > 1 else None  # most pairs may hold a slow node
+        # Most pairs may hold a slow node, and the follow-ups add only to those.
+        reference = rates[min(len(rates), self._opening_pairs or len(rates)) // 8] if len(rates) > 1 else None
         threshold = max(self.floor, self.share * (reference or 0))
-        good: Counter[str] = Counter()
+        good_pairs: list[Pair] = []
         bad: dict[Pair, list[str]] = {}
         for pair, outcomes in self.trials.items():
             troubles = [outcome.trouble or "slow" for outcome in outcomes]
             best = self._best(pair)
             if "wrong" not in troubles and best is not None and best >= threshold:
-                good.update(pair)
+                good_pairs.append(pair)
             elif self.lost.isdisjoint(pair):
                 bad[pair] = troubles
+        good = Counter(name for pair in good_pairs for name in pair)
         against: dict[str, dict[str, Pair]] = {name: {} for name in self._alive()}
-        for pair in bad:
-            for name, partner in (pair, pair[::-1]):
-                if good[partner]:
-                    against[name][partner] = pair
+        for name, partner in self._charges(good_pairs, bad):
+            if good[partner]:
+                against[name][partner] = self._pair(name, partner)
         sound = {
             name: None
             for name, pairs in against.items()
@@ -138,17 +155,16 @@ class Search:
         still_open, blamed = [], {}
         for name in (name for name in against if name not in sound):
             evidence = [pair for partner, pair in against[name].items() if partner in sound]
-            if sum(_weight(bad[pair]) for pair in evidence) < ENOUGH or len(evidence) < min(2, len(sound)):
+            if sum(weight(bad[pair]) for pair in evidence) < ENOUGH or len(evidence) < min(2, len(sound)):
                 still_open.append(name)
             elif len(evidence) > 1:
                 blamed[name] = evidence
-        return _State(reference, threshold, bad, list(sound), still_open, blamed)
+        return State(reference, threshold, good_pairs, bad, list(sound), still_open, blamed)
 
     def result(self) -> dict[str, Any]:
         """``sound`` nodes, ``blamed`` ones with the partners that they failed with, bad ``links``, and every pair."""
         state = self._state()
-        unsettled = {*state.blamed, *(state.open if state.sound else ())}
-        bad_pairs = {pair: troubles for pair, troubles in state.bad.items() if unsettled.isdisjoint(pair)}
+        bad_pairs = self._links(state)
         return {
             "nodes": self.nodes,
             "rounds": self.rounds_run,
@@ -156,8 +172,9 @@ class Search:
             "threshold": state.threshold,
             "sound": state.sound,
             "blamed": {name: [a if b == name else b for a, b in pairs] for name, pairs in state.blamed.items()},
-            "links": [list(pair) for pair, troubles in bad_pairs.items() if _weight(troubles) >= ENOUGH],
-            "unconfirmed": [list(pair) for pair, troubles in bad_pairs.items() if _weight(troubles) < ENOUGH],
+            "links": [list(pair) for pair, troubles in bad_pairs.items() if weight(troubles) >= ENOUGH],
+            "unconfirmed": [list(pair) for pair, troubles in bad_pairs.items() if weight(troubles) < ENOUGH],
+            "leaves": {},
             "pairs": [self._describe(pair, state.bad.get(pair, [])) for pair in self.trials],
         }
 
@@ -171,4 +188,5 @@ class Search:
 def survivors(result: dict[str, Any]) -> list[str]:
     """The nodes that no result counts against."""
     linked = {name for pair in result["links"] for name in pair}
+    linked.update(name for leaf in result["leaves"].values() if leaf["verdict"] != "sound" for name in leaf["nodes"])
     return [name for name in result["sound"] if name not in linked]
