@@ -159,13 +159,15 @@ def test_in_an_image(lab):
 
 def test_rccl_tests_run_under_mpirun_and_a_slow_port_is_named(three):
     three[1].write("/etc/rdma-rates", '{"mlx5_1": 190}')
-    three[2].write("/etc/gpuops/fabric.env", "NCCL_IB_HCA==mlx5_2:1,mlx5_3:1\n")
+    three[2].write("/etc/gpuops/fabric.env", "NCCL_IB_HCA==mlx5_2:1,mlx5_3:1\nNCCL_IB_TC=104\n")
+    three[2].write("/etc/rdma-rates", '{"tclass": 104}')
     results, _output = fabric.run(three, fabric_rccl_tests="always", rccl_tests_min_bytes="1G")
+    three[2].run("rm /etc/rdma-rates")
     assert_complaints(results, {(three[1].name, "rdma.bandwidth", "fail"): "mlx5_1:1 reaches 190 Gb/s"})
     measured = results[three[2].name]["measurements"]
     assert {name: run["gpus"] for name, run in measured["rccl_tests"].items()} == dict.fromkeys(COLLECTIVES, 3)
     assert [pair["gbit_s"] for pair in measured["rails"]["mlx5_2:1"]] == [390, 390]
-    assert three[2].run("cat /tmp/rank-hca").stdout == "=mlx5_2:1,mlx5_3:1"
+    assert three[2].run("cat /tmp/rank-hca /tmp/rank-tc").stdout == "=mlx5_2:1,mlx5_3:1" + "104"
     assert_nothing_left(three)
 
 
@@ -222,7 +224,7 @@ def test_a_rail_too_slow_to_be_measured_is_named_as_such(three):
 def test_the_real_perftest_takes_our_flags(three):
     host = three[2]
     host.install("--no-install-recommends", "perftest")
-    flags = " ".join(rails.flags({"device": "mlx5_0", "port": 1, "gid": 3}, 18515))
+    flags = " ".join(rails.flags({"device": "mlx5_0", "port": 1, "gid": 3, "tclass": 104, "sl": 3}, 18515))
     ours, misspelt = (host.run(f"/usr/bin/ib_write_bw {flags}{end}", check=False) for end in ("", "z"))
     assert "Parser function exited" in misspelt.stderr
     assert "Parser function exited" not in ours.stderr

@@ -75,6 +75,16 @@ def test_a_container_and_a_venv_get_their_own_gpus_and_pass_the_kernels(host):
     assert host.run("podman ps --quiet").stdout == ""
 
 
+@pytest.mark.parametrize("name", ["left", "right"])
+def test_each_command_reads_the_fabrics_file_under_the_workspaces_own_variables(host, name):
+    host.run("mkdir -p /etc/gpuops")
+    host.write("/etc/gpuops/fabric.env", "# a note\nNCCL_IB_TC=104\r\nNCCL_IB_HCA==a:1,b:1\nGREETING=no\nnot a line\n")
+    try:
+        assert inside(host, name, "printenv NCCL_IB_TC NCCL_IB_HCA GREETING") == "104\n=a:1,b:1\nit's $HOME\n"
+    finally:
+        host.run("rm /etc/gpuops/fabric.env")
+
+
 def test_with_no_rocm_and_nothing_named_validation_finds_a_workspace(host, tmp_path):
     all_but_the_build = ["compute.*", "memory.*", "link.*", "collective.*", "rccl.*"]
     playbook("playbooks/validate.yml", [host], validate_skip=all_but_the_build, rocm_report_dir=tmp_path)

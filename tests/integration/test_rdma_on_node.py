@@ -89,7 +89,8 @@ def test_debians_perftest_cannot_use_a_gpu(host):
 
 def test_the_gpus_with_a_bad_path_are_named_and_dmabuf_is_tried(host):
     host.run("ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw")
-    host.write("/etc/rdma-rates", json.dumps({"gpu2": 40, "gpu5": 0, "gpu6": 150, "peer_memory": False}))
+    host.write("/etc/rdma-rates", json.dumps({"gpu2": 40, "gpu5": 0, "gpu6": 150, "peer_memory": False, "tclass": 104}))
+    host.run("mkdir -p /etc/gpuops; echo NCCL_IB_TC=104 > /etc/gpuops/fabric.env")
     try:
         found = findings(host)
     finally:

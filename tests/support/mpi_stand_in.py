@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """rccl_stand_in as a build with MPI=1: the ranks really meet through Open MPI, and the first prints the table.
 
-A rank's STAND_IN_FAULT counts for all. Each rank's NCCL_IB_HCA is left in /tmp/rank-hca.
+A rank's STAND_IN_FAULT counts for all. Each rank's NCCL_IB_HCA and NCCL_IB_TC are left in /tmp/rank-hca and -tc.
 """
 
 import ctypes
@@ -34,6 +34,7 @@ def main():
     name, flags = os.path.basename(sys.argv[0]), dict(getopt.getopt(sys.argv[1:], "b:e:f:g:")[0])
     least, most, factor, gpus = (single.size_of(flags[flag]) for flag in ("-b", "-e", "-f", "-g"))
     Path("/tmp/rank-hca").write_text(os.environ.get("NCCL_IB_HCA", ""))
+    Path("/tmp/rank-tc").write_text(os.environ.get("NCCL_IB_TC", ""))
     rank, ranks = meet([socket.gethostname(), os.environ.get("STAND_IN_FAULT", "")])
     fault = next((words[1] for words in ranks if words[1:]), "")
     if rank:

@@ -1,13 +1,15 @@
 #!/usr/bin/python3
 """Stands in for ib_write_bw, with the output of the captures. It moves no data over RDMA.
 
-As in perftest's source, the server listens on every address and takes one connection, a client that finds no server
-gives up at once, and with -b the row holds the sum of both directions. /etc/rdma-rates maps a device to its Gb/s
-(default 390), or to 0 for one whose writes are never completed. A link that is too slow for any write to end in
-the time, here one under 0.1 Gb/s, gives a row of zeros and the status 0, as perftest 4.5 does over emulated soft-RoCE.
+As in perftest's source, the server listens on every address unless it is bound, and takes one connection. A client
+that finds no server gives up at once, and with -b the row holds the sum of both directions.
+/etc/rdma-rates maps a device to its Gb/s (default 390), or to 0 for one whose writes are never completed. A link that
+is too slow for any write to end in the time, here one under 0.1 Gb/s, gives a row of zeros and the status 0, as
+perftest 4.5 does over emulated soft-RoCE.
 
 With --use_rocm it names the GPU as rocm_memory.c does, and /etc/rdma-rates may map "gpuN" to that path's Gb/s each way.
-There, "peer_memory": false makes the GPU's memory register only as a DMA-BUF.
+There, "peer_memory": false makes the GPU's memory register only as a DMA-BUF, and "tclass" names the
+lossless class, outside which a write has a tenth of its speed.
 """
 
 import getopt
@@ -26,7 +28,7 @@ def connect(flags, server):
         except OSError:
             sys.exit(f"Couldn't connect to {server[0]}:{flags['-p']}")
     print(f"\n{'*' * 36}\n* Waiting for client to connect... *\n{'*' * 36}", flush=True)
-    with socket.create_server(("", int(flags["-p"])), backlog=1) as listener:
+    with socket.create_server((flags.get("--bind_source_ip", ""), int(flags["-p"])), backlog=1) as listener:
         return listener.accept()[0]
 
 
@@ -40,12 +42,12 @@ def on_gpu(ordinal, dmabuf, rates):
 
 
 def main():
-    long_options = ["report_gbits", "help", "use_rocm=", "use_rocm_dmabuf"]
+    long_options = ["report_gbits", "help", "use_rocm=", "use_rocm_dmabuf", "tclass=", "sl=", "bind_source_ip="]
     options, server = getopt.gnu_getopt(sys.argv[1:], "d:i:x:p:s:q:bD:F", long_options)
     flags, path = dict(options), Path("/etc/rdma-rates")
     rates = json.loads(path.read_text()) if path.exists() else {}
     if "--help" in flags:
-        print("      --use_rocm=<rocm device id> ...\n      --use_rocm_dmabuf ...")
+        print("      --use_rocm=<rocm device id> ...\n      --use_rocm_dmabuf ...\n      --bind_source_ip ...")
         return
     port = Path("/sys/class/infiniband", flags["-d"], "ports", flags["-i"])
     if not port.is_dir():
@@ -54,6 +56,8 @@ def main():
     ours = rates.get(flags["-d"], 390)
     if "--use_rocm" in flags:
         ours = min(ours, on_gpu(int(flags["--use_rocm"]), "--use_rocm_dmabuf" in flags, rates))
+    if int(flags.get("--tclass", 0)) != rates.get("tclass", 0):
+        ours /= 10
     if "Ethernet" in (port / "link_layer").read_text() and not routable:
         ours = 0
     with connect(flags, server) as peer, peer.makefile("rw") as stream:

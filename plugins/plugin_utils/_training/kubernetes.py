@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from ...module_utils._base.errors import InputError
+from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._node.facts.software import FABRIC_ENV
 from ...module_utils._workloads.primus import upstream
 from . import commands
@@ -53,7 +54,7 @@ def _pod(job: Job, name: str, labels: Mapping[str, str], candidates: Sequence[No
     hosts = sorted({label for node in candidates for label in _host_labels(node)})
     on_fit_nodes = {"nodeSelectorTerms": [{"matchExpressions": [{"key": host_key, "operator": "In", "values": hosts}]}]}
     one_a_node = [{"labelSelector": {"matchLabels": labels}, "topologyKey": host_key}]
-    volumes = _volumes(job, name, all(node.ready["fabric_env"] for node in candidates))
+    volumes = _volumes(job, name, _has_fabric(candidates))
     secrets = dict.fromkeys([*FROM_ENVIRONMENT, *settings["__train_secret_names"]])
     container = {
         "name": "train",
@@ -84,6 +85,17 @@ def _pod(job: Job, name: str, labels: Mapping[str, str], candidates: Sequence[No
         "containers": [container],
         "volumes": [{"name": f"v{number}", **source} for number, (source, _place) in enumerate(volumes)],
     }
+
+
+def _has_fabric(candidates: Sequence[Node]) -> bool:
+    """All pods have the same volumes, and one whose file is missing never starts."""
+    lacking = [node.name for node in candidates if not node.ready["fabric_env"]]
+    if 0 < len(lacking) < len(candidates):
+        raise InputError(
+            f"/{FABRIC_ENV} is missing or empty on {fold_hosts(lacking)}, so no pod could read it. Run the playbook "
+            "cluster there, or choose other nodes with -l."
+        )
+    return not lacking
 
 
 def _host_labels(node: Node) -> list[str]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..._base import process
 from ..._parse.perftest import read_rows
 from . import children, wire
 from .wire import Channel, Member, Message
@@ -24,7 +26,7 @@ Rail = Mapping[str, Any]
 
 
 def of_node(ports: Sequence[Mapping[str, Any]], env: Mapping[str, str]) -> list[Rail]:
-    """The fabric's ports in the order of their names, with the GID index that a job would use."""
+    """The fabric's ports in the order of their names, with the GID index and the class that a job would use."""
     found = []
     for port in (port for port in ports if port["fabric"]):
         usable = [gid for gid in port["gids"] or () if gid["version"] == 2]
@@ -32,8 +34,18 @@ def of_node(ports: Sequence[Mapping[str, Any]], env: Mapping[str, str]) -> list[
         stated = env.get("NCCL_IB_GID_INDEX", "")
         gid = int(stated) if stated.isdecimal() else usable[0]["slot"] if usable else None
         own = {name: port[name] for name in ("device", "port", "link_layer", "rate_gbit_s")}
+        own.update(tclass=_number(env.get("NCCL_IB_TC", ""), 255), sl=_number(env.get("NCCL_IB_SL", ""), 15))
         found.append({**own, "active": port["state"] == "ACTIVE", "gid": gid if port["gids"] else None})
     return sorted(found, key=lambda rail: (re.sub(r"\d+", lambda n: n[0].zfill(9), rail["device"]), rail["port"]))
+
+
+def _number(text: str, most: int) -> int | None:
+    """As RCCL reads it, with strtoll. What it would not use is None."""
+    try:
+        value = int(text, 8 if re.fullmatch(r"0\d+", text) else 0)
+    except ValueError:
+        return None
+    return value if 0 <= value <= most else None
 
 
 def match(members: Sequence[Member]) -> list[dict[str, Rail]]:
@@ -50,8 +62,9 @@ def match(members: Sequence[Member]) -> list[dict[str, Rail]]:
 def flags(rail: Rail, port: int) -> list[str]:
     """Both ways at once, so that a fault in either direction shows."""
     gid = [] if rail["gid"] is None else ["-x", str(rail["gid"])]
+    lane = [f"--{name}={rail[name]}" for name in ("tclass", "sl") if rail.get(name) is not None]
     load = ["-s", str(1 << 20), "-q", "2", "-b", "-D", str(SECONDS), "-F", "--report_gbits"]
-    return ["-d", rail["device"], "-i", str(rail["port"]), *gid, "-p", str(port), *load]
+    return ["-d", rail["device"], "-i", str(rail["port"]), *gid, *lane, "-p", str(port), *load]
 
 
 def command(rail: Rail, port: int) -> list[str]:
@@ -62,6 +75,16 @@ def command(rail: Rail, port: int) -> list[str]:
         if cpus and shutil.which("taskset"):
             pin = ["/bin/sh", "-c", 'taskset -pc "$0" $$ >/dev/null 2>&1; exec "$@"', cpus]
     return [*pin, PROGRAM, *flags(rail, port)]
+
+
+@functools.cache
+def usage() -> str:
+    return process.run([PROGRAM, "--help"], LIMIT_S).stdout
+
+
+def server_command(rail: Rail, port: int) -> list[str]:
+    """Its client comes by the loopback. Before 23.07, perftest can only listen on every address."""
+    return [*command(rail, port), *(["--bind_source_ip=127.0.0.1"] if "--bind_source_ip" in usage() else [])]
 
 
 def free_port() -> int:
@@ -86,7 +109,8 @@ async def await_listener(server: children.Child, port: int) -> bool:
 
 async def serve(_agent: Agent, request: Message, channel: Channel) -> Message:
     port = free_port()
-    async with children.running(children.Environment({}), command(request["rail"], port)) as child:
+    argv = await children.in_thread(server_command, request["rail"], port)
+    async with children.running(children.Environment({}), argv) as child:
         if not await await_listener(child, port):
             return {"trouble": child.last_lines()}
         channel.send({"port": port})

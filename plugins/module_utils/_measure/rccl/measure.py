@@ -11,10 +11,11 @@ from ..._base import process
 from ..._base.findings import by_hand, verdict
 from ..._catalog import gpus as catalog
 from ..._catalog.gpus import VISIBILITY
-from ..._catalog.rccl import NO_SCRATCH_RECLAIM, rccl_variables
+from ..._catalog.rccl import rccl_variables
 from ..._containers.engines import UnavailableError
 from ..._node import expectations
 from ..._parse.rccl_tests import parse_runs
+from ..fabric.jobs import fabric_variables
 from . import checks, locate, request
 
 Gpus = Sequence[Mapping[str, Any]]
@@ -67,8 +68,8 @@ def measure(
 
 def _defaults(facts: Mapping[str, Any]) -> dict[str, str]:
     """What RCCL needs here, unless the node's files give jobs another value."""
-    stated = {name: value for name, value in facts.get("variables", {}).items() if name == NO_SCRATCH_RECLAIM}
-    return {**SHOW_WARNINGS, **rccl_variables(facts["gpus"]), **stated}
+    stated = {name: value for name, value in facts.get("variables", {}).items() if name.startswith(("NCCL_", "HSA_"))}
+    return {**SHOW_WARNINGS, **rccl_variables(facts["gpus"]), **fabric_variables(), **stated}
 
 
 def _count(gpus: Gpus, env: Mapping[str, str], wanted: int | None) -> int:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..._base import process
 from ..._catalog.gpus import VISIBILITY
 from ..._parse.perftest import read_rows
 from ..fabric import children, rails
@@ -46,7 +45,7 @@ def nearest(facts: Mapping[str, Any], ordinals: Mapping[str, int]) -> list[Path]
 
 def ways() -> list[list[str]]:
     """How this perftest can register a GPU's memory: through the driver's peer memory, or as a DMA-BUF."""
-    usage = process.run([rails.PROGRAM, "--help"], 30).stdout
+    usage = rails.usage()
     return [
         flags for word, flags in (("--use_rocm=", []), ("--use_rocm_dmabuf", ["--use_rocm_dmabuf"])) if word in usage
     ]
@@ -85,9 +84,8 @@ async def _try(path: Path, flags: list[str]) -> Path:
 async def _write(path: Path, flags: list[str]) -> Path:
     port = rails.free_port()
     unset = ["env", *(word for name in VISIBILITY if name in os.environ for word in ("-u", name))]
-    command = rails.command(path.rail, port)
-    client = [*unset, *command, f"--use_rocm={path.ordinal}", *flags, "127.0.0.1"]
-    async with children.running(children.Environment({}), command) as server:
+    client = [*unset, *rails.command(path.rail, port), f"--use_rocm={path.ordinal}", *flags, "127.0.0.1"]
+    async with children.running(children.Environment({}), rails.server_command(path.rail, port)) as server:
         if not await rails.await_listener(server, port):
             return path._replace(trouble=server.last_lines())
         async with children.running(children.Environment({}), client) as child:

@@ -13,9 +13,8 @@ from typing import Any
 from ..._base.errors import InputError
 from ..._base.findings import by_hand
 from ..._containers import engines, kept
-from ..._measure.fabric.environment import entries
-from ..._node.facts.software import FABRIC_ENV
-from ..._system.changes import Changes, SetupError, read
+from ..._measure.fabric.jobs import fabric_variables
+from ..._system.changes import Changes, SetupError
 from ..._system.packages import System, installed
 from . import bare_metal, checkout, images, upstream
 
@@ -39,7 +38,7 @@ def missing_packages(named: list[str] | None, builds: bool) -> list[str]:
 
 
 def job_variables(gpu_model: str | None) -> dict[str, str]:
-    return {**entries(read(f"/{FABRIC_ENV}") or ""), **upstream.gpu_variables(gpu_model)}
+    return {**fabric_variables(), **upstream.gpu_variables(gpu_model)}
 
 
 def converge(changes: Changes, **arguments: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..._containers import engines, kept
+from ..._measure.fabric.jobs import for_each_variable
 from ..._system.changes import Changes, SetupError
 from ..placement.devices import Gpu
 from .workspaces import Workspace
@@ -70,9 +71,12 @@ class Container:
 
     def script(self) -> list[str]:
         folder = shlex.quote(str(self.existing.folder))
+        own = " ".join(self.env)
         return [
+            "fabric=",  # not in the container's settings: a new value must not cost the user the container
+            for_each_variable(f'case " {own} " in *" ${{entry%%=*}} "*) ;; *) fabric="$fabric --env=$entry" ;; esac'),
             "terminal=; if [ -t 0 ] && [ -t 1 ]; then terminal=--tty; fi",
             f"case $PWD/ in {folder}/*) here=$PWD ;; *) here={folder} ;; esac",
             f'exec {shlex.quote(self.engine.program)} exec --interactive $terminal --workdir="$here" '
-            f'${{HF_TOKEN:+--env=HF_TOKEN}} {self.existing.name} "$@"',
+            f'$fabric ${{HF_TOKEN:+--env=HF_TOKEN}} {self.existing.name} "$@"',
         ]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..._base import files, process
 from ..._catalog.gpus import VISIBILITY
+from ..._measure.fabric.jobs import for_each_variable
 from ..._system.changes import Changes, SetupError, complaint, output
 from ..placement import claims
 from ..placement.devices import Gpu
@@ -97,6 +98,7 @@ class Venv:
         visible = ",".join(str(ordinal) for gpu in self.gpus for ordinal in gpu.ordinals)
         env = {**(self.workspace["env"] or {}), "HIP_VISIBLE_DEVICES": visible or "-1", "VIRTUAL_ENV": str(self.path)}
         return [
+            for_each_variable('printenv "${entry%%=*}" >/dev/null || export "$entry"'),
             f"unset PYTHONHOME {' '.join(VISIBILITY)}",
             *(f"export {name}={shlex.quote(value)}" for name, value in env.items()),
             'export PATH="$VIRTUAL_ENV/bin:$PATH"',

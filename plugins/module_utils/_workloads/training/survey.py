@@ -17,10 +17,9 @@ from ..._base.errors import InputError
 from ..._base.findings import by_hand, failure
 from ..._containers import engines
 from ..._measure.fabric import address
-from ..._measure.fabric.environment import entries
-from ..._node.facts.software import FABRIC_ENV
+from ..._measure.fabric.jobs import fabric_variables
 from ..._system import logind
-from ..._system.changes import complaint, read
+from ..._system.changes import complaint
 from ..primus import checkout, images, upstream
 
 LOCAL_FILE_SYSTEMS = ("ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay")
@@ -35,7 +34,7 @@ def survey(needs: Mapping[str, Any], host: str) -> dict[str, Any]:
         "hostname": socket.gethostname(),
         "addresses": addresses(),
         "interpreter": sys.executable,
-        "fabric_env": entries(read(f"/{FABRIC_ENV}") or ""),
+        "fabric_env": fabric_variables(),
         "port": free_port(needs["port"]),
         "paths": {name: os.path.expanduser(path) for name, path in needs["paths"].items()},
         "mounts": [os.path.expanduser(mount) for mount in needs["mounts"]],

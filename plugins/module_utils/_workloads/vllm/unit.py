@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..._containers import engines
+from ..._measure.fabric.jobs import fabric_variables
 from ..._system.changes import HEADER
 from . import cache
 from .fit import Layout
@@ -43,6 +44,7 @@ def command(server: Server, model: Model, size: int, folder: str) -> list[str]:
 
 def variables(server: Server, folder: str, hub_url: str) -> dict[str, str]:
     return {
+        **fabric_variables(),
         "HF_HOME": folder,
         **({} if hub_url == DEFAULT_URL else {"HF_ENDPOINT": hub_url}),
         "VLLM_CACHE_ROOT": f"{folder}/vllm",  # compiled graphs, which take minutes to make again
