@@ -377,6 +377,7 @@ CHANGES.update(
     numa_balancing=files({"proc/sys/kernel/numa_balancing": 1}),
     deep_idle=files(under("sys/devices/system/cpu/cpu0/cpuidle/state2", {"name": "C2", "disable": 0})),
     no_huge_pages=files({"sys/kernel/mm/transparent_hugepage/enabled": "always [madvise] never"}),
+    pollara_early_firmware=files({"sys/class/infiniband/ionic_7/fw_ver": "1.117.1-a-7"}),
     arp_flux=files({"proc/sys/net/ipv4/conf/rdma7/arp_ignore": 0}),
     cmdline_bare=files({"proc/cmdline": "ro quiet"}),
     cmdline_joined=files({"proc/cmdline": "ro pci=realloc=off,bfsort iommu=pt"}),

@@ -206,6 +206,8 @@ FAULTS = [
     fault("hca_misspelt", "rdma.ports fail", "names mlx5_12"),
     fault("gid_missing", "rdma.gid fail", "Give rdma7 an IP address", "mi355x_roce"),
     fault("gid_index_wrong", "rdma.gid fail", "NCCL_IB_GID_INDEX=3", "mi355x_roce"),
+    fault("pollara_early_firmware", "rdma.firmware fail", "1.117.5-a-45", "mi355x_ionic",
+          expect={"gpu_initiated_rdma": True}),
     fault("ifname_wrong", "net.interface fail", "ens1"),
     fault("ifname_down", "net.interface fail", "down"),
     fault("gloo_ifname_prefix", "net.interface fail", "GLOO_SOCKET_IFNAME=ens matches no interface"),
@@ -220,6 +222,7 @@ HEALTHY = [
     ("mi355x", "throttled_by_power xgmi_spare_port_down log_no_atomics selinux selinux_allows_devices", {}),
     ("mi355x", "all_power_capped", {"expect": {"power_cap_w": 700}}),
     ("mi355x_bnxt", "two_pci_domains carrier_flapping", {"expect": {"rdma_ports": 8}}),
+    ("mi355x_ionic", "pollara_early_firmware", {}),
     ("radeon", "hotspot_flag", {}),
     *(("mi355x", one, {}) for one in ("slurmd_running", "logind_running")),
     ("mi355x", "slurmd_running logind_running logind_keeps_ipc", {}),
@@ -279,7 +282,7 @@ def test_a_healthy_node_is_quiet(tmp_path, profile, oddities, arguments):
 
 def test_the_table_covers_every_check():
     named_here = {check_id for row in FAULTS for check_id, _status in row.values[3]}
-    assert set(suite.ids) - named_here == set()
+    assert set(suite.ids) - named_here == {"rdma.routes"}  # tests/integration/test_rdma_routes.py has a kernel
 
 
 def test_only_the_gpu_that_lost_its_links_is_blamed(tmp_path):

@@ -29,6 +29,13 @@ def count(value: Any) -> int:
     return result
 
 
+def flag(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("Use true or false.")
+    return word in ("true", "yes", "on", "1")
+
+
 def size(value: Any) -> int:
     """Bytes from ``8388608``, ``8M`` or ``8 MiB``. Units are powers of 1024."""
     found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([KMGT])I?)?B?", str(value).strip().upper())
@@ -87,6 +94,7 @@ KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "memlock": (limit, "The least locked-memory limit, or `unlimited`. Default: 32GiB on nodes with RDMA."),
     "rdma_ports": (count, "Active fabric ports. Default: the majority of like nodes."),
     "rdma_rate_gbit_s": (number, "The least rate of a fabric port."),
+    "gpu_initiated_rdma": (flag, "Whether jobs need it, as MoRI does. Firmware that lacks it then fails."),
     "mtu": (count, "The least MTU of the fabric's Ethernet interfaces."),
     "event_window_hours": (number, "How long a log event or a counter's growth counts as new. Default: 24."),
     "clock_skew_s": (number, "The most that a clock may differ from the fleet's. Default: 5."),

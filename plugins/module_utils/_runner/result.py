@@ -136,7 +136,8 @@ def _parts(kind: str, measured: Mapping[str, Any], devices: Mapping[str, int]) -
         tested = measured.get("gpus", {})
         return [bdf for bdf, count in devices.items() if bdf in tested and tested[bdf]["partitions"] >= count]
     if kind == "rdma":
-        return [part for bdf, path in measured.get("gpu_direct", {}).items() for part in (bdf, path["port"])]
+        paths = [part for bdf, path in measured.get("gpu_direct", {}).items() for part in (bdf, path["port"])]
+        return [*paths, *(port for port in measured.get("cables", ()) if port not in paths)]
     if kind == "rccl":
         return list(devices) if measured.get("gpus", 0) >= sum(devices.values()) else []
     if kind == FABRIC:

@@ -1,4 +1,4 @@
-"""Whether RDMA works where a job needs it: in its image, and from the GPUs' memory."""
+"""Whether RDMA works where a job needs it: in its image, from the GPUs' memory, and on the cables."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._base.findings import Finding, Fix, Suite, by_hand, by_role, fail, ok, unknown, warn
-from ..._base.words import listed
-from ..._catalog.rdma import LINE_RATE_SHARE, PROVIDERS
+from ..._base.words import listed, several
+from ..._catalog import rdma as catalog
+from ..._parse.cables import HEAT, Cable
 from . import container, gpu_direct
 
+NEW_CABLE = by_hand("node", "Clean and reseat both ends of that cable, and replace it or its module if this stays.")
 PEER_PATH = by_hand("node", "Check pcie.acs, rdma.pcie and pcie.link.")
 
 
@@ -18,6 +20,7 @@ class Record(NamedTuple):
     opened: container.Opened | None = None
     paths: Sequence[gpu_direct.Path] = ()
     not_measured: tuple[str, Fix] | None = None
+    cables: Mapping[str, Cable] = {}  # by port
 
 
 suite: Suite[Record] = Suite()
@@ -40,7 +43,7 @@ def image_opens_the_ports(record: Record) -> Iterator[Finding]:
         yield fail(opened.image, f"The image has no libibverbs, {slow}.", fix=fix)
     elif unseen:
         drivers = {port["driver"] for port in record.ports if port["device"] in unseen}
-        cause, fix = _why_unseen(opened, listed(sorted(PROVIDERS.get(each, each or "its") for each in drivers)))
+        cause, fix = _why_unseen(opened, listed(sorted(catalog.PROVIDERS.get(each, each or "its") for each in drivers)))
         yield fail(opened.image, f"The image does not see {listed(unseen)}, {slow}. {cause}", fix=fix, observed=unseen)
     elif closed:
         summary = f"The image cannot open {listed(closed)} ({listed(sorted(set(closed.values())))}), {slow}."
@@ -81,7 +84,7 @@ def gpus_reach_their_adapters(record: Record) -> Iterator[Finding]:
     for path in record.paths:
         what, least = (
             f"An RDMA write between {path.gpu} and {path.port}",
-            LINE_RATE_SHARE * (path.rail["rate_gbit_s"] or 0),
+            catalog.LINE_RATE_SHARE * (path.rail["rate_gbit_s"] or 0),
         )
         summary = f"{what} reaches {path.gbit_s or 0:g} Gb/s"
         if path.gbit_s is None:
@@ -92,3 +95,44 @@ def gpus_reach_their_adapters(record: Record) -> Iterator[Finding]:
             yield judge(path.gpu, summary, fix=PEER_PATH, observed=path.gbit_s, expected=least)
         else:
             yield ok(path.gpu, f"{summary}.", observed=path.gbit_s, expected=least)
+
+
+@suite.check("rdma.errors")
+def cables_are_sound(record: Record) -> Iterator[Finding]:
+    """As root, where mlxlink, ethtool or nicctl tell: each cable's bit error rates, and its module's light and heat.
+
+    It fails if the adapter reports a bad signal and errors pass correction. All else warns.
+    """
+    for port, cable in record.cables.items():
+        what = f"The cable of {port} ({f'serial {cable.serial}' if cable.serial else 'no serial given'})"
+        passes_errors = (cable.effective_ber or 0) > catalog.EFFECTIVE_BER
+        if troubles := [*_bit_errors(cable, passes_errors), *_beyond_limits(cable)]:
+            judge = fail if cable.bad_signal and passes_errors else warn
+            yield judge(port, f"{what} has {'; '.join(troubles)}.", fix=NEW_CABLE, observed=cable.serial)
+        elif cable.raw_ber is not None:
+            yield ok(port, f"{what} has a raw bit error rate of {cable.raw_ber:.0e}.", observed=cable.serial)
+        elif cable.lost_blocks is not None:
+            yield ok(port, f"{what} had no error that was not corrected.", observed=cable.serial)
+        elif cable.readings:
+            yield ok(port, f"{what} has its light and heat within its limits.", observed=cable.serial)
+
+
+def _bit_errors(cable: Cable, passes_errors: bool) -> Iterator[str]:
+    most = catalog.RAW_BER_WITH_BAD_SIGNAL if cable.bad_signal else catalog.RAW_BER
+    is_noisy = (cable.raw_ber or 0) > most
+    if cable.bad_signal and (is_noisy or passes_errors):
+        yield "bad signal integrity, says its adapter"
+    if is_noisy:
+        yield f"a raw bit error rate of {cable.raw_ber:.1e}, over {most:.0e}"
+    if passes_errors:
+        yield f"a bit error rate of {cable.effective_ber:.1e} after correction, over {catalog.EFFECTIVE_BER:.0e}"
+    if cable.lost_blocks:
+        yield f"{several(cable.lost_blocks, 'new block')} with errors that could not be corrected"
+
+
+def _beyond_limits(cable: Cable) -> Iterator[str]:
+    for each in (reading for reading in cable.readings if reading.low < reading.high):
+        for lane, value in enumerate(each.lanes, 1):
+            if (each.name == HEAT or value > catalog.DARK_DBM) and not each.low <= value <= each.high:
+                where = f" on lane {lane}" if len(each.lanes) > 1 else ""
+                yield f"a {each.name} of {value:g} {each.unit}{where}, outside {each.low:g} to {each.high:g}"

@@ -10,7 +10,7 @@ from ..._base.findings import by_hand, matches, verdict
 from ..._node.facts import cards
 from ..._node.probe.take import take
 from ..fabric import rails
-from . import container, gpu_direct
+from . import cables, container, gpu_direct
 from .checks import Record, suite
 
 BUILD_PERFTEST = by_hand(
@@ -24,13 +24,14 @@ def examine(facts: Mapping[str, Any], image: str | None, engine: str | None, ski
         record = record._replace(opened=container.ask(image, engine))
     if record.ports and not matches("rdma.gpu_direct", skip):
         record = _with_paths(record, facts)
+    if record.ports and not matches("rdma.errors", skip):
+        record = record._replace(cables=cables.read(record.ports))
     findings = suite.run(record, skip=skip)
     figures = {path.gpu: {"port": path.port, "gbit_s": path.gbit_s} for path in record.paths}
-    return {
-        "verdict": verdict(findings),
-        "findings": findings,
-        "measurements": {"gpu_direct": figures} if figures else {},
-    }
+    rates = ("serial", "raw_ber", "effective_ber")
+    of_cables = {port: {name: getattr(cable, name) for name in rates} for port, cable in record.cables.items()}
+    measured = {name: found for name, found in (("gpu_direct", figures), ("cables", of_cables)) if found}
+    return {"verdict": verdict(findings), "findings": findings, "measurements": measured}
 
 
 def _with_paths(record: Record, facts: Mapping[str, Any]) -> Record:

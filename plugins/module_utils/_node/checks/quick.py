@@ -1,6 +1,7 @@
 """The quick level: all checks that only read."""
 
 from . import (
+    adapter_firmware,
     adapters,
     blank,
     gpu_board,
@@ -12,6 +13,7 @@ from . import (
     job,
     network,
     pcie,
+    routes,
     software,
     tuning,
     xgmi,
@@ -35,7 +37,9 @@ _FILES = (
     host,
     tuning,
     network,
+    routes,
     adapters,
+    adapter_firmware,
     blank,
 )
 suite.rules.sort(key=lambda entry: [file.__name__ for file in _FILES].index(entry[1].__module__))

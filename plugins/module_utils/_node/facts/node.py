@@ -8,7 +8,7 @@ from ..._catalog.rccl import NO_SCRATCH_RECLAIM
 from ..probe import bundle
 from ..probe.snapshot import Snapshot
 from ..probe.take import DEFAULT_TIMEOUT, take
-from . import access, fabric, gpus, holders, host, network, pci, slurm, software, tools
+from . import access, fabric, gpus, holders, host, network, pci, routes, slurm, software, tools
 from .job import Job
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
@@ -65,6 +65,7 @@ class Evidence(NamedTuple):
     has_kfd: bool | None  # None where the tree is only a part of /sys
     rocm_tools: dict[str, tools.Output]
     kernel_log: str | None
+    routes: dict[str, routes.Routes]  # pylint: disable=used-before-assignment
 
 
 def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
@@ -109,6 +110,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         has_kfd=True if snapshot.has("sys/class/kfd") else False if whole else None,
         rocm_tools=tools.rocm_tools(snapshot, _share(found)) if wanted.ask_rocm and minors else {},
         kernel_log=_kernel_log(snapshot) if wanted.read_log else None,
+        routes=routes.read(snapshot, ports, variables),
     )
 
 

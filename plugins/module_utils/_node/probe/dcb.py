@@ -31,10 +31,10 @@ def parse(reply: bytes) -> dict[str, Any] | None:
     """None where the driver keeps these settings to itself."""
     if struct.unpack_from("=IH", reply)[1] != RTM_GETDCB:
         return None
-    ieee = dict(_attributes(dict(_attributes(reply[struct.calcsize(HEADER) :])).get(DCB_ATTR_IEEE, b"")))
+    ieee = dict(attributes(dict(attributes(reply[struct.calcsize(HEADER) :])).get(DCB_ATTR_IEEE, b"")))
     if DCB_ATTR_IEEE_PFC not in ieee:
         return None
-    apps = (struct.unpack_from("=BBH", app) for _kind, app in _attributes(ieee.get(DCB_ATTR_IEEE_APP_TABLE, b"")))
+    apps = (struct.unpack_from("=BBH", app) for _kind, app in attributes(ieee.get(DCB_ATTR_IEEE_APP_TABLE, b"")))
     marks = sorted((mark, priority) for selector, priority, mark in apps if selector == IEEE_8021QAZ_APP_SEL_DSCP)
     return {
         "pfc": [priority for priority in range(8) if ieee[DCB_ATTR_IEEE_PFC][1] >> priority & 1],
@@ -42,7 +42,7 @@ def parse(reply: bytes) -> dict[str, Any] | None:
     }
 
 
-def _attributes(data: bytes) -> Iterator[tuple[int, bytes]]:
+def attributes(data: bytes) -> Iterator[tuple[int, bytes]]:
     while len(data) >= 4:
         size, kind = struct.unpack_from("=HH", data)
         yield kind & 0x3FFF, data[4:size]

@@ -211,6 +211,13 @@ class Reader:
 
         return dcb.read(interface) if self.live else None
 
+    def routes(self, interface_and_gid: str) -> dict[str, Any] | None:
+        if not self.live:
+            return None
+        from . import routes  # as slow to import, and as rarely needed
+
+        return routes.read(*interface_and_gid.split())
+
     def program(self, name: str) -> str | None:
         """Where a program is installed. Under another root no command runs, so none is found."""
         folders = [*os.environ.get("PATH", "").split(":"), "/opt/rocm/bin"] if self.live else []

@@ -83,13 +83,6 @@ state = matching("present|absent", "Use present or absent.")
 url = matching(r"https?://[\w.:\[\]-]+(/[\w./+%~-]*)?", "Give a URL that starts with https:// or http://.")
 
 
-def flag(value: Any) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise ValueError("Use true or false.")
-    return word in ("true", "yes", "on", "1")
-
-
 def positive(value: Any) -> int:
     if expectations.count(value) < 1:
         raise ValueError("Give 1 or more.")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..._base.errors import InputError
 from ..._catalog import gpus as catalog
+from ..._node import expectations
 from ..placement import devices, entries
 from ..placement.devices import Gpu, spell
 
@@ -33,7 +34,7 @@ READERS: dict[str, entries.Reader] = {
     "name": entries.name,
     "method": entries.matching("container|venv", "Use container or venv."),
     "devices": devices.parse,
-    "share": entries.flag,
+    "share": expectations.flag,
     "env": entries.variables,
     "image": entries.image,
     "volumes": entries.volumes,

@@ -123,7 +123,7 @@ READERS: dict[str, entries.Reader] = {
     "host": _host,
     "port": _port,
     "devices": _gpus,
-    "share": entries.flag,
+    "share": expectations.flag,
     "tensor_parallel_size": entries.positive,
     "max_model_len": _length,
     "gpu_memory_utilization": _fraction,
