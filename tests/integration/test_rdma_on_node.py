@@ -39,14 +39,17 @@ def host():
         yield host
 
 
-def findings(host, **arguments):
+def findings(host, become=False, **arguments):
     inventory, play, result = (host.lab.folder / name for name in ("cluster", "play.yml", "result.json"))
     keep = {
         "copy": {"content": "{{ result.tests.rdma.findings | to_json }}", "dest": str(result)},
         "delegate_to": "localhost",
     }
     request = {"steps": [new_test("rdma", "RDMA", "rdma", {"skip": [], **arguments})]}
-    tasks = [{"gpuops.rocm.run_tests": {"action": "run", "request": request}, "register": "result"}, keep]
+    tasks = [
+        {"gpuops.rocm.run_tests": {"action": "run", "request": request}, "register": "result", "become": become},
+        keep,
+    ]
     play.write_text(json.dumps([{"hosts": "gpu_nodes", "gather_facts": False, "tasks": tasks}]))
     done = ansible("ansible-playbook", play, "-i", host.lab.inventory(inventory))
     assert done.returncode == 0, done.stdout
@@ -98,6 +101,14 @@ def test_the_gpus_with_a_bad_path_are_named_and_dmabuf_is_tried(host):
     assert [f["status"] for f in found] == ["pass", "pass", "fail", "pass", "pass", "fail", "warn", "pass"]
     assert "between 0000:65:00.0 and bnxt_re2:1 reaches 80 Gb/s" in found[2]["summary"]
     assert host.run("pgrep -f ib_write_b[w]", check=False).stdout == ""
+
+
+def test_root_is_told_of_a_bad_cable_with_its_serial(host):
+    host.run("ln -s /opt/support/cable_tools.py /usr/local/bin/ethtool")
+    host.write("/usr/local/bin/cables.json", json.dumps({"rdma3": {"serial": "BC3", "uncorrectable_blocks": 5}}))
+    found = findings(host, become=True, skip=["rdma.gpu_direct"])
+    assert [f["status"] for f in found] == ["pass"] * 3 + ["warn"] + ["pass"] * 4
+    assert "The cable of bnxt_re3:1 (serial BC3) has 5 new blocks" in found[3]["summary"]
 
 
 def test_an_image_whose_provider_opens_the_ports_passes(host):

@@ -33,7 +33,7 @@ LINE_RATE_SHARE = 0.8  # of a port's rate, which a sound RDMA write reaches
 
 
 class Firmware(NamedTuple):
-    """Releases of an adapter's firmware that are bad for GPU-initiated RDMA (IBGDA), as MoRI uses. RCCL needs none."""
+    """Releases of an adapter's firmware that are bad for GPU-initiated RDMA (IBGDA), as MoRI uses."""
 
     pci_id: str
     series: str  # the start of the version in sysfs

@@ -15,7 +15,7 @@ from .node import Node, check
 def no_known_bad_firmware(node: Node) -> Iterator[Finding]:
     """With `rocm_expect.gpu_initiated_rdma`, no Pollara or Thor2 has firmware that is known to be bad for it.
 
-    RCCL works with those versions, so without that setting they pass, and the summary says what they lack.
+    Nothing else is known against those versions, so without that setting they pass, with a note.
     """
     is_needed = node.expect.get("gpu_initiated_rdma")
     for port in node.fabric:
