@@ -10,6 +10,7 @@ description:
   - Derives C(NCCL_SOCKET_IFNAME), C(GLOO_SOCKET_IFNAME), C(NCCL_IB_HCA) and C(NCCL_IB_GID_INDEX) into
     C(/etc/gpuops/fabric.env). A variable with no single right value is left out.
   - Adds C(HSA_NO_SCRATCH_RECLAIM=1) where RCCL needs it with the GPUs' firmware.
+  - On RoCE, adds the traffic class that is lossless on the fabric's ports, and what their kind of adapter needs.
   - A line that names a port or an interface that is down is kept, with a warning.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
@@ -23,6 +24,13 @@ options:
     description: Variables that win over the derived ones, or add to them. An empty value leaves one out.
     type: dict
     default: {}
+  qos:
+    description:
+      - The classes to give the fabric's RoCE ports, now and at each boot, with the keys of the variable C(fabric_qos).
+      - Without it, no adapter is changed. With it, a node under a job is refused, and the login's port is left alone.
+    type: dict
+    default: {}
+    version_added: 0.2.0
   shared_paths:
     description: Folders to create. One that exists is left as it is. Nothing is mounted.
     type: list
@@ -32,7 +40,7 @@ options:
     description: Who owns a new folder. By default, the connecting user.
     type: str
   state:
-    description: V(absent) removes the file of variables. Shared folders stay.
+    description: V(absent) removes the file of variables, and takes O(qos) back. Shared folders stay.
     type: str
     choices: [present, absent]
     default: present
@@ -62,7 +70,7 @@ variables:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._measure.fabric.environment import converge
+from ..module_utils._bringup.qos.converge import converge
 from ..module_utils._system.changes import run_module
 
 
@@ -70,6 +78,7 @@ def main() -> None:
     arguments = {
         "root": {"type": "path", "default": "/"},
         "env": {"type": "dict", "default": {}},
+        "qos": {"type": "dict", "default": {}},
         "shared_paths": {"type": "list", "elements": "str", "default": []},
         "shared_owner": {"type": "str"},
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},

@@ -36,6 +36,7 @@ REPOSITORIES = [
 # By source file: the targets as it writes them, and their rows. A variable's name in a row is a `*` here.
 WORKED_OUT = {
     "_base/files.py": (["target.parent", "path", "descriptor"], ["*/.gpuops-*.tmp"]),
+    "_bringup/at_boot/classes.py": (["folder", "path"], []),  # in sysfs and configfs
     "_bringup/at_boot/modes.py": (["gpu / f'current_{kind}_partition'"], []),  # in sysfs
     "_bringup/data_root.py": (["shared", "wanted", "shared / user.pw_name"], ["*/"]),
     "_bringup/isolation.py": (["path"], ["/etc/environment"]),

@@ -69,7 +69,7 @@ def test_flow_control_and_marks_are_read_from_a_reply():
     apps = b"".join(attribute(1, struct.pack("=BBH", *app)) for app in [(5, 7, 48), (5, 3, 26), (3, 3, 4791)])
     ieee = attribute(1, bytes(59)) + attribute(2, bytes([8, 0b1000, *bytes(134)])) + attribute(3, apps)
     reply = dcb.request("rdma0") + attribute(dcb.DCB_ATTR_IEEE, ieee)
-    assert dcb.parse(reply) == {"pfc": [3], "dscp": {"26": 3, "48": 7}}
+    assert dcb.parse(reply) == {"pfc": [3], "dscp": {"26": 3, "48": 7}, "roce": 3}
 
 
 def test_the_running_kernel_has_no_flow_control_for_the_loopback():

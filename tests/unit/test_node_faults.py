@@ -21,6 +21,7 @@ def fault(faults, findings, words, profile="mi355x", **arguments):
 
 # fmt: off
 FAULTS = [
+    fault("", "rdma.qos unknown", "does not show the classes", "mi355x_roce", expect={"roce": "lossless"}),
     fault("gpu_missing", "gpu.count fail", f"{LAST} (MI355X) is on the PCI bus"),
     fault("gpu_off_bus", "gpu.count fail", "7 GPUs, and 8 are expected", expect={"gpus": 8}),
     fault("gpu_off_bus", "gpu.count fail", "7 GPUs, and the MI355X comes in sets of 8"),

@@ -87,6 +87,10 @@ KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "memlock": (limit, "The least locked-memory limit, or `unlimited`. Default: 32GiB on nodes with RDMA."),
     "rdma_ports": (count, "Active fabric ports. Default: the majority of like nodes."),
     "rdma_rate_gbit_s": (number, "The least rate of a fabric port."),
+    "roce": (
+        _matching("LOSSY|LOSSLESS", "Use lossy or lossless."),
+        "`lossy` where the fabric has no [lossless class](roce.md) by design; `lossless` fails a node with none.",
+    ),
     "mtu": (count, "The least MTU of the fabric's Ethernet interfaces."),
     "event_window_hours": (number, "How long a log event or a counter's growth counts as new. Default: 24."),
     "clock_skew_s": (number, "The most that a clock may differ from the fleet's. Default: 5."),

@@ -43,6 +43,7 @@ def wanted_by(settings: Mapping[str, Any], ids: Iterable[str]) -> Wanted:
         images=tuple(map(_image, settings.get("images") or ())),
         ask_engine=bool(ids & {"container.engine", "container.image", "host.disk"}),
         ask_rocm="rocm.runtime" in ids,
+        ask_qos="rdma.qos" in ids,
         read_log=bool(ids & {"kernel.log", "gpu.count", "pcie.atomics", "driver.loaded"}),
         watch_memory="gpu.idle" in ids,
         from_login=not settings.get("daemon"),

@@ -13,7 +13,7 @@ from ...module_utils._parse.devices import Device, physical_gpus
 from ...module_utils._parse.text import MAX_BYTES, clean_lines
 from ...module_utils._parse.wrapped import unwrap
 from ...module_utils._workloads.training import progress
-from . import listings, vendor, where
+from . import listings, qos, vendor, where
 from .job_findings import ANY_CLUSTER, Cluster, job_findings, without_error
 from .job_log import JobLog
 
@@ -22,6 +22,7 @@ _TOOLS = {"amd-smi": amd_smi.read_devices, "rocm-smi": rocm_smi.read_devices, "r
 _TABLE_MARKS = (
     *("GPU-Name", "GPU: ", "GPU[", "GPU%", "GFX%", "GFX_UTIL", "GFX RAS", "LINK ", '"gpu":', '"card0"'),
     *("Marketing Name", "busbw", "nThread", "#bytes", "[RESULT]", "RVS", "TransferBench"),
+    *qos.MARKS,
 )
 
 
@@ -42,6 +43,7 @@ def diagnose_blocks(blocks: Iterable[str], expect: Mapping[str, Any], cluster: C
         "perftest": list(_perftest(text)),
         "RVS": vendor.rvs_findings(text, expect),
         "TransferBench": vendor.transferbench_findings(text, expect),
+        **qos.findings(text, expect),
         "training log": list(_training(steps.result())),
     }
     findings = listings.judge(listed, expect) if listed else []

@@ -9,6 +9,7 @@ from typing import Any, Callable
 from ...module_utils._base.errors import InputError
 from ...module_utils._bringup import access, azure, driver_load, driver_plan, isolation, partition, rdma, sdk
 from ...module_utils._bringup.amd_repository import Access
+from ...module_utils._bringup.qos import site
 from ...module_utils._bringup.survey import refuse
 from ...module_utils._bringup.tuning import targets
 from ...module_utils._catalog import compatibility, software
@@ -42,6 +43,7 @@ READERS: dict[str, Callable[[Any, str], Any]] = {
     "container_engine_data_root": _data_root,
     "container_engine_docker_key_fingerprint": read_fingerprint,
     "fabric_env": environment.overrides,
+    "fabric_qos": site.read,
     "gpu_isolation_gpus": lambda gpus, name: gpus and isolation.read_gpus(gpus, name),
     "gpu_partition_compute": partial(_mode, COMPUTE_MODES),
     "gpu_partition_memory": partial(_mode, MEMORY_MODES),
@@ -84,6 +86,16 @@ def _container_engine(settings: dict[str, Any]) -> None:
         )
 
 
+def _fabric(settings: dict[str, Any]) -> None:
+    request.check(settings, prefix="fabric_")
+    classes, stated = settings["fabric_qos"], settings["fabric_env"].get("NCCL_IB_TC")
+    if classes and stated and stated not in [str(4 * classes["dscp"] + ecn) for ecn in range(4)]:
+        raise InputError(
+            f"fabric_env has NCCL_IB_TC={stated}, and the DSCP of fabric_qos is the class {4 * classes['dscp']}. "
+            "Remove it from fabric_env."
+        )
+
+
 def _gpu_access(settings: dict[str, Any]) -> None:
     if settings["gpu_access_state"] == "present":
         access.check_revoked(settings["gpu_access_revoke"], settings["rocm_users"] or [])
@@ -121,7 +133,7 @@ RULES: dict[str, Callable[[dict[str, Any]], None]] = {
     "amdgpu_driver": _amdgpu_driver,
     "azure_gpu": _azure_gpu,
     "container_engine": _container_engine,
-    "fabric": partial(request.check, prefix="fabric_"),
+    "fabric": _fabric,
     "gpu_access": _gpu_access,
     "gpu_partition": _gpu_partition,
     "rocm_sdk": _rocm_sdk,

@@ -1,11 +1,16 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
-# `absent` removes the file of variables. Shared folders stay. One of `present`, `absent`.
+# `absent` removes the file of variables, and takes `fabric_qos` back. Shared folders stay. One of `present`,
+# `absent`.
 fabric_state: present
 
 # Variables for the file, which win over the derived ones. An empty value leaves one out.
 fabric_env: {}
+
+# The switches' classes for lossless RoCE, which the adapters then get: `dscp`, `priority`, `cnp_dscp` and
+# `cnp_priority`, and optionally `share` and `congestion_control`. Without it, no adapter is changed.
+# fabric_qos:
 
 # Folders that all nodes must share. A missing one is created; nothing is mounted.
 fabric_shared_paths: []

@@ -6,11 +6,12 @@ argument_specs:
     short_description: Give nodes one fabric environment, and find the bad node or link
     description:
       - Writes C(/etc/gpuops/fabric.env) and prepares shared folders.
+      - With C(fabric_qos), sets up lossless RoCE on the adapters.
       - Its other variables steer the checks across nodes, which the role C(validate) runs.
     options:
       fabric_state:
-        description: 'C(absent) removes the file of variables. Shared folders stay. One of C(present), C(absent).
-          Type: str.'
+        description: 'C(absent) removes the file of variables, and takes C(fabric_qos) back. Shared folders stay.
+          One of C(present), C(absent). Type: str.'
         type: raw
         default: present
         version_added: 0.2.0
@@ -19,6 +20,12 @@ argument_specs:
           dict.'
         type: raw
         default: {}
+      fabric_qos:
+        description: 'The switches'' classes for lossless RoCE, which the adapters then get: C(dscp), C(priority),
+          C(cnp_dscp) and C(cnp_priority), and optionally C(share) and C(congestion_control). Without it, no adapter
+          is changed. Type: dict.'
+        type: raw
+        version_added: 0.2.0
       fabric_shared_paths:
         description: 'Folders that all nodes must share. A missing one is created; nothing is mounted. Type: list.'
         type: raw

@@ -2,12 +2,13 @@
 short_description: Give nodes one fabric environment, and find the bad node or link
 description:
   - Writes C(/etc/gpuops/fabric.env) and prepares shared folders.
+  - With C(fabric_qos), sets up lossless RoCE on the adapters.
   - Its other variables steer the checks across nodes, which the role C(validate) runs.
 manual: fabric.md
 example: {fabric_shared_paths: [/shared/checkpoints], fabric_env: {NCCL_DEBUG: WARN}}
 variables:
   fabric_state:
-    description: C(absent) removes the file of variables. Shared folders stay.
+    description: C(absent) removes the file of variables, and takes C(fabric_qos) back. Shared folders stay.
     type: str
     choices: [present, absent]
     default: present
@@ -16,6 +17,12 @@ variables:
     description: Variables for the file, which win over the derived ones. An empty value leaves one out.
     type: dict
     default: {}
+  fabric_qos:
+    description: >-
+      The switches' classes for lossless RoCE, which the adapters then get: C(dscp), C(priority), C(cnp_dscp) and
+      C(cnp_priority), and optionally C(share) and C(congestion_control). Without it, no adapter is changed.
+    type: dict
+    version_added: 0.2.0
   fabric_shared_paths:
     description: Folders that all nodes must share. A missing one is created; nothing is mounted.
     type: list

@@ -186,6 +186,9 @@ argument_specs:
       fabric_env:
         description: See the role C(fabric).
         type: raw
+      fabric_qos:
+        description: See the role C(fabric).
+        type: raw
       fabric_shared_paths:
         description: See the role C(fabric).
         type: raw

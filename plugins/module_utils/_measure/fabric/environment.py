@@ -6,11 +6,11 @@ import os
 import pwd
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from ..._base.errors import InputError
 from ..._catalog.rccl import NO_SCRATCH_RECLAIM, rccl_variables
-from ..._node.facts import fabric, software
+from ..._node.facts import fabric, qos, software
 from ..._node.facts.network import Interface, Port
 from ..._node.facts.node import Wanted, describe, plain
 from ..._node.facts.software import FABRIC_ENV, VARIABLE_FILES
@@ -24,7 +24,10 @@ from .request import check_paths
 
 SOCKETS = ("NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME")
 HCA, GID = "NCCL_IB_HCA", "NCCL_IB_GID_INDEX"
-NAMES = (*SOCKETS, HCA, GID, NO_SCRATCH_RECLAIM)
+CLASS = (qos.TC, qos.FIFO_TC)
+FOR_POLLARA = ("USING_AINIC", "RCCL_AINIC_ROCE")  # Primus's switch, and that of the plugin inside RCCL
+CUMEM = "NCCL_CUMEM_ENABLE"
+NAMES = (*SOCKETS, HCA, GID, *CLASS, *FOR_POLLARA, CUMEM, NO_SCRATCH_RECLAIM)
 STATED = "# As stated in fabric_env, or in the node's own files:\n"
 DERIVED = "# Derived from the node's ports and interfaces:\n"
 # A shell, systemd and --env-file differ over quotes, spaces and $. They agree on these.
@@ -37,6 +40,8 @@ class Network(NamedTuple):
     gpus: int
     own: dict[str, str]  # what the node's administrator has set
     for_gpus: dict[str, str] | None  # what RCCL needs with them; None while the driver shows no firmware
+    site: dict[str, Any] | None  # fabric_qos, as it was last set
+    lacks_peer_memory: bool = False
 
 
 def entries(text: str) -> dict[str, str]:
@@ -55,13 +60,24 @@ def overrides(given: Mapping[str, Any], name: str) -> dict[str, str]:
     return found
 
 
-def _survey(snapshot: Snapshot) -> Network:
+def _survey(snapshot: Snapshot, given: Mapping[str, str]) -> Network:
     """Neither our file counts, nor a process's environment, which may have come from it."""
     facts = describe(snapshot, Wanted()).facts
     found = software.variables(snapshot, VARIABLE_FILES[: VARIABLE_FILES.index(FABRIC_ENV)])
     own = {name: found[name] for name in NAMES if found.get(name)}
     for_gpus = rccl_variables(plain(facts.gpus)) if any(gpu.firmware for gpu in facts.gpus) else None
-    return Network(facts.rdma_ports, facts.interfaces, len(facts.gpus), own, for_gpus)
+    ports = fabric.mark(facts.rdma_ports, facts.interfaces, {**own, **given}.get(HCA), len(facts.gpus))
+    ports, classes = qos.read(snapshot, ports, facts.host.virtual_machine)
+    return Network(ports, facts.interfaces, len(facts.gpus), own, for_gpus, classes.site if classes else None)
+
+
+def _lacks_peer_memory(root: str) -> bool:
+    """RCCL's own test for a kernel with no module that lends GPU memory to adapters. The list is long."""
+    try:
+        with open(os.path.join(root, "proc/kallsyms"), "rb") as symbols:
+            return not any(b"ib_register_peer_memory_client" in line for line in symbols)
+    except OSError:
+        return False
 
 
 def _interface(network: Network, setting: str | None) -> str | None:
@@ -85,9 +101,19 @@ def _gid_index(ports: Sequence[Port]) -> str | None:
     return None
 
 
+def _for_roce(network: Network) -> dict[str, str]:
+    ports = qos.roce_ports(network.ports)
+    drivers, shown = {port.driver for port in ports}, [port.qos for port in ports if port.active]
+    found = qos.job_variables(list(filter(None, shown)), network.site) if all(shown) else {}
+    if drivers == {qos.POLLARA}:
+        found.update(dict.fromkeys(FOR_POLLARA, "1"))
+    if qos.THOR in drivers and network.lacks_peer_memory:
+        found[CUMEM] = "1"
+    return found
+
+
 def derive(network: Network, stated: Mapping[str, str]) -> dict[str, str]:
-    ports = fabric.mark(network.ports, network.interfaces, stated.get(HCA), network.gpus)
-    chosen = [port for port in ports if port.fabric]
+    chosen = [port for port in network.ports if port.fabric]
     active = [port for port in chosen if port.active]
     found: dict[str, str | None] = dict.fromkeys(SOCKETS, _interface(network, stated.get(SOCKETS[0])))
     if (name := found[SOCKETS[0]]) and sum(each.name.startswith(name) for each in network.interfaces) > 1:
@@ -96,11 +122,14 @@ def derive(network: Network, stated: Mapping[str, str]) -> dict[str, str]:
     certain = active == chosen or (2 * len(active) > len(chosen) and len(chosen) <= network.gpus)
     found[HCA] = "=" + ",".join(map(str, chosen)) if active and certain else None
     found[GID] = _gid_index(active)
+    found.update(_for_roce(network))
     found.update(network.for_gpus or {})
     return {name: value for name, value in found.items() if name not in stated and value and _PLAIN.fullmatch(value)}
 
 
-def _kept_lines(network: Network, before: Mapping[str, str], stated: Mapping[str, str]) -> dict[str, str]:
+def _kept_lines(
+    network: Network, before: Mapping[str, str], stated: Mapping[str, str], derived: Mapping[str, str]
+) -> dict[str, str]:
     """Earlier lines that name what is down or gone now, and those things. A fault must not rewrite the file."""
     up = {str(port) for port in network.ports if port.active}
     up.update(each.name for each in network.interfaces if each.works)
@@ -111,21 +140,37 @@ def _kept_lines(network: Network, before: Mapping[str, str], stated: Mapping[str
     if GID in before and GID not in stated:
         ports = [port for port in network.ports if str(port) in named.get(HCA, ())]
         down[GID] = down.get(HCA) or ", ".join(f"the address of {port}" for port in ports if not _gid_index([port]))
+    if qos.TC not in derived:
+        down.update({name: "the lossless class" for name in CLASS if name in before and name not in stated})
+    if not any(port.fabric for port in network.ports):
+        down.update({name: "the fabric" for name in (*FOR_POLLARA, CUMEM) if name in before and name not in stated})
     if NO_SCRATCH_RECLAIM in before and NO_SCRATCH_RECLAIM not in stated and network.for_gpus is None:
         down[NO_SCRATCH_RECLAIM] = "the GPUs' driver"
     return {name: things for name, things in down.items() if things}
 
 
-def compose(network: Network, given: Mapping[str, str], old: str) -> tuple[str, list[str]]:
-    """The file's text, and warnings."""
+def _needs_a_class(port: Port) -> bool:
+    return bool(port.qos and qos.lossless_marks(port.qos) and 0 not in qos.lossless_marks(port.qos))
+
+
+def compose(network: Network, given: Mapping[str, str], old: str, just_set: Mapping[str, str]) -> tuple[str, list[str]]:
+    """The file's text, and warnings. ``just_set`` is the class that the adapters have got since they were read."""
     stated = {**network.own, **given}
     derived, before = derive(network, stated), entries(old.partition(DERIVED)[2])
+    if just_set:
+        derived = {name: value for name, value in derived.items() if name not in CLASS}
+        derived.update({name: value for name, value in just_set.items() if name not in stated})
     warnings = []
-    for name, things in _kept_lines(network, before, stated).items():
+    for name, things in _kept_lines(network, before, stated, {**stated, **derived}).items():
         derived[name] = before[name]
         warnings.append(
             f"{name} stays as it was, because {things} is down or gone. If that is meant, delete /{FABRIC_ENV}, "
             "or set the variable in fabric_env."
+        )
+    if qos.TC not in {**stated, **derived} and any(map(_needs_a_class, qos.roce_ports(network.ports))):
+        warnings.append(
+            f"{qos.TC} is left out: the ports have a lossless priority, and no single DSCP for it. State the switches' "
+            f"class in fabric_qos, or put {qos.TC} in fabric_env."
         )
     text = HEADER
     for title, values in ((STATED, stated), (DERIVED, derived)):
@@ -141,7 +186,9 @@ def converge(
     shared_paths: list[str],
     shared_owner: str | None,
     state: str = "present",
+    set_class: Callable[[list[Port]], Mapping[str, str]] | None = None,
 ) -> dict[str, Any]:
+    """``set_class`` changes the ports, once all input is found good, and returns the variables of their class."""
     given, path = overrides(env, "env"), os.path.join(root, FABRIC_ENV)
     if state == "absent":
         return _take_back(changes, path)
@@ -150,16 +197,23 @@ def converge(
     owner = _owner(shared_owner) if missing else None
     for folder in filter(os.path.lexists, missing):
         raise SetupError(f"The shared path {folder} exists, and is no folder. Move it, or correct the path.")
-    snapshot, text = take(root, _survey), read(path) or ""
+    snapshot, text = take(root, lambda asked: _survey(asked, given)), read(path) or ""
     if _is_foreign(text):
         advice = f"{path} was not written by this role. To have it managed, move its lines to fabric_env and delete it."
-        if given:
+        if given or set_class:
             raise SetupError(advice)
         changes.warnings.append(advice)
     elif snapshot.stalled():
-        changes.warnings.append(f"{path} is left as it is, because reading {snapshot.stalled()[0]} did not end.")
+        advice = f"{path} is left as it is, because reading {snapshot.stalled()[0]} did not end."
+        if set_class:
+            raise SetupError(f"{advice} So are the adapters. Validate the node to see what hangs.")
+        changes.warnings.append(advice)
     else:
-        text, warnings = compose(_survey(snapshot), given, text.replace("\r\n", "\n"))
+        network = _survey(snapshot, given)
+        if any(port.driver == qos.THOR for port in qos.roce_ports(network.ports)):
+            network = network._replace(lacks_peer_memory=_lacks_peer_memory(root))
+        just_set = set_class(network.ports) if set_class else {}
+        text, warnings = compose(network, given, text.replace("\r\n", "\n"), just_set)
         changes.warnings += warnings
         changes.write(path, text)
     for folder in missing:

@@ -12,6 +12,7 @@ from . import (
     job,
     network,
     pcie,
+    qos,
     software,
     tuning,
     xgmi,
@@ -36,6 +37,7 @@ _FILES = (
     tuning,
     network,
     adapters,
+    qos,
     blank,
 )
 suite.rules.sort(key=lambda entry: [file.__name__ for file in _FILES].index(entry[1].__module__))

@@ -8,7 +8,7 @@ from ..._catalog.rccl import NO_SCRATCH_RECLAIM
 from ..probe import bundle
 from ..probe.snapshot import Snapshot
 from ..probe.take import DEFAULT_TIMEOUT, take
-from . import access, fabric, gpus, holders, host, network, pci, slurm, software, tools
+from . import access, fabric, gpus, holders, host, network, pci, qos, slurm, software, tools
 from .job import Job
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
@@ -27,6 +27,7 @@ class Wanted(NamedTuple):
     images: tuple[tools.WantedImage, ...] = ()
     ask_engine: bool = False
     ask_rocm: bool = False
+    ask_qos: bool = False
     read_log: bool = False
     watch_memory: bool = False  # whether to wait and see if memory that no process holds is freed
     from_login: bool = True  # whether this process's limits are those of a login
@@ -65,6 +66,7 @@ class Evidence(NamedTuple):
     has_kfd: bool | None  # None where the tree is only a part of /sys
     rocm_tools: dict[str, tools.Output]
     kernel_log: str | None
+    qos: qos.Context | None  # pylint: disable=used-before-assignment
 
 
 def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
@@ -76,6 +78,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
     interfaces = network.interfaces(snapshot, {port.interface for port in ports if port.link_layer == "Ethernet"})
     if variables.get("NCCL_IB_DISABLE") != "1":
         ports = fabric.mark(ports, interfaces, variables.get("NCCL_IB_HCA"), len(found.counted))
+    ports, classes = qos.read(snapshot, ports, machine.virtual_machine) if wanted.ask_qos else (ports, None)
     devices = [gpu.bdf for gpu in found.counted] + [port.pcie.bdf for port in ports if port.pcie]
     slots = {} if machine.virtual_machine else pci.slots(snapshot, devices)  # a hypervisor's slots are made up
     minors = [part.render_minor for gpu in found.counted for part in gpu.partitions if part.render_minor]
@@ -109,6 +112,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         has_kfd=True if snapshot.has("sys/class/kfd") else False if whole else None,
         rocm_tools=tools.rocm_tools(snapshot, _share(found)) if wanted.ask_rocm and minors else {},
         kernel_log=_kernel_log(snapshot) if wanted.read_log else None,
+        qos=classes,
     )
 
 

@@ -10,6 +10,8 @@ from typing import Any
 RTM_GETDCB, NLM_F_REQUEST = 78, 1
 DCB_CMD_IEEE_GET, DCB_ATTR_IFNAME, DCB_ATTR_IEEE = 21, 1, 13
 DCB_ATTR_IEEE_PFC, DCB_ATTR_IEEE_APP_TABLE, IEEE_8021QAZ_APP_SEL_DSCP = 2, 3, 5
+IEEE_8021QAZ_APP_SEL_DGRAM = 3
+ROCE_APP = (IEEE_8021QAZ_APP_SEL_DGRAM, 4791)  # a rule for all that goes to the UDP port of RoCE v2
 HEADER = "=IHHIIBBH"  # nlmsghdr, then dcbmsg
 
 
@@ -34,11 +36,13 @@ def parse(reply: bytes) -> dict[str, Any] | None:
     ieee = dict(_attributes(dict(_attributes(reply[struct.calcsize(HEADER) :])).get(DCB_ATTR_IEEE, b"")))
     if DCB_ATTR_IEEE_PFC not in ieee:
         return None
-    apps = (struct.unpack_from("=BBH", app) for _kind, app in _attributes(ieee.get(DCB_ATTR_IEEE_APP_TABLE, b"")))
+    apps = [struct.unpack_from("=BBH", app) for _kind, app in _attributes(ieee.get(DCB_ATTR_IEEE_APP_TABLE, b""))]
     marks = sorted((mark, priority) for selector, priority, mark in apps if selector == IEEE_8021QAZ_APP_SEL_DSCP)
+    roce = [priority for selector, priority, port in apps if (selector, port) == ROCE_APP]
     return {
         "pfc": [priority for priority in range(8) if ieee[DCB_ATTR_IEEE_PFC][1] >> priority & 1],
         "dscp": {str(mark): priority for mark, priority in marks},
+        **({"roce": roce[0]} if roce else {}),
     }
 
 

@@ -20,7 +20,7 @@ SLURM_S = 5
 # Only these variables are ever recorded: the rest of an environment holds tokens.
 VARIABLES = (
     r"(?:HIP|ROCR|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|(?:NCCL|GLOO)_SOCKET_IFNAME|NCCL_IB_[A-Z_]+"
-    r"|HSA_NO_SCRATCH_RECLAIM|HSA_ENABLE_IPC_MODE_LEGACY"
+    r"|HSA_NO_SCRATCH_RECLAIM|HSA_ENABLE_IPC_MODE_LEGACY|USING_AINIC|RCCL_AINIC_ROCE|NCCL_CUMEM_ENABLE"
 )
 JOB = ("SLURM_JOB_ID", "SLURM_GPUS_ON_NODE", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS")
 # These describe the reader's own namespaces. In a pod, the node's are those of its first process.
@@ -218,6 +218,13 @@ class Reader:
         return next(
             (os.path.abspath(path) for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None
         )
+
+    def admin_program(self, name: str) -> str | None:
+        """The same for a tool that a user's PATH may lack, and "" where a live node has none."""
+        if not self.live:
+            return None
+        paths = (f"{folder}/{name}" for folder in ("/usr/local/sbin", "/usr/sbin"))
+        return self.program(name) or next((path for path in paths if os.access(path, os.X_OK)), "")
 
     def command(self, argv: str) -> list[Any] | None:
         """Exit status (None after a time-out), output and error output of a command given as a JSON list."""
