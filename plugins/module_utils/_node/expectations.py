@@ -95,6 +95,10 @@ KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "rdma_ports": (count, "Active fabric ports. Default: the majority of like nodes."),
     "rdma_rate_gbit_s": (number, "The least rate of a fabric port."),
     "gpu_initiated_rdma": (flag, "Whether jobs need it, as MoRI does. Firmware that lacks it then fails."),
+    "roce": (
+        _matching("LOSSY|LOSSLESS", "Use lossy or lossless."),
+        "`lossy` where the fabric has no [lossless class](roce.md) by design; `lossless` fails a node with none.",
+    ),
     "mtu": (count, "The least MTU of the fabric's Ethernet interfaces."),
     "event_window_hours": (number, "How long a log event or a counter's growth counts as new. Default: 24."),
     "clock_skew_s": (number, "The most that a clock may differ from the fleet's. Default: 5."),

@@ -14,6 +14,7 @@ from . import (
     network,
     pcie,
     routes,
+    qos,
     software,
     tuning,
     xgmi,
@@ -40,6 +41,7 @@ _FILES = (
     routes,
     adapters,
     adapter_firmware,
+    qos,
     blank,
 )
 suite.rules.sort(key=lambda entry: [file.__name__ for file in _FILES].index(entry[1].__module__))
