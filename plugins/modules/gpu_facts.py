@@ -65,6 +65,9 @@ ansible_facts:
             - C(pcie.bdf), C(slot), C(guid) and C(board_id) identify its adapter.
           type: list
           elements: dict
+        switches:
+          description: Empty here, as no program is asked. The facts of M(gpuops.rocm.node_check) have each port's switch.
+          type: dict
         job:
           description: Inside a Slurm job's step, its C(id) and the GPUs that it was C(given). Otherwise null.
           type: dict

@@ -114,6 +114,8 @@ def _mask(snapshot: Snapshot, more_names: list[str]) -> None:
             snapshot.answers[question] = mask.file(argument, answer)
         elif kind in ("kernel_log", "command", "variables"):
             snapshot.answers[question] = redact.everywhere(answer, mask.text)
+        elif kind == "lldp":
+            snapshot.answers[question] = [mask.neighbour(each) for each in answer]
         elif kind == "fingerprint":
             snapshot.answers[question] = None
         elif kind == "binary" and argument.endswith("/config"):

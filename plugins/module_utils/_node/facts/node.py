@@ -8,7 +8,7 @@ from ..._catalog.rccl import NO_SCRATCH_RECLAIM
 from ..probe import bundle
 from ..probe.snapshot import Snapshot
 from ..probe.take import DEFAULT_TIMEOUT, take
-from . import access, fabric, gpus, holders, host, network, pci, slurm, software, tools
+from . import access, fabric, gpus, holders, host, network, pci, slurm, software, switches, tools
 from .job import Job
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
@@ -31,6 +31,7 @@ class Wanted(NamedTuple):
     watch_memory: bool = False  # whether to wait and see if memory that no process holds is freed
     from_login: bool = True  # whether this process's limits are those of a login
     ask_slurm: bool = False
+    ask_lldp: bool = False
     own: tuple[str, ...] = ()  # the Slurm job and the holder on whose behalf we look
 
 
@@ -47,6 +48,7 @@ class Facts(NamedTuple):
     disks: list[host.Disk]  # pylint: disable=used-before-assignment
     rdma_ports: list[network.Port]
     interfaces: list[network.Interface]
+    switches: dict[str, switches.Switch]  # pylint: disable=used-before-assignment
     variables: dict[str, str]
     access: access.Access | None
     engine: tools.Engine | None
@@ -93,6 +95,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         disks=host.disks(snapshot, ["/", "/tmp", *([engine.data_root] if engine and engine.data_root else [])]),
         rdma_ports=[port._replace(slot=slots.get(port.pcie.bdf)) if port.pcie else port for port in ports],
         interfaces=interfaces,
+        switches=switches.read(snapshot, ports) if wanted.ask_lldp else {},
         variables=variables,
         access=access.read(snapshot, minors, () if found.job else wanted.users),
         engine=engine,

@@ -17,6 +17,7 @@ from . import accounts, kernel_log
 MAX_FILE_BYTES = 1 << 20
 STEADY_S = 10
 SLURM_S = 5
+LLDP_S = 3
 # Only these variables are ever recorded: the rest of an environment holds tokens.
 VARIABLES = (
     r"(?:HIP|ROCR|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|(?:NCCL|GLOO)_SOCKET_IFNAME|NCCL_IB_[A-Z_]+"
@@ -210,6 +211,17 @@ class Reader:
         from . import dcb  # sockets are slow to import, and only RoCE needs this
 
         return dcb.read(interface) if self.live else None
+
+    def lldp(self, _nothing: str) -> list[dict[str, Any]] | None:
+        """The neighbours that lldpd has heard. It answers root and its own group, and on Debian the group adm."""
+        program = self.program("lldpcli") or self.program("/usr/sbin/lldpcli")  # a user's PATH lacks that folder
+        if not program:
+            return None
+        from ..._base.process import run
+        from ..._parse.lldp import neighbours
+
+        timeout = min(LLDP_S, max(0.1, self._deadline - time.monotonic()))
+        return neighbours(run([program, "-f", "json0", "show", "neighbors"], timeout).stdout)
 
     def program(self, name: str) -> str | None:
         """Where a program is installed. Under another root no command runs, so none is found."""

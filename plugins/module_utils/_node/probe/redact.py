@@ -82,6 +82,10 @@ class Mask:
         start = re.match(r"fe80:|(0000:){5}ffff:", value)
         return f"{start[0] if start else '2001:db8:'}:{self._number(value):x}"
 
+    def neighbour(self, heard: dict[str, Any]) -> dict[str, Any]:
+        """A switch's name, and what its ports are called, can hold anything that the site has typed."""
+        return {**heard, **{key: f"masked-{self._number(heard[key])}" for key in ("id", "name", "port")}}
+
     def file(self, path: str, text: str) -> str:
         if path == "proc/net/route":  # its addresses are in hex
             return re.sub(r"\b(?!0{8})[0-9A-F]{8}\b", "FFFFFFFF", text)
