@@ -24,6 +24,7 @@ REPORT_FILES = (
     "fit.txt",
     "limit.txt",
     "unfit.txt",
+    "topology.conf",
 )
 PLUGINS = {
     "modules": "module",

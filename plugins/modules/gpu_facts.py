@@ -66,7 +66,7 @@ ansible_facts:
           type: list
           elements: dict
         switches:
-          description: Empty here, as no program is asked. The facts of M(gpuops.rocm.node_check) have each port's switch.
+          description: Empty, as no program is asked. The facts of M(gpuops.rocm.node_check) have each port's switch.
           type: dict
         job:
           description: Inside a Slurm job's step, its C(id) and the GPUs that it was C(given). Otherwise null.

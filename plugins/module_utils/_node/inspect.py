@@ -47,7 +47,7 @@ def wanted_by(settings: Mapping[str, Any], ids: Iterable[str]) -> Wanted:
         watch_memory="gpu.idle" in ids,
         from_login=not settings.get("daemon"),
         ask_slurm=not settings.get("daemon"),
-        ask_lldp=not settings.get("daemon"),
+        ask_switches=not settings.get("daemon"),
         own=tuple(settings.get("own") or ()),
     )
 

@@ -17,7 +17,7 @@ from .._ledger import disk
 from .._report import folder
 from .._run import targets
 from .._run.store import ALL_HOSTS, SETTINGS, Runs, Stage, Store, check_once
-from . import hold
+from . import hold, switches
 from .task import Task
 
 ROLES = ("container_engine", "container_images", "rccl_tests", "fabric", "validate", "slurm_gpu")
@@ -165,7 +165,7 @@ def _host_run(store: Store, name: str, settings: Mapping[str, Any], is_declared:
     return HostRun(
         name,
         settings,
-        reading,
+        {**reading, "facts": switches.completed(store, facts)} if facts else reading,
         _results(store.get(RESULTS, name), finished) if facts and is_loaded else {},
         store.get(LOST, name) if is_loaded else None,
         Store().get(targets.SETUP_ERROR, name) or (None if reading else Store().get(targets.LAST_FAILURE, name)),

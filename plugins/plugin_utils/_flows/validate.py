@@ -22,7 +22,7 @@ from .._report.assemble import assemble, fleet_of
 from .._run import commands
 from .._run.paths import shown
 from .._run.store import ALL_HOSTS, Stage
-from . import detached, gate, hold, in_job, notify, slurm
+from . import detached, gate, hold, in_job, notify, slurm, switches
 from .task import Task
 
 FOR_ANSIBLE = ("failed", "unreachable", "msg", "verdict", "ansible_facts", "warnings", "deprecations")
@@ -79,7 +79,9 @@ def read(task: Task) -> dict[str, Any]:
 
 def _read(task: Task) -> dict[str, Any]:
     node = gate.Node(task)
-    answer = _for_ansible(node.read())
+    reading = node.read()
+    answer = _for_ansible(reading)
+    switches.scan(task, reading.get("facts") or {})
     loads = node.settings["rocm_level"] != "quick"
     taken_for = _ask_for_the_node(task, node.settings, loads) if hold.runs_slurm(task.host) else None
     return {**answer, "goes_on": [task.host] if loads or taken_for else [], "taken_for": taken_for}
@@ -147,7 +149,8 @@ def measure_again(task: Task, slow: list[str]) -> dict[str, Any]:
         "devices": settings["validate_devices"],
         "skip": settings["__skip"]["fabric"],
     }
-    return {**_for_ansible(answer), "facts": tests.facts, "place": ran_with, **own}
+    facts = switches.completed(node.store, dict(tests.facts))
+    return {**_for_ansible(answer), "facts": facts, "place": ran_with, **own}
 
 
 def choose_members(task: Task) -> dict[str, Any]:
@@ -202,12 +205,13 @@ def report(task: Task) -> ValidateReport:
     ledgers = {run.settings["validate_history_dir"] for run in runs}
     unsaved = {each: state for each in ledgers if (state := intake.catch_up(each, time.time()))}
     made = assemble(runs, settings["__started"], start, Memory(runs, task.everyone, unsaved), save=True)
-    written = folder.write(made, settings["rocm_report_dir"], watch=settings["validate_busy"] == "quick")
+    strangers = [run.name for run in runs if run.stranger]
+    nodes = [name for name in task.gpu_nodes if name not in strangers]
+    written = folder.write(made, settings["rocm_report_dir"], watch=settings["validate_busy"] == "quick", nodes=nodes)
     text = summary.render(made, summary.headline(made), shown(written / "report.html"))
     if settings["validate_save_baseline"] and not task.check_mode:
         saved = baseline.save(settings["validate_baseline"], made)
         text += f"\nBaseline: {shown(settings['validate_baseline'])}, updated for {several(len(saved), 'node')}"
-    strangers = [run.name for run in runs if run.stranger]
     if settings["__flow"]:
         gate.keep_outcome(gate.Outcome(directory=str(written), report=made, strangers=strangers))
     if settings["slurm_gpu_drain"]:

@@ -109,6 +109,8 @@ def _keep_profile(ledger: Ledger, machine: Machine, run: HostRun, profile: Profi
         machine["measured"] = at
     else:
         speeds = last["speeds"] if last and not changed else None
+    if last and run.by_node:  # it does not ask for the switches
+        profile = {**last, **profile}
     machine["profile"], machine["profiled"] = {**profile, "speeds": speeds}, at
     machine["stated"] = machine["stated"] if run.by_node else list(run.settings["rocm_expect"])
     ledger["today"]["figures"].setdefault(machine["id"], {}).update(_trend(machine, run, profile, on_gpus))

@@ -84,7 +84,7 @@ class Proof:
         findings = self._results[READ]["findings"]
         if check == "gpu.count" and self._run.facts["job"]:
             return all(each["status"] == "pass" for each in findings if each["check"] == check)
-        if check.startswith("site."):
+        if check.startswith("site.") or check == "fabric.cabling":  # these say nothing where they cannot tell
             return any(each["check"] == check for each in findings)
         return not matches(check, self._run.settings["validate_skip"])
 

@@ -23,8 +23,11 @@ def assemble(
     """``start`` is how this user starts our playbooks. Bundles have no ``memory``."""
     from_fleet: dict[str, list[Finding]] = {}
     everyone = fleet_of(runs, memory)
+    apart = {run.name for run in runs if not run.settings.get("fabric_checks", True)}
     for finding in fleet.suite.run(everyone):
-        from_fleet.setdefault(finding.pop("host", None) or runs[0].name, []).append(finding)
+        name = finding.pop("host", None) or runs[0].name
+        if name not in apart or finding["check"] != "fabric.cabling":
+            from_fleet.setdefault(name, []).append(finding)
     results = {run.name: run.results() for run in runs}
     for member in everyone.members:
         own = results[member.name]

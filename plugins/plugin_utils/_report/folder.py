@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +12,30 @@ from ...module_utils._base import files
 from ...module_utils._base.errors import InputError
 from ...module_utils._node import metrics
 from .._run import bulk
-from . import html, junit
+from . import html, junit, slurm_topology
 
 DEFAULT_PARENT = "reports"
 LATEST = Path(DEFAULT_PARENT, "latest")
 # metrics.prom is not among them: it has its own time, and a collector may be reading it.
 VERDICTS = ("fit.txt", "limit.txt", "unfit.txt", "junit.xml", "report.json", "report.html")
+TOPOLOGIES = (slurm_topology.WHOLE, slurm_topology.PARTIAL)
 STALE = ".stale"
 NOBODY = "no-node-is-fit\n"  # Ansible takes an empty file after -l for no limit at all
 
 
 @bulk.gc_paused()
-def write(report: Mapping[str, Any], wanted: str | None, gate: bool = True, watch: bool = False) -> Path:
+def write(
+    report: Mapping[str, Any], wanted: str | None, gate: bool = True, watch: bool = False, nodes: Sequence[str] = ()
+) -> Path:
     """Write into ``wanted``, or a new folder named for the time. Only a ``gate`` gets the files that others act on.
 
     A ``watch`` calls busy nodes fit, so it does not become the latest report, from which jobs take their nodes.
+    ``nodes`` are all GPU nodes of the inventory, in this run or not.
     """
     texts = {"report.json": _host_by_host(report), "report.html": html.render(report)}
     if gate:
         texts.update({"junit.xml": junit.render(report), "metrics.prom": metrics.render(report)})
+        texts.update(slurm_topology.files(report, nodes or list(report["hosts"])))
         texts.update(lists(report))
     folder = save(texts, wanted, report["started"])
     if gate and not watch:
@@ -60,7 +65,7 @@ def withdraw(wanted: object, more: Iterable[str] = (), watch: bool = False) -> N
     with contextlib.suppress(OSError):  # what cannot be written is refused later, with its reason
         if LATEST.is_symlink() and not watch:
             LATEST.unlink()
-    for path in (os.path.expanduser(f"{wanted}/{name}") for name in (*VERDICTS, *more)) if wanted else ():
+    for path in (os.path.expanduser(f"{wanted}/{name}") for name in (*VERDICTS, *TOPOLOGIES, *more)) if wanted else ():
         with contextlib.suppress(OSError, ValueError):
             os.rename(path, f"{path}{STALE}")
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...module_utils._base.findings import STATUSES
 from ...module_utils._base.hostlist import fold_hosts
-from . import drawing, plots
+from . import drawing, fabric_drawing, plots
 from .fixes import split_fix
 from .grouping import group_findings, ways_back_of, worst_by_check
 from .summary import left_out
@@ -53,6 +53,7 @@ def render(report: Mapping[str, Any]) -> str:
         pasted=any(map(_is_pasted, hosts.values())),
         groups=group_findings(report),
         map=_map(hosts),
+        fabric=fabric_drawing.lay_out(report["hosts"], brief=len(hosts) > FULL_DETAIL_HOSTS),
         fleet=plots.fleet(report["hosts"]),
         pairs=plots.pair_matrix(report["hosts"]),
         nodes=(_node(name, host, brief=len(hosts) > FULL_DETAIL_HOSTS) for name, host in hosts.items()),

@@ -63,6 +63,9 @@ class Store:
     def has(self, stage: Stage[T], host: str = ALL_HOSTS) -> bool:
         return self._path(stage, host).exists()
 
+    def has_any(self, stage: Stage[T]) -> bool:
+        return (self._folder / stage.name).is_dir()
+
     def every(self, stage: Stage[T]) -> dict[str, T]:
         return dict(json.loads(path.read_bytes()) for path in (self._folder / stage.name).glob("*"))
 

@@ -10,6 +10,7 @@ from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import several
 from ...module_utils._catalog.gpus import VISIBILITY
 from ...module_utils._measure.fabric import address
+from .._gate.fleet import leaves
 from .hosts import Host
 
 
@@ -74,6 +75,24 @@ def choose(hosts: Sequence[Host], validated: Mapping[str, Mapping[str, Any]]) ->
         what, value = next(pair for pair in own if pair not in usual)
         left_out[node.name] = f"Its {what} is {value}, and that of {chosen[0].name} is {dict(usual)[what]}."
     return chosen, left_out
+
+
+def by_leaf(
+    nodes: Sequence[Node], validated: Mapping[str, Mapping[str, Any]], wanted: int | None, before: Sequence[str] = ()
+) -> list[Node]:
+    """In an order whose first ``wanted`` lie under few leaves. Those beside the nodes ``before`` come first."""
+    rest, order = leaves.groups({node.name: validated[node.name]["facts"] for node in nodes}), list[str]()
+    had = set(before)
+
+    def merit(group: leaves.Group) -> tuple[int, int, int]:
+        lacking = max(0, (wanted or 0) - len(order))
+        return len(had.intersection(group.nodes)), min(len(group.nodes), lacking), min(len(group.exact), lacking)
+
+    while rest:
+        rest.remove(best := max(rest, key=merit))
+        order += sorted(best.nodes, key=lambda name: bool(wanted) and name not in best.exact)
+    places = {name: place for place, name in enumerate(order)}
+    return sorted(nodes, key=lambda node: places.get(node.name, len(places)))
 
 
 def _why_unfit(validated: Mapping[str, Any]) -> str:

@@ -136,6 +136,8 @@ def launch(
     sent = sent or project.gather(settings)
     if not earlier:
         placement.insist(len(candidates), settings["train_nodes"], left_out)
+    before = earlier[-1]["nodes"] if earlier else ()
+    candidates = placement.by_leaf(candidates, validated, settings["train_nodes"], before)
     nodes = _places(candidates, left_out, earlier) if earlier else candidates[: settings["train_nodes"]]
     job, is_batch = commands.Job(nodes, os.urandom(8).hex()), batch.is_wanted(settings)
     taken = {*left_out, *(node.name for node in nodes)}

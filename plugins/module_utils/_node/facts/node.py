@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
     watch_memory: bool = False  # whether to wait and see if memory that no process holds is freed
     from_login: bool = True  # whether this process's limits are those of a login
     ask_slurm: bool = False
-    ask_lldp: bool = False
+    ask_switches: bool = False
     own: tuple[str, ...] = ()  # the Slurm job and the holder on whose behalf we look
 
 
@@ -49,6 +49,7 @@ class Facts(NamedTuple):
     rdma_ports: list[network.Port]
     interfaces: list[network.Interface]
     switches: dict[str, switches.Switch]  # pylint: disable=used-before-assignment
+    can_scan_subnet: bool
     variables: dict[str, str]
     access: access.Access | None
     engine: tools.Engine | None
@@ -95,7 +96,8 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         disks=host.disks(snapshot, ["/", "/tmp", *([engine.data_root] if engine and engine.data_root else [])]),
         rdma_ports=[port._replace(slot=slots.get(port.pcie.bdf)) if port.pcie else port for port in ports],
         interfaces=interfaces,
-        switches=switches.read(snapshot, ports) if wanted.ask_lldp else {},
+        switches=switches.read(snapshot, ports) if wanted.ask_switches else {},
+        can_scan_subnet=wanted.ask_switches and switches.can_scan(snapshot, ports),
         variables=variables,
         access=access.read(snapshot, minors, () if found.job else wanted.users),
         engine=engine,

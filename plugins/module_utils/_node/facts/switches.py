@@ -34,6 +34,18 @@ def read(snapshot: Snapshot, ports: list[Port]) -> dict[str, Switch]:
     return {**found, **{name: switch for name, switch in by_interface.items() if name not in carriers}}
 
 
+def can_scan(snapshot: Snapshot, ports: list[Port]) -> bool:
+    """Whether ibnetdiscover could run here. The devices that it needs are root's, unless the site has opened them."""
+    if not any(port.fabric and port.link_layer == "InfiniBand" for port in ports):
+        return False
+    if not (snapshot.ask("program", "ibnetdiscover") or snapshot.ask("program", "/usr/sbin/ibnetdiscover")):
+        return False
+    devices = (
+        snapshot.ask("device", f"dev/infiniband/{name}") for name in snapshot.names("dev/infiniband", r"umad\d+")
+    )
+    return any(device and device["mine"] for device in devices)
+
+
 def _switch_among(neighbours: list[dict[str, Any]]) -> Switch | None:
     """None where there is none, or where several are as likely, as for two minutes after a cable was moved.
 

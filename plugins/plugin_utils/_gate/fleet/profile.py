@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from ....module_utils._runner.result import port_name
-from . import figures
+from . import figures, leaves
 
 GPUS, PORTS = "number of GPUs", "number of active fabric ports"
 INBOX = "the kernel's own"
@@ -17,7 +17,12 @@ class Speeds(TypedDict):
     digests: dict[str, list[str]]  # for each GPU, its hardware and the digest of its dense product
 
 
-class Profile(TypedDict):
+class _Cabled(TypedDict, total=False):
+    cables: dict[str, list[str]]  # where any is known: the ids of each fabric port's switches, by the port's place
+    switch_names: dict[str, str]
+
+
+class Profile(_Cabled):
     model: str | None
     traits: dict[str, Any]
     memory_bytes: int | None
@@ -36,6 +41,27 @@ def of(facts: Mapping[str, Any], measurements: Mapping[str, Any]) -> Profile:
         "gpus": None if facts["stalled"] else [gpu["bdf"] for gpu in facts["gpus"]],
         "ports": None if facts["stalled"] else active,
         "speeds": _speeds(measurements),
+        **_cabled(facts),
+    }
+
+
+def fabric_places(facts: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """The fabric's ports by bus address, since like nodes may number their adapters in another order."""
+    return {
+        f"{port['pcie']['bdf'] if port.get('pcie') else port['device']}/{port['port']}": port
+        for port in facts["rdma_ports"]
+        if port["fabric"]
+    }
+
+
+def _cabled(facts: Mapping[str, Any]) -> _Cabled:
+    known = leaves.of_node(facts)
+    ends = {place: known.get(port_name(port), []) for place, port in fabric_places(facts).items()} if known else {}
+    if not ends:
+        return {}
+    return {
+        "cables": {place: [switch["id"] for switch in own] for place, own in ends.items()},
+        "switch_names": {switch["id"]: switch["name"] for own in ends.values() for switch in own},
     }
 
 

@@ -1,0 +1,107 @@
+"""The picture of the fabric: for each group of nodes, a row for each leaf and a column for each node."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...module_utils._base.findings import STATUSES, Finding
+from ...module_utils._base.words import listed
+from .._gate.fleet import leaves
+
+OF_PORTS, OF_NODES, OF_SWITCHES = ("fabric.cabling", "rdma.bandwidth"), ("fabric.node", "fabric.link"), "fabric.switch"
+MOST_NOTES = 6
+
+Hosts = Mapping[str, Mapping[str, Any]]
+
+
+def lay_out(hosts: Hosts, brief: bool) -> dict[str, Any] | None:
+    """``brief`` is for a large fleet: groups with no fault are folded, and their cables are not labelled."""
+    groups = leaves.groups({name: host["facts"] for name, host in hosts.items()})
+    if not groups:
+        return None
+    placed = [name for group in groups for name in group.nodes]
+    faults = {name: _faults(hosts[name]["findings"]) for name in placed}
+    of_switches: dict[str, list[Finding]] = defaultdict(list)
+    for finding in (finding for own in faults.values() for finding in own if finding["check"] == OF_SWITCHES):
+        of_switches[finding["subject"]].append(finding)
+    cards = [_card(group, hosts, faults, of_switches, brief) for group in groups]
+    cards.sort(key=lambda card: -STATUSES.index(card["status"] or "pass"))
+    return {
+        "shown": [card for card in cards if card["status"] or not brief],
+        "folded": [card for card in cards if not card["status"] and brief],
+        "unknown": [name for name in hosts if name not in faults],
+    }
+
+
+def _faults(findings: Iterable[Finding]) -> list[Finding]:
+    """An open fault that only the ledger recalls counts under the check that found it."""
+    troubles = (each for each in findings if each["status"] in ("warn", "fail"))
+    named = ({**each, "check": each.get("fault", each)["check"]} for each in troubles)
+    return [each for each in named if each["check"] in (*OF_PORTS, *OF_NODES, OF_SWITCHES)]
+
+
+def _worst(findings: Iterable[Finding]) -> str:
+    return str(max((finding["status"] for finding in findings), key=STATUSES.index, default=""))
+
+
+def _cables(facts: Mapping[str, Any], blamed: Iterable[str]) -> list[tuple[str, leaves.Switch]]:
+    """Those that jobs use, and any other to a switch that a finding names."""
+    used, ids = leaves.of_node(facts), {subject.partition(" ")[2] for subject in blamed}
+    others = [(key, switch) for key, switch in facts["switches"].items() if key not in used and switch["id"] in ids]
+    return [*((key, switch) for key, ends in used.items() for switch in ends), *others]
+
+
+def _card(
+    group: leaves.Group,
+    hosts: Hosts,
+    faults: Mapping[str, list[Finding]],
+    of_switches: Mapping[str, list[Finding]],
+    brief: bool,
+) -> dict[str, Any]:
+    switches: dict[str, leaves.Switch] = {}
+    cables: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+    for name in sorted(group.nodes, key=lambda name: (name not in group.exact, bool(faults[name]))):
+        for key, switch in _cables(hosts[name]["facts"], of_switches):
+            switches.setdefault(switch["id"], switch)
+            cables[switch["id"], name].append((key, switch["port"]))
+
+    def cell(switch_id: str, name: str) -> dict[str, Any]:
+        own = cables.get((switch_id, name), [])
+        ports = {key for key, _port in own}
+        status = _worst(
+            f for f in faults[name] if f["check"] in OF_PORTS and (f["subject"] or "").split(" ")[0] in ports
+        )
+        title = ", ".join(f"{key} on port {port}" for key, port in own) if status or not brief else ""
+        return {"count": len(own), "status": status, "title": title}
+
+    names = [switch["name"] for switch in switches.values()]
+    rows = [
+        {
+            "name": switch["name"],
+            "id": key,
+            "is_namesake": names.count(switch["name"]) > 1,
+            "status": _worst(of_switches.get(f"switch {key}", ())),
+            "uplinks": len(switch["uplinks"]),
+            "uplinks_title": ", ".join(f"port {each['port']} to {each['switch']}" for each in switch["uplinks"]),
+            "uplinks_status": _worst(of_switches.get(f"uplink {key}", ())),
+            "cells": [cell(key, name) for name in group.nodes],
+        }
+        for key, switch in switches.items()
+    ]
+    spines = {each["id"]: each["switch"] for switch in switches.values() for each in switch["uplinks"]}
+    blamed = [f for key in switches for part in ("switch", "uplink") for f in of_switches.get(f"{part} {key}", ())[:1]]
+    notes = [("", finding) for finding in blamed]
+    notes += [(name, finding) for name in group.nodes for finding in faults[name] if finding["check"] != OF_SWITCHES]
+    notes.sort(key=lambda note: -STATUSES.index(note[1]["status"]))
+    return {
+        "nodes": {name: _worst(f for f in faults[name] if f["check"] in OF_NODES) for name in group.nodes},
+        "rows": rows,
+        "spines": len(spines),
+        "spine_names": listed(sorted(set(spines.values())), 3),
+        "has_uplinks": bool(spines) or any(row["uplinks_status"] for row in rows),
+        "status": _worst(finding for _name, finding in notes),
+        "notes": notes[:MOST_NOTES],
+        "more_notes": max(0, len(notes) - MOST_NOTES),
+    }
