@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._node import metrics
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import html
 
-from tests.support import packages, reports
+from tests.support import packages, reports, switches
 from tests.support.browser import chromium
 
 # The lowest contrast between any text and the background behind it, as WCAG defines it.
@@ -104,6 +104,32 @@ def test_a_thousand_nodes_stay_a_small_page_in_which_one_can_be_found(page, show
     page.click(".node:not([hidden]) > summary strong")
     page.value("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)))")
     assert len(texts(page, ".node[open] .gpu")) == 8
+
+
+@pytest.mark.parametrize(("groups", "size", "scheme"), [(2, 4, "light"), (32, 32, "dark")])
+def test_the_fabric_is_drawn_with_each_fault_in_its_place(page, show, groups, size, scheme):
+    cablings = switches.rails(groups, size)
+    cablings[0][0] = "g1r0"
+    report = switches.troubled(cablings, spines=["spine1", reports.HOSTILE])
+    report["hosts"]["node0002"]["facts"]["switches"]["mlx5_3:1"].update(name=reports.HOSTILE, port=reports.HOSTILE)
+    report["hosts"]["lost"] = reports.unreached()
+    show(report, width=390, scheme=scheme)
+    places = """[...document.querySelectorAll('#fabric [data-fault]')].map((e) => e.closest('td, th')).map((cell) => [
+      cell.parentElement.querySelector('[scope=row]')?.innerText.trim(),
+      [...cell.closest('table').rows[0].cells].at(cell.cellIndex - cell.parentElement.cells.length).innerText.trim(),
+      cell.className])"""
+    assert page.value(places) == [
+        [None, "✕ node0003", ""],
+        ["leaf-g0r0", "", "uplink"],
+        ["leaf-g0r1", "node0002", "c"],
+        ["✕ leaf-g0r7", "", ""],
+        ["leaf-g1r0", "node0001", "c"],
+    ]
+    assert len(texts(page, "#fabric > .groups figure")) == (2 if groups == 2 else 1)
+    assert len(texts(page, "#fabric figure")) == groups and texts(page, "#fabric .clip code") == ["lost"]
+    assert page.value("[window.hit, document.images.length, document.scripts.length]") == [None, 0, 1]
+    assert page.value("document.documentElement.scrollWidth <= innerWidth")
+    assert groups > 2 or page.value(CONTRAST) >= 4.5
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,9 @@
 
 import copy
 
-from . import ledger
+from ansible_collections.gpuops.rocm.plugins.module_utils._base.findings import by_hand, fail, warn
+
+from . import ledger, reports
 
 
 def rails(groups, size, ports=8):
@@ -78,3 +80,20 @@ def ibsim_network(cablings, spines=2, name=str):
     for number, (key, own) in enumerate(lines.items(), 0x1000):
         records.append("\n".join([f"switchguid={number:#x}", f'Switch 40 "{key}" # "{name(key)}"', *own]))
     return "\n\n".join(records) + "\n"
+
+
+def troubled(cablings, spines=()):
+    """A report whose first group has each kind of fault that the page draws. It needs four nodes."""
+    hosts = {f"node{number:04}": reports.host(seed=number) for number in range(1, len(cablings) + 1)}
+    for number, (host, cabling) in enumerate(zip(hosts.values(), cablings, strict=True), 1):
+        host["facts"].update(facts(cabling, number, spines))
+    fix = by_hand("link", "Look at it.")
+    for number, check, found in [
+        (0, "fabric.cabling", warn("mlx5_0:1", "It leads to another leaf.", fix=fix)),
+        (1, "rdma.bandwidth", fail("mlx5_1:1 node0002 <-> node0003", "A write is slow.", fix=fix)),
+        (2, "fabric.node", fail(None, "Its all-reduce is slow.", fix=fix)),
+        *((n, "fabric.switch", fail(f"switch {cablings[3][-1]}", "The leaf is slow.", fix=fix)) for n in range(4)),
+        *((n, "fabric.switch", fail(f"uplink {cablings[3][0]}", "Its uplinks are slow.", fix=fix)) for n in range(4)),
+    ]:
+        list(hosts.values())[number]["findings"].append(reports.finding(check, found))
+    return reports.report(hosts)

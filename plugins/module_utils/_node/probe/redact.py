@@ -1,6 +1,7 @@
 """Take secrets, and on request what identifies a site, out of a bundle."""
 
 import ipaddress
+import os
 import re
 from collections.abc import Iterable
 from typing import Any, Callable
@@ -51,6 +52,7 @@ class Mask:
 
     def __init__(self, host_names: Iterable[str], serials: Iterable[str]) -> None:
         self._numbers: dict[str, int] = {}
+        self._own = os.urandom(4).hex()
         names = sorted({name for name in host_names if name and name != "localhost"}, key=len, reverse=True)
         self._names = "|".join(map(re.escape, names))
         self._serials = "|".join(
@@ -83,8 +85,8 @@ class Mask:
         return f"{start[0] if start else '2001:db8:'}:{self._number(value):x}"
 
     def neighbour(self, heard: dict[str, Any]) -> dict[str, Any]:
-        """A switch's name, and what its ports are called, can hold anything that the site has typed."""
-        return {**heard, **{key: f"masked-{self._number(heard[key])}" for key in ("id", "name", "port")}}
+        """Each bundle counts for itself, so the same number in another must not pass for the same switch."""
+        return {**heard, **{key: f"masked-{self._own}-{self._number(heard[key])}" for key in ("id", "name", "port")}}
 
     def file(self, path: str, text: str) -> str:
         if path == "proc/net/route":  # its addresses are in hex
