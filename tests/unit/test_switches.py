@@ -10,7 +10,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._node.inspect import i
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.probe.reader import Reader
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse import ibnetdiscover, lldp
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows import switches as scans
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import folder, slurm_topology
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import fabric_drawing, folder, slurm_topology
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._run.store import SETTINGS, Store
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._training import plan
 
@@ -82,9 +82,12 @@ class Subnets:
         adapters = {ibnetdiscover.port_key(switches.guid(node, rail), 1): str(node) for node in range(self.count)}
         return self.answer or {"leaves": [{"id": f"r{rail}", "name": "leaf", "uplinks": [], "adapters": adapters}]}
 
-    def read(self, nodes, **more):
+    def read(self, nodes, fabric_checks=True, **more):
         task = mock.Mock(call=self.call, is_over_srun=False, host="node")
-        task.store.return_value, task.settings.return_value = self.store, {"validate_connect_timeout": 1}
+        task.store.return_value, task.settings.return_value = (
+            self.store,
+            {"validate_connect_timeout": 1, "fabric_checks": fabric_checks},
+        )
         for node in range(nodes):
             scans.scan(task, self.facts(node, **more))
         return self.calls
@@ -93,6 +96,7 @@ class Subnets:
 def test_each_subnet_is_scanned_once_and_never_from_a_job():
     subnets = Subnets(50)
     assert subnets.read(50, job={"id": "7"}) == subnets.read(50, can_scan_subnet=False) == []
+    assert subnets.read(50, fabric_checks=False) == []
     assert subnets.read(50) == ["mlx5_0", "mlx5_1"]
     found = scans.completed(subnets.store, subnets.facts(49))["switches"]
     assert found == {f"mlx5_{n}:1": {"id": f"r{n}", "name": "leaf", "port": "49", "uplinks": []} for n in (0, 1)}
@@ -178,3 +182,12 @@ def test_train_avoids_a_miscabled_node_and_takes_a_spare_beside_the_job():
     assert placed(swapped(racks(2, 3), (1, 0), (4, 0)), train_nodes=2) == "23"
     failed = {"run": 1, "nodes": ["node3", "node4"], "blamed": {"node3": "Bad."}, "fault": "machine"}
     assert placed([[leaf] for leaf in "aabbb"], [failed], train_nodes=2, train_restarts=1) == "54"
+
+
+def test_an_interfaces_switch_is_drawn_only_where_one_is_blamed():
+    hosts = switches.troubled([["a"]] * 4 + [["b"]])["hosts"]
+    for host in hosts.values():
+        host["facts"]["switches"] = {"eth0": host["facts"]["switches"]["mlx5_0:1"]}
+    cards = fabric_drawing.lay_out(hosts, brief=False)["shown"]
+    assert [(row["id"], row["status"]) for card in cards for row in card["rows"]] == [("a", "fail"), ("b", "")]
+    assert fabric_drawing.lay_out({"node0005": hosts["node0005"]}, brief=False) is None

@@ -29,14 +29,16 @@ def scan(task: Task, facts: Mapping[str, Any]) -> None:
     """From each port that no scan of this run has come to. Subnets that are apart often have the same prefix."""
     if not facts.get("can_scan_subnet") or facts["job"] or task.is_over_srun:  # each of many jobs would scan
         return
-    store = task.store("validate")
+    store, settings = task.store("validate"), task.settings("validate")
+    if not settings["fabric_checks"]:
+        return
     with store.lock():
         for key, port in _infiniband(facts).items():
             in_vain = store.get(IN_VAIN) or 0
             if port["state"] != "ACTIVE" or store.has(CABLE, key) or in_vain >= MOST_IN_VAIN:
                 continue
             arguments = {"device": port["device"], "port": port["port"], "timeout": SCAN_S}
-            answer = task.call("scan_subnet", arguments, SCAN_S + task.settings("validate")["validate_connect_timeout"])
+            answer = task.call("scan_subnet", arguments, SCAN_S + settings["validate_connect_timeout"])
             if not _keep(store, answer.get("leaves", [])):
                 is_late = answer.get("is_late") or "timedout" in answer
                 store.put(IN_VAIN, ALL_HOSTS, MOST_IN_VAIN if is_late else in_vain + 1)

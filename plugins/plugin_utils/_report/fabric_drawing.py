@@ -18,20 +18,23 @@ Hosts = Mapping[str, Mapping[str, Any]]
 
 def lay_out(hosts: Hosts, brief: bool) -> dict[str, Any] | None:
     """``brief`` is for a large fleet: groups with no fault are folded, and their cables are not labelled."""
-    groups = leaves.groups({name: host["facts"] for name, host in hosts.items()})
-    if not groups:
-        return None
-    placed = [name for group in groups for name in group.nodes]
-    faults = {name: _faults(hosts[name]["findings"]) for name in placed}
+    known = [name for name, host in hosts.items() if host["facts"].get("switches")]
+    faults = {name: _faults(hosts[name]["findings"]) for name in known}
     of_switches: dict[str, list[Finding]] = defaultdict(list)
     for finding in (finding for own in faults.values() for finding in own if finding["check"] == OF_SWITCHES):
         of_switches[finding["subject"]].append(finding)
+    groups = leaves.groups({name: hosts[name]["facts"] for name in known})
+    if not groups and of_switches:  # the tests went over TCP, beside RDMA ports whose switches are not known
+        groups = leaves.groups({name: {**hosts[name]["facts"], "rdma_ports": []} for name in known})
+    if not groups:
+        return None
+    placed = {name for group in groups for name in group.nodes}
     cards = [_card(group, hosts, faults, of_switches, brief) for group in groups]
     cards.sort(key=lambda card: -STATUSES.index(card["status"] or "pass"))
     return {
         "shown": [card for card in cards if card["status"] or not brief],
         "folded": [card for card in cards if not card["status"] and brief],
-        "unknown": [name for name in hosts if name not in faults],
+        "unknown": [name for name in hosts if name not in placed],
     }
 
 
@@ -49,7 +52,9 @@ def _worst(findings: Iterable[Finding]) -> str:
 def _cables(facts: Mapping[str, Any], blamed: Iterable[str]) -> list[tuple[str, leaves.Switch]]:
     """Those that jobs use, and any other to a switch that a finding names."""
     used, ids = leaves.of_node(facts), {subject.partition(" ")[2] for subject in blamed}
-    others = [(key, switch) for key, switch in facts["switches"].items() if key not in used and switch["id"] in ids]
+    others = [
+        (key, own) for key, own in facts["switches"].items() if key not in used and (own["id"] in ids or not used)
+    ]
     return [*((key, switch) for key, ends in used.items() for switch in ends), *others]
 
 
