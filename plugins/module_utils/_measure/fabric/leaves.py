@@ -97,7 +97,9 @@ class LeafSearch(Search):
                 found[leaf] = self._switch(state, doubted[:SAMPLE], failed[leaf], 1 if crossed else others)
         return found
 
-    def _uplink(self, state: State, own: list[str], failed: Mapping[str, list[str]], others: int, are_proven: bool) -> Leaf:
+    def _uplink(
+        self, state: State, own: list[str], failed: Mapping[str, list[str]], others: int, are_proven: bool
+    ) -> Leaf:
         evidence = [self._pair(name, partner) for name in own for partner in failed.get(name, ())]
         tried = {self.leaf_of[partner] for name in own for partner in failed.get(name, ())}
         is_enough = sum(weight(state.bad[pair]) for pair in evidence) >= ENOUGH

@@ -8,7 +8,7 @@ from ..._catalog.rccl import NO_SCRATCH_RECLAIM
 from ..probe import bundle
 from ..probe.snapshot import Snapshot
 from ..probe.take import DEFAULT_TIMEOUT, take
-from . import access, fabric, gpus, holders, host, network, pci, qos, routes, slurm, software, tools
+from . import access, fabric, gpus, holders, host, network, pci, qos, routes, slurm, software, switches, tools
 from .job import Job
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
@@ -32,6 +32,7 @@ class Wanted(NamedTuple):
     watch_memory: bool = False  # whether to wait and see if memory that no process holds is freed
     from_login: bool = True  # whether this process's limits are those of a login
     ask_slurm: bool = False
+    ask_switches: bool = False
     own: tuple[str, ...] = ()  # the Slurm job and the holder on whose behalf we look
 
 
@@ -48,6 +49,8 @@ class Facts(NamedTuple):
     disks: list[host.Disk]  # pylint: disable=used-before-assignment
     rdma_ports: list[network.Port]
     interfaces: list[network.Interface]
+    switches: dict[str, switches.Switch]  # pylint: disable=used-before-assignment
+    can_scan_subnet: bool
     variables: dict[str, str]
     access: access.Access | None
     engine: tools.Engine | None
@@ -97,6 +100,8 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         disks=host.disks(snapshot, ["/", "/tmp", *([engine.data_root] if engine and engine.data_root else [])]),
         rdma_ports=[port._replace(slot=slots.get(port.pcie.bdf)) if port.pcie else port for port in ports],
         interfaces=interfaces,
+        switches=switches.read(snapshot, ports) if wanted.ask_switches else {},
+        can_scan_subnet=wanted.ask_switches and switches.can_scan(snapshot, ports),
         variables=variables,
         access=access.read(snapshot, minors, () if found.job else wanted.users),
         engine=engine,
