@@ -2,20 +2,22 @@
 
 import asyncio
 import random
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import leaves, pairing, together
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric.pairing import Outcome
 
 
-class Fabric(NamedTuple):
+@dataclass
+class Fabric:
     """Each kind of part maps to its fault: slow, broken or wrong."""
 
     leaf_of: dict
-    nodes: dict = {}
-    switches: dict = {}
-    uplinks: dict = {}
-    links: dict = {}  # by two nodes. A ring uses those between neighbours.
+    nodes: dict = field(default_factory=dict)
+    switches: dict = field(default_factory=dict)
+    uplinks: dict = field(default_factory=dict)
+    links: dict = field(default_factory=dict)  # by two nodes. A ring uses those between neighbours.
 
     def outcome(self, names, chance):
         under = {self.leaf_of[name] for name in names}
@@ -68,12 +70,12 @@ def random_fabric(count, faults, chance):
     nodes = list(layout(*sizes).items())
     if chance.random() < 0.3:
         chance.shuffle(nodes)
-    fabric = Fabric(dict(nodes), {}, {}, {}, {})
+    fabric = Fabric(dict(nodes))
     near = [name for name, leaf in nodes if leaf in ("leaf0", "leaf1")]  # where faults meet
     for _each in range(faults):
         name, part = chance.choice(chance.choice([near, list(fabric.leaf_of)])), chance.randrange(3)
         kind = chance.choice(["slow", "broken", *["wrong"] * (part == 0)])
-        fabric[1 + part][fabric.leaf_of[name] if part else name] = kind
+        (fabric.nodes, fabric.switches, fabric.uplinks)[part][fabric.leaf_of[name] if part else name] = kind
     return fabric
 
 

@@ -1,4 +1,4 @@
-"""One all-reduce over all survivors, and where that fails, a bisection for the fewest nodes that make it fail. No I/O."""
+"""One all-reduce over all survivors, and a bisection for the fewest nodes that make it fail. No I/O."""
 
 from __future__ import annotations
 
