@@ -76,7 +76,8 @@ def random_fabric(count, faults, chance):
         name, part = chance.choice(chance.choice([near, list(fabric.leaf_of)])), chance.randrange(3)
         kind = chance.choice(["slow", "broken", *["wrong"] * (part == 0)])
         (fabric.nodes, fabric.switches, fabric.uplinks)[part][fabric.leaf_of[name] if part else name] = kind
-    return fabric
+    is_all_bad = set(fabric.switches) == set(fabric.leaf_of.values())  # nothing is left to compare with
+    return random_fabric(count, faults, chance) if is_all_bad else fabric
 
 
 def mistakes(fabric, found):

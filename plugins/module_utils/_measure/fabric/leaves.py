@@ -126,7 +126,8 @@ class LeafSearch(Search):
         leaves = self._leaves(state)
         coming = _Round(self, state.sound, leaves)
         waiting = [name for name, leaf in leaves.items() if leaf.to_cross]
-        new = [name for name in waiting if leaves[name].sound and not leaves[name].evidence]
+        failed = {self.leaf_of[name] for pair in state.bad if self._crosses(pair) for name in pair}
+        new = [name for name in waiting if leaves[name].sound and name not in failed]
         for one, other in zip(new[0::2], new[1::2]):
             coming.cross(leaves[one].sound, [other])
         for name in sorted(waiting, key=lambda name: len(leaves[name].evidence)):
@@ -192,11 +193,15 @@ class _Round:
         """Have one of these nodes of a leaf meet a sound one under one of the ``leaves``, or under a proven one."""
         own = self._leaf_of[names[0]]
         others = (leaf for leaf in leaves or self._free_leaves if leaf != own and self._free(self._sound[leaf]))
-        choice = list(itertools.islice(others, CHOICE))
-        if choice and (free := self._free(names)):
-            leaf = min(choice, key=lambda leaf: sum(self._tried_leaves[name, leaf] for name in names))
-            partners = self._free(self._sound[leaf])
-            self.add((min(free, key=self._trials.__getitem__), min(partners, key=self._trials.__getitem__)))
+        tried = {
+            leaf: sum(self._tried_leaves[name, leaf] for name in names) for leaf in itertools.islice(others, CHOICE)
+        }
+        ways = [
+            (self._tried_leaves[name, leaf], tried[leaf], name, leaf) for name in self._free(names) for leaf in tried
+        ]
+        if ways:
+            *_counts, name, leaf = min(ways, key=lambda way: (*way[:2], self._trials[way[2]]))
+            self.add((name, min(self._free(self._sound[leaf]), key=self._trials.__getitem__)))
 
     def meet(self, suspect: str) -> None:
         """A sound node of its own leaf; or of another, since blame takes two partners."""
