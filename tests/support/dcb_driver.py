@@ -50,7 +50,7 @@ class Interface:
         if self.has_agent:
             return errno.EINVAL
         self.ets, self.pfc = given.get(ETS, self.ets), given[PFC][1] if PFC in given else self.pfc
-        for _kind, data in dcb._attributes(given.get(APPS, b"")):
+        for _kind, data in dcb.attributes(given.get(APPS, b"")):
             app = struct.unpack("=BBH", data)
             if self.driver == "mlx5_core" and app[0] != DSCP:
                 return errno.EINVAL
@@ -69,7 +69,7 @@ class Kernel(dict):
 
     def answer(self, request):
         _size, kind, _flags, number, _pid, _family, command, _pad = struct.unpack_from(dcb.HEADER, request)
-        given = dict(dcb._attributes(request[20:]))
+        given = dict(dcb.attributes(request[20:]))
         interface = self.get(given[dcb.DCB_ATTR_IFNAME].rstrip(b"\0").decode())
         end = struct.pack("=IHHIIi", 36, 2, 0, number, 0, 0 if interface else -errno.EOPNOTSUPP) + request[:16]
         if not interface:
@@ -77,7 +77,7 @@ class Kernel(dict):
         if command == GET:
             body = attribute(dcb.DCB_ATTR_IEEE, interface.shown())
         else:
-            error = interface.change(command, dict(dcb._attributes(given[dcb.DCB_ATTR_IEEE])))
+            error = interface.change(command, dict(dcb.attributes(given[dcb.DCB_ATTR_IEEE])))
             body = attribute(dcb.DCB_ATTR_IEEE, struct.pack("b", -error))
         return struct.pack(dcb.HEADER, 20 + len(body), kind, 0, number, 0, 0, command, 0) + body + end
 
