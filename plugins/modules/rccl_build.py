@@ -97,7 +97,7 @@ def main() -> None:
     )
     try:
         result = build.ensure(module.params, module.check_mode, lambda: gather("/"))
-    except (InputError, build.BuildError) as error:
+    except InputError as error:
         module.fail_json(str(error))
     except OSError as error:
         module.fail_json(f"rccl-tests cannot be built in {module.params['prefix']}: {error}")

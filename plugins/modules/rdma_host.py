@@ -45,6 +45,25 @@ options:
     description: Whether our containers get the host's libibverbs providers. By default, that stays as it is.
     type: bool
     version_added: 0.2.0
+  perftest:
+    description:
+      - Build perftest's C(ib_write_bw) with ROCm into C(/opt/gpuops/perftest), and again when the ref or ROCm changes.
+      - It installs the tools and headers that the build lacks. By default nothing is built.
+    type: dict
+    version_added: 0.2.0
+    suboptions:
+      repository:
+        description: The git URL.
+        type: str
+        default: https://github.com/linux-rdma/perftest.git
+      ref:
+        description: A commit or a tag.
+        type: str
+        default: 720b61082454e189b1f21835ec175536a944afc3
+      rocm_path:
+        description: The ROCm to build against.
+        type: path
+        default: /opt/rocm
   allow_restart:
     description: Whether Docker may be restarted while containers run.
     type: bool
@@ -82,11 +101,17 @@ proven:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._bringup import perftest
 from ..module_utils._bringup.rdma import converge
 from ..module_utils._system.changes import run_module
 
 
 def main() -> None:
+    build = {
+        "repository": {"type": "str", "default": perftest.REPOSITORY},
+        "ref": {"type": "str", "default": perftest.REF},
+        "rocm_path": {"type": "path", "default": "/opt/rocm"},
+    }
     arguments = {
         "packages": {"type": "list", "elements": "str"},
         "memlock": {"type": "raw", "default": "unlimited"},
@@ -95,6 +120,7 @@ def main() -> None:
         "users": {"type": "list", "elements": "str"},
         "allow_restart": {"type": "bool", "default": False},
         "host_provider": {"type": "bool"},
+        "perftest": {"type": "dict", "options": build},
         "docker_keeps": {"type": "list", "elements": "str", "default": []},
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }

@@ -1,13 +1,15 @@
 """RDMA from an image, with the real libibverbs in Podman, and from the GPUs, with a stand-in for perftest."""
 
+import base64
 import json
+import subprocess
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._runner.request import new_test
 
 from tests.lab import PODMAN, SETTINGS, Lab
 from tests.lab.play import role
-from tests.support import fabric
+from tests.support import fabric, perftest_source
 from tests.support.ansible import ansible
 
 LIBRARIES = "libibverbs1 libnl-3-200 libnl-route-3-200"
@@ -88,6 +90,28 @@ def test_the_printed_fix_gives_the_image_the_hosts_provider(host):
 def test_debians_perftest_cannot_use_a_gpu(host):
     (finding,) = findings(host)
     assert (finding["status"], finding["summary"]) == ("unknown", "This ib_write_bw has no --use_rocm.")
+
+
+def test_the_printed_fix_builds_a_perftest_that_can(host, tmp_path):
+    """The lab offers neither autotools nor the headers, and our small repository needs none."""
+    (finding,) = findings(host)
+    host.install("--no-install-recommends", "git", "make")
+    tools = [f"/usr/local/bin/{name}" for name in ("g++", "autoconf", "automake", "libtoolize")]
+    headers = [
+        *(f"/usr/include/{path}" for path in perftest_source.HEADERS),
+        *(f"/opt/sdk/{path}" for path in perftest_source.ROCM),
+    ]
+    host.run(f"for path in {' '.join(tools + headers)}; do install -D /dev/null $path; done")
+    bundle = ["git", "-C", perftest_source.write(tmp_path), "bundle", "create", "-q", "-", "--all"]
+    packed = base64.b64encode(subprocess.run(bundle, check=True, capture_output=True).stdout).decode()
+    host.run(f"echo {packed} | base64 -d > /srv/perftest.bundle")
+    build = {"repository": "/srv/perftest.bundle", "ref": "good", "rocm_path": "/opt/sdk"}
+    variables = {**SETTINGS, "rdma_packages": [], **{f"rdma_perftest_{name}": value for name, value in build.items()}}
+    try:
+        role(finding["role"], host, **variables, **finding["role_variables"]).passed()
+        assert [each["status"] for each in findings(host)] == ["pass"] * 8
+    finally:
+        host.run("rm -rf /opt/gpuops/perftest")
 
 
 def test_the_gpus_with_a_bad_path_are_named_and_dmabuf_is_tried(host):

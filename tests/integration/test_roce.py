@@ -149,6 +149,7 @@ def test_the_interfaces_of_a_login(connection, expected):
 
 
 SET_UP = {**SETTINGS, "fabric_qos": SITE, "fabric_env": {"NCCL_IB_HCA": "=ionic_0,ionic_1"}}
+CHECKED = {**SET_UP, "validate_skip": ["gpu.access", "container.*", "rdma.memlock"]}  # node.yml has not run
 
 
 def cards(host):
@@ -176,10 +177,12 @@ def test_a_pollara_node_is_set_up_boots_and_is_taken_back():
         assert ([card["pfc"] for card in was[:3]], was[0]["marks"][26]) == ([[3], [3], []], 3)
 
         forget(host)
-        playbook("playbooks/validate.yml", [host], "--become", **SET_UP).refused("ionic_0:1 has lost", "-t fabric")
-        assert "Only root can ask it" in playbook("playbooks/validate.yml", [host], **SET_UP).passed().text
+        playbook("playbooks/validate.yml", [host], "--become", **CHECKED).refused("ionic_0:1 has lost", "-t fabric")
         host.run(host.run("sed -n s/^ExecStart=//p /etc/systemd/system/gpuops-fabric-qos.service").stdout)
         assert cards(host) == was
+        # A user cannot ask nicctl, so only root's run closes the fault.
+        playbook("playbooks/validate.yml", [host], **CHECKED).refused("Only root can ask it", "has not passed since")
+        playbook("playbooks/validate.yml", [host], "--become", **CHECKED).passed()
 
         role("fabric", host, fabric_state="absent").passed()
         assert [(card["pfc"], card["marks"], card["dcqcn"]) for card in cards(host)] == [([], [0] * 64, None)] * 8

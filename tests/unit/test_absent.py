@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
-from ansible_collections.gpuops.rocm.plugins.module_utils._bringup import access, docker, podman, rdma
+from ansible_collections.gpuops.rocm.plugins.module_utils._bringup import access, docker, perftest, podman, rdma
 from ansible_collections.gpuops.rocm.plugins.module_utils._containers import provider
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import environment
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import conf, converge, gres
@@ -42,6 +42,7 @@ class DockerNode:
             (docker, "_validate", lambda _new: None),
             (podman, "LIMITS_CONF", folder / "podman"),
             (logind, "KEEP_IPC", folder / "logind"),
+            (perftest, "PREFIX", folder / "perftest"),
             (provider, "ASKED", folder / "provider"),
             (changes, "FOLDER", folder),
             (systemd, "running", lambda: False),

@@ -56,7 +56,7 @@ WORKED_OUT = {
     "_runner/runner.py": (["logs / 'result.json'", 'path'], ["*/*/"]),
     "_measure/vendor/steps.py": (['example', 'results'], ["*/*/"]),
     "_measure/vendor/tools.py": (['self.folder'], ["*/*/"]),
-    "_measure/rccl/build.py": (["prefix", "drafts / locate.STAMP", "prefix / place", "with_mpi"], ["*/"]),
+    "_measure/rccl/build.py": (["with_mpi"], ["*/"]),
     "_node/collect.py": (["path"], ["*/"]),
     "_node/probe/take.py": (["theirs"], []),  # a pipe
     "_slurm/converge.py": (["f'{folder}/{LOCK}'", "path"], [f"*/{LOCK}", "*/gres.conf", "*/slurm.conf"]),
@@ -74,6 +74,7 @@ WORKED_OUT = {
         ["self.path", "self.key_path"],
         [path for each in REPOSITORIES for path in (each.path, each.key_path)],
     ),
+    "_system/source.py": (["prefix", "prefix / STAMP", "prefix / place"], ["*/", "/opt/gpuops/perftest/"]),
     "_system/systemd.py": (  # for its callers
         ["self.path", "self.name", "self._root / self._program", "self._root / self._plan",
          "self._link.parent", "self._link"],

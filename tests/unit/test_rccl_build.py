@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.rccl import build, locate
+from ansible_collections.gpuops.rocm.plugins.module_utils._system import source
 
 from tests.support import rccl
 
@@ -40,7 +41,7 @@ def test_it_builds_the_pinned_commit_for_these_gpus_once(ensure, tmp_path):
     assert not (tmp_path / "prefix").exists()
     result = ensure()
     assert Path(result["binary"]).read_text().endswith("# built with --offload-arch=gfx950\n")
-    assert sorted(path.name for path in (tmp_path / "prefix").iterdir()) == ["bin", locate.STAMP]
+    assert sorted(path.name for path in (tmp_path / "prefix").iterdir()) == ["bin", source.STAMP]
     assert (result["changed"], ensure()["changed"]) == (True, False)
     assert locate.on_host("alltoall_perf", None, f"{tmp_path}/prefix").libraries == f"{tmp_path}/rocm/lib"
 
@@ -144,7 +145,7 @@ def test_a_build_that_fails_only_with_mpi_warns_unless_it_was_asked_for(ensure, 
 
 
 def test_a_newer_releases_build_is_not_replaced(ensure, tmp_path):
-    rccl.write_files(tmp_path / "prefix", {locate.STAMP: json.dumps({"format": 2})})
+    rccl.write_files(tmp_path / "prefix", {source.STAMP: json.dumps({"format": 2})})
     with pytest.raises(InputError, match="newer"):
         ensure()
 

@@ -15,11 +15,12 @@ from .._base import files
 from .._base.errors import InputError
 from .._containers import provider
 from .._node import expectations
-from .._system import accounts, limits, systemd
+from .._system import accounts, limits, source, systemd
 from .._system.changes import HEADER, STATE, Changes, Record, read
 from .._system.limits import Limits
 from .._system.packages import Packages, System
 from . import docker, podman
+from . import perftest as perftest_build
 
 NAME = "99-gpuops-rocm.conf"
 PAM_FILE = Path("/etc/security/limits.d", NAME)
@@ -55,10 +56,13 @@ def converge(
     docker_keeps: list[str],
     host_provider: bool | None,
     state: str = "present",
+    perftest: dict[str, str] | None = None,
 ) -> dict[str, Any]:
     if state == "absent":
         _take_back(changes, allow_restart, docker_keeps)
         return {"limits": {}, "proven": {}}
+    if perftest:
+        source.check(perftest, "")
     people = accounts.find(users, "rocm_users")
     wanted = grantable(changes, {"memlock": read_memlock(memlock, "memlock"), "nofile": nofile})
     if shutil.which("dockerd"):
@@ -87,6 +91,8 @@ def converge(
             proven["service"] = limits.service(changes, wanted)
         for client, its_limits in engines:
             proven[client[0]] = _prove_container(changes, client, its_limits)
+    if perftest:
+        perftest_build.converge(changes, perftest)
     return {"limits": wanted, "proven": proven}
 
 
@@ -197,6 +203,7 @@ def _take_back(changes: Changes, allow_restart: bool, docker_keeps: list[str]) -
     reload_settings(changes, any(removed))
     for path in (podman.LIMITS_CONF, provider.ASKED):
         changes.remove(path)
+    perftest_build.remove(changes)
     if changes.remove(PAM_FILE):
         changes.warnings.append("Logins, services and containers that run keep their limits until they start anew.")
     record.forget()

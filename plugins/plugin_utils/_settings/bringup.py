@@ -19,6 +19,7 @@ from ...module_utils._node import expectations
 from ...module_utils._slurm.drain import read_share
 from ...module_utils._slurm.standalone.install import check_path
 from ...module_utils._slurm.standalone.settings import DEFAULTS
+from ...module_utils._system import source
 from ...module_utils._system.repository import read_fingerprint
 
 
@@ -136,6 +137,7 @@ RULES: dict[str, Callable[[dict[str, Any]], None]] = {
     "fabric": _fabric,
     "gpu_access": _gpu_access,
     "gpu_partition": _gpu_partition,
+    "rdma": partial(source.check, prefix="rdma_perftest_"),
     "rocm_sdk": _rocm_sdk,
     "slurm_gpu": _slurm_gpu,
 }

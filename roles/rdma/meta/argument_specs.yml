@@ -37,6 +37,27 @@ argument_specs:
           is. Type: bool.'
         type: raw
         version_added: 0.2.0
+      rdma_perftest_build:
+        description: 'Whether to build perftest with ROCm, which the check C(rdma.gpu_direct) needs. An earlier
+          build stays. Type: bool.'
+        type: raw
+        default: false
+        version_added: 0.2.0
+      rdma_perftest_repository:
+        description: 'The git URL to build it from. Type: str.'
+        type: raw
+        default: https://github.com/linux-rdma/perftest.git
+        version_added: 0.2.0
+      rdma_perftest_ref:
+        description: 'The commit or tag to build. The default is the release 26.04.17. Type: str.'
+        type: raw
+        default: 720b61082454e189b1f21835ec175536a944afc3
+        version_added: 0.2.0
+      rdma_perftest_rocm_path:
+        description: 'The ROCm to build it against. Type: str.'
+        type: raw
+        default: /opt/rocm
+        version_added: 0.2.0
       rdma_allow_restart:
         description: 'Whether Docker may be restarted, to apply the limits, while containers run. Type: bool.'
         type: raw

@@ -37,6 +37,26 @@ variables:
     description: Whether our containers get the host's libibverbs providers. By default, that stays as it is.
     type: bool
     version_added: 0.2.0
+  rdma_perftest_build:
+    description: Whether to build perftest with ROCm, which the check C(rdma.gpu_direct) needs. An earlier build stays.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  rdma_perftest_repository:
+    description: The git URL to build it from.
+    type: str
+    default: https://github.com/linux-rdma/perftest.git
+    version_added: 0.2.0
+  rdma_perftest_ref:
+    description: The commit or tag to build. The default is the release 26.04.17.
+    type: str
+    default: 720b61082454e189b1f21835ec175536a944afc3
+    version_added: 0.2.0
+  rdma_perftest_rocm_path:
+    description: The ROCm to build it against.
+    type: str
+    default: /opt/rocm
+    version_added: 0.2.0
   rdma_allow_restart:
     description: Whether Docker may be restarted, to apply the limits, while containers run.
     type: bool

@@ -159,6 +159,18 @@ argument_specs:
       rdma_host_provider:
         description: See the role C(rdma).
         type: raw
+      rdma_perftest_build:
+        description: See the role C(rdma).
+        type: raw
+      rdma_perftest_repository:
+        description: See the role C(rdma).
+        type: raw
+      rdma_perftest_ref:
+        description: See the role C(rdma).
+        type: raw
+      rdma_perftest_rocm_path:
+        description: See the role C(rdma).
+        type: raw
       rdma_allow_restart:
         description: See the role C(rdma).
         type: raw

@@ -67,24 +67,25 @@ def flags(rail: Rail, port: int) -> list[str]:
     return ["-d", rail["device"], "-i", str(rail["port"]), *gid, *lane, "-p", str(port), *load]
 
 
-def command(rail: Rail, port: int) -> list[str]:
+def command(rail: Rail, port: int, program: str = PROGRAM) -> list[str]:
     """On the CPUs beside the adapter, where we may use them: memory across the socket would be the limit."""
     pin: list[str] = []
     with contextlib.suppress(OSError):
         cpus = Path(f"/sys/class/infiniband/{rail['device']}/device/local_cpulist").read_text().strip()
         if cpus and shutil.which("taskset"):
             pin = ["/bin/sh", "-c", 'taskset -pc "$0" $$ >/dev/null 2>&1; exec "$@"', cpus]
-    return [*pin, PROGRAM, *flags(rail, port)]
+    return [*pin, program, *flags(rail, port)]
 
 
 @functools.cache
-def usage() -> str:
-    return process.run([PROGRAM, "--help"], LIMIT_S).stdout
+def usage(program: str) -> str:
+    return process.run([program, "--help"], LIMIT_S).stdout
 
 
-def server_command(rail: Rail, port: int) -> list[str]:
+def server_command(rail: Rail, port: int, program: str = PROGRAM) -> list[str]:
     """Its client comes by the loopback. Before 23.07, perftest can only listen on every address."""
-    return [*command(rail, port), *(["--bind_source_ip=127.0.0.1"] if "--bind_source_ip" in usage() else [])]
+    bind = ["--bind_source_ip=127.0.0.1"] if "--bind_source_ip" in usage(program) else []
+    return [*command(rail, port, program), *bind]
 
 
 def free_port() -> int:

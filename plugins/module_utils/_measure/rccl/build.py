@@ -6,22 +6,20 @@ import glob
 import os
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Callable
 
-from ..._base import files, process
-from ..._base.errors import InputError
+from ..._base import process
+from ..._system import source
+from ..._system.source import BuildError
 from . import locate, request
 
 REPOSITORY = "https://github.com/ROCm/rccl-tests.git"
 REF = "40b1b17901370a7880d4a56854b5361c89f8d324"  # the last commit before the project moved into ROCm/rocm-systems
-FETCH_TIMEOUT_S = 180
+PROJECT = source.Project("rccl-tests", "rccl_tests_", "never", "rccl_tests_build_timeout")
 
-_NO_ROUTE = r"Could not resolve|Failed to connect|Couldn't connect|timed out|unreachable|CONNECT|unable to connect"
-_GIT_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "30"}
 # Not the PATH: the user who looks for a build and root, who makes it, must find the same one.
 COMPILERS = (
     "/opt/ompi/bin/mpicc", "/opt/openmpi/bin/mpicc", "/usr/local/bin/mpicc", "/usr/bin/mpicc.openmpi",
@@ -29,26 +27,9 @@ COMPILERS = (
 )  # fmt: skip
 
 
-class BuildError(Exception):
-    """The message names the cause and the fix."""
-
-
-class _NoRouteError(BuildError):
-    pass
-
-
 def check(arguments: Mapping[str, Any], prefix: str = "") -> None:
     """``prefix`` is what the role puts before each argument's name."""
-    repository, ref = arguments[f"{prefix}repository"], arguments[f"{prefix}ref"]
-    if re.match(r"https?://[^/]*@", repository, re.IGNORECASE):
-        raise InputError(f"{prefix}repository holds a login, which ps would show. Use a git credential helper.")
-    if not re.fullmatch(r"[\w/][!-~]*", repository) or re.match(r"\w+::", repository):
-        raise InputError(f"{prefix}repository is {repository!r}. Give a git URL, or an absolute path on the node.")
-    if not re.fullmatch(r"\w[\w./+-]*", ref, re.ASCII):
-        raise InputError(f"{prefix}ref is {ref!r}. Give a commit or a tag.")
-    for name in (f"{prefix}prefix", f"{prefix}rocm_path"):
-        if not re.fullmatch(r"/[\w./+@-]+", arguments[name]):
-            raise InputError(f"{name} is {arguments[name]!r}. Give an absolute path with no spaces.")
+    source.check(arguments, prefix, ("prefix", "rocm_path"))
     request.variables(arguments[f"{prefix}make_variables"], f"{prefix}make_variables")
 
 
@@ -56,7 +37,7 @@ def ensure(arguments: Mapping[str, Any], check_mode: bool, gather: Callable[[], 
     """The module's result."""
     check(arguments)
     prefix, rocm, forced = arguments["prefix"], arguments["rocm_path"], arguments["force"]
-    found, built = locate.on_host("all_reduce_perf", None, prefix), locate.stamp(prefix, strict=True)
+    found, built = locate.on_host("all_reduce_perf", None, prefix), source.stamp(prefix, strict=True)
     ours = bool(found and found.libraries)
     unchanged: dict[str, Any] = {"changed": False, "due": False, "binary": found and found.path, "packages": []}
     if found and not ours and not forced:
@@ -74,7 +55,7 @@ def ensure(arguments: Mapping[str, Any], check_mode: bool, gather: Callable[[], 
             raise BuildError(f"There is no Open MPI with its headers. Install {' and '.join(packages())}.")
         try:
             _build(wanted, Path(prefix), arguments["timeout"], needs_mpi)
-        except _NoRouteError as error:
+        except source.NoRouteError as error:
             if forced or needs_mpi:
                 raise
             return {**unchanged, "msg": str(error), "warning": str(error)}  # a closed network must not stop bring-up
@@ -82,14 +63,15 @@ def ensure(arguments: Mapping[str, Any], check_mode: bool, gather: Callable[[], 
         "changed": True,
         "due": check_mode,
         "binary": f"{prefix}/bin/all_reduce_perf",
-        "packages": _missing_packages() + (packages() if lacks_mpi else []),
+        # AMD's compiler takes the C++ library from g++, and hipify-perl needs Perl.
+        "packages": source.missing_tools("perl") + (packages() if lacks_mpi else []),
         "diff": {"before": {key: built[key] for key in wanted if key in built}, "after": wanted},
         **({} if check_mode else _mpi_warning(prefix)),
     }
 
 
 def _mpi_warning(prefix: str) -> dict[str, str]:
-    error = locate.stamp(prefix).get("mpi_error")
+    error = source.stamp(prefix).get("mpi_error")
     return {"warning": error} if error else {}
 
 
@@ -100,50 +82,31 @@ def _lack(rocm: str) -> str | None:
     return None if any(map(os.path.exists, headers)) else "RCCL headers (the package rccl-dev or rccl-devel)"
 
 
-def _missing_packages() -> list[str]:
-    """AMD's compiler takes the C++ library from g++, and hipify-perl needs Perl."""
-    compiler = "g++" if os.path.exists("/etc/debian_version") else "gcc-c++"
-    tools = {"git": "git", "make": "make", "g++": compiler, "perl": "perl"}
-    return [package for tool, package in tools.items() if not shutil.which(tool)]
-
-
 def _recipe(arguments: Mapping[str, Any], gpus: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """All that a build depends on. When any of it changes, it is done again."""
     rocm = arguments["rocm_path"]
-    version = Path(rocm, ".info/version")
     # Upstream's default list of targets is slow to build, and at some commits lacks gfx950 under ROCm 7.
     targets = " ".join(sorted({gpu["gfx"] for gpu in gpus if gpu["gfx"]}))
     given = request.variables(arguments["make_variables"], "make_variables")
     return {
-        "repository": arguments["repository"],
-        "ref": arguments["ref"],
-        "rocm_path": rocm,
-        "rocm_version": version.read_text(errors="replace").strip() if version.is_file() else None,
+        **source.recipe(arguments),
         "make_variables": {"ROCM_PATH": rocm, **({"GPU_TARGETS": targets} if targets else {}), **given},
         "mpi": None if arguments["mpi"] == "never" or "MPI" in given else find(),
     }
 
 
 def _build(recipe: Mapping[str, Any], prefix: Path, timeout: int, needs_mpi: bool) -> None:
-    """Nothing that is installed is touched until the new build has succeeded.
-
-    The programs with MPI are a second set. One node is tested without it, since a program that is started outside
+    """The programs with MPI are a second set. One node is tested without it, since a program that is started outside
     mpirun can fail in MPI_Init, as inside a step of a Slurm that has no PMIx.
     """
     deadline = time.monotonic() + timeout
-    os.umask(0o022)
-    prefix.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".build-", dir=prefix) as folder:
-        plain, with_mpi = Path(folder, "plain"), Path(folder, "mpi")
-        commit = _fetch(recipe["repository"], recipe["ref"], plain, min(timeout, FETCH_TIMEOUT_S))
-        record, sets = {**recipe, "commit": commit}, {plain: "bin"}
+    with source.drafts(prefix) as folder:
+        plain, with_mpi = folder / "plain", folder / "mpi"
+        commit = PROJECT.fetch(recipe["repository"], recipe["ref"], plain, min(timeout, source.FETCH_TIMEOUT_S))
+        record, sets = {**recipe, "commit": commit}, {"bin": plain}
         if recipe["mpi"]:
             shutil.copytree(plain, with_mpi, symlinks=True)
         if why := _make(recipe, None, plain, deadline):
-            raise BuildError(
-                f"rccl-tests {recipe['ref']} did not build: {why} Choose a rccl_tests_ref that suits this ROCm, or "
-                "set rccl_tests_build to never."
-            )
+            raise PROJECT.failure(recipe["ref"], why)
         if recipe["mpi"] and (why := _make(recipe, recipe["mpi"], with_mpi, deadline)):
             record["mpi_error"] = (
                 f"rccl-tests did not build with Open MPI {recipe['mpi']['version']}, so it cannot run across nodes: "
@@ -152,36 +115,13 @@ def _build(recipe: Mapping[str, Any], prefix: Path, timeout: int, needs_mpi: boo
             if needs_mpi:
                 raise BuildError(record["mpi_error"])
         elif recipe["mpi"]:
-            sets[with_mpi] = locate.WITH_MPI
-        _install(sets, record, Path(folder), prefix)
+            sets[locate.WITH_MPI] = with_mpi
+        for stale in prefix.glob(f"{locate.WITH_MPI}/*_perf"):
+            stale.unlink()
+        source.install({place: built.glob("build/*_perf") for place, built in sets.items()}, record, prefix)
 
 
-def _install(sets: Mapping[Path, str], record: Mapping[str, Any], drafts: Path, prefix: Path) -> None:
-    for stale in prefix.glob(f"{locate.WITH_MPI}/*_perf"):
-        stale.unlink()
-    for source, place in sets.items():
-        (prefix / place).mkdir(exist_ok=True)
-        for program in source.glob("build/*_perf"):
-            program.replace(prefix / place / program.name)
-    (drafts / locate.STAMP).write_text(files.dump_json(record))
-    (drafts / locate.STAMP).replace(prefix / locate.STAMP)
-
-
-def _fetch(repository: str, ref: str, source: Path, timeout: float) -> str:
-    cloned = process.run(["git", "clone", "-q", "--no-checkout", "--", repository, str(source)], timeout, env=_GIT_ENV)
-    if cloned.rc != 0:
-        kind = _NoRouteError if cloned.timed_out or re.search(_NO_ROUTE, cloned.stderr) else BuildError
-        raise kind(
-            f"rccl-tests cannot be fetched from {repository}: {_why(cloned)} Point rccl_tests_repository at a copy "
-            "that the node can reach, or set rccl_tests_build to never."
-        )
-    for name in (ref, f"origin/{ref}"):
-        if process.run(["git", "checkout", "-q", "--detach", name, "--"], timeout, cwd=str(source)).rc == 0:
-            return process.run(["git", "rev-parse", "HEAD"], timeout, cwd=str(source)).stdout.strip()
-    raise BuildError(f"{repository} has no commit or tag {ref}. Correct rccl_tests_ref.")
-
-
-def _make(recipe: Mapping[str, Any], mpi: Mapping[str, Any] | None, source: Path, deadline: float) -> str | None:
+def _make(recipe: Mapping[str, Any], mpi: Mapping[str, Any] | None, folder: Path, deadline: float) -> str | None:
     """Why it failed, if it did."""
     variables = dict(recipe["make_variables"])
     env = {"PATH": f"{recipe['rocm_path']}/bin:{os.environ.get('PATH', os.defpath)}"}  # for hipify-perl
@@ -189,18 +129,11 @@ def _make(recipe: Mapping[str, Any], mpi: Mapping[str, Any] | None, source: Path
         variables.update(MPI="1", MPI_HOME=os.path.dirname(mpi["libraries"]))
         # Upstream looks only in include and lib under MPI_HOME, which is not where RHEL and SLES have both.
         env.update(CPATH=":".join(mpi["headers"]), LIBRARY_PATH=mpi["libraries"])
-    argv = ["make", f"-j{min(os.cpu_count() or 1, 16)}", *(f"{name}={value}" for name, value in variables.items())]
-    made = process.run(argv, deadline - time.monotonic(), env=env, cwd=str(source))
+    argv = [*source.MAKE, *(f"{name}={value}" for name, value in variables.items())]
+    made = process.run(argv, deadline - time.monotonic(), env=env, cwd=str(folder))
     if made.rc != 0:
-        return _why(made)
-    return None if (source / "build/all_reduce_perf").is_file() else "make left no build/all_reduce_perf."
-
-
-def _why(result: process.Result) -> str:
-    if result.timed_out:
-        return "it ran out of time (rccl_tests_build_timeout)."
-    lines = result.stderr.strip().splitlines() or ["no message"]
-    return next((line for line in lines if re.search(r"\b(error|fatal):", line)), lines[0])[:500].rstrip(".") + "."
+        return PROJECT.why(made)
+    return None if (folder / "build/all_reduce_perf").is_file() else "make left no build/all_reduce_perf."
 
 
 def find() -> dict[str, Any] | None:

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..._base import files, process
-from ..._base.errors import InputError
+from ..._base import process
 from ..._base.findings import by_hand, by_role
 from ..._containers import engines
 from ..._containers.engines import UnavailableError
+from ..._system.source import stamp
 
 COLLECTIVES = ("all_reduce", "all_gather", "reduce_scatter", "alltoall")
 PREFIX = "/opt/gpuops/rccl-tests"
-STAMP = "gpuops-build.json"
 WITH_MPI = "bin-mpi"  # beside bin
 # Where Azure's images, AMD's Dockerfiles and ROCm's packages put them.
 FOLDERS = ("/opt/rccl-tests/build", "/opt/rccl-tests", "/workspace/rccl-tests/build", "/opt/rocm/bin")
@@ -82,13 +80,6 @@ def with_mpi(prefix: str) -> tuple[Program, str] | None:
     if not built.get("mpi") or not shutil.which(path):
         return None
     return Program(path, libraries=f"{built['rocm_path']}/lib:{built['mpi']['libraries']}"), built["mpi"]["mpirun"]
-
-
-def stamp(prefix: str, strict: bool = False) -> dict[str, Any]:
-    """What our build in ``prefix`` was made from; empty if there is none. ``strict`` refuses a newer release's."""
-    with contextlib.suppress(files.DamagedFileError if strict else InputError):
-        return files.read_json(f"{prefix}/{STAMP}", dict, "") or {}
-    return {}
 
 
 def _places(name: str, binary: str | None) -> list[str]:

@@ -6,15 +6,15 @@ import shutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._base.findings import by_hand, matches, verdict
+from ..._base.findings import by_hand, by_role, matches, verdict
 from ..._node.facts import cards
 from ..._node.probe.take import take
 from ..fabric import rails
 from . import cables, container, gpu_direct
 from .checks import Record, suite
 
-BUILD_PERFTEST = by_hand(
-    "setup", "Put a perftest that was built with --enable-rocm first on the PATH, or skip rdma.gpu_direct."
+BUILD_PERFTEST = by_role(
+    "setup", "rdma", "Skip rdma.gpu_direct, or build perftest with ROCm:", rdma_perftest_build="true"
 )
 
 
@@ -35,12 +35,12 @@ def examine(facts: Mapping[str, Any], image: str | None, engine: str | None, ski
 
 
 def _with_paths(record: Record, facts: Mapping[str, Any]) -> Record:
-    if not shutil.which(rails.PROGRAM):
-        return record._replace(not_measured=(f"There is no {rails.PROGRAM} on the PATH.", BUILD_PERFTEST))
-    if not (ways := gpu_direct.ways()):
-        return record._replace(not_measured=(f"This {rails.PROGRAM} has no --use_rocm.", BUILD_PERFTEST))
+    if not (program := gpu_direct.find_program()):
+        is_there = shutil.which(rails.PROGRAM)
+        lack = f"This {rails.PROGRAM} has no --use_rocm." if is_there else f"There is no {rails.PROGRAM} on the PATH."
+        return record._replace(not_measured=(lack, BUILD_PERFTEST))
     if any(gpu["holders"] for gpu in facts["gpus"]):
         return record._replace(not_measured=("A process is using the GPUs.", by_hand("job", "Run again when idle.")))
     ordinals = {card.bdf: card.ordinal for card in cards.read(take("/", cards.read))}
     paths = gpu_direct.nearest(facts, ordinals)
-    return record._replace(paths=gpu_direct.measure(paths, ways)) if paths else record
+    return record._replace(paths=gpu_direct.measure(paths, program)) if paths else record

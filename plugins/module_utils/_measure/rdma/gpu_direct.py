@@ -13,6 +13,7 @@ from ..._catalog.gpus import VISIBILITY
 from ..._parse.perftest import read_rows
 from ..fabric import children, rails
 
+PREFIX = "/opt/gpuops/perftest"  # of the build that the role rdma makes
 SLOW_SHARE = 0.75  # of the fastest path; such a one is measured again, alone
 
 
@@ -43,15 +44,20 @@ def nearest(facts: Mapping[str, Any], ordinals: Mapping[str, int]) -> list[Path]
     return paths
 
 
-def ways() -> list[list[str]]:
+def find_program() -> str | None:
+    """Our build, or else that on the PATH, if it can use a GPU. Ours stops working when its ROCm is removed."""
+    return next((each for each in (f"{PREFIX}/bin/{rails.PROGRAM}", rails.PROGRAM) if ways(each)), None)
+
+
+def ways(program: str) -> list[list[str]]:
     """How this perftest can register a GPU's memory: through the driver's peer memory, or as a DMA-BUF."""
-    usage = rails.usage()
+    usage = rails.usage(program)
     return [
         flags for word, flags in (("--use_rocm=", []), ("--use_rocm_dmabuf", ["--use_rocm_dmabuf"])) if word in usage
     ]
 
 
-def measure(paths: Sequence[Path], choices: Sequence[list[str]]) -> list[Path]:
+def measure(paths: Sequence[Path], program: str) -> list[Path]:
     """Paths on different adapters run together."""
 
     async def every(flags: list[str]) -> list[Path]:
@@ -59,33 +65,33 @@ def measure(paths: Sequence[Path], choices: Sequence[list[str]]) -> list[Path]:
 
         async def in_turn(path: Path) -> Path:
             async with turns[path.rail["device"]]:
-                return await _try(path, flags)
+                return await _try(path, program, flags)
 
         done = await asyncio.gather(*map(in_turn, paths))
         best = max(path.gbit_s or 0 for path in done)
-        return [await _try(path, flags) if (path.gbit_s or 0) < SLOW_SHARE * best else path for path in done]
+        return [await _try(path, program, flags) if (path.gbit_s or 0) < SLOW_SHARE * best else path for path in done]
 
     results = []
-    for flags in choices:
+    for flags in ways(program):
         results.append(asyncio.run(every(flags)))
         if any(path.gbit_s for path in results[-1]):
             return results[-1]
     return results[0]
 
 
-async def _try(path: Path, flags: list[str]) -> Path:
+async def _try(path: Path, program: str, flags: list[str]) -> Path:
     path = path._replace(gbit_s=None, trouble=None)
     try:
-        return await asyncio.wait_for(_write(path, flags), rails.LIMIT_S)
+        return await asyncio.wait_for(_write(path, program, flags), rails.LIMIT_S)
     except asyncio.TimeoutError:
         return path._replace(trouble=f"it did not end in {rails.LIMIT_S} s")
 
 
-async def _write(path: Path, flags: list[str]) -> Path:
+async def _write(path: Path, program: str, flags: list[str]) -> Path:
     port = rails.free_port()
     unset = ["env", *(word for name in VISIBILITY if name in os.environ for word in ("-u", name))]
-    client = [*unset, *rails.command(path.rail, port), f"--use_rocm={path.ordinal}", *flags, "127.0.0.1"]
-    async with children.running(children.Environment({}), rails.server_command(path.rail, port)) as server:
+    client = [*unset, *rails.command(path.rail, port, program), f"--use_rocm={path.ordinal}", *flags, "127.0.0.1"]
+    async with children.running(children.Environment({}), rails.server_command(path.rail, port, program)) as server:
         if not await rails.await_listener(server, port):
             return path._replace(trouble=server.last_lines())
         async with children.running(children.Environment({}), client) as child:
