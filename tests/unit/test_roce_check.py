@@ -6,6 +6,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._node.inspect import j
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.probe.take import take
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.repair import plan
 
+from tests.sim.model import PROFILES
 from tests.support.dcb_driver import DGRAM, DSCP
 from tests.support.roce import LOSSLESS, STANDARD, RoceNode
 
@@ -148,6 +149,7 @@ def test_a_fabric_with_no_class(node, roce, status):
     [
         (CONNECTX, "sys/class/net/rdma{}/ecn/roce_rp/enable/3"),
         (THOR, "sys/kernel/config/bnxt_re/bnxt_re{}/ports/1/cc/ecn_enable"),
+        (THOR, "sys/kernel/debug/bnxt_re/{bdf}/cc_config/enable_cc"),
     ],
 )
 @pytest.mark.parametrize(("value", "statuses"), [("0", ["pass", "warn"]), ("0x1", ["pass"])])
@@ -155,8 +157,8 @@ def test_congestion_control(node, profile, path, value, statuses):
     own = node(profile, **ONE_MARK)
     own.role()
     assert "congestion control is not shown" in own.findings()[0]["summary"]
-    for number in range(8):
-        own.write(path.format(number), value)
+    for number, port in enumerate(PROFILES[profile]().ports):
+        own.write(path.format(number, bdf=port.pci.bdf), value)
     assert own.statuses() == statuses
     assert "not shown" not in own.findings()[0]["summary"]
 

@@ -125,7 +125,7 @@ class Thor(_Dcb):
 
     def _has_cnp_queue(self) -> bool:
         """Such firmware takes its classes from dcb, and refuses them in configfs."""
-        info = read(self.root / "sys/kernel/debug/bnxt_re" / self.port.device / "info") or ""
+        info = read(self.root / qos.THOR_DEBUG / self.port.device / "info") or ""
         return bool(re.search(r"fw_service_prof_type_sup\s*:\s*1\b", info))
 
     def read(self) -> State:
@@ -170,7 +170,7 @@ class Thor(_Dcb):
         udp += [
             {"run": self._dcb("app", "add", "dgram-port-prio", pair), "optional": True} for pair in _pairs(to["udp"])
         ]
-        # The driver reads every number as hexadecimal.
+        # Older drivers read every number as hexadecimal.
         texts = [
             [f"ports/{self.port.port}/cc/{name}", hex(value)]
             for name, value in [*sorted(to["cc"].items()), ("apply", 1)]

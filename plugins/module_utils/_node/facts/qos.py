@@ -27,6 +27,7 @@ POLLARA, THOR, CONNECTX = "ionic", "bnxt_en", "mlx5_core"
 TC, FIFO_TC = "NCCL_IB_TC", "NCCL_IB_FIFO_TC"
 UNIT = "fabric-qos"
 THOR_CONFIG = "sys/kernel/config/bnxt_re"
+THOR_DEBUG = "sys/kernel/debug/bnxt_re"
 NO_NICCTL = "nicctl is not installed"
 Qos = Mapping[str, Any]
 
@@ -119,8 +120,10 @@ def _of_dcb(snapshot: Snapshot, port: Port) -> dict[str, Any] | None:
             "forced": forced and int(forced[1]),
             "congestion": None if None in reacts else any(reacts),
         }
-    elif port.driver == THOR:  # the folder is there only while somebody has made it
+    elif port.driver == THOR:  # the first folder is there only while somebody has made it; the second is root's
         enabled = snapshot.number(f"{THOR_CONFIG}/{port.device}/ports/{port.port}/cc/ecn_enable")
+        if enabled is None and port.pcie:
+            enabled = snapshot.number(f"{THOR_DEBUG}/{port.pcie.bdf}/cc_config/enable_cc")
         more = {"congestion": None if enabled is None else bool(enabled)}
     return {**port.qos, **{name: value for name, value in more.items() if value is not None}}
 
