@@ -45,7 +45,7 @@ class ActionModule(ControllerAction):
         self.store.put(CLOSED, ALL_HOSTS, True)
         count = self.store.count(JOINED)
         if count < 2 or not self.joined:
-            return {"verdict": "pass", "findings": [], "measurements": {}} if step == "report" else {}
+            return {"verdict": "pass", "findings": [], "measurements": {}, "reached": {}} if step == "report" else {}
         self.token = self.store.secret()
         if step == "start":
             return self._start(count)
@@ -57,10 +57,10 @@ class ActionModule(ControllerAction):
         with self.store.lock():
             if self.store.has(CLOSED):
                 self.store.clear()
-        facts = arguments["facts"]
-        arguments["facts"] = (
-            {name: facts[name] for name in NEEDED_FACTS} if set(NEEDED_FACTS) <= set(facts or ()) else None
-        )
+        facts = {
+            name: value for name, value in (arguments["facts"] or {}).items() if name in (*NEEDED_FACTS, "switches")
+        }
+        arguments["facts"] = facts if set(NEEDED_FACTS) <= set(facts) else None
         if request.stages(arguments):
             self.store.put(JOINED, self.host, arguments)
         else:
@@ -85,7 +85,7 @@ class ActionModule(ControllerAction):
             return {"trouble": f"SSH failed ({' '.join(answer['msg'].split())[-200:]})", "dead": True}
         if answer.get("failed"):
             return {"trouble": " ".join(str(answer.get("module_stderr") or answer.get("msg")).split())[-300:]}
-        return {name: answer[name] for name in ("member", "record", "trouble", "dead") if name in answer}
+        return {name: answer[name] for name in ("member", "switches", "record", "trouble", "dead") if name in answer}
 
     def _start(self, count: int) -> dict[str, Any]:
         """Inside a job, the first host to come starts the agents of all."""

@@ -181,6 +181,10 @@ findings:
   type: list
   elements: dict
   returned: at the step V(report)
+reached:
+  description: The best rates of this host, by the names that a finding's C(least) uses.
+  type: dict
+  returned: at the step V(report)
 measurements:
   description: The figures.
   type: dict

@@ -28,6 +28,7 @@ def search(nodes, rate):
 def record(nodes, together=None, rccl=None, **more):
     nodes = list(nodes)
     group = {"kind": "8 x MI355X", "on_cpu": False, "search": search(nodes, 360), "rccl": rccl or {}, "ended": True}
+    group["narrowed"] = []
     group["together"] = {"nodes": nodes, "rate": 350, "trouble": None, "detail": "", **(together or {})}
     meeting = {"nodes": nodes, "taken": {}, "head": nodes[0], "cut": {}, **more.pop("meeting", {})}
     base = {"members": nodes, "lost": {}, "late": False, "unable": {}, "rails": [], "shared": {}, "rendezvous": meeting}
@@ -36,7 +37,7 @@ def record(nodes, together=None, rccl=None, **more):
 
 def judge(nodes, *records, silent=None, member=None, **given):
     own = {"address": "192.0.2.1", "stages": list(request.STAGES), "rendezvous_port": 29500, "shared_paths": []}
-    own = {**own, "gpus": 8, "rails": [], "perftest": True, "workstation": False, **(member or {})}
+    own = {**own, "gpus": 8, "rails": [], "switches": {}, "perftest": True, "workstation": False, **(member or {})}
     found = views(
         dict.fromkeys(nodes, arguments(**given)), {key: {"member": own} for key in nodes}, records, silent or {}
     )

@@ -41,6 +41,7 @@ class Result(TypedDict, total=False):
     measurements: dict[str, Any]
     ran_with: dict[str, str]  # the kernels' back end, Python and image
     members: list[str]  # of a test across nodes
+    reached: dict[str, float]  # its rates, by the names that a finding's ``least`` uses
     # The rest is kept by a detached run.
     arguments: dict[str, Any]
     started: float

@@ -172,7 +172,7 @@ def keep_fabric(task: Task, answer: Mapping[str, Any]) -> None:
     results, sound = node.results, node.store.get(SOUND) or []
     kept = results.pop(FABRIC, {})
     if answer.get("findings"):
-        measured = {key: answer[key] for key in ("verdict", "findings", "measurements")}
+        measured = {key: answer[key] for key in ("verdict", "findings", "measurements", "reached")}
         found = result.of_test(ACROSS_NODES, measured, node.reading["facts"], node.reading.get("moment", 0))
         gpus = [part for each in results.values() if each["kind"] == "kernels" for part in each["parts"]]
         found.update({"parts": [*dict.fromkeys(gpus), *found["parts"]], "members": sound})

@@ -13,7 +13,7 @@ from .records import DAY_S, MOST_ENTRIES, Closure, Fault, Ledger, Machine, Sight
 
 HISTORY = "host.history"
 JOB = "job"  # in place of a test, for what only a job saw
-KEPT_KEYS = ("check", "subject", "summary", "event", "seed", *Fix._fields)
+KEPT_KEYS = ("check", "subject", "summary", "event", "seed", "least", *Fix._fields)
 EVIDENCE_CHARACTERS = 300
 MOST_OPEN = 200
 

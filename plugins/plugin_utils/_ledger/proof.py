@@ -114,7 +114,7 @@ class Proof:
             return False
         needed = set(filter(self._is_there, fault["parts"] or fault["ran_on"]))
         return any(
-            (self._has_read(check) if result["kind"] == READ else any(f["check"] == check for f in result["findings"]))
+            (self._has_read(check) if result["kind"] == READ else _has_measured(result, fault))
             and needed <= set(result["parts"])
             and rank(result["level"]) >= rank(fault["level"])
             and (fault["backend"] != "native" or result.get("ran_with", {}).get("backend") == "native")
@@ -146,6 +146,16 @@ class Proof:
             and self._is_later(result, fault)
             for result in own
         )
+
+
+def _has_measured(result: Result, fault: Fault) -> bool:
+    """Slow pairs pass where no faster ones are in the run, so a fault across nodes has its own least rate."""
+    finding, reached = fault["finding"], result.get("reached", {})
+    if "least" not in finding:
+        return any(each["check"] == finding["check"] for each in result["findings"])
+    if fault["mended"]:
+        return bool(reached)
+    return all(reached.get(name, -1) >= least for name, least in finding["least"].items())
 
 
 def _doubts(findings: Iterable[Finding], checks: Collection[str]) -> Iterable[Finding]:

@@ -40,6 +40,8 @@ def _sentence(fault: Fault, machine: Machine) -> str:
     where = f" on {' and '.join(fault['parts'])}" if fault["parts"] and "<->" not in fault["parts"][-1] else ""
     what = "the level standard" if fault["kind"] == "event" else fault["finding"]["check"]
     where += f" with validate_seed={fault['finding']['seed']}" if "seed" in fault["finding"] else ""
+    for name, least in fault["finding"].get("least", {}).items():
+        where += f" at {least:.3g} {name.split()[0]} or more" if least and "/s" in name else ""
     first = []
     if fault["held"] and faults.needs_new_gpu(fault):
         first.append("the GPU is replaced")
@@ -76,7 +78,11 @@ class Guide:
         partners = self._partners(name, machine, together, [peer for peer in peers if peer in self._members])
         if peers and len(partners) > 1:
             variables["fabric_all_pairs"] = "true"
-        options = ["-l", ",".join([name, *partners]), *(["-e", variables_as_typed(variables)] if variables else [])]
+        is_of_switch = any(
+            each["finding"]["check"] == "fabric.switch" for each in together
+        )  # one run for all its nodes
+        options = [] if is_of_switch else ["-l", ",".join([name, *partners])]
+        options += ["-e", variables_as_typed(variables)] if variables else []
         command = f"{self._start('validate' if by_gate else 'accept')} {shlex.join(options)}"
         return Way(closes=_sentence(fault, machine), command=command, partners=partners)
 

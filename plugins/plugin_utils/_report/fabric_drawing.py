@@ -22,7 +22,9 @@ def lay_out(hosts: Hosts, brief: bool) -> dict[str, Any] | None:
     faults = {name: _faults(hosts[name]["findings"]) for name in known}
     of_switches: dict[str, list[Finding]] = defaultdict(list)
     for finding in (finding for own in faults.values() for finding in own if finding["check"] == OF_SWITCHES):
-        of_switches[finding["subject"]].append(finding)
+        part, _space, ids = finding["subject"].partition(" ")
+        for key in ids.split(","):
+            of_switches[f"{part} {key}"].append(finding)
     groups = leaves.groups({name: hosts[name]["facts"] for name in known})
     if not groups and of_switches:  # the tests went over TCP, beside RDMA ports whose switches are not known
         groups = leaves.groups({name: {**hosts[name]["facts"], "rdma_ports": []} for name in known})
@@ -97,7 +99,7 @@ def _card(
     ]
     spines = {each["id"]: each["switch"] for switch in switches.values() for each in switch["uplinks"]}
     blamed = [f for key in switches for part in ("switch", "uplink") for f in of_switches.get(f"{part} {key}", ())[:1]]
-    notes = [("", finding) for finding in blamed]
+    notes = [("", finding) for finding in {finding["subject"]: finding for finding in blamed}.values()]
     notes += [(name, finding) for name in group.nodes for finding in faults[name] if finding["check"] != OF_SWITCHES]
     notes.sort(key=lambda note: -STATUSES.index(note[1]["status"]))
     return {

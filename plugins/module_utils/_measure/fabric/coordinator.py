@@ -4,18 +4,18 @@ import asyncio
 import os
 import re
 import textwrap
-from collections.abc import Awaitable, Mapping, Sequence
-from typing import Any, Callable
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ..rccl.locate import COLLECTIVES
-from . import cluster, pairing, rails, wire
+from . import cabling, cluster, leaves, pairing, rails, wire
 from .pairing import Outcome, Search
+from .together import Together, Trial, most_rounds
 from .wire import Member, Message, Peers
 
 GPU_SHARE, CPU_SHARE = 0.7, 0.2  # of the faster pairs' rate; a CPU's depends on whatever else runs on it
 SLACK_S = 30  # for an agent to say that its own time is up
 PARTNER_GRACE_S = 1
-Trial = Callable[[Sequence[str]], Awaitable[Outcome]]
 
 
 def _brief(message: str) -> str:
@@ -85,22 +85,22 @@ class Coordinator:
     async def _group(self, kind: str, nodes: list[str]) -> None:
         """Like nodes in pairs, and then the survivors together."""
         settings, on_cpu = self.settings, self._ready[nodes[0]]["on_cpu"]
-        group: Message = {"kind": kind, "on_cpu": on_cpu, "left_out": [], "together": None, "rccl": {}}
+        group: Message = {"kind": kind, "on_cpu": on_cpu, "left_out": [], "together": None, "narrowed": [], "rccl": {}}
         self.record["groups"].append(group)
         share = settings["slow_share"] or (CPU_SHARE if on_cpu else GPU_SHARE)
-        search = Search(nodes, share, settings["min_gb_s"], settings["all_pairs"])
-        survivors = pairing.survivors(await self._search(group, search, self._all_reduce))
+        members = {name: self.peers.members[name] for name in nodes}
+        leaf_of = {name: cabling.leaf(own, cabling.ways_of_all_reduce(own, on_cpu)) for name, own in members.items()}
+        search = leaves.search(leaf_of, share, settings["min_gb_s"], settings["all_pairs"])
+        found = await self._search(group, search, self._all_reduce)
+        survivors = pairing.survivors(found)
         group["left_out"] = sorted(set(nodes) - set(survivors)) if len(nodes) > 1 else []
-        failures, floor = 0, search.result()["threshold"]
-        while failures < 2 and len(names := self.peers.alive(survivors)) > 1:
-            outcome = await self._all_reduce(names)
-            if names == self.peers.alive(names):  # else one has died, and the others go again
-                before = (group["together"] or {}).get("rate") or 0
-                if outcome.trouble == "wrong" or (outcome.rate or 0) >= before:
-                    group["together"] = {"nodes": names, **outcome._asdict()}
-                if outcome.trouble == "wrong" or (outcome.rate is not None and (on_cpu or outcome.rate >= floor)):
-                    break
-                failures += 1
+        usual = 0 if on_cpu else found["threshold"]
+        rounds = most_rounds(len(nodes)) - (0 if settings["all_pairs"] else search.rounds_run)
+        together = Together(self._all_reduce, self.peers.alive, settings["min_gb_s"], usual, rounds)
+        try:
+            await together.run(survivors)
+        finally:  # the time may be up
+            group.update(together=together.whole, narrowed=together.narrowed)
         group["ended"] = True
 
     async def _all_reduce(self, names: Sequence[str]) -> Outcome:
@@ -146,7 +146,9 @@ class Coordinator:
                 return Outcome(trouble="broken", detail=answer["trouble"])
 
             self.record["rails"].append({"ports": ports})
-            search = Search(list(ports), self.settings["slow_share"] or GPU_SHARE, 0, self.settings["all_pairs"])
+            members = self.peers.members
+            leaf_of = {name: cabling.leaf(members[name], [cabling.way_of(port)]) for name, port in ports.items()}
+            search = leaves.search(leaf_of, self.settings["slow_share"] or GPU_SHARE, 0, self.settings["all_pairs"])
             await self._search(self.record["rails"][-1], search, trial)
 
     async def _rccl_tests(self, group: Message) -> None:

@@ -32,7 +32,7 @@ class Leaf(NamedTuple):
 def search(leaf_of: Mapping[str, str | None], share: float, floor: float, all_pairs: bool) -> Search:
     """For these nodes, each with its leaf if that is known."""
     known = [leaf for leaf in leaf_of.values() if leaf]
-    if len(set(known)) < 2 or 2 * len(known) < len(leaf_of):
+    if not 1 < len(set(known)) < len(known) or 2 * len(known) < len(leaf_of):
         return Search(list(leaf_of), share, floor, all_pairs)
     return LeafSearch({name: leaf or f"of {name}" for name, leaf in leaf_of.items()}, share, floor, all_pairs)
 

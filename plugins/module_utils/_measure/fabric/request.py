@@ -12,7 +12,7 @@ from ..rccl import request as rccl
 from ..rccl.locate import PREFIX
 
 STAGES = {
-    "collective": ("fabric.node", "fabric.link", "collective.correct", "collective.bandwidth"),
+    "collective": ("fabric.node", "fabric.link", "fabric.switch", "collective.correct", "collective.bandwidth"),
     "rendezvous": ("cluster.rendezvous",),
     "shared": ("cluster.shared_fs",),
     "rails": ("rdma.bandwidth",),

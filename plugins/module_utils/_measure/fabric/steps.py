@@ -21,7 +21,7 @@ from ..kernels import launch, software
 from ..kernels.program import fabric
 from ..kernels.program.native import libraries
 from ..kernels.verify import make_plan
-from . import address, environment, rails, request, wire
+from . import address, cabling, environment, rails, request, wire
 from .agent import Agent
 
 _FOR_RANKS = re.compile(rf"(NCCL|RCCL|GLOO|HSA)_\w+|{'|'.join(VISIBILITY)}")
@@ -68,6 +68,7 @@ def _start(arguments: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, 
         handle = wire.listener(place[1])
     except OSError as error:
         return {"trouble": f"it cannot listen on {place[1]}: {wire.why(error)}"}
+    switches = cabling.of_node(facts, place[0])
     me = {
         "name": arguments["session"]["name"],
         "interface": place[0],
@@ -77,6 +78,7 @@ def _start(arguments: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, 
         "rendezvous_port": arguments["rendezvous_port"],
         "shared_paths": list(dict.fromkeys(map(os.path.normpath, arguments["shared_paths"]))),
         "rails": rails.of_node(facts["rdma_ports"], env),
+        "switches": {way: [switch["id"] for switch in ends] for way, ends in switches.items()},
         "perftest": bool(shutil.which(rails.PROGRAM)),
         "gpus": len(kernels.devices or [gpu for gpu in facts["gpus"] if not gpu.get("hidden")]),
         "workstation": {gpu.get("family") for gpu in facts["gpus"]} == {"radeon"},
@@ -97,7 +99,7 @@ def _start(arguments: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, 
     }
     with handle:
         detach(lambda: asyncio.run(_run_agent(settings, arguments["token"], handle)))
-    return {"member": me}
+    return {"member": me, "switches": switches}
 
 
 async def _run_agent(settings: Mapping[str, Any], token: str, handle: socket.socket) -> None:

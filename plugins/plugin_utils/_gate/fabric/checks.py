@@ -3,10 +3,24 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ....module_utils._base.findings import REPLACE, Finding, Suite, by_hand, by_role, fail, ok, unknown, warn, with_fix
+from ....module_utils._base.findings import (
+    REPLACE,
+    Finding,
+    Fix,
+    Suite,
+    by_hand,
+    by_role,
+    fail,
+    ok,
+    unknown,
+    warn,
+    with_fix,
+)
 from ....module_utils._base.words import listed, several
 from ....module_utils._catalog.rdma import LINE_RATE_SHARE
 from ....module_utils._measure.rccl import checks
+from . import switches
+from .rates import good, symptom, with_least
 from .views import PairTests, View
 
 suite: Suite[View] = Suite()
@@ -17,6 +31,8 @@ NETWORK = by_hand("node", "Check its ports, cables and firewall (rdma.ports, rdm
 PATH = by_hand(
     "link", "Check the switch ports, cables, routes and firewalls between the two. Either node alone may be fit."
 )
+PORT = by_hand("node", "Check its cable, its switch port and its PCIe link.")
+LONE = by_hand("link", "Check its ports and cables, and its leaf switch: no other node under that one could clear it.")
 INDEPENDENT = by_hand("setup", "If these machines never share a job, set fabric_checks: false.")
 EVERY_PAIR = by_hand(
     "link", "Run again with fabric_all_pairs: true to find the link, and with NCCL_DEBUG: WARN in fabric_env."
@@ -28,29 +44,25 @@ def _pair(view: View, peer: str) -> str:
     return " <-> ".join(sorted((view.name, peer)))
 
 
-def _symptom(pair: Mapping[str, Any], tested: PairTests, unit: str) -> tuple[str, dict[str, Any]]:
-    """What is wrong with a pair, as the rest of a sentence, and the figures."""
-    if pair["trouble"] == "wrong":
-        return f"gives {pair['detail']}", {}
-    if pair["trouble"] == "broken":
-        return f"fails ({pair['detail'].rstrip('.')})", {}
-    rate, least, others = pair["rate"], tested.search["threshold"], tested.search["reference"]
-    beside = f"; the faster pairs reach {others:.3g}" if others and others > least else ""
-    figures = {"observed": round(rate, 4), "expected": round(least, 4)}
-    return f"reaches {rate:.3g} {unit}, and {least:.3g} is the least{beside}", figures
-
-
 def _worst(tested: PairTests) -> Mapping[str, Any]:
     pairs = (tested.pairs[peer] for peer in tested.blamed_with)
     return min(pairs, key=lambda pair: ("wrong", "broken", "slow").index(pair["trouble"]))
 
 
-def _rates(tested: PairTests) -> list[float]:
-    return [pair["rate"] for pair in tested.pairs.values() if pair["rate"] is not None and not pair["trouble"]]
-
-
 def _doubts(tested: PairTests) -> dict[str, Mapping[str, Any]]:
     return {peer: pair for peer, pair in tested.pairs.items() if pair["link"] is not None}
+
+
+def _blamed(tested: PairTests, subject: str | None, trial: str, fix: Fix) -> Finding:
+    pair = _worst(tested)
+    what, figures = symptom(pair, tested)
+    summary = f"{trial} {what}. It is bad with {listed(tested.blamed_with)}, which do well with others."
+    if pair["trouble"] == "wrong":
+        return fail(subject, summary, fix=REPLACE)
+    is_lone = any(
+        leaf["verdict"] == "lone" and tested.name in leaf["nodes"] for leaf in tested.search["leaves"].values()
+    )
+    return with_least(fail(subject, summary, fix=LONE if is_lone else fix, **figures), tested)
 
 
 @suite.check("fabric.node")
@@ -64,21 +76,18 @@ def node_keeps_up(view: View) -> Iterator[Finding]:
         fix = by_hand("link", f"Check its power and network, and read kernel.log. If it happens again: {REPLACE}")
         yield fail(None, f"The node dropped out of the checks across nodes: {view.death.rstrip('.')}.", fix=fix)
     elif view.unreached:
-        if not view.tied:
+        if not view.tied and not view.cut_leaf:
             yield _cut_off(view, None)
     elif view.record and len(view.record["members"]) == 1:
         yield unknown(None, "No other node was left to pair it with.")
     elif tested and tested.blamed_with:
-        pair = _worst(tested)
-        symptom, figures = _symptom(pair, tested, "GB/s")
-        summary = f"Its all-reduce {symptom}. It is bad with {listed(tested.blamed_with)}, which do well with others."
-        yield fail(None, summary, fix=REPLACE if pair["trouble"] == "wrong" else NETWORK, **figures)
+        yield _blamed(tested, None, "Its all-reduce", NETWORK)
     elif tested and tested.sound:
-        best = max(_rates(tested))
+        best = max(good(tested).values())
         yield ok(None, f"Its best pair reaches {best:.3g} GB/s.", observed=round(best, 4))
     elif tested and view.group and len(tested.search["nodes"]) == 1:
         yield unknown(None, f"It was not paired, because no other node has {view.group['kind']}.", fix=INDEPENDENT)
-    elif tested and not any(pair["link"] for pair in tested.pairs.values()):
+    elif tested and not view.is_under_bad_switch() and not any(pair["link"] for pair in tested.pairs.values()):
         yield unknown(None, "It was neither cleared nor blamed: its partners died, or the time was up.", fix=MORE_TIME)
 
 
@@ -105,10 +114,12 @@ def links_carry(view: View) -> Iterator[Finding]:
     if not tested or tested.blamed_with:
         return
     for peer, pair in _doubts(tested).items():
-        symptom, figures = _symptom(pair, tested, "GB/s")
-        summary = f"The all-reduce of {_pair(view, peer).replace('<->', 'and')} {symptom}."
+        if view.is_under_bad_switch() and pair["trouble"] != "wrong":
+            continue
+        what, figures = symptom(pair, tested)
+        summary = f"The all-reduce of {_pair(view, peer).replace('<->', 'and')} {what}."
         if pair["link"]:
-            yield fail(_pair(view, peer), summary, fix=PATH, **figures)
+            yield with_least(fail(_pair(view, peer), summary, fix=PATH, **figures), tested, peer)
         else:
             yield unknown(_pair(view, peer), f"{summary} There was no time to try again.", fix=MORE_TIME)
     if tested.sound and not _doubts(tested):
@@ -121,21 +132,37 @@ def links_carry(view: View) -> Iterator[Finding]:
             yield ok(None, summary, observed=len(tested.pairs), expected=len(tested.search["nodes"]) - 1)
 
 
+suite.check("fabric.switch")(switches.leaves_carry)
+
+
 def together(view: View) -> Mapping[str, Any] | None:
-    found = view.group and view.group["together"]
-    return found if found and view.name in found["nodes"] else None
+    """The all-reduce of all that were left, or that of the few nodes to which a failure was narrowed."""
+    runs = [view.group["together"], *view.group["narrowed"]] if view.group else []
+    return next((run for run in runs if run and view.name in run["nodes"]), None)
+
+
+def _all_reduce_of(view: View, run: Mapping[str, Any]) -> tuple[str, str, Fix]:
+    """The subject, the words and the fix of one that failed."""
+    nodes = run["nodes"]
+    if not view.group or run not in view.group["narrowed"]:
+        return "fabric", f"The all-reduce of {len(nodes)} nodes", EVERY_PAIR
+    words = f"The all-reduce of all nodes was narrowed to {listed(nodes)}. Theirs"
+    return (" <-> ".join(sorted(nodes)), words, PATH) if len(nodes) == 2 else ("fabric", words, EVERY_PAIR)
 
 
 @suite.check("collective.correct")
 def survivors_agree(view: View) -> Iterator[Finding]:
-    """Like nodes that were not blamed run one all-reduce together, and every sum is right. A hang is tried twice."""
+    """Like nodes that were not blamed run one all-reduce together, and every sum is right. A hang is tried twice.
+
+    One that fails is bisected. The finding then stands under the fewest nodes that fail, and the others go again.
+    """
     run, unable = together(view), view.obstacle or (view.record or {}).get("unable", {}).get(view.name)
     if unable:
         yield unknown("fabric", f"No all-reduce across nodes ran here: {unable.rstrip('.')}.", fix=INDEPENDENT)
     elif run and run["trouble"]:
         what = f"gives {run['detail']}" if run["trouble"] == "wrong" else f"fails ({run['detail']})"
-        summary = f"The all-reduce of {len(run['nodes'])} nodes {what}, though their pairs pass."
-        yield fail("fabric", summary, fix=EVERY_PAIR)
+        subject, words, fix = _all_reduce_of(view, run)
+        yield fail(subject, f"{words} {what}, though each passes with other partners.", fix=fix)
     elif run:
         yield ok("fabric", f"Every sum of an all-reduce over {len(run['nodes'])} nodes is right.")
     elif view.wants("collective") and view.record and view.record["late"] and not (view.group or {}).get("ended"):
@@ -194,6 +221,8 @@ def rails_carry(view: View) -> Iterator[Finding]:
     measured = {(rail["device"], rail["port"]): tested for rail, tested in view.rails}
     for rail in (rail for rail in view.member["rails"] if rail["active"]):
         port, tested = f"{rail['device']}:{rail['port']}", measured.get((rail["device"], rail["port"]))
+        if view.is_under_bad_switch(port) and not (tested and tested.blamed_with):
+            continue
         if tested and tested.pairs:
             yield from _rail(view, port, rail["rate_gbit_s"] or 0, tested)
         else:
@@ -204,18 +233,16 @@ def rails_carry(view: View) -> Iterator[Finding]:
 def _rail(view: View, port: str, rated: float, tested: PairTests) -> Iterator[Finding]:
     links = {peer: pair for peer, pair in tested.pairs.items() if pair["link"]}
     if tested.blamed_with:
-        symptom, figures = _symptom(_worst(tested), tested, "Gb/s")
-        summary = f"An RDMA write on {port} {symptom}. It is bad with {listed(tested.blamed_with)}."
-        yield fail(port, summary, fix=by_hand("node", "Check its cable, its switch port and its PCIe link."), **figures)
+        yield _blamed(tested, port, f"An RDMA write on {port}", PORT)
     elif links:
         for peer, pair in links.items():
-            symptom, figures = _symptom(pair, tested, "Gb/s")
-            summary = f"An RDMA write between {port} and the like port of {peer} {symptom}."
-            yield fail(f"{port} {_pair(view, peer)}", summary, fix=PATH, **figures)
+            what, figures = symptom(pair, tested)
+            summary = f"An RDMA write between {port} and the like port of {peer} {what}."
+            yield with_least(fail(f"{port} {_pair(view, peer)}", summary, fix=PATH, **figures), tested, peer)
     elif not tested.sound:
         yield unknown(port, f"{port} was neither cleared nor blamed: its partners died, or the time was up.")
     else:
-        best, least = max(_rates(tested)), LINE_RATE_SHARE * rated
+        best, least = max(good(tested).values()), LINE_RATE_SHARE * rated
         summary = f"An RDMA write on {port} reaches {best:g} Gb/s each way, on a port of {rated:g}."
         if best < least:
             fix = by_hand("link", "Check the MTU, the switch's flow control, and the adapter's PCIe link.")

@@ -5,12 +5,14 @@ from typing import Any
 from ....module_utils._base.findings import verdict
 from ....module_utils._measure.rccl.checks import busbw_at
 from .checks import suite, together
+from .rates import reached
 from .views import PairTests, View
 
 
 def result(view: View) -> dict[str, Any]:
     findings = suite.run(view, skip=view.arguments["skip"])
-    return {"verdict": verdict(findings), "findings": findings, "measurements": _measurements(view)}
+    found = {"verdict": verdict(findings), "findings": findings}
+    return {**found, "measurements": _measurements(view), "reached": reached(view)}
 
 
 def _pairs(tested: PairTests, unit: str) -> list[dict[str, Any]]:

@@ -5,20 +5,27 @@ from typing import Any, NamedTuple
 
 from ....module_utils._base.findings import by_hand
 from ....module_utils._base.process import Result
+from ....module_utils._measure.fabric import cabling
 from ....module_utils._measure.rccl import checks
 from ....module_utils._measure.rccl.measure import outcome
 from ....module_utils._parse.rccl_tests import parse_runs
-
-Record = Mapping[str, Any]
+from .leaves import Leaf, Record, Wiring
 
 
 class PairTests(NamedTuple):
     """One host in one search."""
 
+    name: str
     search: Record
     sound: bool
     blamed_with: list[str]
     pairs: dict[str, Record]  # by peer; `link` is true for a confirmed bad pair, and false for an unconfirmed one
+    leaf: Leaf | None
+    port: str  # empty for the all-reduce
+
+    @property
+    def unit(self) -> str:
+        return "Gb/s" if self.port else "GB/s"
 
 
 class View(NamedTuple):
@@ -30,19 +37,33 @@ class View(NamedTuple):
     record: Record | None = None  # of the run that it lived through
     unreached: Sequence[str] = ()  # living nodes that it has no way to, unless it is with the most
     tied: bool = False  # whether no side of a split is the largest
+    cut_leaf: Leaf | None = None  # its leaf, if none of that one's nodes is with the most
+    other_leaves: int = 0  # how many it has a connection to
     group: Record | None = None
     tested: PairTests | None = None
     rails: Sequence[tuple[Record, PairTests]] = ()
     rccl_runs: Mapping[str, checks.Run] = {}
+
+    @property
+    def searches(self) -> list[PairTests]:
+        return [*(tested for _rail, tested in self.rails), *([self.tested] if self.tested else [])]
+
+    def is_under_bad_switch(self, port: str = "") -> bool:
+        """Whether that explains its bad pairs, on this rail or on any."""
+        verdicts = [tested.leaf.verdict for tested in self.searches if tested.leaf and port in ("", tested.port)]
+        return "switch" in verdicts or bool(self.cut_leaf and self.cut_leaf.verdict == "switch")
 
     def wants(self, stage: str) -> bool:
         """Whether it was meant to go through this stage with other nodes, and lived to."""
         return bool(self.member and self.record and stage in self.member["stages"] and len(self.record["members"]) > 1)
 
 
-def by_node(search: Record) -> dict[str, PairTests]:
-    sound = set(search["sound"])
-    found = {name: PairTests(search, name in sound, search["blamed"].get(name, []), {}) for name in search["nodes"]}
+def by_node(search: Record, leaves: Mapping[str, Leaf], ports: Mapping[str, str]) -> dict[str, PairTests]:
+    sound, blamed = set(search["sound"]), search["blamed"]
+    found = {
+        name: PairTests(name, search, name in sound, blamed.get(name, []), {}, leaves.get(name), ports.get(name, ""))
+        for name in search["nodes"]
+    }
     verdicts = {tuple(pair): key == "links" for key in ("links", "unconfirmed") for pair in search[key]}
     for pair in search["pairs"]:
         for name, peer in (pair["nodes"], pair["nodes"][::-1]):
@@ -63,25 +84,32 @@ def _rccl_run(answer: Record) -> checks.Run:
     return outcome(run, Result(answer["rc"], answer["stdout"], answer["stderr"]), answer["timeout"])
 
 
-def _within(record: Record) -> dict[str, dict[str, Any]]:
+def _within(record: Record, wiring: Wiring) -> dict[str, dict[str, Any]]:
     fields: dict[str, dict[str, Any]] = {name: {"record": record, "rails": []} for name in record["members"]}
     for group in record["groups"]:
         runs = {collective: _rccl_run(answer) for collective, answer in group["rccl"].items()}
         took_part = {collective: set(answer["nodes"]) for collective, answer in group["rccl"].items()}
-        for name, tested in by_node(group["search"]).items():
+        search = group["search"]
+        ways = {name: cabling.ways_of_all_reduce(wiring.members[name], group["on_cpu"]) for name in search["nodes"]}
+        for name, tested in by_node(search, wiring.searched(search, ways), {}).items():
             own = {collective: run for collective, run in runs.items() if name in took_part[collective]}
             fields[name].update(group=group, tested=tested, rccl_runs=own)
-    for rail in record["rails"]:
-        for name, tested in by_node(rail["search"]).items():
+    for rail in wiring.with_like_rails(record["rails"]):
+        ports = {name: cabling.way_of(port) for name, port in rail["ports"].items()}
+        leaves = wiring.searched(rail["search"], {name: [port] for name, port in ports.items()})
+        for name, tested in by_node(rail["search"], leaves, ports).items():
             fields[name]["rails"].append((rail["ports"][name], tested))
-    return {name: own for name, own in fields.items() if name not in record["lost"]}
+    alive = [name for name in fields if name not in record["lost"]]
+    count = len({leaf.id for leaf in wiring.leaves(dict.fromkeys(alive, (cabling.TCP,))).values()})
+    return {name: {**fields[name], "other_leaves": max(0, count - 1)} for name in alive}
 
 
 def views(
     joined: Mapping[str, Record], started: Mapping[str, Record], records: Sequence[Record], silent: Mapping[str, Record]
 ) -> Iterator[View]:
     """``started`` and ``silent`` (hosts that could not conduct) have ``trouble``, and ``dead`` if SSH failed."""
-    islands = sorted(map(_within, records), key=len, reverse=True)
+    wiring = Wiring(started)
+    islands = sorted((_within(record, wiring) for record in records), key=len, reverse=True)
     lost = {name: why for record in records for name, why in record["lost"].items()}
     tied = len(islands) > 1 and len(islands[0]) == len(islands[1])
     placed = {}
@@ -89,6 +117,9 @@ def views(
         largest = len(island) == len(islands[0])
         others = [name for other in islands if other is not island for name in other] if tied or not largest else []
         placed.update({name: {**own, "unreached": others, "tied": tied and largest} for name, own in island.items()})
+    sides = {name: number for number, island in enumerate(islands) for name in island}
+    for name, leaf in () if tied else wiring.cut_off(sides).items():
+        placed[name]["cut_leaf"] = leaf
     # An agent that has ended on a living host may only have tired of waiting, unless most nodes ran without it.
     quorum = bool(islands) and 2 * len(islands[0]) > len(started)
     for name, arguments in joined.items():

@@ -1,0 +1,52 @@
+"""What a bad pair reached, and what it must reach to be mended.
+
+A pair is slow beside other pairs, and a run of two nodes has none. So a finding keeps its ``least`` figures, and the
+ledger holds them against those that a later run has ``reached``.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ....module_utils._base.findings import Finding
+from ....module_utils._runner.result import link_name
+from .views import PairTests, View
+
+OTHER_LEAVES = "connections to other leaves"
+
+
+def measure(tested: PairTests, to: str = "") -> str:
+    """The name of a rate: the node's best, or that ``to`` a peer or the uplink."""
+    return " ".join(filter(None, [tested.unit, link_name(to, tested.port) if to else tested.port]))
+
+
+def symptom(pair: Mapping[str, Any], tested: PairTests) -> tuple[str, dict[str, Any]]:
+    """What is wrong with a pair, as the rest of a sentence, and the figures."""
+    if pair["trouble"] == "wrong":
+        return f"gives {pair['detail']}", {}
+    if pair["trouble"] == "broken":
+        return f"fails ({pair['detail'].rstrip('.')})", {}
+    rate, least, others = pair["rate"], tested.search["threshold"], tested.search["reference"]
+    beside = f"; the faster pairs reach {others:.3g}" if others and others > least else ""
+    figures = {"observed": round(rate, 4), "expected": round(least, 4)}
+    return f"reaches {rate:.3g} {tested.unit}, and {least:.3g} is the least{beside}", figures
+
+
+def with_least(finding: Finding, tested: PairTests, to: str = "") -> Finding:
+    return {**finding, "least": {measure(tested, to): finding["expected"] or 0}}
+
+
+def good(tested: PairTests) -> dict[str, float]:
+    """By peer."""
+    pairs = tested.pairs.items()
+    return {peer: pair["rate"] for peer, pair in pairs if pair["rate"] is not None and not pair["trouble"]}
+
+
+def reached(view: View) -> dict[str, float]:
+    found = {OTHER_LEAVES: float(view.other_leaves)} if view.other_leaves else {}
+    for tested in view.searches:
+        if rates := good(tested):
+            found.update({measure(tested, peer): rate for peer, rate in rates.items()})
+            found[measure(tested)] = max(rates.values())
+        if tested.leaf and tested.leaf.across:
+            found[measure(tested, "another leaf")] = tested.leaf.across
+    return found
