@@ -125,7 +125,7 @@ class ActionModule(ControllerAction):
             return together.run(alone, call)[self.host] if alone else call(None)
 
         answer: dict[str, Any] = {}
-        deadline = time.monotonic() + self.joined["timeout"] + 5 * patience
+        deadline = time.monotonic() + self.joined["timeout"] + self.joined["load_seconds"] + 5 * patience
         while not answer and time.monotonic() < deadline:
             answer = ask(deadline - time.monotonic(), do="conduct", members=members, seconds=patience / 4)
             members = []

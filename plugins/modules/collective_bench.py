@@ -58,6 +58,11 @@ options:
     description: Seconds for the whole run. What does not finish in time is unknown.
     type: float
     default: 1800
+  load_seconds:
+    description: After the all-reduce of all nodes, load their GPUs and the fabric together for so long, at most 300.
+    type: float
+    default: 0
+    version_added: 0.2.0
   trial_timeout:
     description: Seconds after which one all-reduce, with its set-up, counts as hung.
     type: float

@@ -75,6 +75,12 @@ def test_the_fault_is_blamed_and_nobody_else(eight, fault):
     assert_nothing_left(eight)
 
 
+def test_torch_loads_the_nodes_and_the_fabric_together(eight):
+    results, _output = fabric.run(eight[:2], __fabric_skip=["cluster.*"], __fabric_load_seconds=1)
+    assert fabric.complaints(results) == {}
+    assert ["fabric under load" in str(own["findings"]) for own in results.values()] == [True, True]
+
+
 def test_two_nodes_that_cannot_meet_are_blamed_as_a_pair(eight):
     with cut(*eight[:2]):
         results, _output = fabric.run(eight[:2], __fabric_skip=["cluster.*"])

@@ -90,6 +90,23 @@ def test_a_node_that_computes_wrongly_is_named_with_its_unit_and_the_others_stay
 
 
 @pytest.mark.usefixtures("first_run")
+def test_a_burn_in_loads_gpus_and_fabric_together_and_names_the_gpu_that_then_errs(hosts):
+    gpus = ["0000:05:00.0", "0000:65:00.0"]
+    fault = {"do": "wrong", "in": "exact", "on": gpus[1], "unit": 5}
+    hosts[1].write(rocm_stand_in.SETTINGS_FILE, rocm_stand_in.settings(fault))
+    native = {"__fabric_python": "", "__fabric_devices": gpus, "__fabric_skip": ["cluster.*", "rdma.*", "rccl.*"]}
+    try:
+        results, _output = fabric.run(hosts[:2], **native, __fabric_load_seconds=2)
+    finally:
+        hosts[1].write(rocm_stand_in.SETTINGS_FILE, rocm_stand_in.settings())
+    assert set(fabric.complaints(results)) == {("node02", "collective.correct", "fail")}
+    assert [each["subject"] for each in results["node02"]["findings"] if each["status"] == "fail"] == gpus[1:]
+    assert "Every sum is right in 2 s of products and all-reduces on 2 nodes" in said(
+        results["node01"], "collective.correct"
+    )
+
+
+@pytest.mark.usefixtures("first_run")
 def test_missing_libraries_are_named_with_the_command_that_installs_them(hosts, rocm, tmp_path):
     for library in (*rocm.glob("lib/librocblas.*"), *rocm.glob("lib/librccl.*")):
         library.unlink()

@@ -1,7 +1,6 @@
 """From the records of a run to each host's findings, for what the lab does not bring about."""
 
 import pytest
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import mpi, pairing, request
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fabric.results import result
@@ -9,12 +8,9 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fabric.views imp
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import load
 
 from tests.support.fabric import complaints
+from tests.support.fabric_run import arguments
 
 RAIL = {"device": "mlx5_0", "port": 1, "active": True, "rate_gbit_s": 400.0}
-
-
-def arguments(**given):
-    return ArgumentSpecValidator(request.ARGUMENTS).validate({"step": "join", **given}).validated_parameters
 
 
 def search(nodes, rate):
@@ -28,7 +24,7 @@ def search(nodes, rate):
 def record(nodes, together=None, rccl=None, **more):
     nodes = list(nodes)
     group = {"kind": "8 x MI355X", "on_cpu": False, "search": search(nodes, 360), "rccl": rccl or {}, "ended": True}
-    group["narrowed"] = []
+    group.update(narrowed=[], loaded=None)
     group["together"] = {"nodes": nodes, "rate": 350, "trouble": None, "detail": "", **(together or {})}
     meeting = {"nodes": nodes, "taken": {}, "head": nodes[0], "cut": {}, **more.pop("meeting", {})}
     base = {"members": nodes, "lost": {}, "late": False, "unable": {}, "rails": [], "shared": {}, "rendezvous": meeting}

@@ -13,6 +13,7 @@ from ...module_utils._runner.result import Result
 from ...module_utils._slurm import health
 from .._gate.fleet import baseline
 from .._gate.fleet.speed import suspects
+from .._gate.request import burn_in_seconds
 from .._gate.result import message
 from .._gate.waivers import unmatched_waivers
 from .._ledger.faults import HISTORY
@@ -91,7 +92,7 @@ def _ask_for_the_node(task: Task, settings: Mapping[str, Any], loads: bool) -> s
     """The flow for which it is to be taken. upgrade and repair wait for jobs when a node's turn has come."""
     as_root, holder = settings["__flow"] in ("upgrade", "repair"), settings.get("__holder", "")
     flow, wait = settings["__flow"] if holder else "validate", 0 if as_root else settings["slurm_gpu_job_wait"] or 0
-    burn_in_s = settings["validate_burn_in_seconds"] * (settings["rocm_level"] == "burn_in")
+    burn_in_s = sum(burn_in_seconds(settings))
     return flow if (loads or holder) and hold.ask(task, flow, wait, burn_in_s, as_root, lasting=holder) else None
 
 
@@ -146,6 +147,7 @@ def measure_again(task: Task, slow: list[str]) -> dict[str, Any]:
         answer = node.run({"steps": [tests.again(ran_with)], "root": settings["rocm_root"]})
     own = {
         "level": settings["rocm_level"],
+        "load_seconds": burn_in_seconds(settings)[1],
         "devices": settings["validate_devices"],
         "skip": settings["__skip"]["fabric"],
     }

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ...module_utils._measure.fabric.request import MOST_LOAD_S
 from ...module_utils._measure.kernels.checks.suite import suite as kernel_checks
 from ...module_utils._node import site_checks
 from ...module_utils._node.verdict import is_given_away
@@ -33,6 +34,12 @@ def reading(settings: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
     seconds = settings["validate_read_timeout"] + settings["validate_connect_timeout"]
     seconds += 2 * max((entry["timeout"] for entry in commands), default=0)  # a stale login is read again
     return drop_empty(arguments), seconds
+
+
+def burn_in_seconds(settings: Mapping[str, Any]) -> tuple[int, int]:
+    """How long each node is loaded alone, and then all of them together."""
+    seconds = settings["validate_burn_in_seconds"] if settings["rocm_level"] == "burn_in" else 0
+    return seconds, min(seconds, MOST_LOAD_S)
 
 
 class Tests(NamedTuple):

@@ -153,9 +153,7 @@ def _has_measured(result: Result, fault: Fault) -> bool:
     finding, reached = fault["finding"], result.get("reached", {})
     if "least" not in finding:
         return any(each["check"] == finding["check"] for each in result["findings"])
-    if fault["mended"]:
-        return bool(reached)
-    return all(reached.get(name, -1) >= least for name, least in finding["least"].items())
+    return all(reached.get(name, -1) >= (0 if fault["mended"] else least) for name, least in finding["least"].items())
 
 
 def _doubts(findings: Iterable[Finding], checks: Collection[str]) -> Iterable[Finding]:

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 from ...module_utils._runner.request import FABRIC, FULL, READ, rank
 from ...module_utils._runner.result import KINDS
+from .._gate.fabric.rates import UNDER_LOAD
 from .._run.command_line import variables_as_typed
 from .._run.commands import Start
 from . import faults, standing
@@ -33,6 +34,8 @@ def _needs_a_word(fault: Fault, machine: Machine) -> bool:
 
 
 def _level(fault: Fault) -> str:
+    if UNDER_LOAD in fault["finding"].get("least", ()):
+        return "burn_in"
     return "standard" if fault["kind"] == "event" else fault["level"]
 
 

@@ -15,6 +15,7 @@ from ...module_utils._base.words import one_line
 from ...module_utils._scheduler.scontrol import Node
 from ...module_utils._workloads.training import queue
 from ...module_utils._workloads.training.survey import OUT_OF_SERVICE
+from .._gate.request import burn_in_seconds
 
 QUICK_MINUTES, STANDARD_MINUTES = 15, 60
 READY_S = 600  # once they are granted, for the nodes' prologs and for any that must be powered on
@@ -47,7 +48,7 @@ def options(settings: Mapping[str, Any], nodes: Collection[Node]) -> list[str]:
     most = min(len(nodes), least + 1 + settings["train_restarts"]) if least else len(nodes)
     gpus = min((sum(node.gpus.values()) for node in nodes if node.gpus), default=0)
     level = settings["rocm_level"]
-    burn_in = math.ceil(settings["validate_burn_in_seconds"] / 60) if level == "burn_in" else 0
+    burn_in = math.ceil(sum(burn_in_seconds(settings)) / 60)
     minutes = QUICK_MINUTES if level == "quick" else STANDARD_MINUTES
     # With --ntasks-per-node, Slurm would give the fewest nodes of the range.
     return [

@@ -23,6 +23,7 @@
         engine: "{{ __fabric.rocm_container_engine or omit }}"
         devices: "{{ __fabric_devices | default([]) }}"
         skip: "{{ __fabric_skip | default([]) }}"
+        load_seconds: "{{ __fabric_load_seconds | default(0) }}"
         address: "{{ __fabric.fabric_address or omit }}"
         rendezvous_port: "{{ __fabric.fabric_rendezvous_port }}"
         shared_paths: "{{ __fabric.fabric_shared_paths }}"

@@ -29,6 +29,7 @@
       vars:
         __fabric_eligible: "{{ inventory_hostname in __validate_members.hosts | default([]) }}"
         __fabric_level: "{{ __validate_node.level }}"
+        __fabric_load_seconds: "{{ __validate_node.load_seconds }}"
         __fabric_facts: "{{ __validate_node.facts }}"
         __fabric_backend: "{{ __validate_node.place.backend }}"
         __fabric_python: "{{ __validate_node.place.python or '' }}"

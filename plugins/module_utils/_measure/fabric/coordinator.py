@@ -39,7 +39,7 @@ class Coordinator:
         heartbeat = asyncio.ensure_future(self.peers.keep_alive(self.settings["patience"] / 2))
         try:
             if len(self.peers.members) > 1:
-                await asyncio.wait_for(self._stages(), self.settings["timeout"])
+                await asyncio.wait_for(self._stages(), self.settings["timeout"] + self.settings["load_seconds"])
         except asyncio.TimeoutError:
             late = True
         finally:
@@ -72,6 +72,7 @@ class Coordinator:
         await self._rails(peers.alive(peers.members, "rails"))
         for group in self.record["groups"]:
             await self._rccl_tests(group)
+        await asyncio.gather(*map(self._load, self.record["groups"]))
 
     async def _search(self, entry: Message, search: Search, trial: Trial) -> Message:
         self._searches.append((entry, search))
@@ -85,7 +86,8 @@ class Coordinator:
     async def _group(self, kind: str, nodes: list[str]) -> None:
         """Like nodes in pairs, and then the survivors together."""
         settings, on_cpu = self.settings, self._ready[nodes[0]]["on_cpu"]
-        group: Message = {"kind": kind, "on_cpu": on_cpu, "left_out": [], "together": None, "narrowed": [], "rccl": {}}
+        group: Message = {"kind": kind, "on_cpu": on_cpu, "left_out": [], "rccl": {}}
+        group.update(together=None, narrowed=[], loaded=None)
         self.record["groups"].append(group)
         share = settings["slow_share"] or (CPU_SHARE if on_cpu else GPU_SHARE)
         members = {name: self.peers.members[name] for name in nodes}
@@ -103,10 +105,23 @@ class Coordinator:
             group.update(together=together.whole, narrowed=together.narrowed)
         group["ended"] = True
 
+    async def _load(self, group: Message) -> None:
+        whole, seconds = group["together"], self.settings["load_seconds"]
+        if seconds and whole and not whole["trouble"] and len(names := self.peers.alive(whole["nodes"])) > 1:
+            answers = await self._ask_ranks(names, seconds)
+            outcome = await self._outcome(names, answers)
+            if names == self.peers.alive(names):
+                products = {name: answer["products"] for name, answer in answers.items() if "products" in answer}
+                group["loaded"] = {"nodes": names, **outcome._asdict(), "products": products}
+
     async def _all_reduce(self, names: Sequence[str]) -> Outcome:
-        head, seconds = self._ready[names[0]], self.settings["trial_timeout"]
+        return await self._outcome(names, await self._ask_ranks(names))
+
+    async def _ask_ranks(self, names: Sequence[str], load_s: float = 0) -> dict[str, Message]:
+        """The answers that came before, or just after, the first trouble."""
+        head, seconds = self._ready[names[0]], self.settings["trial_timeout"] + load_s
         order = {"trial": os.urandom(8).hex(), "ranks": head["ranks"] * len(names), "store": head["store"]}
-        order["size"] = min(self._ready[name]["size"] for name in names)
+        order.update(size=min(self._ready[name]["size"] for name in names), load_s=load_s)
         request = {"do": "reduce", "head": self.peers.members[names[0]]}
         tasks = {}
         for place, name in enumerate(names):
@@ -117,10 +132,12 @@ class Coordinator:
                 if "trouble" in await next_answer:
                     await asyncio.wait(tasks, timeout=PARTNER_GRACE_S)
                     break
-            answers = {name: task.result() for task, name in tasks.items() if task.done()}
+            return {name: task.result() for task, name in tasks.items() if task.done()}
         finally:
             for task in tasks:
                 task.cancel()
+
+    async def _outcome(self, names: Sequence[str], answers: Mapping[str, Message]) -> Outcome:
         values = [value for answer in answers.values() for value in answer.get("values", ())]
         troubles = [f"{name}: {_brief(answer['trouble'])}" for name, answer in answers.items() if "trouble" in answer]
         if wrong := max((value["wrong"] for value in values), default=0):

@@ -18,6 +18,7 @@ STAGES = {
     "rails": ("rdma.bandwidth",),
     "rccl": ("rccl.correct", "rccl.bandwidth"),
 }
+MOST_LOAD_S = 300
 LIMITS = {
     "timeout": (1, kernels.MAX_SECONDS),
     "trial_timeout": (1, 3600),
@@ -47,6 +48,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "devices": {"type": "list", "elements": "str", "default": []},
     "level": {"type": "str", "choices": ["quick", "standard", "burn_in"], "default": "standard"},
     "timeout": {"type": "float", "default": 1800},
+    "load_seconds": {"type": "float", "default": 0},
     "trial_timeout": {"type": "float", "default": 120},
     "patience": {"type": "float", "default": 60},
     "address": {"type": "str"},
@@ -89,6 +91,8 @@ def check_paths(paths: list[str], name: str) -> None:
 
 def parse(arguments: Mapping[str, Any]) -> tuple[kernels.Request, rccl.Request]:
     check(arguments)
+    if not 0 <= arguments["load_seconds"] <= MOST_LOAD_S:
+        raise InputError(f"load_seconds is {arguments['load_seconds']:g}. Give a number from 0 to {MOST_LOAD_S}.")
     rccl.images(arguments["rccl_tests"]["image"])
     own = {name: arguments[name] for name in ("backend", "python", "image", "engine", "devices")}
     return kernels.parse(own, ()), rccl.Request.of({**arguments["rccl_tests"], "gpus": 1}, "")

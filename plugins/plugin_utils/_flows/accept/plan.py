@@ -15,12 +15,15 @@ def model_of(facts: Mapping[str, Any]) -> str | None:
     return profile.of(facts, {})["model"] if facts else None
 
 
+def burn_in_seconds(settings: Mapping[str, Any]) -> int:
+    return int(settings["accept_burn_in_seconds"] or BURN_IN_S[settings["accept_profile"]])
+
+
 def request(settings: Mapping[str, Any], facts: Mapping[str, Any]) -> Request:
     """No test on a node with no working GPU. The quick ones come first, so that a bad node shows early."""
     tests, model, is_full = Tests(settings, facts), model_of(facts), settings["accept_profile"] == "full"
-    seconds = settings["accept_burn_in_seconds"] or BURN_IN_S[settings["accept_profile"]]
     steps = [*tests.standard(), *tests.rdma(), *tests.rccl()]
-    steps += tests.burn_in(seconds, settings["validate_burn_in_part_seconds"])
+    steps += tests.burn_in(burn_in_seconds(settings), settings["validate_burn_in_part_seconds"])
     steps += [
         new_test(step.id, step.title, "vendor", {"model": model}, step.expected_s, step.timeout_s + 60)
         for step in for_model(model)

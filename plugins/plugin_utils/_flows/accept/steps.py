@@ -48,7 +48,8 @@ def check(task: Task) -> dict[str, Any]:
     if starts and not task.check_mode:
         gate.withdraw(task, "accept.json", "accept.html")
     task.store("accept").put(SETTINGS, task.host, {**settings, **own})
-    gate.begin(task, {**task.load(gate.ROLES, rocm_level="burn_in"), **own, "__holder": HOLDER}, "accept")
+    level = {"rocm_level": "burn_in", "validate_burn_in_seconds": plan.burn_in_seconds(own)}
+    gate.begin(task, {**task.load(gate.ROLES, **level), **own, "__holder": HOLDER}, "accept")
     return {"starts": starts, "install": own["accept_install_tools"]}
 
 

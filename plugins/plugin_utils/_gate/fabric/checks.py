@@ -19,7 +19,7 @@ from ....module_utils._base.findings import (
 from ....module_utils._base.words import listed, several
 from ....module_utils._catalog.rdma import LINE_RATE_SHARE
 from ....module_utils._measure.rccl import checks
-from . import switches
+from . import load, switches
 from .rates import good, symptom, with_least
 from .views import PairTests, View
 
@@ -167,6 +167,9 @@ def survivors_agree(view: View) -> Iterator[Finding]:
         yield ok("fabric", f"Every sum of an all-reduce over {len(run['nodes'])} nodes is right.")
     elif view.wants("collective") and view.record and view.record["late"] and not (view.group or {}).get("ended"):
         yield unknown("fabric", f"The all-reduce across nodes did not run. {LATE}", fix=MORE_TIME)
+
+
+suite.check("collective.correct")(load.holds_under_load)
 
 
 @suite.check("collective.bandwidth")

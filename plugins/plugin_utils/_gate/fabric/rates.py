@@ -12,6 +12,7 @@ from ....module_utils._runner.result import link_name
 from .views import PairTests, View
 
 OTHER_LEAVES = "connections to other leaves"
+UNDER_LOAD = "seconds under load"
 
 
 def measure(tested: PairTests, to: str = "") -> str:
@@ -43,6 +44,8 @@ def good(tested: PairTests) -> dict[str, float]:
 
 def reached(view: View) -> dict[str, float]:
     found = {OTHER_LEAVES: float(view.other_leaves)} if view.other_leaves else {}
+    if view.group and (run := view.group["loaded"]) and view.name in run["nodes"] and not run["trouble"]:
+        found[UNDER_LOAD] = view.arguments["load_seconds"]
     for tested in view.searches:
         if rates := good(tested):
             found.update({measure(tested, peer): rate for peer, rate in rates.items()})

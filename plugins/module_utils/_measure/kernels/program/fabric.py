@@ -52,10 +52,23 @@ def main(plan: dict[str, Any]) -> None:
     with open(0, "rb", buffering=0) as requests:  # unbuffered, so that waiting on the descriptor misses no line
         for request in map(json.loads, requests):
             if "ranks" in request:
-                ranks = enumerate(devices, request["first"])
-                calls = [(steps.across_nodes, device, rank, request, store.fileno()) for rank, device in ranks]
-                reply(id=request["id"], **_in_workers(calls, request["seconds"]))
+                reply(id=request["id"], **_trial(steps, devices, request, store.fileno()))
     signals.kill_own_group()
+
+
+def _trial(steps: ModuleType, devices: list[Device], request: Mapping[str, Any], store_fd: int) -> dict[str, Any]:
+    """Under load, a second process on each GPU runs the burn-in. ``products`` then says whose were all right."""
+    ranks = enumerate(devices, request["first"])
+    calls: list[tuple[Any, ...]] = [(steps.across_nodes, device, rank, request, store_fd) for rank, device in ranks]
+    if request["load_s"]:
+        calls += [(steps.burn, device, request["load_s"], 1) for device in devices]
+    answer = _in_workers(calls, request["seconds"])
+    if "trouble" in answer:
+        return answer
+    products: dict[str, bool] = {}
+    for device, burn in zip(devices, answer["values"][len(devices) :]):
+        products[device.key] = products.get(device.key, True) and not burn["wrong"] and not burn["far_rows"]
+    return {"values": answer["values"][: len(devices)], "products": products}
 
 
 def _prepare(plan: Mapping[str, Any]) -> tuple[ModuleType, list[Device]]:
@@ -97,17 +110,18 @@ def _in_workers(calls: list[tuple[Any, ...]], seconds: float) -> dict[str, Any]:
     for worker, call in zip(workers, calls):
         worker.start(*call)
     waiting: dict[Any, Worker] = {worker.pipe: worker for worker in workers}
-    values = []
+    values = {}
     try:
         while waiting:
             ready = wait([0, *waiting], max(0, deadline - time.monotonic()))
             if not ready or 0 in ready:
                 no_answer = {"detail": "cancelled" if ready else f"no answer in {seconds:g} s"}
                 return {"trouble": next(iter(waiting.values())).with_log(no_answer)["detail"]}
-            outcome = waiting.pop(ready[0]).answer()
+            worker = waiting.pop(ready[0])
+            outcome = worker.answer()
             if "trouble" in outcome:
                 return {"trouble": outcome["detail"]}
-            values.append(outcome["value"])
-        return {"values": values}
+            values[worker] = outcome["value"]
+        return {"values": [values[worker] for worker in workers]}
     finally:
         stop_all(workers)

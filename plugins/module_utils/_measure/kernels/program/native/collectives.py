@@ -27,8 +27,9 @@ def all_reduce(device: Device, rank: int, ranks: int, size: int, store: str) -> 
 
 
 def across_nodes(device: Device, rank: int, request: Mapping[str, Any], store_fd: int) -> dict[str, Any]:
+    until = time.monotonic() + request["load_s"] if request["load_s"] else None
     with _lead(device, request, store_fd) if rank == 0 else _follow(request) as unique:
-        gb_s, wrong = _reduce(device, rank, request["ranks"], request["size"], unique)
+        gb_s, wrong = _reduce(device, rank, request["ranks"], request["size"], unique, until=until)
     return {"gb_s": gb_s, "wrong": wrong, "size_bytes": request["size"]}
 
 
@@ -78,9 +79,19 @@ def _follow(request: Mapping[str, Any]) -> Iterator[bytes]:
 
 
 def _reduce(
-    device: Device, rank: int, ranks: int, size: int, unique: bytes, smaller: Sequence[int] = (), timings: int = 1
+    device: Device,
+    rank: int,
+    ranks: int,
+    size: int,
+    unique: bytes,
+    smaller: Sequence[int] = (),
+    timings: int = 1,
+    until: float | None = None,
 ) -> tuple[float, int]:
-    """The best bus bandwidth, and the number of wrong sums before and after the timed ones."""
+    """The best bus bandwidth, and the number of wrong sums before and after the timed ones.
+
+    With ``until``, the sums go on until the clock of some rank has passed it.
+    """
     library, gpu = _open(device)
     group = library.get("join", ranks, api.UniqueId.from_buffer_copy(unique), rank)
     with gpu.memory(size) as values, gpu.zeros(8) as wrong:
@@ -94,8 +105,15 @@ def _reduce(
             add(count)
             gpu.launch("ramp", count, values, count, c_float(sum(other % 4 + 1 for other in range(ranks))), wrong)
 
+        def is_time_up(until: float) -> bool:
+            gpu.write(values, bytes(c_float(time.monotonic() > until)))
+            add(1)
+            return any(gpu.read(values, 4))
+
         for each in (*smaller, size):
             check(each // 4)
         seconds = min(gpu.seconds(lambda: add(size // 4), LINKS) for _each in range(timings))
         check(size // 4)
+        while until and not is_time_up(until):
+            check(size // 4)
         return bus_gb_s(size, seconds, ranks), int.from_bytes(gpu.read(wrong, 8), "little")

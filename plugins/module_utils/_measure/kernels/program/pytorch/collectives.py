@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import time
 from collections.abc import Mapping
 from typing import Any, Callable
 
@@ -45,7 +46,7 @@ def all_reduce(device: Device, rank: int, ranks: int, size: int, store: str) -> 
 
 
 def across_nodes(device: Device, rank: int, request: Mapping[str, Any], store_fd: int) -> dict[str, Any]:
-    where, ranks = select(device), request["ranks"]
+    where, ranks, until = select(device), request["ranks"], time.monotonic() + request["load_s"]
     timeout = datetime.timedelta(seconds=request["seconds"] + 60)  # our parent has the real deadline
     serve = {"is_master": True, "master_listen_fd": store_fd, "wait_for_workers": False} if rank == 0 else {}
     store = dist.PrefixStore(request["trial"], dist.TCPStore("127.0.0.1", request["store"], timeout=timeout, **serve))
@@ -58,6 +59,8 @@ def across_nodes(device: Device, rank: int, request: Mapping[str, Any], store_fd
     else:
         seconds = _least_seconds(device, lambda: dist.all_reduce(load), store, rank)
     wrong += _wrong_sums(unit, rank, ranks)
+    while request["load_s"] and not _is_time_up(until, where):
+        wrong += _wrong_sums(unit, rank, ranks)
     # Nobody leaves while a peer may still read from it, and the store's owner leaves last.
     for stage in ("done", "leaving"):
         if store.add(f"{stage}-count", 1) == ranks:
@@ -65,6 +68,13 @@ def across_nodes(device: Device, rank: int, request: Mapping[str, Any], store_fd
         if stage == "done" or rank == 0:
             store.wait([stage])
     return {"gb_s": bus_gb_s(size, seconds, ranks), "wrong": wrong, "size_bytes": size}
+
+
+def _is_time_up(until: float, where: torch.device) -> bool:
+    """On any rank, so that all stop after the same sum."""
+    late = torch.tensor([float(time.monotonic() > until)], device=where)
+    dist.all_reduce(late)
+    return bool(late.item())
 
 
 def _least_seconds(device: Device, work: Callable[[], Any], store: Any, rank: int) -> float:
