@@ -1,7 +1,6 @@
 """From the records of a run to each host's findings, for what the lab does not bring about."""
 
 import pytest
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import mpi, pairing, request
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fabric.results import result
@@ -9,12 +8,9 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fabric.views imp
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import load
 
 from tests.support.fabric import complaints
+from tests.support.fabric_run import arguments
 
 RAIL = {"device": "mlx5_0", "port": 1, "active": True, "rate_gbit_s": 400.0}
-
-
-def arguments(**given):
-    return ArgumentSpecValidator(request.ARGUMENTS).validate({"step": "join", **given}).validated_parameters
 
 
 def search(nodes, rate):
@@ -28,6 +24,7 @@ def search(nodes, rate):
 def record(nodes, together=None, rccl=None, **more):
     nodes = list(nodes)
     group = {"kind": "8 x MI355X", "on_cpu": False, "search": search(nodes, 360), "rccl": rccl or {}, "ended": True}
+    group.update(narrowed=[], loaded=None)
     group["together"] = {"nodes": nodes, "rate": 350, "trouble": None, "detail": "", **(together or {})}
     meeting = {"nodes": nodes, "taken": {}, "head": nodes[0], "cut": {}, **more.pop("meeting", {})}
     base = {"members": nodes, "lost": {}, "late": False, "unable": {}, "rails": [], "shared": {}, "rendezvous": meeting}
@@ -36,7 +33,7 @@ def record(nodes, together=None, rccl=None, **more):
 
 def judge(nodes, *records, silent=None, member=None, **given):
     own = {"address": "192.0.2.1", "stages": list(request.STAGES), "rendezvous_port": 29500, "shared_paths": []}
-    own = {**own, "gpus": 8, "rails": [], "perftest": True, "workstation": False, **(member or {})}
+    own = {**own, "gpus": 8, "rails": [], "switches": {}, "perftest": True, "workstation": False, **(member or {})}
     found = views(
         dict.fromkeys(nodes, arguments(**given)), {key: {"member": own} for key in nodes}, records, silent or {}
     )
