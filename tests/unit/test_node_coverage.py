@@ -82,7 +82,7 @@ NOT_READ = [
     "Power management mode",
     "Each firmware's exact version",
     "Other RDMA and `ethtool` counters",
-    "Settings in `niccli` and `nicctl`",
+    "Other settings in `niccli` and `nicctl`",
     "Scale-up fabric over Ethernet",
     "Switches and the BMC",
     "CPU count, CPU load, swap and NVMe count",
