@@ -193,7 +193,11 @@ def test_a_pollara_node_is_set_up_boots_and_is_taken_back():
 def test_repair_mends_a_node_that_has_lost_its_classes():
     with Lab() as lab:
         host = pollara(lab, mounts={rocm_stand_in.prefix(): "/opt/rocm"})
-        settings = {**SET_UP, "repair_share": "100%", "validate_skip": ["rdma.gpu_direct", "rccl.*"]}
+        settings = {
+            **SET_UP,
+            "repair_share": "100%",
+            "validate_skip": [*CHECKED["validate_skip"], "rdma.gpu_direct", "rccl.*"],
+        }
         role("fabric", host, **settings).passed()
         was = cards(host)
         forget(host)
