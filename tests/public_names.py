@@ -24,7 +24,6 @@ REPORT_FILES = (
     "fit.txt",
     "limit.txt",
     "unfit.txt",
-    "topology.conf",
 )
 PLUGINS = {
     "modules": "module",
@@ -72,7 +71,7 @@ def offered():
         f"variable {name}"
         for name in [*_tree({**table()["shared"], **table()["playbooks"]}), *(f"rocm_expect.{key}" for key in KEYS)]
     }
-    names |= {f"report file {name}" for name in REPORT_FILES}
+    names |= {f"report file {name}" for name in (*REPORT_FILES, "topology.conf")}
     for path in [
         *CHECKOUT.glob("playbooks/*.yml"),
         *CHECKOUT.glob("playbooks/tasks/*"),
