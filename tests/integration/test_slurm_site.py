@@ -15,6 +15,10 @@ from tests.support.tuning import give_writable_sys
 from tests.support.unattended import CHECK, HANG, SETTINGS, WRONG, plant, site
 
 USERS = {name: SETTINGS[name] for name in ("rocm_expect", "validate_skip", "fabric_checks")}
+SQUEUE_THEN_END = """#!/bin/sh
+/usr/bin/squeue "$@" && scancel {job}
+timeout 20 sh -c 'until sinfo -h -n node01 -o %T | grep -qx idle; do sleep 0.1; done'
+"""
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +65,17 @@ def test_the_gate_loads_no_node_that_slurm_has_given_away(own, may_drain):
         own.slurm.run(f"scancel {job}")
     assert [bool(host["measurements"]) for host in report(own).values()] == [False, True]
     assert ("Only root and Slurm's operators may drain" in done.text) != may_drain
+    assert own.changes() == []
+
+
+def test_the_gate_loads_no_node_whose_job_ends_just_after_it_was_left_in_service(own):
+    """Slurm may start the next job there at any moment."""
+    job = own.slurm.run("salloc --no-shell -w node01 --gpus=1 2>&1").stdout.split()[4]
+    own.slurm.run("mkdir /opt/slow && ln -s /usr/bin/scontrol /opt/slow", user="root")
+    own.slurm.controller.write("/opt/slow/squeue", SQUEUE_THEN_END.format(job=job), 0o755)
+    done = own.play("validate", "-l", "node01", slurm_gpu_scontrol="/opt/slow/scontrol")
+    assert (own.slurm.states()["node01"], report(own)["node01"]["measurements"]) == ("idle", {})
+    done.refused(f"Slurm has given the node to the job {job}.")
     assert own.changes() == []
 
 
