@@ -11,7 +11,9 @@ import uuid
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base import signals
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import children
+from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels import launch as kernels
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.program.workers import Worker
+from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.request import Request
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training.link import Link
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training.runs import Run
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training.supervisor import Supervisor
@@ -20,6 +22,12 @@ from tests.support.ansible import CHECKOUT
 from tests.support.processes import marked, wait_for
 
 LEAVES_ONE = "trap '' TERM; sleep 30 >/dev/null 2>&1 & exit 3"
+# No signal to the group reaches its worker, which so stands for one that the driver is slow to release.
+SLOW_TO_DIE = """#!/bin/sh
+exec 3<&0
+setsid sh -c 'echo "$0"; cat >/dev/null; sleep 1; touch "$1"' 'gpuops-kernels {"event": "step"}' "$0.ended" <&3 &
+wait
+"""
 
 
 @pytest.fixture
@@ -116,3 +124,14 @@ def test_a_jobs_supervisor_ends_what_the_job_left_before_it_reaps_it(after_reapi
     Supervisor(run, launch, {}, Link(["a"], 0, "", 0)).work()
     assert (run.status()["exit"], after_reaping) == (3, [])
     wait_for(lambda: not marked(mark), 10)
+
+
+def test_kernels_that_are_broken_off_have_ended_before_we_go_on(tmp_path, monkeypatch):
+    """As when an idle test gives way to a job."""
+    monkeypatch.setattr(kernels, "DYING_S", 60, raising=False)
+    (tmp_path / "python").write_text(SLOW_TO_DIE)
+    (tmp_path / "python").chmod(0o755)
+    events = kernels.events(Request(python=str(tmp_path / "python")), {"seconds": 60})
+    assert next(events) == {"event": "step"}
+    events.close()
+    assert (tmp_path / "python.ended").exists()

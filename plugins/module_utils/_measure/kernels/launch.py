@@ -42,6 +42,7 @@ sys.meta_path.insert(0, Payload())
 importlib.import_module("{entry}").main(plan)
 """
 Event = dict[str, Any]
+DYING_S = 5  # a killed process keeps its GPU until the driver has taken its memory back
 
 _GPU_VARIABLES = re.compile(rf"(HSA|NCCL|RCCL)_\w+|{'|'.join(VISIBILITY)}")
 
@@ -89,13 +90,21 @@ def _watch(argv: Sequence[str], env: Mapping[str, str], message: bytes, seconds:
                 yield from _exchange(child.stdin.fileno(), child.stdout.fileno(), message, deadline)
             finally:
                 child.stdin.close()  # the supervisor then removes its folder, and ends all
-                select.select([child.stdout], [], [], 0.5)
+                _await_end(child.stdout.fileno(), 0.5)
                 signals.to_group(child.pid)
+                _await_end(child.stdout.fileno(), DYING_S)  # once we have ended, Slurm may start a job
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     child.wait(2)
         log.seek(max(0, log.seek(0, os.SEEK_END) - 4000))
         lines = log.read().decode("utf-8", "replace").strip().splitlines() or [""]
         yield {"event": "end", "timed_out": time.monotonic() >= deadline, "log": lines[-1][:400]}
+
+
+def _await_end(output: int, seconds: float) -> None:
+    """Every worker has the program's output open, so it hangs up when the last of them has ended."""
+    poll = select.poll()
+    poll.register(output, 0)
+    poll.poll(1000 * seconds)
 
 
 def _exchange(to_child: int, from_child: int, message: bytes, deadline: float) -> Iterator[Event]:
