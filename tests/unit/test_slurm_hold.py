@@ -2,12 +2,16 @@
 
 import os
 import subprocess
+from types import SimpleNamespace
 
 import pytest
+from ansible import constants
+from ansible_collections.gpuops.rocm.plugins.module_utils._node.verdict import is_given_away
 from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler import hold, jobs, reason
 from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.reason import Reason
 from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Scontrol
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows import hold as flow
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -123,3 +127,51 @@ def test_a_resume_that_slurm_does_not_follow_is_not_called_one():
 def test_only_slurms_own_drain_is_taken_over(why, takes_over, kind):
     (move,) = drain.plan(nodes(node("n1", "idle+drain", why)), {"n1": {**SICK, "takes_over": takes_over}}, 1)
     assert move.kind == kind
+
+
+@pytest.fixture
+def ask_and_take(tmp_path, monkeypatch):
+    """As the gate does. It returns whether the node was asked for."""
+    monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
+
+    def run(slurm):
+        def call(_module, asked, _seconds):
+            return hold.take(slurm, "n1", asked["holder"], waits=False)
+
+        task = SimpleNamespace(host="n1", variable={}.get, call=call)
+        is_asked = flow.ask(task, "train", 0, 0, lasting=US)
+        flow.take(task, waits=False)
+        return is_asked
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("state", "why", "queue", "then", "words"),
+    [
+        ("idle", None, "", "idle+drain", None),
+        ("idle", None, "", "", None),  # Slurm did not answer the reading
+        ("idle+drain", "new fans", "", "idle+drain", None),
+        ("allocated", None, f"7 0 {jobs.IDLE_TEST}\n", "idle+drain", None),
+        ("mixed", None, "7 1000 a\n", "idle", "Slurm has given the node to the job 7."),
+        ("mixed", None, "7 1000 a\n", "idle+drain", "Slurm has given the node to the job 7."),  # not our drain
+        ("idle+drain", f"gpuops: held: by {THEM}", "", "idle", "The node is held by accept."),
+        ("idle", None, "", "idle", "Someone else has put the node back in service."),
+    ],
+)
+def test_a_node_that_looks_idle_is_ours_only_if_we_have_it(ask_and_take, state, why, queue, then, words):
+    ask_and_take(OneNode(state, why, queue))
+    said = {"name": "n1" if then else None, "states": then.split("+") if then else [], "jobs": [], "holder": None}
+    reading = {"facts": {"slurm": said}, "findings": []}
+    flow.mark_untaken("n1", reading)
+    found = [(each["check"], each["status"], each["blame"], each["summary"]) for each in reading["findings"]]
+    assert found == ([("gpu.idle", "fail", "job", words)] if words else [])
+    assert is_given_away(reading["facts"]) == bool(words)
+
+
+def test_a_later_gate_asks_again_only_for_a_node_that_we_did_not_get(ask_and_take):
+    asked = []
+    for slurm in (OneNode("mixed", None, "7 1000 a\n"), OneNode(), OneNode()):
+        flow.forget_untaken("n1")
+        asked.append(ask_and_take(slurm))
+    assert (asked, list(flow.names("train"))) == ([True, True, False], ["n1"])

@@ -28,6 +28,7 @@ class Taken(TypedDict, total=False):
     # idle and busy: it takes no new job. given: it has jobs, and was left in service. other: another run holds it.
     state: Literal["idle", "busy", "given", "other"]
     holder: str | None  # None where it was out of service already, and so is not ours to give back
+    jobs: list[str]
     msg: str
 
 
@@ -63,7 +64,7 @@ def take(slurm: Scontrol, name: str, own: str, waits: bool, dead: str | None = N
     is_anothers = reason.is_out(node) and not str(now)
     if now.holder != own and not is_anothers:
         if not waits and not now.holder and (theirs := _users_jobs(slurm, node)):
-            return Taken(state="given", holder=None, msg=jobs.sentence(theirs))
+            return Taken(state="given", holder=None, jobs=theirs, msg=jobs.sentence(theirs))
         slurm.drain(name, str(now._replace(holder=own)))
         time.sleep(SETTLE_S)
         return take(slurm, name, own, waits, dead, seconds) if _has_holder(slurm, name) else _lost(name)
@@ -72,7 +73,7 @@ def take(slurm: Scontrol, name: str, own: str, waits: bool, dead: str | None = N
         patience = GIVE_WAY_S if all(running.values()) else seconds
         running = process.poll(lambda: jobs.on(slurm, _node(slurm, name)), patience, POLL_S, lambda left: not left)
     if running:
-        return Taken(state="busy", holder=now.holder, msg=jobs.sentence(list(running)))
+        return Taken(state="busy", holder=now.holder, jobs=list(running), msg=jobs.sentence(list(running)))
     return Taken(state="idle", holder=now.holder)
 
 

@@ -116,6 +116,7 @@ class Node:
         own = hold.own(self.task, self.settings.get("__holder", ""))
         answer = self.task.check_node({**arguments, **({"own": own} if own else {})}, seconds)
         hold.note_reading(self.task.host, answer.get("facts") or {})
+        hold.mark_untaken(self.task.host, answer)
         if "findings" in answer and self.settings["validate_busy"] == "quick" and is_busy(answer["facts"]):
             self.store.put(SETTINGS, self.task.host, {**self.settings, "rocm_level": "quick"})
             answer["findings"] = [  # its work is no finding

@@ -9,9 +9,12 @@ import time
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
+from ...module_utils._base.findings import by_hand, fail
 from ...module_utils._base.words import one_line
+from ...module_utils._node.verdict import is_given_away
 from ...module_utils._scheduler import hold as holds
 from ...module_utils._scheduler.jobs import GIVEN_AWAY
+from ...module_utils._scheduler.reason import OUT_OF_SERVICE
 from .._gate.result import message
 from .._run.actions import drop_empty, show
 from .._run.store import Stage, Store
@@ -21,6 +24,8 @@ CALL_S = 300
 POLL_S = 20
 OTHER_RUN_S = 600  # two runs may each wait for a node that the other has
 LOST_S = 3600  # beyond its own waits, after which another controller takes the run for dead
+UNNAMED = "someone else"  # in place of a holder
+NOT_TAKEN = by_hand("job", "Run again when the node is idle.")
 
 
 class Hold(TypedDict):
@@ -30,6 +35,7 @@ class Hold(TypedDict):
     waits: bool
     as_root: bool  # the flow needs root on the node anyway
     state: str  # asked, refused, no_slurm, or as in ``holds.Taken``
+    jobs: list[str]  # that were in the way
     msg: str
     is_ours: bool  # to give back
     needs_proof: bool  # a run that was cut off had it, or we have harmed it
@@ -48,7 +54,7 @@ def ask(
     holder = lasting or holds.holder(name or flow, os.getppid(), wait + works_s + LOST_S)  # a task is a child process
     asked = Hold(
         flow=flow, holder=holder, until=time.time() + wait, waits=bool(wait), as_root=as_root, state="asked", msg="",
-        is_ours=False, needs_proof=False,
+        jobs=[], is_ours=False, needs_proof=False,
     )  # fmt: skip
     Store().put(HOLD, task.host, asked)
     return True
@@ -79,6 +85,25 @@ def note_reading(host: str, facts: Mapping[str, Any]) -> None:
     slurm = facts.get("slurm")
     if slurm and (slurm["jobs"] or GIVEN_AWAY.isdisjoint(slurm["states"])):
         Store().put(SLURM, host, slurm)
+
+
+def mark_untaken(host: str, reading: Mapping[str, Any]) -> None:
+    """Show a node that we asked for and do not have as given away. It may look idle, but a job can start at once."""
+    held, slurm = of(host), (reading.get("facts") or {}).get("slurm")
+    if not held or not slurm or is_given_away(reading["facts"]):
+        return
+    if held["state"] in ("idle", "busy") and slurm["name"] and OUT_OF_SERVICE.isdisjoint(slurm["states"]):
+        held.update({"state": "other", "jobs": [], "msg": "Someone else has put the node back in service."})
+        Store().put(HOLD, host, held)
+    if held["state"] in ("given", "other"):
+        slurm.update(jobs=held["jobs"], holder=None if held["jobs"] else UNNAMED)
+        reading["findings"].append({**fail(None, held["msg"], fix=NOT_TAKEN), "check": "gpu.idle"})
+
+
+def forget_untaken(host: str) -> None:
+    """Have the next gate ask again for a node that an earlier one did not get."""
+    if (held := of(host)) and not held["is_ours"]:
+        Store().put(HOLD, host, None)
 
 
 def names(flow: str) -> dict[str, str | None]:
@@ -152,7 +177,7 @@ def take(task: Task, waits: bool) -> None:
             time.sleep(min(left, POLL_S / 4) if held["state"] == "other" else 0)
         answer = _call(task, "drain" if held["waits"] else "take", held, dead=dead, wait=int(min(left, POLL_S)))
         state, holder = answer["state"], answer.get("holder")
-        held.update({"state": state, "msg": answer.get("msg", "")})
+        held.update({"state": state, "jobs": answer.get("jobs", []), "msg": answer.get("msg", "")})
         if state == "refused" and held["is_ours"]:  # Slurm has stopped answering, and the jobs may still run
             held["state"] = "given"
         held["is_ours"] |= holder == held["holder"]

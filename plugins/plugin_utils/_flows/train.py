@@ -61,6 +61,7 @@ def ask_gate(task: Task, runtime: Mapping[str, str], after_failure: bool, long_s
     starts = settings["train_launcher"] in ("ssh", "single") and settings["train_action"] in ("start", "restart")
     place = {"validate_python": runtime["python"], "validate_image": runtime["image"]}
     holder, seconds = _holder(settings) if starts else "", recovery.SWEEP_S if long_sweep else 0
+    hold.forget_untaken(task.host)
     gate.ask(task, "train", holder=holder, sweep_seconds=seconds, rocm_level=level, **place)
 
 
