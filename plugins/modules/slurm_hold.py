@@ -69,6 +69,14 @@ def act(given: Mapping[str, Any]) -> dict[str, Any]:
     return dict(hold.take(slurm, name, given["holder"], given["action"] == "drain", given["dead"], given["wait"]))
 
 
+def answer(given: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return act(given)
+    except SlurmError as error:
+        why = "Only root and Slurm's operators may drain: use --become, or set slurm_gpu_drain_host."
+        return {"state": "refused", "msg": why if error.is_denied else f"{error}.", "is_silent": error.is_silent}
+
+
 def main() -> None:
     arguments = {
         "action": {"type": "str", "choices": ["take", "drain", "give_back"], "required": True},
@@ -81,11 +89,7 @@ def main() -> None:
     }
     module = AnsibleModule(argument_spec=arguments, supports_check_mode=True)
     end_with_connection()
-    try:
-        module.exit_json(changed=False, **act(module.params))
-    except SlurmError as error:
-        why = "Only root and Slurm's operators may drain: use --become, or set slurm_gpu_drain_host."
-        module.exit_json(changed=False, state="refused", msg=why if error.is_denied else f"{error}.")
+    module.exit_json(changed=False, **answer(module.params))
 
 
 if __name__ == "__main__":

@@ -6,11 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 from ansible import constants
+from ansible_collections.gpuops.rocm.plugins.module_utils._base.process import Result
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.verdict import is_given_away
 from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler import hold, jobs, reason
 from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.reason import Reason
-from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Scontrol
+from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Scontrol, SlurmError
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain
+from ansible_collections.gpuops.rocm.plugins.modules import slurm_hold
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows import hold as flow
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,9 +138,10 @@ def ask_and_take(tmp_path, monkeypatch):
 
     def run(slurm):
         def call(_module, asked, _seconds):
-            return hold.take(slurm, "n1", asked["holder"], waits=False)
+            return slurm_hold.answer({"scontrol": None, "dead": None, "wait": 0, **asked, "node": "n1"})
 
-        task = SimpleNamespace(host="n1", variable={}.get, call=call)
+        monkeypatch.setattr(slurm_hold, "Scontrol", lambda _program: slurm)
+        task = SimpleNamespace(host="n1", variable={}.get, call=call, is_delegated=False, warn=[].append)
         is_asked = flow.ask(task, "train", 0, 0, lasting=US)
         flow.take(task, waits=False)
         return is_asked
@@ -175,3 +178,21 @@ def test_a_later_gate_asks_again_only_for_a_node_that_we_did_not_get(ask_and_tak
         flow.forget_untaken("n1")
         asked.append(ask_and_take(slurm))
     assert (asked, list(flow.names("train"))) == ([True, True, False], ["n1"])
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "is_left_alone"),
+    [
+        ("n1", "Unable to contact slurm controller (connect failure)", True),
+        (None, "Unable to contact slurm controller (connect failure)", False),  # it did not answer the reading either
+        ("n1", "Invalid user id", False),
+    ],
+)
+def test_a_node_is_left_alone_if_slurm_has_only_just_stopped_answering(ask_and_take, name, said, is_left_alone):
+    class Failing(OneNode):
+        def command(self, *_words):
+            raise SlurmError(said, Result(1, "", said))
+
+    flow.note_reading("n1", {"slurm": {"name": name, "states": ["idle"] if name else [], "jobs": []}})
+    ask_and_take(Failing())
+    assert flow.obstacle("n1") == (f"{said}." if is_left_alone else None)
