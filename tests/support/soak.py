@@ -21,7 +21,10 @@ PATIENCE_S = 400
 JOB = """#!/bin/bash
 echo "$SLURM_JOB_ID $SLURMD_NODENAME $EPOCHREALTIME" >> {folder}/starts
 while ((SECONDS < {seconds})); do
-  pgrep -f 'gpuops-[k]ernels' && ps -eo pid,ppid,etimes,stat,args --width 200 > {folder}/seen-$SLURM_JOB_ID && exit 9
+  if pgrep -f 'gpuops-[k]ernels'; then
+    ps -eo pid,ppid,etimes,stat,args --width 200 > {folder}/seen-$SLURM_JOB_ID
+    exit 9
+  fi
   sleep 0.3
 done
 """
