@@ -74,7 +74,7 @@ def answer(given: Mapping[str, Any]) -> dict[str, Any]:
         return act(given)
     except SlurmError as error:
         why = "Only root and Slurm's operators may drain: use --become, or set slurm_gpu_drain_host."
-        return {"state": "refused", "msg": why if error.is_denied else f"{error}.", "is_silent": error.is_silent}
+        return {"state": "refused", "msg": why if error.is_denied else f"{error}.", "is_error": not error.is_denied}
 
 
 def main() -> None:

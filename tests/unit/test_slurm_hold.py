@@ -185,6 +185,7 @@ def test_a_later_gate_asks_again_only_for_a_node_that_we_did_not_get(ask_and_tak
     [
         ("n1", "Unable to contact slurm controller (connect failure)", True),
         (None, "Unable to contact slurm controller (connect failure)", False),  # it did not answer the reading either
+        ("n1", "Socket timed out on send/recv operation", True),
         ("n1", "Invalid user id", False),
     ],
 )

@@ -27,10 +27,6 @@ class SlurmError(InputError):
     def is_denied(self) -> bool:
         return bool(re.search("Invalid user id|Access/permission denied", self.result.stderr + self.result.stdout))
 
-    @property
-    def is_silent(self) -> bool:
-        return self.result.timed_out or "Unable to contact" in self.result.stderr + self.result.stdout
-
 
 class Node(NamedTuple):
     name: str

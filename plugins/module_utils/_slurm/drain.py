@@ -138,7 +138,7 @@ def _make(slurm: Scontrol, seen: Node, move: Move) -> Move:
     except SlurmError as error:
         if error.is_denied:
             raise SlurmError(f"{error}. Only root and Slurm's operators may drain: see slurm_gpu_drain_host.") from None
-        if error.is_silent:
+        if error.result.timed_out or "Unable to contact" in error.result.stderr + error.result.stdout:
             raise
         return Move("leave", move.node, f"{error}.")
     return move

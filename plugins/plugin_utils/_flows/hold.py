@@ -178,8 +178,8 @@ def take(task: Task, waits: bool) -> None:
         answer = _call(task, "drain" if held["waits"] else "take", held, dead=dead, wait=int(min(left, POLL_S)))
         state, holder = answer["state"], answer.get("holder")
         held.update({"state": state, "jobs": answer.get("jobs", []), "msg": answer.get("msg", "")})
-        has_fallen_silent = answer.get("is_silent") and (Store().get(SLURM, task.host) or {}).get("name")
-        if state == "refused" and (held["is_ours"] or has_fallen_silent):  # jobs may still run, or start
+        has_just_failed = answer.get("is_error") and (Store().get(SLURM, task.host) or {}).get("name")
+        if state == "refused" and (held["is_ours"] or has_just_failed):  # jobs may still run, or start
             held["state"] = "given"
         held["is_ours"] |= holder == held["holder"]
         held["needs_proof"] |= bool(dead) and state == "idle"
