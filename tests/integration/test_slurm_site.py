@@ -17,7 +17,7 @@ from tests.support.unattended import CHECK, HANG, SETTINGS, WRONG, plant, site
 USERS = {name: SETTINGS[name] for name in ("rocm_expect", "validate_skip", "fabric_checks")}
 SQUEUE_THEN_END = """#!/bin/sh
 /usr/bin/squeue "$@" && scancel {job}
-timeout 20 sh -c 'until sinfo -h -n node01 -o %T | grep -qx idle; do sleep 0.1; done'
+timeout 20 sh -c 'until sinfo -h -N -o %N,%T | grep -qx node01,idle; do sleep 0.1; done'
 """
 
 
@@ -74,8 +74,9 @@ def test_the_gate_loads_no_node_whose_job_ends_just_after_it_was_left_in_service
     own.slurm.run("mkdir /opt/slow && ln -s /usr/bin/scontrol /opt/slow", user="root")
     own.slurm.controller.write("/opt/slow/squeue", SQUEUE_THEN_END.format(job=job), 0o755)
     done = own.play("validate", "-l", "node01", slurm_gpu_scontrol="/opt/slow/scontrol")
+    assert "squeue" not in done.text
     assert (own.slurm.states()["node01"], report(own)["node01"]["measurements"]) == ("idle", {})
-    done.refused(f"Slurm has given the node to the job {job}.")
+    done.refused(f"Slurm has given the node to the job {job}.", "Run again when the node is idle.")
     assert own.changes() == []
 
 
