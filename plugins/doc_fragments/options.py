@@ -44,6 +44,14 @@ options:
     default: 20
 """
 
+    ENGINE = r"""
+options:
+  engine:
+    description: The container engine. By default, the one that holds the image.
+    type: str
+    choices: [docker, podman]
+"""
+
     SETTINGS = r"""
 options:
   users:
@@ -53,8 +61,6 @@ options:
     default: []
   engine:
     description: The container engine that must work. By default, the one installed, if any.
-    type: str
-    choices: [docker, podman]
   images:
     description:
       - Images that must be on the node, each as C(NAME@sha256:DIGEST) or as a mapping with C(name), C(pinned), and
@@ -85,10 +91,6 @@ options:
   env_dir:
     description: In place of an image, the folder of the bare-metal install.
     type: path
-  engine:
-    description: The container engine. By default, the one that holds the image.
-    type: str
-    choices: [docker, podman]
   gpu_model:
     description: The node's GPU model, which decides some variables.
     type: str

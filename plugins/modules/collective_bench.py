@@ -14,7 +14,9 @@ description:
   - Take the four steps in four tasks, on all hosts, with the linear strategy. Fewer than two hosts give no finding.
   - Leaves no file, process or container, so it also runs in check mode.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-extends_documentation_fragment: gpuops.rocm.attributes.read_only
+extends_documentation_fragment:
+  - gpuops.rocm.options.engine
+  - gpuops.rocm.attributes.read_only
 notes:
   - A sick or lost node is reported in the returned C(verdict). The task fails only on bad arguments.
   - O(timeout), O(trial_timeout), O(all_pairs), O(min_gb_s) and O(slow_share) are taken from the first living host.
@@ -42,8 +44,6 @@ options:
     type: str
   engine:
     description: The engine that runs O(image). By default, the one that holds the image.
-    type: str
-    choices: [docker, podman]
   devices:
     description: The GPUs to use, as for M(gpuops.rocm.gpu_verify). By default, all. V(cpu) uses gloo.
     type: list

@@ -94,12 +94,13 @@ version:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._bringup.engine import converge
+from ..module_utils._catalog.engines import ENGINE_OPTION
 from ..module_utils._system.changes import run_module
 
 
 def main() -> None:
     arguments = {
-        "name": {"type": "str", "choices": ["docker", "podman"]},
+        "name": ENGINE_OPTION,
         "data_root": {"type": "path"},
         "allow_restart": {"type": "bool", "default": False},
         "selinux_devices": {"type": "bool", "default": False},

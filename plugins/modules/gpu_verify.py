@@ -13,6 +13,7 @@ description:
   - Changes nothing and leaves no file, process or container, so it also runs in check mode.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
+  - gpuops.rocm.options.engine
   - gpuops.rocm.options.findings
   - gpuops.rocm.attributes.read_only
 options:
@@ -47,8 +48,6 @@ options:
     version_added: 0.2.0
   engine:
     description: The engine that runs O(image). By default, the one that holds the image.
-    type: str
-    choices: [docker, podman]
   devices:
     description:
       - The GPUs to test, as bus addresses or as the runtime's numbers. By default, all.
@@ -167,6 +166,7 @@ measurements:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import failing
+from ..module_utils._catalog.engines import ENGINE_OPTION
 from ..module_utils._measure.kernels.request import BACKENDS, OWN_PYTHONS
 from ..module_utils._measure.kernels.verify import verify
 from ..module_utils._node.facts.node import gather
@@ -180,7 +180,7 @@ def main() -> None:
             "image": {"type": "str"},
             "try_images": {"type": "list", "elements": "str", "default": []},
             "try_pythons": {"type": "list", "elements": "str", "default": list(OWN_PYTHONS)},
-            "engine": {"type": "str", "choices": ["docker", "podman"]},
+            "engine": ENGINE_OPTION,
             "devices": {"type": "list", "elements": "str", "default": []},
             "level": {"type": "str", "choices": ["quick", "standard", "burn_in"], "default": "standard"},
             "timeout": {"type": "float", "default": 300},

@@ -11,6 +11,7 @@ description:
   - A long pull prints its progress. It stops within two minutes if the controller goes away.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
+  - gpuops.rocm.options.engine
   - gpuops.rocm.options.registries
   - gpuops.rocm.attributes
 options:
@@ -21,8 +22,6 @@ options:
     required: true
   engine:
     description: The container engine. By default, the one that is installed; Docker where both are.
-    type: str
-    choices: [docker, podman]
   timeout:
     description: The seconds that one image may take, retries included.
     type: int
@@ -70,6 +69,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import InputError
 from ..module_utils._base.findings import failure
+from ..module_utils._catalog.engines import ENGINE_OPTION
 from ..module_utils._containers.images import access
 from ..module_utils._containers.images.client import ImageError
 from ..module_utils._containers.images.pull import converge
@@ -79,7 +79,7 @@ def main() -> None:
     module = AnsibleModule(
         {
             "images": {"type": "list", "elements": "dict", "required": True},
-            "engine": {"type": "str", "choices": ["docker", "podman"]},
+            "engine": ENGINE_OPTION,
             "timeout": {"type": "int", "default": 3600},
             "keep_free": {"type": "str", "default": "10GiB"},
             "unpack_factor": {"type": "float", "default": 3.0},

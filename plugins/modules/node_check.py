@@ -12,6 +12,7 @@ author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.rocm.options.node
   - gpuops.rocm.options.settings
+  - gpuops.rocm.options.engine
   - gpuops.rocm.options.findings
   - gpuops.rocm.attributes.read_only
 options:

@@ -11,6 +11,7 @@ description:
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.rocm.options.primus
+  - gpuops.rocm.options.engine
   - gpuops.rocm.attributes.no_diff
 attributes:
   check_mode:

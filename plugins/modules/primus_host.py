@@ -12,6 +12,7 @@ description:
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.rocm.options.primus
+  - gpuops.rocm.options.engine
   - gpuops.rocm.attributes
 options:
   repository:

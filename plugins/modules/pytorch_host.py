@@ -11,7 +11,9 @@ description:
   - Installs Python's C(venv) where a workspace needs it, and lets the user's Podman containers outlive a login.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-extends_documentation_fragment: gpuops.rocm.attributes
+extends_documentation_fragment:
+  - gpuops.rocm.options.engine
+  - gpuops.rocm.attributes
 options:
   workspaces:
     description: The connecting user's workspaces, with the keys of the role's C(pytorch_workspaces).
@@ -20,8 +22,6 @@ options:
     required: true
   engine:
     description: The container engine. By default, the one installed.
-    type: str
-    choices: [docker, podman]
   record:
     description: Do not prepare the node, but record the GPUs as taken. For after M(gpuops.rocm.pytorch_workspace).
     type: bool
@@ -46,6 +46,7 @@ actions:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._catalog.engines import ENGINE_OPTION
 from ..module_utils._system.changes import run_module
 from ..module_utils._workloads.pytorch.host import converge
 
@@ -53,7 +54,7 @@ from ..module_utils._workloads.pytorch.host import converge
 def main() -> None:
     arguments = {
         "workspaces": {"type": "list", "elements": "dict", "required": True},
-        "engine": {"type": "str", "choices": ["docker", "podman"]},
+        "engine": ENGINE_OPTION,
         "record": {"type": "bool", "default": False},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge)

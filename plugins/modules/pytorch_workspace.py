@@ -11,7 +11,9 @@ description:
   - Runs as the user whose workspaces they are, after M(gpuops.rocm.pytorch_host). It never pulls an image.
   - Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-extends_documentation_fragment: gpuops.rocm.attributes
+extends_documentation_fragment:
+  - gpuops.rocm.options.engine
+  - gpuops.rocm.attributes
 options:
   workspaces:
     description: The workspaces, with the keys that the role C(pytorch) takes in C(pytorch_workspaces).
@@ -29,8 +31,6 @@ options:
     default: []
   engine:
     description: The container engine. By default, the one installed.
-    type: str
-    choices: [docker, podman]
   allow_replace:
     description: Whether a container or environment whose settings have changed may be made anew.
     type: bool
@@ -66,6 +66,7 @@ simulated:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._catalog.engines import ENGINE_OPTION
 from ..module_utils._system.changes import run_module
 from ..module_utils._workloads.pytorch.converge import converge
 
@@ -75,7 +76,7 @@ def main() -> None:
         "workspaces": {"type": "list", "elements": "dict", "required": True},
         "dir": {"type": "str", "default": "~/pytorch"},
         "images": {"type": "list", "elements": "dict", "default": []},
-        "engine": {"type": "str", "choices": ["docker", "podman"]},
+        "engine": ENGINE_OPTION,
         "allow_replace": {"type": "bool", "default": False},
     }
     run_module(AnsibleModule(argument_spec=arguments, supports_check_mode=True), converge, as_root=False)

@@ -12,6 +12,7 @@ description:
     repeated before it is blamed. GPUs that someone is using are not loaded.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
+  - gpuops.rocm.options.engine
   - gpuops.rocm.options.findings
   - gpuops.rocm.attributes.read_only
 options:
@@ -29,10 +30,6 @@ options:
     type: list
     elements: str
     default: []
-  engine:
-    description: The container engine. By default, the one that holds the image.
-    type: str
-    choices: [docker, podman]
   collective:
     description: What to run.
     type: str
@@ -111,6 +108,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import failing
 from ..module_utils._base.lifeline import end_with_connection
+from ..module_utils._catalog.engines import ENGINE_OPTION
 from ..module_utils._measure.rccl.locate import COLLECTIVES, PREFIX
 from ..module_utils._measure.rccl.measure import measure
 from ..module_utils._node.facts.node import gather
@@ -122,7 +120,7 @@ def main() -> None:
             "binary": {"type": "str"},
             "prefix": {"type": "path", "default": PREFIX},
             "image": {"type": "list", "elements": "str", "default": []},
-            "engine": {"type": "str", "choices": ["docker", "podman"]},
+            "engine": ENGINE_OPTION,
             "collective": {"type": "str", "choices": list(COLLECTIVES), "default": "all_reduce"},
             "min_bytes": {"type": "str", "default": "8"},
             "max_bytes": {"type": "str", "default": "8G"},

@@ -14,6 +14,7 @@ author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.rocm.options.node
   - gpuops.rocm.options.settings
+  - gpuops.rocm.options.engine
   - gpuops.rocm.options.findings
   - gpuops.rocm.attributes.no_diff
 options:

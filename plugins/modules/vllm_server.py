@@ -11,7 +11,9 @@ description:
   - Restarts a server only when its settings change, and goes back to the last working ones if the new ones fail.
   - Needs root, and the images in root's store. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
-extends_documentation_fragment: gpuops.rocm.attributes
+extends_documentation_fragment:
+  - gpuops.rocm.options.engine
+  - gpuops.rocm.attributes
 options:
   servers:
     description:
@@ -27,8 +29,6 @@ options:
     default: []
   engine:
     description: The container engine. By default, the one installed.
-    type: str
-    choices: [docker, podman]
   api_key:
     description: The key that clients must send. A server on a public address needs one.
     type: str
@@ -96,6 +96,7 @@ simulated:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._catalog.engines import ENGINE_OPTION
 from ..module_utils._system.changes import run_module
 from ..module_utils._workloads.vllm.converge import converge
 
@@ -104,7 +105,7 @@ def main() -> None:
     arguments = {
         "servers": {"type": "list", "elements": "dict", "required": True},
         "images": {"type": "list", "elements": "dict", "default": []},
-        "engine": {"type": "str", "choices": ["docker", "podman"]},
+        "engine": ENGINE_OPTION,
         "api_key": {"type": "str", "no_log": True},
         "hf_token": {"type": "str", "no_log": True},
         "hub_url": {"type": "str", "default": "https://huggingface.co"},

@@ -11,10 +11,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.gpuops.rocm.plugins.module_utils._containers.engines import Engine
-from ansible_collections.gpuops.rocm.plugins.module_utils._containers.images import pull, store
+from ansible_collections.gpuops.rocm.plugins.module_utils._containers.images import store
 from ansible_collections.gpuops.rocm.plugins.module_utils._containers.images.access import Access
 from ansible_collections.gpuops.rocm.plugins.module_utils._containers.images.reference import Reference
+from ansible_collections.gpuops.rocm.plugins.module_utils._containers.kinds import docker as docker_kind
 from ansible_collections.gpuops.rocm.plugins.module_utils._system import background
 
 from tests.lab.registry import Registry
@@ -78,8 +78,9 @@ def test_a_login_does_not_lose_the_users_context(docker, tmp_path, monkeypatch):
     client("docker", "context", "use", "own")
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
     how = Access({}, [], 0, {"registry.lan": registries.BASIC})
-    with pull.command(Engine("docker", "docker"), Reference("registry.lan", "app"), how, tmp_path) as argv:
-        assert host in client(*argv[:2], "context", "inspect")
+    (tmp_path / "private").mkdir()
+    argv, _env = docker_kind.Docker("docker").pull_command(Reference("registry.lan", "app"), how, tmp_path / "private")
+    assert host in client(*argv[:2], "context", "inspect")
 
 
 def test_an_image_from_a_mirror_is_found_again(servers, docker):
@@ -144,8 +145,8 @@ def test_containerds_store_is_measured_where_it_is(tmp_path, monkeypatch):
     config = (
         write_files(tmp_path, {"config.toml": 'root = "/data/containerd"\n[plugins]\nroot = "/x"\n'}) / "config.toml"
     )
-    assert store._containerd_root(str(config)) == "/data/containerd"
-    monkeypatch.setattr(store, "_containerd_root", lambda: "/data/containerd")
+    assert docker_kind._containerd_root(str(config)) == "/data/containerd"
+    monkeypatch.setattr(docker_kind, "_containerd_root", lambda: "/data/containerd")
     info = {"DockerRootDir": "/var/lib/docker", "DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]]}
     program = write_files(tmp_path, {"docker": f"#!/bin/sh\necho '{json.dumps(info)}'\n"}) / "docker"
-    assert store.Store(Engine("docker", str(program))).folders() == ("/data/containerd", None)
+    assert docker_kind.Docker(str(program)).answer().folders() == ("/data/containerd", None)

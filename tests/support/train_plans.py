@@ -36,7 +36,8 @@ def host(name, own, record=None, status=None, **changes):
         ready.update(configs=configs, data="/shared", data_is_local=False, tokenizers=[], commit="c0ffee")
         ready.update(slurm_name=name, slurm_has_gpus=True, slurm_cpus=192)
         if needs["images"]:
-            ready.update(engine="/usr/bin/podman", gpu_flags=GPU_FLAGS, image=needs["images"][0], image_id="1d")
+            ready.update(engine="/usr/bin/podman", engine_name="podman")
+            ready.update(gpu_flags=GPU_FLAGS, image=needs["images"][0], image_id="1d")
         elif needs["python"]:
             ready.update(python=needs["python"])
     answer = {"record": record, "status": status, "work": "/home/ada/jobs/work", "ready": {**ready, **changes}}

@@ -1,14 +1,31 @@
 """Flags for each engine. Real Podman runs them in tests/integration/test_gpu_verify_image.py."""
 
+import json
 import os
+import re
 import resource
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
+from ansible_collections.gpuops.rocm.plugins.module_utils._bringup.engine import PROVIDERS
+from ansible_collections.gpuops.rocm.plugins.module_utils._catalog.engines import ENGINES
 from ansible_collections.gpuops.rocm.plugins.module_utils._containers import engines as containers
+from ansible_collections.gpuops.rocm.plugins.module_utils._containers.kinds import oci
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import table
 
-DOCKER = containers.Engine("docker", "docker")
-ROOTLESS_PODMAN = containers.Engine("podman", "podman", rootless=True, runtime="crun")
+from tests.support.ansible import CHECKOUT
+
+
+def podman(rootless=True, runtime="crun", **host):
+    info = {"security": {"rootless": rootless}, "ociRuntime": {"name": runtime}, **host}
+    return containers.Podman("podman", {"host": info})
+
+
+def docker(*options):
+    return containers.Docker("docker", {"SecurityOptions": [f"name={name}" for name in options]})
+
+
+DOCKER, ROOTLESS_PODMAN = docker(), podman()
 GROUP = os.getgid() or 993
 
 
@@ -22,7 +39,7 @@ def dev(tmp_path):
 
 
 def flags(engine, dev, **options):
-    return [flag.replace(str(dev), "/dev") for flag in containers.gpu_flags(engine, dev=str(dev), **options)]
+    return [flag.replace(str(dev), "/dev") for flag in engine.gpu_flags(dev=str(dev), **options)]
 
 
 def test_docker_gets_the_groups_by_number(dev):
@@ -40,9 +57,9 @@ def test_docker_gets_the_groups_by_number(dev):
     ("engine", "groups"),
     [
         (ROOTLESS_PODMAN, ["--group-add=keep-groups"]),
-        (ROOTLESS_PODMAN._replace(runtime="runc"), []),
-        (ROOTLESS_PODMAN._replace(rootless=False), [f"--group-add={GROUP}"]),
-        (DOCKER._replace(rootless=True, runtime="crun"), []),
+        (podman(runtime="runc"), []),
+        (podman(rootless=False), [f"--group-add={GROUP}"]),
+        (docker("rootless"), []),
     ],
 )
 def test_keep_groups_is_only_for_rootless_podman_with_crun(dev, engine, groups):
@@ -63,16 +80,33 @@ def test_infiniband_only_where_it_has_devices(dev):
 
 
 def test_chosen_gpus_and_selinux(dev):
-    found = flags(DOCKER._replace(selinux=True), dev, render_minors=[129])
+    found = flags(docker("selinux"), dev, render_minors=[129])
     assert found[:2] == ["--device=/dev/kfd", "--device=/dev/dri/renderD129"]
     assert "--security-opt=label=disable" in found
 
 
-def test_an_engine_is_known_by_its_answer_and_not_its_name():
-    podman = {"host": {"security": {"rootless": True, "selinuxEnabled": True}, "ociRuntime": {"name": "crun"}}}
-    assert containers.describe("docker", podman) == ("podman", "docker", True, "crun", True, False)
-    docker = {"DefaultRuntime": "runc", "SecurityOptions": ["name=seccomp,profile=builtin", "name=rootless"]}
-    assert containers.describe("docker", docker) == ("docker", "docker", True, "runc", False, False)
+@pytest.mark.parametrize(
+    ("info", "expected"),
+    [
+        ({"host": {"security": {"rootless": True, "selinuxEnabled": True}}}, ("podman", True, True)),
+        ({"SecurityOptions": ["name=seccomp,profile=builtin", "name=rootless"]}, ("docker", True, False)),
+    ],
+)
+def test_an_engine_is_known_by_its_answer_and_not_its_name(tmp_path, info, expected):
+    program = tmp_path / "docker"
+    program.write_text(f"#!/bin/sh\necho '{json.dumps(info)}'\n")
+    program.chmod(0o755)
+    engine = containers.Docker(str(program)).answer()
+    assert (engine.name, engine.rootless, engine.selinux) == expected
+
+
+def test_each_engine_of_the_catalog_has_its_class_its_installer_and_its_place_in_the_docs():
+    assert list(containers.KINDS) == list(PROVIDERS) == table()["shared"]["rocm_container_engine"]["choices"]
+    assert list(containers.KINDS) == list(ENGINES)
+    lists = [
+        each for path in CHECKOUT.glob("plugins/**/*.py") for each in re.findall(r"\[docker, .*\]", path.read_text())
+    ]
+    assert lists == [f"[{', '.join(ENGINES)}]"] * 2
 
 
 @pytest.mark.parametrize(
@@ -88,15 +122,15 @@ def test_an_engine_is_known_by_its_answer_and_not_its_name():
 )
 def test_podmans_limit_of_tasks_is_lifted_where_it_can_be_set(dev, rootless, version, manager, controllers, lifted):
     cgroups = {"cgroupVersion": version, "cgroupManager": manager, "cgroupControllers": controllers}
-    engine = containers.describe("podman", {"host": {"security": {"rootless": rootless}, **cgroups}})
+    engine = podman(rootless, **cgroups)
     assert ("--pids-limit=4194304" in flags(engine, dev)) == lifted
 
 
 def test_values_stay_off_the_command_line_and_paths_away_from_the_client():
-    found = containers.env_flags({"HF_TOKEN": "secret", "PATH": "/opt/bin"})
+    found = oci.env_flags({"HF_TOKEN": "secret", "PATH": "/opt/bin"})
     assert found == (["--env=HF_TOKEN", "--env=PATH=/opt/bin"], {"HF_TOKEN": "secret"})
     with pytest.raises(InputError, match="cannot name"):
-        containers.env_flags({"HF_*": "x"})
+        oci.env_flags({"HF_*": "x"})
 
 
 def test_no_engine_names_the_role(monkeypatch, tmp_path):
@@ -107,7 +141,7 @@ def test_no_engine_names_the_role(monkeypatch, tmp_path):
 
 
 def test_a_lasting_container_is_never_pulled_and_keeps_values_off_its_command_line():
-    argv, values = containers.run_arguments(DOCKER, "one", "a:1", ["sh", "-c", "x"], {"KEY": "secret"}, ["--detach"])
+    argv, values = DOCKER.run_arguments("one", "a:1", ["sh", "-c", "x"], {"KEY": "secret"}, ["--detach"])
     assert argv[:5] == ["docker", "run", "--pull=never", "--name=one", "--network=host"]
     assert (argv[-6:], values) == (["--env=KEY", "--detach", "--entrypoint=sh", "a:1", "-c", "x"], {"KEY": "secret"})
 

@@ -53,10 +53,10 @@ def test_a_vendors_provider_is_found_for_the_drivers_in_use(tmp_path):
     (tmp_path / "usr/local/lib").mkdir(parents=True)
     for name in ("libbnxt_re-rdmav34.so", "libmlx5-rdmav34.so"):
         (tmp_path / "usr/local/lib" / name).touch()
-    assert provider.flags(f"{tmp_path}/") == [
-        f"--volume={tmp_path}/usr/local/lib/libbnxt_re-rdmav34.so:/opt/gpuops-rdma/libbnxt_re-rdmav34.so:ro",
-        "--env=RDMAV_DRIVERS=/opt/gpuops-rdma/libbnxt_re",
-    ]
+    assert provider.of_host(f"{tmp_path}/") == (
+        [f"{tmp_path}/usr/local/lib/libbnxt_re-rdmav34.so:/opt/gpuops-rdma/libbnxt_re-rdmav34.so:ro"],
+        {"RDMAV_DRIVERS": "/opt/gpuops-rdma/libbnxt_re"},
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_vendors_provider_is_found_for_the_drivers_in_use(tmp_path):
 def test_selinux_is_opened_only_on_request_and_once(asked, boolean, sets):
     changes = Changes(check_mode=True)
     with (
-        mock.patch.object(engine, "_podman", return_value=(4,)),
+        mock.patch.dict(engine.PROVIDERS, podman=lambda *_: (4,)),
         mock.patch.object(engine, "read", return_value=boolean),
     ):
         engine.converge(changes, "podman", selinux_devices=asked)

@@ -129,7 +129,7 @@ def test_any_argument_reaches_the_command_whole(arguments):
 def test_a_docker_unit_waits_for_docker_and_holds_no_key():
     [server] = settings("vllm", model="lab/a", api_key=SECRET)["vllm_servers"]
     found = model.Model("lab/a", "main", "0" * 40, {}, 1, model.shape_of({}, ""))
-    engine, layout = engines.Engine("docker", "/usr/bin/docker"), fit.Layout(1, [MI355X], [])
+    engine, layout = engines.Docker("/usr/bin/docker"), fit.Layout(1, [MI355X], [])
     lines = unit.text(server, found, layout, engine, "a:1", "/data/hf", hub.DEFAULT_URL).splitlines()
     assert {"Wants=network-online.target docker.service", "RequiresMountsFor=/data/hf"} <= set(lines)
     [after] = [line.removeprefix("After=").split() for line in lines if line.startswith("After=")]

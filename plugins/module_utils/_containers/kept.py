@@ -6,7 +6,8 @@ from typing import Any
 
 from .._base import process
 from .._system.changes import Changes, SetupError, output
-from .engines import ENGINE_TIMEOUT_S, Engine
+from .kinds.base import ENGINE_TIMEOUT_S
+from .kinds.oci import OciEngine
 
 START_S = 1800  # a rootless engine may first copy the whole image
 FLAGS = ("--detach", "--restart=unless-stopped")
@@ -15,7 +16,7 @@ FLAGS = ("--detach", "--restart=unless-stopped")
 class Kept:
     """What the engine holds under a name. A label holds a digest of its settings, and never of a login's limits."""
 
-    def __init__(self, engine: Engine, name: str) -> None:
+    def __init__(self, engine: OciEngine, name: str) -> None:
         self.engine, self.name = engine, name
         result = process.run([engine.program, "container", "inspect", name], ENGINE_TIMEOUT_S)
         if result.timed_out:
@@ -29,14 +30,14 @@ class Kept:
 
     def remove(self, changes: Changes) -> None:
         if self.found:
-            changes.run(f"remove the container {self.name}", [self.engine.program, "rm", "--force", self.name], START_S)
+            changes.run(f"remove the container {self.name}", self.engine.removal(self.name), START_S)
 
     def replace(self, changes: Changes, image: str, argv: Sequence[str], values: Mapping[str, str]) -> None:
-        """``argv`` and ``values`` are from ``engines.run_arguments``."""
+        """``argv`` and ``values`` are from ``OciEngine.run_arguments``."""
         self.remove(changes)
         if changes.record(f"create the container {self.name} from {image}"):
             try:
                 output(argv, START_S, values)
             except SetupError:
-                process.run([self.engine.program, "rm", "--force", self.name], ENGINE_TIMEOUT_S)
+                process.run(self.engine.removal(self.name), ENGINE_TIMEOUT_S)
                 raise

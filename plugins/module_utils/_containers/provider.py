@@ -21,10 +21,11 @@ FOLDERS = (
 )
 
 
-def flags(root: str = "/") -> list[str]:
-    """Nothing of the image is hidden: libibverbs tries the providers in RDMAV_DRIVERS before its own.
+def of_host(root: str = "/") -> tuple[list[str], dict[str, str]]:
+    """Mounts and variables.
 
-    It adds the number of its private interface to each name, so it loads only one that was built for it.
+    Nothing of the image is hidden: libibverbs tries the providers in RDMAV_DRIVERS before its own. It adds the number
+    of its private interface to each name, so it loads only one that was built for it.
     """
     drivers = {
         os.path.basename(os.path.realpath(path)) for path in glob.glob(f"{root}sys/class/infiniband/*/device/driver")
@@ -35,5 +36,5 @@ def flags(root: str = "/") -> list[str]:
             for path in sorted(glob.glob(f"{root}{folder}/lib{name}-rdmav*.so")):
                 files.setdefault(os.path.basename(path), os.path.realpath(path))
     names = dict.fromkeys(f"{INSIDE}/{file.partition('-')[0]}" for file in files)
-    volumes = [f"--volume={path}:{INSIDE}/{file}:ro" for file, path in files.items()]
-    return [*volumes, f"--env=RDMAV_DRIVERS={':'.join(names)}"] if files else []
+    mounts = [f"{path}:{INSIDE}/{file}:ro" for file, path in files.items()]
+    return mounts, {"RDMAV_DRIVERS": ":".join(names)} if files else {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._base.errors import InputError, suggest
 from .._base.findings import Finding, matches, verdict
+from .._catalog.engines import ENGINE_OPTION
 from .._parse.kernel_log import scan
 from . import expectations, site_checks
 from .checks.quick import Node, for_the_job, suite
@@ -22,7 +23,7 @@ from .probe.take import DEFAULT_TIMEOUT, take
 SETTINGS: dict[str, dict[str, Any]] = {
     "expect": {"type": "dict", "default": {}},
     "users": {"type": "list", "elements": "str", "default": []},
-    "engine": {"type": "str", "choices": ["docker", "podman"]},
+    "engine": ENGINE_OPTION,
     "images": {"type": "list", "elements": "raw", "default": []},
     "history": {"type": "dict", "default": {}},
     "history_dir": {"type": "str"},  # the action plugin turns it into history

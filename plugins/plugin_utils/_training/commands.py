@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._catalog.gpus import VISIBILITY
-from ...module_utils._containers.engines import env_flags
-from ...module_utils._workloads.primus import images, upstream
+from ...module_utils._containers import engines
+from ...module_utils._containers.kinds.base import Container, Engine
+from ...module_utils._workloads.primus import upstream
 from .placement import Node
 
 PRIMUS_GRACE_S = 2  # as a container's first process, primus-cli is deaf to SIGTERM
@@ -150,35 +151,21 @@ def folder(job: Job, node: Node) -> str:
     return str(paths["checkout"] if job.is_primus else paths.get("project") or posixpath.dirname(script_path(node)))
 
 
-def volumes(node: Node, *folders: str) -> list[str]:
+def mounts(node: Node, *folders: str) -> list[str]:
     paths = node.ready["paths"]
     own_config = posixpath.dirname(paths["config"]) if paths.get("config", "").startswith("/") else None
-    return images.volume_flags(filter(None, [*folders, own_config, paths.get("data"), *node.ready["mounts"]]))
+    return engines.full_mounts(filter(None, [*folders, own_config, paths.get("data"), *node.ready["mounts"]]))
 
 
-def container_flags(job: Job, node: Node, env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """The flags, and the environment of the engine's client."""
-    named, values = env_flags(env)
-    secrets = env_flags(dict.fromkeys(node.host.settings["__train_secret_names"], ""))[0]
-    return [
-        f"--name={job.unique}",
-        "--pull=never",
-        "--log-driver=none",  # the engine's copy of the log would keep any secret that the job prints
-        "--network=host",
-        *node.ready["gpu_flags"],
-        *named,
-        *secrets,
-    ], values
+def engine(node: Node) -> Engine:
+    return engines.KINDS[node.ready["engine_name"]](node.ready["engine"])
 
 
-def in_container(job: Job, node: Node, flags: Sequence[str], argv: Sequence[str]) -> list[str]:
-    place = folder(job, node)
-    start = [node.ready["engine"], "run", "--rm", "--stop-timeout=0", *flags, *volumes(node, place)]
-    return [*start, f"--workdir={place}", f"--entrypoint={argv[0]}", node.ready["image"], *argv[1:]]
-
-
-def removal(job: Job, node: Node) -> list[str]:
-    return [node.ready["engine"], "rm", "--force", job.unique]
+def container(job: Job, node: Node, argv: Sequence[str], env: Mapping[str, str]) -> Container:
+    place, secrets = folder(job, node), node.host.settings["__train_secret_names"]
+    return Container(
+        job.unique, node.ready["image"], argv, env, secrets, mounts(node, place), place, node.ready["gpu_flags"], True
+    )
 
 
 def meeting_address(node: Node) -> str:
@@ -202,8 +189,8 @@ def launch(job: Job, rank: int) -> Launch:
         argv = torchrun(job, node.ready.get("python", "python3"), script_path(node), *place)
     found = {**common(job, node), "address": address}
     if "image" in node.ready:
-        flags, values = container_flags(job, node, env)
-        found.update(argv=in_container(job, node, flags, argv), env=values, clean_up=removal(job, node))
+        argv, env = engine(node).command(container(job, node, argv, env))
+        found.update(argv=argv, env=env, clean_up=engine(node).removal(job.unique))
         return {**found, "grace_s": PRIMUS_GRACE_S} if job.is_primus else found
     if job.is_primus:
         argv, env = upstream.on_bare_metal(node.ready["paths"]["env_dir"], env, argv), {}

@@ -137,8 +137,8 @@ def _volumes(job: Job, name: str, has_fabric: bool) -> list[tuple[dict[str, Any]
     first, found = job.nodes[0], []
     kinds = {f"/{FABRIC_ENV}": "File", first.ready["paths"].get("data"): "DirectoryOrCreate"}
     on_nodes = posixpath.dirname(first.ready["paths"].get("script", ""))
-    for flag in commands.volumes(first, *([f"/{FABRIC_ENV}:ro"] if has_fabric else []), on_nodes):
-        source, target, *mode = flag.partition("=")[2].split(":")
+    for mount in commands.mounts(first, *([f"/{FABRIC_ENV}:ro"] if has_fabric else []), on_nodes):
+        source, target, *mode = mount.split(":")
         kind = kinds.get(source, "Directory")
         found.append(({"hostPath": {"path": source, "type": kind}}, {"mountPath": target, "readOnly": mode == ["ro"]}))
     if job.settings["__train_script_file"]:

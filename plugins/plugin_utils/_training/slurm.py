@@ -6,6 +6,7 @@ differently by release, and before v26.5 cannot do without a container.
 
 import shlex
 
+from ...module_utils._containers.kinds.base import Container
 from ...module_utils._workloads.primus import upstream
 from . import commands
 from .commands import Job, Launch
@@ -25,10 +26,11 @@ def plan(job: Job) -> tuple[Launch, dict[str, str]]:
     else:
         task = commands.torchrun(job, first.ready.get("python", "python3"), commands.script_path(first))
     if "image" in first.ready:
-        files["epilog"] = f"#!/bin/sh\nexec {shlex.join(commands.removal(job, first))} >/dev/null 2>&1\n"
-        options.append(f"--task-epilog={work}/epilog")
-        task = commands.in_container(job, first, _container_flags(job, env), task)
-        env = commands.container_flags(job, first, env)[1]
+        engine = commands.engine(first)
+        task, env = engine.command(_container(job, task, env))
+        if removal := engine.removal(job.unique):
+            files["epilog"] = f"#!/bin/sh\nexec {shlex.join(removal)} >/dev/null 2>&1\n"
+            options.append(f"--task-epilog={work}/epilog")
     elif job.is_primus:
         task, env = upstream.on_bare_metal(first.ready["paths"]["env_dir"], env, task), {}
     argv = ["srun", *options, *job.settings["train_slurm_args"], *task]
@@ -57,12 +59,15 @@ def _place(job: Job) -> tuple[str, ...]:
     return PRIMUS_PLACE if job.is_primus else TORCHRUN_PLACE
 
 
-def _container_flags(job: Job, env: dict[str, str]) -> list[str]:
-    """One set for all nodes. It names what the prolog sets, and has each node's number for the group render."""
-    fabric = {name: value for node in job.nodes for name, value in node.ready["fabric_env"].items()}
-    flags = commands.container_flags(job, job.nodes[0], {**fabric, **dict.fromkeys(_place(job), ""), **env})[0]
+def _container(job: Job, task: list[str], env: dict[str, str]) -> Container:
+    """One for all nodes. It is passed what the prolog sets, and has each node's number for the group render."""
+    container = commands.container(job, job.nodes[0], task, env)
+    fabric = [name for node in job.nodes for name in node.ready["fabric_env"]]
     groups = [flag for node in job.nodes for flag in node.ready["gpu_flags"] if flag.startswith("--group-add=")]
-    return list(dict.fromkeys([*flags, *groups]))
+    return container._replace(
+        passed=list(dict.fromkeys([*fabric, *_place(job), *container.passed])),
+        flags=list(dict.fromkeys([*container.flags, *groups])),
+    )
 
 
 def _prolog(job: Job) -> str:

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..._base import http, process
+from ..._base import files, http, process
 from ..._base.errors import InputError
 from . import reference
 
@@ -71,6 +71,13 @@ def pause_s(attempt: int) -> int:
 
 def login_key(host: str) -> str:
     return HUB_LOGIN_KEY if host == reference.DOCKER_HUB else host
+
+
+def write_login(folder: str, host: str, login: str, **more: str) -> str:
+    """A private file in Docker's format, and its path. The user's own logins stay as they are."""
+    path = f"{folder}/config.json"
+    files.write_new(path, json.dumps({"auths": {login_key(host): {"auth": login}}, **more}), 0o600)
+    return path
 
 
 def docker_config_dir() -> str:

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ..._base.errors import InputError
+from ..kinds.base import Stored
+from ..kinds.oci import OciEngine
 from . import reference, resolve
 from .access import Access
 from .client import ImageError
-from .store import Store, Stored, amount, free_bytes, same_file_system
+from .store import amount, free_bytes, same_file_system
 
 
 class Wanted(NamedTuple):
@@ -33,18 +35,18 @@ class Step(NamedTuple):
     stored: Stored | None  # where it is there, only its tag is missing or points elsewhere
 
 
-def steps(store: Store, images: Iterable[Wanted], access: Access) -> list[Step]:
+def steps(engine: OciEngine, images: Iterable[Wanted], access: Access) -> list[Step]:
     todo = []
     for wanted in images:
-        stored = find(store, wanted, access)
-        tagged = store.find([wanted.tag]) if stored and wanted.tag else stored
+        stored = find(engine, wanted, access)
+        tagged = engine.find([wanted.tag]) if stored and wanted.tag else stored
         if not stored or not tagged or tagged.id != stored.id:
             todo.append(Step(wanted, stored))
     return todo
 
 
-def find(store: Store, wanted: Wanted, access: Access) -> Stored | None:
-    stored = store.find(map(str, reference.sources(wanted.image, access.mirrors)))
+def find(engine: OciEngine, wanted: Wanted, access: Access) -> Stored | None:
+    stored = engine.find(map(str, reference.sources(wanted.image, access.mirrors)))
     if stored and stored.architecture not in ("", resolve.architecture()):
         # Engines pull such an image with no more than a warning.
         raise ImageError(
@@ -64,9 +66,9 @@ def with_size(step: Step, access: Access) -> Step:
     return step._replace(wanted=wanted)
 
 
-def check_room(store: Store, todo: Iterable[Step], keep_free: int, unpack_factor: float) -> None:
+def check_room(engine: OciEngine, todo: Iterable[Step], keep_free: int, unpack_factor: float) -> None:
     missing = {str(step.wanted.image): step.wanted for step in todo if step.stored is None}.values()
-    root, staging = store.folders() if missing else (None, None)
+    root, staging = engine.folders() if missing else (None, None)
     if root is None:
         return
     sizes = [wanted.download_bytes or 0 for wanted in missing]

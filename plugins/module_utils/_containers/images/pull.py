@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from ..._base.errors import InputError
+from ..._catalog.engines import DEFAULTS
 from ..._node import expectations
 from ..._system import background
 from ..._system.background import Worker
 from .. import engines
-from ..engines import Engine
+from ..kinds.base import Stored
+from ..kinds.oci import OciEngine
 from . import plan
-from .access import Access, docker_config_dir, login_key, pause_s, read_config
+from .access import Access, pause_s
 from .client import ImageError
 from .reference import Reference, sources
-from .store import Store, Stored, amount, free_bytes
+from .store import amount, free_bytes
 
 # What trying again cannot cure: (the engines' words, the fix).
 _LASTING = (
@@ -48,14 +48,14 @@ _LASTING = (
 
 
 class Puller:
-    def __init__(self, store: Store, access: Access, timeout: int, worker: Worker) -> None:
-        self.store, self.access, self.timeout, self.worker = store, access, timeout, worker
-        self.root = store.folders()[0] or "/"
+    def __init__(self, engine: OciEngine, access: Access, timeout: int, worker: Worker) -> None:
+        self.engine, self.access, self.timeout, self.worker = engine, access, timeout, worker
+        self.root = engine.folders()[0] or "/"
 
     def carry_out(self, step: plan.Step) -> None:
-        stored = plan.find(self.store, step.wanted, self.access) or self._pull(step.wanted)
+        stored = plan.find(self.engine, step.wanted, self.access) or self._pull(step.wanted)
         if step.wanted.tag:
-            self.store.tag(stored, step.wanted.tag)
+            self.engine.tag(stored, step.wanted.tag)
 
     def _pull(self, wanted: plan.Wanted) -> Stored:
         self.wanted, self.started, self.free_at_start = wanted, time.monotonic(), free_bytes(self.root)
@@ -71,9 +71,9 @@ class Puller:
                 except ImageError as error:
                     errors[source] = error
                     continue
-                stored = plan.find(self.store, wanted, self.access)
+                stored = plan.find(self.engine, wanted, self.access)
                 if stored is None:
-                    raise ImageError(f"{self.store.engine.name} pulled {source}, and does not list it. Is it pruned?")
+                    raise ImageError(f"{self.engine.name} pulled {source}, and does not list it. Is it pruned?")
                 return stored
             remaining = [source for source in remaining if errors[source].transient]
             if not remaining:
@@ -82,10 +82,11 @@ class Puller:
 
     def _try(self, source: Reference, attempt: int) -> None:
         with (
-            command(self.store.engine, source, self.access, self.worker.folder) as argv,
+            tempfile.TemporaryDirectory(dir=self.worker.folder) as private,
             tempfile.TemporaryFile() as log,
         ):
-            child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            argv, env = self.engine.pull_command(source, self.access, private)
+            child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **env})
             try:
                 while child.poll() is None:
                     self._tick(f"from {source.registry}" + (f", try {attempt + 1}" if attempt else ""))
@@ -111,28 +112,6 @@ class Puller:
         self.worker.report(f"{wanted.name}{size} {doing}: {written} written in {elapsed:.0f} s")
 
 
-@contextlib.contextmanager
-def command(engine: Engine, source: Reference, access: Access, scratch: Path) -> Iterator[list[str]]:
-    """A given login travels in a private file that lasts as long as the pull. The user's own stay as they are."""
-    login = access.logins.get(source.registry)
-    before, after = [], []
-    if engine.name == "podman" and access.is_insecure(source.registry):
-        after.append("--tls-verify=false")
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        if login:
-            config: dict[str, object] = {"auths": {login_key(source.registry): {"auth": login}}}
-            if engine.name == "podman":
-                after.append(f"--authfile={folder}/config.json")
-            else:
-                before.append(f"--config={folder}")
-                own = docker_config_dir()  # its context says which daemon is meant, such as a rootless one
-                config["currentContext"] = read_config(f"{own}/config.json").get("currentContext", "")
-                os.symlink(f"{own}/contexts", f"{folder}/contexts")
-            with open(os.open(f"{folder}/config.json", os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
-                json.dump(config, stream)
-        yield [engine.program, *before, "pull", *after, str(source)]
-
-
 def _end(child: subprocess.Popen[bytes]) -> None:
     for signal in (child.terminate, child.kill):
         if child.poll() is None:
@@ -149,21 +128,21 @@ def converge(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     access, images = Access.of(arguments), _wanted(arguments["images"])
     keep_free = expectations.read(expectations.size, arguments["keep_free"], "keep_free")
     # Not the first engine that answers: a user who may not reach Docker yet must not fill Podman's store instead.
-    name = arguments["engine"] or next(filter(shutil.which, engines.ENGINES), None)
+    name = arguments["engine"] or next(filter(shutil.which, DEFAULTS), None)
     try:
-        store = Store(engines.find_engine(name))
+        engine = engines.keeper(engines.find_engine(name))
     except engines.UnavailableError as error:
         if check_mode:  # an earlier role may be about to install it
             return {**_outcome(None, images), "needs_root": name == "docker" and "permission denied" in error.summary}
         raise
-    todo = [plan.with_size(step, access) for step in plan.steps(store, images, access)]
-    plan.check_room(store, todo, keep_free, arguments["unpack_factor"])
-    outcome = _outcome(store.engine.name, [step.wanted for step in todo])
+    todo = [plan.with_size(step, access) for step in plan.steps(engine, images, access)]
+    plan.check_room(engine, todo, keep_free, arguments["unpack_factor"])
+    outcome = _outcome(engine.name, [step.wanted for step in todo])
     if check_mode or not todo:
         return outcome
 
     def work(worker: background.Worker) -> dict[str, Any]:
-        puller = Puller(store, access, arguments["timeout"], worker)
+        puller = Puller(engine, access, arguments["timeout"], worker)
         for step in todo:
             puller.carry_out(step)
         return outcome

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._base.errors import InputError
 from ..._base.findings import matches
+from ..._catalog.engines import ENGINE_OPTION
 from ..kernels import request as kernels
 from ..rccl import request as rccl
 from ..rccl.locate import PREFIX
@@ -43,7 +44,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "backend": {"type": "str", "choices": list(kernels.BACKENDS), "default": "auto"},
     "python": {"type": "str"},
     "image": {"type": "str"},
-    "engine": {"type": "str", "choices": ["docker", "podman"]},
+    "engine": ENGINE_OPTION,
     "devices": {"type": "list", "elements": "str", "default": []},
     "level": {"type": "str", "choices": ["quick", "standard", "burn_in"], "default": "standard"},
     "timeout": {"type": "float", "default": 1800},

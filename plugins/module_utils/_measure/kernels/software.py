@@ -13,6 +13,7 @@ from typing import Any
 from ..._base import process
 from ..._base.findings import Fix, by_hand, by_role
 from ..._catalog.compatibility import reported
+from ..._catalog.engines import DEFAULTS
 from ..._catalog.software import exact_rocm
 from ..._containers import engines
 from ..._system.changes import SetupError
@@ -72,26 +73,10 @@ def _candidates(torch: Request) -> Iterator[Request]:
     yield torch
     for pattern in torch.try_pythons:
         yield from (torch._replace(python=path) for path in sorted(glob.glob(os.path.expanduser(pattern))))
-    for name in [torch.engine] if torch.engine else engines.ENGINES:
+    for name in [torch.engine] if torch.engine else DEFAULTS:
         with contextlib.suppress(engines.UnavailableError):
-            yield from (torch._replace(image=image, engine=name) for image in _images(engines.find_engine(name)))
-
-
-def _images(engine: engines.Engine) -> list[str]:
-    """Those of our own containers, and then those whose names suggest PyTorch."""
-
-    def listed(*arguments: str) -> list[str]:
-        return process.run([engine.program, *arguments], engines.ENGINE_TIMEOUT_S).stdout.splitlines()
-
-    labels = (engines.WORKSPACE_LABEL, engines.PRIMUS_LABEL)
-    found = [
-        name for label in labels for name in listed("ps", "--all", f"--filter=label={label}", "--format={{.Image}}")
-    ]
-    for line in listed("images", "--format={{.Repository}}:{{.Tag}} {{.ID}}"):
-        name, _space, image_id = line.partition(" ")
-        if re.search(TORCH_IMAGES, name):
-            found.append(image_id if name.endswith(":<none>") else name)
-    return list(dict.fromkeys(found))
+            images = engines.find_engine(name).torch_images(TORCH_IMAGES)
+            yield from (torch._replace(image=image, engine=name) for image in images)
 
 
 def _torch_build(candidate: Request) -> str:

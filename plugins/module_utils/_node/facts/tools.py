@@ -5,14 +5,10 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
+from ..._catalog.engines import DEFAULTS, ENGINES
 from ..probe.snapshot import Snapshot
 
 ROCM_TOOLS = {"rocminfo": (), "amd-smi": ("list", "--json")}
-# Narrow formats: the whole of `info` can hold a proxy's password.
-ENGINE_FORMATS = {
-    "docker": "{{.ServerVersion}} {{.DockerRootDir}}",
-    "podman": "{{.Version.Version}} {{.Store.GraphRoot}}",
-}
 
 
 class Output(NamedTuple):
@@ -68,13 +64,13 @@ def rocm_tools(snapshot: Snapshot, share: bool) -> dict[str, Output]:
 
 def engine(snapshot: Snapshot, wanted: str | None, images: tuple[WantedImage, ...]) -> Engine | None:
     """The wanted engine, else the installed one. None where no engine is installed or called for."""
-    programs = {name: snapshot.ask("program", name) for name in ([wanted] if wanted else ENGINE_FORMATS)}
+    programs = {name: snapshot.ask("program", name) for name in ([wanted] if wanted else DEFAULTS)}
     if programs.get("docker") and programs.get("podman") and not snapshot.ask("program", "dockerd"):
         del programs["docker"]  # only a client, or podman-docker's wrapper
-    name, program = next(((name, path) for name, path in programs.items() if path), (wanted or "docker", None))
+    name, program = next(((name, path) for name, path in programs.items() if path), (wanted or DEFAULTS[0], None))
     if not program:
         return Engine(name, installed=False) if (wanted or images) and snapshot.meta["root"] == "/" else None
-    info = run(snapshot, program, "info", "--format", ENGINE_FORMATS[name])
+    info = run(snapshot, program, *ENGINES[name].version_arguments)
     version, _space, data_root = info.stdout.strip().partition(" ")
     if info.rc != 0 or not version[:1].isdigit():
         why = f"no answer in {snapshot.meta['timeout']:g} s" if info.rc is None else info.complaint

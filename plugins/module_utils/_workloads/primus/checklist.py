@@ -52,7 +52,6 @@ def run(arguments: Mapping[str, Any]) -> Outputs:
             return ran._replace(obstacle=error.summary)
         except InputError as error:
             return ran._replace(obstacle=str(error))
-        place = [*images.volume_flags([root]), f"--workdir={root}"]
         opened = engines.run(engine, image.reference, ["sh", "-c", OPEN_DEVICES], timeout)
         ran = ran._replace(image=image.reference, container=opened)
 
@@ -60,7 +59,7 @@ def run(arguments: Mapping[str, Any]) -> Outputs:
         own = {**env, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port(0))}
         if env_dir:
             return process.run(upstream.on_bare_metal(env_dir, own, argv), timeout, cwd=root)
-        return engines.run(engine, image.reference, argv, timeout, env=own, flags=place)
+        return engines.run(engine, image.reference, argv, timeout, env=own, folder=root)
 
     obstacle = busy.running() or (None if ran.ranks else "The node shows no GPU.")
     if ran.container and ran.container.rc != 0:

@@ -12,7 +12,10 @@ from typing import Any
 
 from ..._base.errors import InputError
 from ..._base.findings import by_hand
+from ..._catalog.engines import ENGINE_OPTION
 from ..._containers import engines, kept
+from ..._containers.kinds.oci import PRIMUS_LABEL, volume_flags
+from ..._containers.kinds.podman import ALL_TASKS
 from ..._measure.fabric.jobs import fabric_variables
 from ..._system.changes import Changes, SetupError
 from ..._system.packages import System, installed
@@ -22,7 +25,7 @@ PLACE: dict[str, dict[str, Any]] = {
     "path": {"type": "path", "required": True},
     "images": {"type": "list", "elements": "str", "default": []},
     "env_dir": {"type": "path"},
-    "engine": {"type": "str", "choices": list(engines.ENGINES)},
+    "engine": ENGINE_OPTION,
     "gpu_model": {"type": "str"},
 }
 WAIT_S = 60
@@ -79,16 +82,17 @@ def _container(changes: Changes, root: Path, names: list[str], arguments: Mappin
     for source in (mount.split(":")[0] for mount in mounts):
         if not os.path.exists(source) and not changes.check_mode:
             raise SetupError(f"There is no {source} to mount. Create it, or correct primus_mounts.")
+    engine = engines.keeper(engine)
     existing = kept.Kept(engine, arguments["container"])
-    place = [*images.volume_flags([str(root), *mounts]), f"--workdir={root}"]
+    place = [*volume_flags(engines.full_mounts([str(root), *mounts])), f"--workdir={root}"]
     flags, env = (
         [*kept.FLAGS, "--stop-timeout=1", "--cap-add=SYS_PTRACE", *place],
         job_variables(arguments["gpu_model"]),
     )
-    argv, values = engines.run_arguments(engine, existing.name, image.reference, ["sleep", "infinity"], env, flags)
-    words = [word for word in argv if word != engines.ALL_TASKS]  # no reason to throw an earlier container away
+    argv, values = engine.run_arguments(existing.name, image.reference, ["sleep", "infinity"], env, flags)
+    words = [word for word in argv if word != ALL_TASKS]  # no reason to throw an earlier container away
     settings = _digest(image.id, [word for word in words if not word.startswith("--ulimit=")], values)
-    made_from = existing.labels.get(engines.PRIMUS_LABEL)
+    made_from = existing.labels.get(PRIMUS_LABEL)
     is_current = made_from in (settings, _digest(image.id, words, values))  # 0.1.0 counted the login's limits in
     if existing.found and not made_from:
         changes.warnings.append(
@@ -102,9 +106,7 @@ def _container(changes: Changes, root: Path, names: list[str], arguments: Mappin
             )
         existing.start(changes)
     else:
-        existing.replace(
-            changes, image.reference, [*argv[:2], f"--label={engines.PRIMUS_LABEL}={settings}", *argv[2:]], values
-        )
+        existing.replace(changes, image.reference, [*argv[:2], f"--label={PRIMUS_LABEL}={settings}", *argv[2:]], values)
 
 
 def _digest(*settings: Any) -> str:

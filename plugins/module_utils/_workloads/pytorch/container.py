@@ -8,13 +8,14 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..._containers import engines, kept
+from ..._containers import kept
+from ..._containers.kinds.oci import WORKSPACE_LABEL, OciEngine
 from ..._measure.fabric.jobs import for_each_variable
 from ..._system.changes import Changes, SetupError
 from ..placement.devices import Gpu
 from .workspaces import Workspace
 
-FOLDER_LABEL, SETTINGS_LABEL = engines.WORKSPACE_LABEL, "gpuops.rocm.settings"
+FOLDER_LABEL, SETTINGS_LABEL = WORKSPACE_LABEL, "gpuops.rocm.settings"
 # As the first process, a shell reaps the orphans of jobs, and this one also obeys a stop.
 IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 86400 & wait; done"]
 
@@ -22,7 +23,7 @@ IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 86400 & wait; do
 class Existing(kept.Kept):
     """What the engine holds under a workspace's name."""
 
-    def __init__(self, engine: engines.Engine, name: str, folder: Path) -> None:
+    def __init__(self, engine: OciEngine, name: str, folder: Path) -> None:
         super().__init__(engine, f"pytorch-{name}")
         self.folder = folder
         self.is_ours = self.labels.get(FOLDER_LABEL) == str(folder)
@@ -66,7 +67,7 @@ class Container:
             *kept.FLAGS, f"--label={FOLDER_LABEL}={folder}", f"--workdir={folder}",
             f"--label={SETTINGS_LABEL}={self.settings}", *(f"--volume={volume}" for volume in self.volumes),
         ]  # fmt: skip
-        argv, values = engines.run_arguments(self.engine, name, self.image, IDLE, self.env, flags, self.minors)
+        argv, values = self.engine.run_arguments(name, self.image, IDLE, self.env, flags, self.minors)
         self.existing.replace(changes, self.image, argv, values)
 
     def script(self) -> list[str]:

@@ -45,8 +45,8 @@ def converge(changes: Changes, workspaces: Any, engine: str | None, record: bool
 def _prepare(changes: Changes, workspaces: Sequence[Workspace], engine: str, user: str) -> None:
     pythons = sorted({workspace["python"] for workspace in workspaces if workspace["method"] == "venv"})
     Packages(changes).ensure([package for python in pythons for package in _venv_packages(python)])
-    rootless = engine == "podman" and user != "root" and any(each["method"] == "container" for each in workspaces)
-    # Otherwise systemd ends a user's containers with their last login.
+    has_container = any(each["method"] == "container" for each in workspaces)
+    rootless = has_container and user != "root" and engines.keeper(engines.KINDS[engine](engine)).needs_linger
     if rootless and systemd.running() and shutil.which("loginctl") and not os.path.exists(f"{LINGER}/{user}"):
         changes.run(f"let the containers of {user} outlive a login", ["loginctl", "enable-linger", user])
 

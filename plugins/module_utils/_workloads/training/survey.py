@@ -49,7 +49,7 @@ def survey(needs: Mapping[str, Any], host: str) -> dict[str, Any]:
         if needs["python"]:
             found["python"] = _python(needs["python"])
         if needs["images"]:
-            found.update(_image(needs))
+            found.update(_image(needs, found))
         if needs["slurm"]:
             found.update(_slurm([host, found["hostname"], found["hostname"].split(".")[0]]))
         else:
@@ -126,14 +126,18 @@ def _file_system(path: Path) -> str | None:
     return next((kinds[each] for each in (real, *real.parents) if each in kinds), None)
 
 
-def _image(needs: Mapping[str, Any]) -> dict[str, Any]:
+def _image(needs: Mapping[str, Any], found: Mapping[str, Any]) -> dict[str, Any]:
     is_primus = "checkout" in needs["paths"]
     names, warning = images.on_node(needs["images"]) if is_primus else (needs["images"], None)
     fix = by_hand("setup", SET_UP) if is_primus else engines.PULL_IT
     engine, stored = images.find(needs["engine"], names, fix)
+    hardware = engine.hardware()
     return {
         "engine": engine.program,
-        "gpu_flags": engines.gpu_flags(engine),
+        "engine_name": engine.name,
+        "gpu_flags": list(hardware.flags),
+        "mounts": [*hardware.mounts, *found["mounts"]],
+        "fabric_env": {**hardware.env, **found["fabric_env"]},
         "image": stored.reference,
         "image_id": (stored.reference.partition("@")[2] or stored.id).removeprefix("sha256:"),
         "warning": warning,

@@ -117,7 +117,7 @@ def download(
     env = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
     env.update(HF_HOME=folder, HF_ENDPOINT=hub.url, HF_HUB_DISABLE_PROGRESS_BARS="1", HF_HUB_DISABLE_TELEMETRY="1")
     asked = {"name": model.name, "commit": model.commit, "token": hub.token, "files": list(lacking)}
-    container = engines.transient(engine, image, ["python3", "-c", _PROGRAM], env, [f"--volume={folder}:{folder}"])
+    container = engines.transient(engine, image, ["python3", "-c", _PROGRAM], env, folder)
     with container as (argv, values), tempfile.TemporaryFile() as log:
         child = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=log, stderr=log, env={**os.environ, **values})
         try:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..._containers import engines
+from ..._containers.kinds.oci import OciEngine
 from ..._measure.fabric.jobs import fabric_variables
 from ..._system.changes import HEADER
 from . import cache
@@ -69,17 +69,15 @@ def _volumes(server: Server, model: Model, folder: str) -> list[str]:
     return volumes
 
 
-def text(
-    server: Server, model: Model, layout: Layout, engine: engines.Engine, image: str, folder: str, hub_url: str
-) -> str:
+def text(server: Server, model: Model, layout: Layout, engine: OciEngine, image: str, folder: str, hub_url: str) -> str:
     # The unit removes whatever has the container's name, so that is not one that people would choose.
     container, volumes = f"gpuops-vllm-{server['name']}", _volumes(server, model, folder)
     flags = ["--rm", f"--env={KEY_VARIABLE}", *(f"--volume={volume}" for volume in volumes)]
     minors = [minor for gpu in layout.gpus for minor in gpu.render_minors]
     run, env = command(server, model, layout.size, folder), variables(server, folder, hub_url)
-    argv, values = engines.run_arguments(engine, container, image, run, env, flags, minors)
-    needs = "network-online.target" + (" docker.service" if engine.name == "docker" else "")
-    remove = _line([engine.program, "rm", "--force", container])
+    argv, values = engine.run_arguments(container, image, run, env, flags, minors)
+    needs = " ".join(["network-online.target", *engine.services])
+    remove = _line(engine.removal(container))
     lines = [
         "[Unit]",
         f"Description=vLLM server {server['name']}",
