@@ -44,10 +44,12 @@ def wanted_by(settings: Mapping[str, Any], ids: Iterable[str]) -> Wanted:
         images=tuple(map(_image, settings.get("images") or ())),
         ask_engine=bool(ids & {"container.engine", "container.image", "host.disk"}),
         ask_rocm="rocm.runtime" in ids,
+        ask_qos="rdma.qos" in ids,
         read_log=bool(ids & {"kernel.log", "gpu.count", "pcie.atomics", "driver.loaded"}),
         watch_memory="gpu.idle" in ids,
         from_login=not settings.get("daemon"),
         ask_slurm=not settings.get("daemon"),
+        ask_switches=not settings.get("daemon"),
         own=tuple(settings.get("own") or ()),
     )
 

@@ -1,6 +1,7 @@
 """The quick level: all checks that only read."""
 
 from . import (
+    adapter_firmware,
     adapters,
     blank,
     gpu_board,
@@ -12,6 +13,8 @@ from . import (
     job,
     network,
     pcie,
+    qos,
+    routes,
     software,
     tuning,
     xgmi,
@@ -35,7 +38,10 @@ _FILES = (
     host,
     tuning,
     network,
+    routes,
     adapters,
+    adapter_firmware,
+    qos,
     blank,
 )
 suite.rules.sort(key=lambda entry: [file.__name__ for file in _FILES].index(entry[1].__module__))

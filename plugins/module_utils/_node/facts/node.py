@@ -8,7 +8,7 @@ from ..._catalog.rccl import NO_SCRATCH_RECLAIM
 from ..probe import bundle
 from ..probe.snapshot import Snapshot
 from ..probe.take import DEFAULT_TIMEOUT, take
-from . import access, fabric, gpus, holders, host, network, pci, slurm, software, tools
+from . import access, fabric, gpus, holders, host, network, pci, qos, routes, slurm, software, switches, tools
 from .job import Job
 
 LOG_FILES = ("var/log/kern.log", "var/log/messages", "var/log/syslog", "var/log/dmesg")
@@ -27,10 +27,12 @@ class Wanted(NamedTuple):
     images: tuple[tools.WantedImage, ...] = ()
     ask_engine: bool = False
     ask_rocm: bool = False
+    ask_qos: bool = False
     read_log: bool = False
     watch_memory: bool = False  # whether to wait and see if memory that no process holds is freed
     from_login: bool = True  # whether this process's limits are those of a login
     ask_slurm: bool = False
+    ask_switches: bool = False
     own: tuple[str, ...] = ()  # the Slurm job and the holder on whose behalf we look
 
 
@@ -47,6 +49,8 @@ class Facts(NamedTuple):
     disks: list[host.Disk]  # pylint: disable=used-before-assignment
     rdma_ports: list[network.Port]
     interfaces: list[network.Interface]
+    switches: dict[str, switches.Switch]  # pylint: disable=used-before-assignment
+    can_scan_subnet: bool
     variables: dict[str, str]
     access: access.Access | None
     engine: tools.Engine | None
@@ -65,6 +69,8 @@ class Evidence(NamedTuple):
     has_kfd: bool | None  # None where the tree is only a part of /sys
     rocm_tools: dict[str, tools.Output]
     kernel_log: str | None
+    routes: dict[str, routes.Routes]  # pylint: disable=used-before-assignment
+    qos: qos.Context | None  # pylint: disable=used-before-assignment
 
 
 def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
@@ -76,6 +82,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
     interfaces = network.interfaces(snapshot, {port.interface for port in ports if port.link_layer == "Ethernet"})
     if variables.get("NCCL_IB_DISABLE") != "1":
         ports = fabric.mark(ports, interfaces, variables.get("NCCL_IB_HCA"), len(found.counted))
+    ports, classes = qos.read(snapshot, ports, machine.virtual_machine) if wanted.ask_qos else (ports, None)
     devices = [gpu.bdf for gpu in found.counted] + [port.pcie.bdf for port in ports if port.pcie]
     slots = {} if machine.virtual_machine else pci.slots(snapshot, devices)  # a hypervisor's slots are made up
     minors = [part.render_minor for gpu in found.counted for part in gpu.partitions if part.render_minor]
@@ -93,6 +100,8 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         disks=host.disks(snapshot, ["/", "/tmp", *([engine.data_root] if engine and engine.data_root else [])]),
         rdma_ports=[port._replace(slot=slots.get(port.pcie.bdf)) if port.pcie else port for port in ports],
         interfaces=interfaces,
+        switches=switches.read(snapshot, ports) if wanted.ask_switches else {},
+        can_scan_subnet=wanted.ask_switches and switches.can_scan(snapshot, ports),
         variables=variables,
         access=access.read(snapshot, minors, () if found.job else wanted.users),
         engine=engine,
@@ -109,6 +118,8 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         has_kfd=True if snapshot.has("sys/class/kfd") else False if whole else None,
         rocm_tools=tools.rocm_tools(snapshot, _share(found)) if wanted.ask_rocm and minors else {},
         kernel_log=_kernel_log(snapshot) if wanted.read_log else None,
+        routes=routes.read(snapshot, ports, variables),
+        qos=classes,
     )
 
 

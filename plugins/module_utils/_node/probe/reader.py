@@ -17,10 +17,11 @@ from . import accounts, kernel_log
 MAX_FILE_BYTES = 1 << 20
 STEADY_S = 10
 SLURM_S = 5
+LLDP_S = 3
 # Only these variables are ever recorded: the rest of an environment holds tokens.
 VARIABLES = (
     r"(?:HIP|ROCR|CUDA)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|(?:NCCL|GLOO)_SOCKET_IFNAME|NCCL_IB_[A-Z_]+"
-    r"|HSA_NO_SCRATCH_RECLAIM|HSA_ENABLE_IPC_MODE_LEGACY"
+    r"|HSA_NO_SCRATCH_RECLAIM|HSA_ENABLE_IPC_MODE_LEGACY|USING_AINIC|RCCL_AINIC_ROCE|NCCL_CUMEM_ENABLE"
 )
 JOB = ("SLURM_JOB_ID", "SLURM_GPUS_ON_NODE", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS")
 # These describe the reader's own namespaces. In a pod, the node's are those of its first process.
@@ -211,6 +212,24 @@ class Reader:
 
         return dcb.read(interface) if self.live else None
 
+    def routes(self, interface_and_gid: str) -> dict[str, Any] | None:
+        if not self.live:
+            return None
+        from . import routes  # as slow to import, and as rarely needed
+
+        return routes.read(*interface_and_gid.split())
+
+    def lldp(self, _nothing: str) -> list[dict[str, Any]] | None:
+        """The neighbours that lldpd has heard. It answers root and its own group, and on Debian the group adm."""
+        program = self.program("lldpcli") or self.program("/usr/sbin/lldpcli")  # a user's PATH lacks that folder
+        if not program:
+            return None
+        from ..._base.process import run
+        from ..._parse.lldp import neighbours
+
+        timeout = min(LLDP_S, max(0.1, self._deadline - time.monotonic()))
+        return neighbours(run([program, "-f", "json0", "show", "neighbors"], timeout).stdout)
+
     def program(self, name: str) -> str | None:
         """Where a program is installed. Under another root no command runs, so none is found."""
         folders = [*os.environ.get("PATH", "").split(":"), "/opt/rocm/bin"] if self.live else []
@@ -218,6 +237,13 @@ class Reader:
         return next(
             (os.path.abspath(path) for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None
         )
+
+    def admin_program(self, name: str) -> str | None:
+        """The same for a tool that a user's PATH may lack, and "" where a live node has none."""
+        if not self.live:
+            return None
+        paths = (f"{folder}/{name}" for folder in ("/usr/local/sbin", "/usr/sbin"))
+        return self.program(name) or next((path for path in paths if os.access(path, os.X_OK)), "")
 
     def command(self, argv: str) -> list[Any] | None:
         """Exit status (None after a time-out), output and error output of a command given as a JSON list."""
