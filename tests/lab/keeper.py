@@ -54,13 +54,15 @@ class Keeper:
         os.chown(work, uid, gid)
         return str(work)
 
-    def add(self, name, **spec):
+    def add(self, name, forwards, **spec):
         number = len(self.hosts) + 11
         address = str(NETWORK[number])
         link = f"link add v{number} type veth peer name eth0 netns {name}\nlink set v{number} master hub up\n"
         call("ip", "-batch", "-", input=f"netns add {name}\n{link}")
         inside = f"link set lo up\naddress add {address}/{NETWORK.prefixlen} dev eth0\nlink set eth0 up\n"
         call("ip", "-netns", name, "-batch", "-", input=inside)
+        if forwards:  # a setting of the new namespace alone
+            call("ip", "netns", "exec", name, "tee", "/proc/sys/net/ipv4/ip_forward", input="1")
         namespace = os.open(f"/run/netns/{name}", os.O_RDONLY)
         for port, target in self.shared_ports.items():
             relay.listen(namespace, port, *target)
@@ -69,6 +71,10 @@ class Keeper:
         self.hosts[name] = (address, namespace)
         self._write_names()
         return {"address": address, "port": relay.listen(self.machine, 0, self.hub, (address, 22))}
+
+    def connect(self, cables):
+        lines = ("link add {1} netns {0} type veth peer name {3} netns {2}\n".format(*cable) for cable in cables)
+        call("ip", "-batch", "-", input="".join(lines))
 
     def guest_port(self):
         return relay.listen(self.machine, 0, self.hub, qemu.SSH)

@@ -95,12 +95,13 @@ class Lab:
         self._keeper.wait(600)
         self._keeper.stdout.close()
 
-    def add(self, name, profile="mi355x", faults=(), node=None, mounts=None, packages=()):
+    def add(self, name, profile="mi355x", faults=(), node=None, mounts=None, packages=(), forwards=False):
         """Start a fresh host.
 
         ``profile`` and ``faults`` go to ``tests.sim.write_node``; ``profile=None`` has no hardware. Or give ``node``,
         a tree that exists, which many hosts may share. ``mounts`` maps the machine's folders to read-only ones there.
         ``packages`` are installed already, without those that they recommend. Only the first such host pays for it.
+        A host that ``forwards`` is a router.
         """
         if name in self.hosts or not re.fullmatch(r"[a-z][a-z0-9-]*", name):
             raise LabError(f"{name!r} is taken, or is no host name.")
@@ -116,13 +117,18 @@ class Lab:
             os.umask(umask)
         mounts = {str(Path(source).resolve()): str(target) for source, target in (mounts or {}).items()}
         files = {"layers": [str(layers.ensure(packages))] if packages else [], "mounts": mounts}
-        started = self._ask("add", name=name, node=str(node), **files, shortcuts="LAB_SHORTCUTS" in os.environ)
+        options = {"forwards": forwards, "shortcuts": "LAB_SHORTCUTS" in os.environ}
+        started = self._ask("add", name=name, node=str(node), **files, **options)
         return self.enlist(Host(name, **started, node=node, lent=list(mounts.values()), lab=self))
 
     def enlist(self, host):
         self.hosts[host.name] = host
         self._write_ssh_config()
         return host
+
+    def connect(self, cables):
+        """Give hosts new interfaces. Each cable is a host's name and an interface's, and the same for its far end."""
+        self._ask("connect", cables=cables)
 
     def share(self, port):
         """Let hosts reach a server on the machine's loopback, at the same ``127.0.0.1:PORT``."""

@@ -25,7 +25,7 @@ OFFERED = [
     *("git", "make", "gcc", "g++", "libc6-dev", "python3-venv", "curl"),
     *("dkms", "linux-headers-amd64", "kmod", "grub2-common", "pciutils", "environment-modules", "unattended-upgrades"),
     *("apt-utils", "dnf", "zypper", "rpm", "createrepo-c"),
-    *("slurmctld", "slurmd", "slurm-client", "munge"),
+    *("slurmctld", "slurmd", "slurm-client", "munge", "lldpd"),
 ]
 # The virtual machine has a build of its own, which is as opt-in as it is.
 FOR_GUEST = os.environ.get("LAB_GUEST") == "1"
