@@ -20,6 +20,18 @@ SPINE = "spine"
 # So low that a busy machine still fills a sound cable. A pair on the CPU is slow below a fifth of the others.
 SOUND_MBIT, UPLINK_MBIT, SLOW_MBIT = 400, 1600, 32
 LLDPD = ("lldpd",)
+PREPARE = [
+    "usermod -aG adm,render,video ops",  # adm may ask lldpd
+    "echo 'ops - memlock 8192' >/etc/security/limits.d/rdma.conf",
+    "mkdir -p /etc/gpuops; echo NCCL_SOCKET_IFNAME=rdma0 >/etc/gpuops/fabric.env",
+]
+GATE = {
+    **SETTINGS,
+    "rocm_level": "standard",
+    "validate_devices": ["cpu"],
+    "validate_python": fabric.PYTHON,
+    "validate_skip": ["container.engine", "host.tuning"],  # these hosts have no engine, and cannot be tuned
+}
 
 
 class Cable(NamedTuple):
@@ -67,12 +79,7 @@ class LeafSpine:
             for slot in (2, 3):
                 (lab.hosts[name].node / f"sys/class/infiniband/mlx5_{port}/ports/1/gids/{slot}").write_text(f"{gid}\n")
         self._run({name: self._start_lldpd(name) for name in (*self.leaf_of, *self.ids)})
-        prepare = [
-            "usermod -aG adm ops",
-            "mkdir -p /etc/gpuops",
-            "echo NCCL_SOCKET_IFNAME=rdma0 >/etc/gpuops/fabric.env",
-        ]
-        self._run(dict.fromkeys(self.leaf_of, prepare))
+        self._run(dict.fromkeys(self.leaf_of, PREPARE))
         self._plug([*self.uplinks.values(), *self.cables.values()])
 
     def _run(self, scripts):
@@ -148,9 +155,8 @@ class LeafSpine:
 
     def validate(self, folder):
         """The hosts of the report that the playbook writes into this new folder. It has a ledger of its own."""
-        settings = {**SETTINGS, "rocm_level": "standard", "validate_devices": ["cpu"], "validate_python": fabric.PYTHON}
         places = {"rocm_report_dir": folder, "validate_history_dir": folder.with_suffix(".ledger")}
-        run = playbook("playbooks/validate.yml", self.nodes, **settings, **places)
+        run = playbook("playbooks/validate.yml", self.nodes, **GATE, **places)
         assert (folder / "report.json").exists(), run
         self.run = run
         return json.loads((folder / "report.json").read_text())["hosts"]
