@@ -30,7 +30,7 @@ GATE = {
     "rocm_level": "standard",
     "validate_devices": ["cpu"],
     "validate_python": fabric.PYTHON,
-    "validate_skip": ["container.engine", "host.tuning"],  # these hosts have no engine, and cannot be tuned
+    "validate_skip": ["container.engine", "host.tuning", "rdma.bandwidth"],  # no engine, no sysctl, and no real RDMA
 }
 
 
@@ -82,6 +82,9 @@ class LeafSpine:
         self._run(dict.fromkeys(self.leaf_of, PREPARE))
         self._plug([*self.uplinks.values(), *self.cables.values()])
 
+    def under(self, leaf):
+        return [name for name, own in self.leaf_of.items() if own == leaf]
+
     def _run(self, scripts):
         def run(name):
             self.lab.hosts[name].run("sh -e", stdin="\n".join(scripts[name]))
@@ -113,13 +116,8 @@ class LeafSpine:
                 scripts[cable.lower].append(f"ip route add {rail}.0.0/16 via {cable.subnet}.1")
                 scripts[SPINE].append(f"ip route replace {cable.subnet}.0/24 via {self.uplinks[cable.upper].subnet}.2")
         self._run(scripts)
-        for name in {cable.lower for cable in cables}:
-            count = len([cable for cable in cables if cable.lower == name and cable.upper != SPINE])
-            if count:
-                wait_for(lambda name=name: self._heard(name) == PORTS, 60)
-
-    def _heard(self, name):
-        return self.lab.hosts[name].run("lldpcli -f keyvalue show neighbors").stdout.count(".chassis.name=")
+        nodes = [node for node in self.nodes if node.name in scripts]
+        wait_for(lambda: all(fabric.on_all(nodes, _hears_every_port)), 60)
 
     def _replace(self, old, new):
         scripts = defaultdict(list)
@@ -158,8 +156,11 @@ class LeafSpine:
         places = {"rocm_report_dir": folder, "validate_history_dir": folder.with_suffix(".ledger")}
         run = playbook("playbooks/validate.yml", self.nodes, **GATE, **places)
         assert (folder / "report.json").exists(), run
-        self.run = run
         return json.loads((folder / "report.json").read_text())["hosts"]
+
+
+def _hears_every_port(node):
+    return node.run("lldpcli -f keyvalue show neighbors").stdout.count(".chassis.name=") == PORTS
 
 
 def _shaping(interface, mbit):

@@ -1,0 +1,73 @@
+"""Four faults of a leaf and spine fabric. Each strikes at random, and yields the complaints that are due meanwhile."""
+
+import contextlib
+from typing import NamedTuple
+
+from .leaf_spine import PORTS
+
+
+class Complaint(NamedTuple):
+    node: str
+    check: str
+    status: str
+    subject: str | None
+    blame: str
+
+
+@contextlib.contextmanager
+def swapped_cables(net, random):
+    """Between two nodes under different leaves. Any port may be struck, the jobs' too."""
+    ends = [(random.choice(net.under(leaf)), random.randrange(PORTS)) for leaf in random.sample(net.leaves, 2)]
+    due = {}
+    for (name, port), other in (ends, ends[::-1]):
+        cable = net.cables[other]
+        words = f"leads to {cable.upper}, port {cable.socket}."
+        due[Complaint(name, "fabric.cabling", "warn", f"mlx5_{port}:1", "link")] = words
+    with net.swapped(*map(net.cables.get, ends)):
+        yield due
+
+
+@contextlib.contextmanager
+def slow_cable(net, random):
+    name = random.choice(list(net.leaf_of))
+    with net.slowed([net.cables[name, 0]]):
+        yield {Complaint(name, "fabric.node", "fail", None, "node"): "is the least"}
+
+
+def _of_switch(net, part, leaf):
+    subject = f"{part} {net.ids[leaf]}"
+    return {Complaint(name, "fabric.switch", "fail", subject, "link"): leaf for name in net.under(leaf)}
+
+
+@contextlib.contextmanager
+def slow_leaf(net, random):
+    leaf = random.choice(net.leaves)
+    with net.slowed([net.uplinks[leaf], *(cable for cable in net.cables.values() if cable.upper == leaf)]):
+        yield _of_switch(net, "switch", leaf)
+
+
+@contextlib.contextmanager
+def slow_uplink(net, random):
+    leaf = random.choice(net.leaves)
+    with net.slowed([net.uplinks[leaf]]):
+        yield _of_switch(net, "uplink", leaf)
+
+
+FAULTS = (swapped_cables, slow_cable, slow_leaf, slow_uplink)
+
+
+def mistakes(hosts, due):
+    """What is missing, misworded or uncalled for, in any check. Nodes that did not fail must have summed together."""
+    found = {
+        Complaint(name, *map(finding.get, Complaint._fields[1:])): finding["summary"]
+        for name, host in hosts.items()
+        for finding in host["findings"]
+        if finding["status"] != "pass"
+    }
+    wrong = {key: found.get(key) for key in {*found, *due} if key not in due or due[key] not in found.get(key, "")}
+    cleared = set(hosts) - {complaint.node for complaint in due if complaint.status == "fail"}
+    for name in cleared:
+        together = hosts[name]["measurements"].get("fabric", {}).get("together")
+        if not hosts[name]["fit"] or not together or together["nodes"] != len(cleared):
+            wrong[name, "fit, and with the others"] = together
+    return wrong
