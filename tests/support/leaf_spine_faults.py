@@ -1,5 +1,7 @@
 """Four faults of a leaf and spine fabric. Each strikes at random, and yields the complaints that are due meanwhile."""
 
+from __future__ import annotations
+
 import contextlib
 from typing import NamedTuple
 
