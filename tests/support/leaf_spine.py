@@ -25,6 +25,11 @@ PREPARE = [
     "echo 'ops - memlock 8192' >/etc/security/limits.d/rdma.conf",
     "mkdir -p /etc/gpuops; echo NCCL_SOCKET_IFNAME=rdma0 >/etc/gpuops/fabric.env",
 ]
+# A running lldpd can miss an interface that is deleted and made anew.
+RESTART_LLDPD = [
+    "if old=$(cat /run/lldpd.pid); then kill $old; timeout 30 tail -s 0.1 --pid $old -f /dev/null; fi",
+    "lldpd </dev/null >/dev/null 2>&1",
+]
 GATE = {
     **SETTINGS,
     "rocm_level": "standard",
@@ -78,7 +83,7 @@ class LeafSpine:
             gid = ipaddress.ip_address(f"::ffff:{cable.subnet}.2").packed.hex(":", 2)
             for slot in (2, 3):
                 (lab.hosts[name].node / f"sys/class/infiniband/mlx5_{port}/ports/1/gids/{slot}").write_text(f"{gid}\n")
-        self._run({name: self._start_lldpd(name) for name in (*self.leaf_of, *self.ids)})
+        self._run({name: self._configure_lldpd(name) for name in (*self.leaf_of, *self.ids)})
         self._run(dict.fromkeys(self.leaf_of, PREPARE))
         self._plug([*self.uplinks.values(), *self.cables.values()])
 
@@ -91,12 +96,11 @@ class LeafSpine:
 
         fabric.on_all(scripts, run)
 
-    def _start_lldpd(self, name):
+    def _configure_lldpd(self, name):
         settings = ["system interface pattern *,!eth0", "lldp tx-interval 2", "lldp tx-hold 100"]
         if name in self.ids:
             settings += ["lldp portidsubtype ifname", f"system chassisid {self.ids[name]}"]
-        lines = [f"echo 'configure {setting}' >>/etc/lldpd.conf" for setting in settings]
-        return [*lines, "lldpd </dev/null >/dev/null 2>&1"]
+        return [f"echo 'configure {setting}' >>/etc/lldpd.conf" for setting in settings]
 
     def _plug(self, cables):
         """The routes follow a cable to whichever leaf it goes to, as they do with BGP on the hosts."""
@@ -115,9 +119,8 @@ class LeafSpine:
                 rail = cable.subnet.rpartition(".")[0]
                 scripts[cable.lower].append(f"ip route add {rail}.0.0/16 via {cable.subnet}.1")
                 scripts[SPINE].append(f"ip route replace {cable.subnet}.0/24 via {self.uplinks[cable.upper].subnet}.2")
-        self._run(scripts)
-        nodes = [node for node in self.nodes if node.name in scripts]
-        wait_for(lambda: all(fabric.on_all(nodes, _hears_every_port)), 60)
+        self._run({name: [*lines, *RESTART_LLDPD] for name, lines in scripts.items()})
+        wait_for(lambda: all(fabric.on_all(self.nodes, _hears_every_port)), 60)
 
     def _replace(self, old, new):
         scripts = defaultdict(list)
