@@ -9,6 +9,7 @@ LONGEST = (
         "test_release",
         "test_slurm_site",
         "test_fabric",
+        "test_leaf_spine",
         "test_accept",
         "test_train_survive",
         "test_rpm_systems",

@@ -28,7 +28,7 @@ REHEARSED = {
     "bit_flip": ("--device cpu", "fail  memory.pattern"),
     "train_gpu": ("--device cpu --seconds 600", "s in all"),
 }
-APART = {"node_scraper", "kernels"}  # test_gpu_verify.py runs the last
+APART = {"node_scraper", "kernels", "leaf_spine"}  # test_gpu_verify.py and test_leaf_spine.py run the last two
 
 
 def last_line(name, *arguments):
