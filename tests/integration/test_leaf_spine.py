@@ -30,7 +30,7 @@ def reports(tmp_path_factory):
 @pytest.fixture(scope="module")
 def output(reports):
     arguments = ["--times", 1, "--seed", 1, "--reports", reports]
-    done = ansible("python", "-m", "tests.benchmarks.leaf_spine", *arguments, timeout=1200)
+    done = ansible("python", "-m", "tests.benchmarks.leaf_spine", *arguments, timeout=850)
     assert len(re.findall(r"\| \d of 1 \|", done.stdout)) == len(STRUCK), done.stdout
     return done.stdout
 
