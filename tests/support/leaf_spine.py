@@ -30,13 +30,14 @@ RESTART_LLDPD = [
     "if old=$(cat /run/lldpd.pid); then kill $old; timeout 30 tail -s 0.1 --pid $old -f /dev/null; fi",
     "lldpd </dev/null >/dev/null 2>&1",
 ]
+KERNELS = ("torch.*", "compute.*", "memory.*", "link.*", "collective.*", "gpu.throttle")
 GATE = {
     **SETTINGS,
     "rocm_level": "standard",
     "validate_devices": ["cpu"],
     "validate_python": fabric.PYTHON,
-    # The hosts have no engine, no sysctl and no real RDMA. The kernels would only take time.
-    "validate_skip": ["container.engine", "host.tuning", "rdma.bandwidth", "compute.*", "memory.*", "link.*"],
+    # The hosts have no engine, no sysctl and no real RDMA. The kernels would take a third of the time.
+    "validate_skip": ["container.engine", "host.tuning", "rdma.bandwidth", *KERNELS],
 }
 
 

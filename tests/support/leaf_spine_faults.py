@@ -70,6 +70,6 @@ def mistakes(hosts, due):
     cleared = set(hosts) - {complaint.node for complaint in due if complaint.status == "fail"}
     for name in cleared:
         together = hosts[name]["measurements"].get("fabric", {}).get("together")
-        if not hosts[name]["fit"] or not together or together["nodes"] != len(cleared):
+        if not hosts[name]["fit"] or not together or together["nodes"] != len(cleared) or not together["gb_s"]:
             wrong[name, "fit, and with the others"] = together
     return wrong
