@@ -8,6 +8,8 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import In
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.facts.access import may_open
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.facts.fabric import selects
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.facts.node import gather
+from ansible_collections.gpuops.rocm.plugins.module_utils._node.probe.reader import Reader
+from ansible_collections.gpuops.rocm.plugins.module_utils._node.probe.take import take
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -52,6 +54,11 @@ def test_a_blocked_topology_is_never_a_count(tmp_path):
 def test_a_blocked_read_elsewhere_is_not_held_against_the_driver(tmp_path):
     block(write_node(tmp_path, "radeon") / "etc/passwd")
     assert named(check(tmp_path, timeout=1, users=["alice"])) == [("gpu.access", "unknown"), ("host.disk", "unknown")]
+
+
+def test_a_reader_that_breaks_is_not_taken_for_one_that_hangs(tmp_path, monkeypatch):
+    monkeypatch.setattr(Reader, "qos", lambda _self, name: {}[name])
+    assert take(str(tmp_path), lambda asked: asked.ask("qos", "eth0"), timeout=2).errors == {"qos eth0": "EINVAL"}
 
 
 def test_a_machine_with_no_amd_gpu(tmp_path):

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
-from ansible_collections.gpuops.rocm.plugins.module_utils._base.findings import by_hand, fail, ok
+from ansible_collections.gpuops.rocm.plugins.module_utils._base.findings import by_hand, fail, ok, unknown
 from ansible_collections.gpuops.rocm.plugins.module_utils._scheduler.scontrol import Node
 from ansible_collections.gpuops.rocm.plugins.module_utils._slurm import drain, health
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._ledger import disk
@@ -79,6 +79,17 @@ def test_a_slow_gpu_is_unfit_at_every_level_until_it_is_fast_again(gate):
     assert "n1: ansible-playbook validate.yml -i cluster -l n1 -e rocm_level=standard" in said(gate)
     assert "-l n1 -e rocm_level=standard</code>" in html.render(gate.report)
     assert is_fit(gate, n1=loaded(node("a")))
+
+
+def test_a_fault_that_only_root_can_read_gets_a_command_with_root(gate):
+    def with_qos(finding):
+        return changed(node("a"), **{"rdma.qos": finding})
+
+    assert not is_fit(gate, n1=with_qos(fail(None, "Its jobs miss the class.", fix=by_hand("node", "Set it."))))
+    assert "ansible_become" not in said(gate)
+    assert not is_fit(gate, n1=with_qos(unknown(None, "It was not read.", fix=by_hand("setup", "Run with --become."))))
+    assert "ansible_become=true" in said(gate)
+    assert is_fit(gate, n1=with_qos(ok(None, "It is lossless.")))
 
 
 def test_a_slow_rail_closes_only_with_a_partner_which_its_command_names(gate):

@@ -102,7 +102,7 @@ def test_a_later_action_goes_by_the_record(program, tmp_path, action, record, kn
         ({"rocm_level": "quick"}, {"--nodes=2-3", "--time=15", "--gres=gpu:4", "--immediate=300"}),
         ({"train_restarts": 9}, {"--nodes=2-5", "--time=60"}),
         ({"train_nodes": None}, {"--nodes=1-5"}),
-        ({"rocm_level": "burn_in", "validate_burn_in_seconds": 601}, {"--time=71", "--time-min=26"}),
+        ({"rocm_level": "burn_in", "validate_burn_in_seconds": 601}, {"--time=76", "--time-min=31"}),
     ],
 )
 def test_the_allocation_fits_the_job_and_the_gate(variables, wanted):

@@ -76,8 +76,15 @@ class Proof:
 
     def has_seen(self, check: str) -> bool:
         """Whether this check of the reading could see all that there is."""
+        return self._has_read(check) and not self._unknowns(check)
+
+    def lacks_root(self, check: str) -> bool:
+        """Whether this check of the reading could not see, and asks for root."""
+        return any("--become" in (each["fix"] or "") for each in self._unknowns(check))
+
+    def _unknowns(self, check: str) -> list[Finding]:
         own = (each for each in self._results[READ]["findings"] if each["check"] == check)
-        return self._has_read(check) and all(policy.unwaived(each) != "unknown" for each in own)
+        return [each for each in own if policy.unwaived(each) == "unknown"]
 
     def _has_read(self, check: str) -> bool:
         """In a job, a lost GPU that is another job's only warns."""

@@ -110,6 +110,8 @@ class Case:
             has_say = not run.by_node or fault["opened"] == run.at
             if not fault["closed"]:
                 fault["overrides"] = proof.overrides(fault, run.settings) if has_say else fault["overrides"]
+                if evidence and has_say and evidence.lacks_root(fault["finding"]["check"]):
+                    fault["overrides"]["ansible_become"] = "true"
                 if evidence and id(fault) not in shown and (by := evidence.closes(fault)):
                     faults.close(fault, by, WHY_CLOSED[by])
             if evidence and evidence.has_seen(fault["finding"]["check"]):

@@ -65,7 +65,7 @@ class _Recorder(Snapshot):
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ENOTDIR):
                 self.errors[question] = errno.errorcode.get(error.errno or 0, "EIO")
-        except ValueError:  # a name with a NUL in it
+        except Exception:  # such as a name with a NUL in it. Left pending, it would look like a hung driver.
             self.errors[question] = "EINVAL"
         return None
 
