@@ -64,7 +64,7 @@ def completed(store: Store, facts: dict[str, Any]) -> dict[str, Any]:
     found = {
         key: switch
         for key, switch in facts["switches"].items()
-        if not any(store.has(SETTINGS, name) for name in {switch["name"], switch["name"].partition(".")[0]})
+        if not any(store.has(SETTINGS, name) for name in (switch["name"], switch["name"].partition(".")[0]))
     }
     for key, port in _infiniband(facts).items() if store.has_any(LEAF) else ():
         if cable := store.get(CABLE, key):

@@ -176,7 +176,8 @@ def _way_in(qos: Qos, needed: Mapping[str, str], variables: Mapping[str, str], c
 
 
 def _control_class(ports: Mapping[str, Qos], variables: Mapping[str, str]) -> Iterator[Finding]:
-    qos, asked = next(iter(ports.values())), _number(variables, FIFO_TC)
+    qos, *_others = ports.values()
+    asked = _number(variables, FIFO_TC)
     priority = None if asked is None else qos["dscp"].get(str(asked // 4))
     if "strict" in qos and priority is not None and priority not in (*qos["strict"], *qos["pfc"]):
         summary = f"{FIFO_TC}={asked} gives control messages priority {priority}, which is neither strict nor lossless."
