@@ -18,6 +18,24 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.check_ids im
 
 NOTE = "<!-- Generated from the code by `make docs`. -->"
 FROM_TABLE = "# Generated from meta/settings.yml by `make docs`."
+WHY_RAW = """\
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
+"""
+CHECKS_INTRO = """\
+Each row says what must be true for the check to pass. A check that does not apply gives no finding, and one whose
+files are empty is `unknown`. [Validation](validation.md) says how findings add up to a verdict.
+"""
+TYPE_IN_WORDS = {
+    "bool": "Type: boolean.",
+    "int": "Type: integer.",
+    "float": "Type: number.",
+    "dict": "Type: dictionary.",
+    "list": "Type: list.",
+}
 SECTIONS = {
     "node_check": "On each node, at every level",
     "gpu_verify": "The kernels, from `standard` up",
@@ -41,11 +59,7 @@ def table(head, rows):
 
 
 def checks():
-    lines = [NOTE, "# Checks", "", "Each row says what must hold for the check to stay quiet. A check that does not"]
-    lines += [
-        "apply gives no finding, and one whose files are empty is `unknown`. [Validation](validation.md) says how"
-    ]
-    lines += ["findings add up to a verdict.", ""]
+    lines = [NOTE, "# Checks", "", CHECKS_INTRO]
     for name, suite in SUITES.items():
         rules = {check: [inspect.getdoc(rule) for each, rule in suite.rules if each == check] for check in suite.ids}
         rows = [[f"`{check}`", cell(list(dict.fromkeys(filter(None, texts))))] for check, texts in rules.items()]
@@ -69,11 +83,16 @@ def meaning(option):
     return " ".join(parts)
 
 
+def documented_type(option):
+    """The type that users see. A table says ``raw`` where the variable's own reader converts it."""
+    return option.get("documented_type", option["type"])
+
+
 def variables(spec):
     rows = [
         [
             f"`{name}`",
-            option["type"],
+            documented_type(option),
             f"`{cell(flow(option['default']))}`" if "default" in option else "",
             cell(meaning(option)),
         ]
@@ -112,22 +131,31 @@ def borrowed(role):
     return [other for other in load.ROLES if other in named and other != role]
 
 
+def argument(option):
+    """A variable's entry in an argument spec. WHY_RAW says why some types, and all defaults, are given in words."""
+    kind, words = documented_type(option), [meaning(option)]
+    if kind == "str":
+        typed = {"type": "str"}
+    elif kind == "list" and option.get("elements") == "str":
+        typed = {"type": "list", "elements": "str"}
+    else:
+        typed = {"type": "raw"}
+        words += [TYPE_IN_WORDS[kind]] if kind != "raw" else []
+    if option.get("default") not in (None, [], {}):
+        words.append(f"Default: C({flow(option['default'])}).")
+    return {"description": " ".join(words), **typed}
+
+
 def argument_specs(role):
-    """Ansible checks the names and preflight the values, since it also reads `true # comment` or `burn-in`."""
     own, options = load.table(role), {}
     for name, option in {**own["variables"], **load.table()["shared"]}.items():
-        kind = "" if option["type"] == "raw" else f" Type: {option['type']}."
-        options[name] = {"description": meaning(option) + kind, "type": "raw"}
-        options[name].update({key: option[key] for key in ("default", "version_added") if key in option})
+        options[name] = argument(option)
+        if "version_added" in option:
+            options[name]["version_added"] = option["version_added"]
     for other in borrowed(role):
-        options.update(
-            {name: {"description": f"See the role C({other}).", "type": "raw"} for name in load.role_spec(other)}
-        )
+        options.update({name: argument(option) for name, option in load.role_spec(other).items()})
     main = {"short_description": own["short_description"], "description": own["description"], "options": options}
-    why = (
-        "# Each type is raw because the role's first task checks the values, as people type them, and shows no secret."
-    )
-    return f"---\n{FROM_TABLE}\n{why}\n{dump({'argument_specs': {'main': main}})}"
+    return f"---\n{FROM_TABLE}\n{WHY_RAW}{dump({'argument_specs': {'main': main}})}"
 
 
 def defaults(role):

@@ -9,6 +9,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import In
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._run.inventory import ignored
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import ROLES, load, prepare, role_spec, table
 
+from tests.generate_docs import borrowed
 from tests.support.ansible import CHECKOUT
 
 INFINITY = float("inf")
@@ -20,6 +21,11 @@ ODD = [
 
 def settings(roles, **variables):
     return load(roles, variables, lambda value: value)
+
+
+def argument_spec(role):
+    specs = yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text())
+    return specs["argument_specs"]["main"]["options"]
 
 
 @pytest.fixture(autouse=True)
@@ -61,12 +67,26 @@ def test_a_severity_for_a_number_is_refused():
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_the_check_of_ansible_refuses_only_names_that_the_role_does_not_read(role):
-    spec = yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"]["main"]
-    check = ArgumentSpecValidator(spec["options"])
-    for value in (None, "", "true # a comment", "{gpus: 8}", "Burn-In"):
-        assert check.validate(dict.fromkeys([*role_spec(role), *table()["shared"]], value)).error_messages == []
+def test_the_argument_spec_refuses_unknown_names_and_no_value_that_the_role_accepts(role):
+    options = argument_spec(role)
+    check = ArgumentSpecValidator(options)
+    for value in [*ODD, "true # a comment", "8 ; a comment", "{gpus: 8}", "[a, b]", "Burn-In", {"a": "b"}]:
+        for error in check.validate(dict.fromkeys(options, value)).error_messages:
+            name = error.split("'")[1]
+            with pytest.raises(InputError, match=name):
+                settings([role, *borrowed(role)], **{name: value})
     assert "rocm_user" in check.validate({"rocm_user": "ops"}).error_messages[0]
+
+
+def test_the_argument_spec_describes_and_types_a_variable_of_another_role():
+    assert argument_spec("train")["validate_skip"] == argument_spec("validate")["validate_skip"]
+    assert argument_spec("train")["validate_skip"]["type"] == "list"
+    assert argument_spec("train")["validate_image"]["type"] == "str"
+
+
+def test_a_mapping_is_not_taken_for_a_list_of_names():
+    with pytest.raises(InputError, match="rocm_users is a mapping"):
+        settings([], rocm_users={"ann": "ops"})
 
 
 @pytest.mark.parametrize(

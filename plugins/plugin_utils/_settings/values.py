@@ -23,7 +23,7 @@ def convert(name: str, option: Mapping[str, Any], value: Any) -> Any:
     if isinstance(value, str):
         value = _from_text(name, option, value)
     if option.get("type") == "list" and isinstance(value, Mapping):
-        value = [value]
+        value = _list_of_one(name, option, value)
     _refuse_decimals(name, option, value)
     value = _usable(name, value)
     if option.get("type") in ("int", "float") and isinstance(value, str):
@@ -58,6 +58,12 @@ def host_names(given: Any, name: str) -> list[str]:
         else:
             names += expand(item, f"A host list in {name}")
     return list(dict.fromkeys(names))
+
+
+def _list_of_one(name: str, option: Mapping[str, Any], item: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    if option.get("elements") == "str":
+        raise InputError(f"{name} is a mapping. Give a list, such as [a, b].")
+    return [item]
 
 
 def _usable(name: str, value: Any) -> Any:

@@ -1,6 +1,10 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Install and configure Docker or Podman
@@ -8,85 +12,73 @@ argument_specs:
       - Installs Docker or Podman where no engine is new enough, and merges your settings into its own.
     options:
       container_engine_data_root:
-        description: 'Where the engine keeps images and containers. Default is the engine''s own place. Type: str.'
-        type: raw
+        description: Where the engine keeps images and containers. Default is the engine's own place.
+        type: str
       container_engine_allow_restart:
-        description: 'Whether Docker may be restarted or upgraded while containers run. Type: bool.'
+        description: 'Whether Docker may be restarted or upgraded while containers run. Type: boolean. Default:
+          C(false).'
         type: raw
-        default: false
       container_engine_selinux_devices:
         description: 'Whether to turn on the SELinux boolean C(container_use_devices), so that containers can use
-          GPUs. Type: bool.'
+          GPUs. Type: boolean. Default: C(false).'
         type: raw
-        default: false
         version_added: 0.2.0
       container_engine_allow_replace:
         description: 'Whether packages that conflict with the engine''s, such as C(docker.io), may be removed. Type:
-          bool.'
+          boolean. Default: C(false).'
         type: raw
-        default: false
       container_engine_docker_min_version:
-        description: The oldest Docker to accept.
+        description: 'The oldest Docker to accept. Default: C(''24'').'
         type: raw
-        default: '24'
       container_engine_podman_min_version:
-        description: The oldest Podman to accept.
+        description: 'The oldest Podman to accept. Default: C(''3.4'').'
         type: raw
-        default: '3.4'
       container_engine_docker_source:
         description: 'Whose Docker to install. C(auto) takes Docker''s own where it has packages for the system.
-          One of C(auto), C(upstream), C(distribution). Type: str.'
-        type: raw
-        default: auto
+          One of C(auto), C(upstream), C(distribution). Default: C(auto).'
+        type: str
       container_engine_docker_repository:
-        description: 'Docker''s package repository, or a mirror with the same folders. Type: str.'
-        type: raw
-        default: https://download.docker.com/linux
+        description: 'Docker''s package repository, or a mirror with the same folders. Default: C(https://download.docker.com/linux).'
+        type: str
       container_engine_docker_key_fingerprint:
-        description: 'The fingerprint of that repository''s signing key. Default is Docker''s. Type: str.'
-        type: raw
+        description: The fingerprint of that repository's signing key. Default is Docker's.
+        type: str
       container_engine_docker_settings:
         description: 'Settings to merge into C(/etc/docker/daemon.json). They show in diffs, so give no secret.
-          Type: dict.'
+          Type: dictionary.'
         type: raw
-        default: {}
       container_engine_docker_users:
-        description: 'Who joins the group C(docker), which is as good as root. Default is the connecting user. Type:
-          list.'
-        type: raw
+        description: Who joins the group C(docker), which is as good as root. Default is the connecting user.
+        type: list
+        elements: str
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false

@@ -3,24 +3,27 @@ short_description: Give nodes one fabric environment, and find the bad node or l
 description:
   - Writes C(/etc/gpuops/fabric.env) and prepares shared folders.
   - With C(fabric_qos), sets up lossless RoCE on the adapters.
-  - Its other variables steer the checks across nodes, which the role C(validate) runs.
+  - Its other variables configure the checks across nodes, which the role C(validate) runs.
 manual: fabric.md
 example: {fabric_shared_paths: [/shared/checkpoints], fabric_env: {NCCL_DEBUG: WARN}}
 variables:
   fabric_state:
-    description: C(absent) removes the file of variables, and takes C(fabric_qos) back. Shared folders stay.
+    description: C(absent) removes C(/etc/gpuops/fabric.env), and undoes C(fabric_qos). Shared folders stay.
     type: str
     choices: [present, absent]
     default: present
     version_added: 0.2.0
   fabric_env:
-    description: Variables for the file, which win over the derived ones. An empty value leaves one out.
+    description: >-
+      Environment variables for C(/etc/gpuops/fabric.env). They override those that the role derives, and an empty value
+      removes one.
     type: dict
     default: {}
   fabric_qos:
     description: >-
-      The switches' classes for lossless RoCE, which the adapters then get: C(dscp), C(priority), C(cnp_dscp) and
-      C(cnp_priority), and optionally C(share) and C(congestion_control). Without it, no adapter is changed.
+      The traffic classes that your switches use for lossless RoCE, to set on the adapters: C(dscp), C(priority),
+      C(cnp_dscp) and C(cnp_priority), and optionally C(share) and C(congestion_control). Without it, no adapter is
+      changed.
     type: dict
     version_added: 0.2.0
   fabric_shared_paths:
@@ -32,39 +35,45 @@ variables:
     description: Who owns a new shared folder. By default, the connecting user.
     type: str
   fabric_checks:
-    description: Whether the node takes part in the checks across nodes. Turn it off where machines share no job.
+    description: >-
+      Whether the node takes part in the checks across nodes. Turn it off if your machines never run a job together.
     type: bool
     default: true
   fabric_all_pairs:
-    description: Try every pair of nodes, which takes as many rounds as there are nodes.
+    description: Whether to test every pair of nodes. This takes as many rounds as there are nodes.
     type: bool
     default: false
   fabric_min_gb_s:
-    description: The least bus bandwidth of an all-reduce across nodes. Two nodes have no other yardstick.
+    description: >-
+      The minimum bus bandwidth of an all-reduce across nodes, in GB/s. Set it if you have only two nodes, since there
+      is then no other pair to compare with.
     type: float
     default: 0
   fabric_slow_share:
-    description: A pair is slow below this share of the faster pairs' rate. By default 0.7, and 0.2 on the CPU.
+    description: >-
+      A pair of nodes is slow if it reaches less than this fraction of the faster pairs' rate. By default 0.7, and 0.2
+      on the CPU.
     type: float
   fabric_address:
     description: The node's IP address. By default, that of C(NCCL_SOCKET_IFNAME), or else of the default route.
     type: str
   fabric_rendezvous_port:
-    description: The port on which jobs meet.
+    description: The TCP port on which the ranks of a job find each other.
     type: int
     default: 29500
   fabric_rccl_tests:
     description: >-
-      C(auto) runs rccl-tests across nodes where it is built with MPI. With C(always), its absence is unknown. It
-      takes its place, sizes and time from the C(rccl_tests_*) variables.
+      Whether to run rccl-tests across nodes. C(auto) does so where it is built with MPI. With C(always), a missing
+      build gives the result C(unknown). Its path, sizes and time limit come from the C(rccl_tests_*) variables.
     type: str
     choices: [auto, always, never]
     default: auto
   fabric_mpirun:
-    description: Open MPI's mpirun, on the host or in the image that has rccl-tests. By default it is searched for.
+    description: >-
+      The path of Open MPI's mpirun, on the host or in the image that has rccl-tests. By default it is searched for.
     type: str
   fabric_timeout:
-    description: Seconds for all checks across nodes.
+    description: The time limit in seconds for all checks across nodes together.
     type: int
     default: 1800
   fabric_trial_timeout:

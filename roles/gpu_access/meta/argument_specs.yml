@@ -1,63 +1,60 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Let users open the GPUs
     description:
-      - Lets C(rocm_users) open the GPUs' device files, in the same run.
+      - Lets C(rocm_users) open the GPUs' device files. The access works at once, for later tasks of the same run
+        too.
     options:
       gpu_access_state:
-        description: 'C(absent) takes back the memberships that it has recorded, and its udev rule. One of C(present),
-          C(absent). Type: str.'
-        type: raw
-        default: present
+        description: 'C(absent) removes the group memberships that the role has recorded, and its udev rule. One
+          of C(present), C(absent). Default: C(present).'
+        type: str
         version_added: 0.2.0
       gpu_access_groups:
-        description: 'Groups that the users join besides those that own the device files. Type: list.'
-        type: raw
-        default:
-          - render
-          - video
+        description: 'Groups that the users join besides those that own the device files. Default: C([render, video]).'
+        type: list
+        elements: str
       gpu_access_revoke:
-        description: 'Users who lose the GPUs at once, also in open logins. A process that has a GPU open keeps
-          it. Type: list.'
-        type: raw
-        default: []
+        description: Users who lose access to the GPUs at once, even while logged in. A process that has a GPU open
+          keeps it.
+        type: list
+        elements: str
         version_added: 0.2.0
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false

@@ -1,8 +1,9 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
-# `absent` removes its line from `/etc/environment`. One of `present`, `absent`.
+# `absent` removes the role's line from `/etc/environment`. One of `present`, `absent`.
 gpu_isolation_state: present
 
-# The GPUs for compute, by bus address. `auto` takes those with no screen; `all` ends the isolation.
+# The GPUs to use for compute, by bus address. `auto` selects the GPUs with no screen attached, and `all` ends the
+# isolation.
 gpu_isolation_gpus: []

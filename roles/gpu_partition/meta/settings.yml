@@ -1,7 +1,7 @@
 ---
 short_description: Set the compute and memory partition modes of the GPUs
 description:
-  - Sets modes that the GPUs offer, only while they are idle, and again at each boot. With no mode it does nothing.
+  - Sets the modes while the GPUs are idle, and again at each boot. If you give no mode, it does nothing.
 manual: tuning.md#gpu_partition
 example: {gpu_partition_compute: CPX, gpu_partition_memory: NPS1}
 variables:

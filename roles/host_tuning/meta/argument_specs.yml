@@ -1,89 +1,87 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Give the host the settings that its GPUs need
     description:
-      - Sets what the checks host.tuning and kernel.cmdline demand, now and for each boot, and can put it all back.
+      - Sets what the checks C(host.tuning) and C(kernel.cmdline) require, now and at each boot. It can undo all
+        of it.
     options:
       host_tuning_state:
-        description: 'C(absent) removes the role''s files, and restores the values that it found. One of C(present),
-          C(absent). Type: str.'
-        type: raw
-        default: present
+        description: 'C(absent) removes the role''s files, and restores the values from before its first run. One
+          of C(present), C(absent). Default: C(present).'
+        type: str
       host_tuning_profile:
-        description: 'The kind of host. C(auto) tells it from the GPUs; C(none) sets only what the other variables
-          give. One of C(auto), C(instinct), C(mi300a), C(virtual_machine), C(radeon), C(none). Type: str.'
-        type: raw
-        default: auto
+        description: 'The kind of host. C(auto) detects it from the GPUs. C(none) sets only what the other variables
+          ask for. One of C(auto), C(instinct), C(mi300a), C(virtual_machine), C(radeon), C(none). Default: C(auto).'
+        type: str
       host_tuning_skip:
-        description: 'Parts of the profile to leave to you. One of C(kernel_parameters), C(numa_balancing), C(huge_pages),
-          C(idle_states), C(roce). Type: list.'
-        type: raw
-        default: []
+        description: Parts of the profile that the role must leave unchanged. One of C(kernel_parameters), C(numa_balancing),
+          C(huge_pages), C(idle_states), C(roce).
+        type: list
+        elements: str
       host_tuning_kernel_parameters:
-        description: More kernel parameters, as a list or one line. They come last, after the node's own and the
-          profile's.
+        description: 'More kernel parameters, as a list or one line. They come last, after the node''s own and the
+          profile''s. Type: list.'
         type: raw
-        default: []
       host_tuning_sysctls:
-        description: 'More sysctls, by name. They outrank the profile''s. Type: dict.'
+        description: 'More sysctls, by name. They override the profile''s. Type: dictionary.'
         type: raw
-        default: {}
       host_tuning_huge_pages:
-        description: 'The mode of transparent huge pages. Default is C(always) on the MI300A, and elsewhere the
-          node''s own. One of C(always), C(madvise), C(never). Type: str.'
-        type: raw
+        description: The mode of transparent huge pages. By default C(always) on the MI300A, and unchanged elsewhere.
+          One of C(always), C(madvise), C(never).
+        type: str
       host_tuning_cpu_governor:
-        description: 'The CPUs'' frequency governor, such as C(performance). Default is the node''s own. Type: str.'
-        type: raw
+        description: The CPUs' frequency governor, such as C(performance). By default it is unchanged.
+        type: str
       host_tuning_disable_acs:
-        description: 'Whether PCIe switches pass peer traffic directly. Default is the last run''s choice, else
-          C(false). Type: bool.'
+        description: 'Whether to turn off ACS, so that PCIe switches pass peer-to-peer traffic directly. By default
+          the last run''s choice, or C(false) on the first run. Type: boolean.'
         type: raw
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       reboot_reason:
-        description: See the role C(reboot).
-        type: raw
+        description: Your own reason for a reboot. Without one, a node reboots only if another role needs it to.
+        type: str
       reboot_timeout:
-        description: See the role C(reboot).
+        description: 'How many seconds a node may take to come back and finish booting. From 1 to 604800. Type:
+          integer. Default: C(1800).'
         type: raw
       reboot_job_wait:
-        description: See the role C(reboot).
+        description: 'How many seconds to wait for running jobs to end. After that, the node is left as it is. From
+          0 to 604800. Type: integer. Default: C(0).'
         type: raw

@@ -1,6 +1,10 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Provide PyTorch workspaces, each on its own GPUs
@@ -12,107 +16,102 @@ argument_specs:
           C(image), C(volumes), C(python), C(index_url), C(version), C(packages) and C(state). A key that it lacks
           comes from the variable of that name below. Default is one named C(default), which shares its GPUs.
         type: raw
-        default: []
       pytorch_method:
         description: 'A container that stays, or a virtual environment on the host. One of C(container), C(venv).
-          Type: str.'
-        type: raw
-        default: container
+          Default: C(container).'
+        type: str
       pytorch_devices:
-        description: The GPUs, such as C(0-3), or C(cpu) for none.
+        description: 'The GPUs, such as C(0-3), or C(cpu) for none. Default: C(all).'
         type: raw
-        default: all
       pytorch_image:
-        description: 'The image of a container. Type: str.'
-        type: raw
-        default: docker.io/rocm/pytorch:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.10.0
+        description: 'The image of a container. Default: C(docker.io/rocm/pytorch:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.10.0).'
+        type: str
       pytorch_python:
-        description: 'The Python that makes a virtual environment. Type: str.'
-        type: raw
-        default: python3
+        description: 'The Python that makes a virtual environment. Default: C(python3).'
+        type: str
       pytorch_index_url:
-        description: 'The wheel index of a virtual environment. Default is AMD''s, which has wheels for each gfx
-          target. Type: str.'
-        type: raw
+        description: The wheel index of a virtual environment. Default is AMD's, which has wheels for each gfx target.
+        type: str
       pytorch_version:
         description: The version of torch there, in quotes. Default is C(2.12.0+rocm7.14.1) on AMD's index, else
           the newest.
         type: raw
       pytorch_dir:
-        description: 'The folder that holds each workspace''s folder. Type: str.'
-        type: raw
-        default: ~/pytorch
+        description: 'The folder that holds each workspace''s folder. Default: C(~/pytorch).'
+        type: str
       pytorch_allow_replace:
         description: 'Whether a container or environment whose settings have changed may be made anew. That ends
-          its jobs. Type: bool.'
+          its jobs. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       container_images_lock:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The lock file on the controller. A relative path starts at the inventory''s folder. Commit
+          it. Default: C(.rocm-images.lock.json).'
+        type: str
       container_images_update:
-        description: See the role C(container_images).
-        type: raw
+        description: The images whose tags to resolve anew, or C(all). This is also the only way to lock C(latest).
+        type: list
+        elements: str
       container_images_mirrors:
-        description: See the role C(container_images).
+        description: 'For a registry, one or more C(HOST[:PORT][/PATH]) to try before it. Type: dictionary.'
         type: raw
       container_images_logins:
-        description: See the role C(container_images).
+        description: 'Logins for registries and mirrors. No node keeps them. Without one, the node''s own login
+          is used. Keys: C(registry), C(username), C(password). Type: list.'
         type: raw
       container_images_insecure_registries:
-        description: See the role C(container_images).
-        type: raw
+        description: Hosts that may use plain HTTP or an unverified certificate. Loopback always may.
+        type: list
+        elements: str
       container_images_podman_users:
-        description: See the role C(container_images).
-        type: raw
+        description: Users besides the connecting one whose own Podman stores get the images. Ignored with Docker.
+        type: list
+        elements: str
       container_images_parallel:
-        description: See the role C(container_images).
+        description: 'The most nodes that pull at one time. Ansible''s C(forks) is a cap too. From 1 to 1000. Type:
+          integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: See the role C(container_images).
+        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
         type: raw
       container_images_timeout:
-        description: See the role C(container_images).
+        description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
+          integer. Default: C(3600).'
         type: raw
       container_images_keep_free:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
+        type: str
       container_images_unpack_factor:
-        description: See the role C(container_images).
+        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
+          number. Default: C(3.0).'
         type: raw

@@ -1,149 +1,143 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Find or build rccl-tests, run it and judge it
     description:
-      - Runs an all-reduce over the node's GPUs, and fails unless it is whole, right and as fast as the model's
-        floor.
+      - Runs an all-reduce over the node's GPUs, and fails if it is incomplete, wrong, or too slow for the GPU model.
     options:
       rccl_tests_binary:
-        description: 'The path of C(all_reduce_perf) or its folder. By default it is searched for. Type: str.'
-        type: raw
+        description: The path of C(all_reduce_perf) or its folder. By default it is searched for.
+        type: str
       rccl_tests_image:
-        description: 'An image that holds rccl-tests. It is searched before the host. List it in C(rocm_images)
-          too. Type: str.'
-        type: raw
+        description: An image that holds rccl-tests. It is searched before the host. List it in C(rocm_images) too.
+        type: str
       rccl_tests_build:
-        description: 'C(auto) builds where no binary or image is named or found, and the host has ROCm''s compiler.
-          C(always) fails where it cannot build. One of C(auto), C(always), C(never). Type: str.'
-        type: raw
-        default: auto
+        description: 'When to build rccl-tests. C(auto) builds it if no binary or image is given or found, and the
+          host has ROCm''s compiler. C(always) fails if it cannot build. One of C(auto), C(always), C(never). Default:
+          C(auto).'
+        type: str
       rccl_tests_mpi:
-        description: 'Whether a build includes programs for runs across nodes. C(auto) makes them where the host
-          has Open MPI and its headers. C(always) installs the distribution''s Open MPI where it has none. One of
-          C(auto), C(always), C(never). Type: str.'
-        type: raw
-        default: auto
+        description: 'Whether to also build the programs that run across nodes. C(auto) does so if the host has
+          Open MPI and its headers. C(always) installs the distribution''s Open MPI if the host has none. One of
+          C(auto), C(always), C(never). Default: C(auto).'
+        type: str
       rccl_tests_repository:
-        description: 'The git URL to build from. Type: str.'
-        type: raw
-        default: https://github.com/ROCm/rccl-tests.git
+        description: 'The git URL to build from. Default: C(https://github.com/ROCm/rccl-tests.git).'
+        type: str
       rccl_tests_ref:
-        description: 'The commit or tag to build. Type: str.'
-        type: raw
-        default: 40b1b17901370a7880d4a56854b5361c89f8d324
+        description: 'The commit or tag to build. Default: C(40b1b17901370a7880d4a56854b5361c89f8d324).'
+        type: str
       rccl_tests_prefix:
-        description: 'The built programs go into its C(bin). Type: str.'
-        type: raw
-        default: /opt/gpuops/rccl-tests
+        description: 'Where to install the build. The programs go into the folder C(bin) there. Default: C(/opt/gpuops/rccl-tests).'
+        type: str
       rccl_tests_rocm_path:
-        description: 'The ROCm to build against. Type: str.'
-        type: raw
-        default: /opt/rocm
+        description: 'The folder of the ROCm to build against. Default: C(/opt/rocm).'
+        type: str
       rccl_tests_make_variables:
-        description: 'More variables for C(make), such as C(MPI) and C(MPI_HOME). Type: dict.'
+        description: 'More variables for C(make), such as C(MPI) and C(MPI_HOME). Type: dictionary.'
         type: raw
-        default: {}
       rccl_tests_build_timeout:
-        description: 'The seconds that fetching and building may take. From 1 to 604800. Type: int.'
+        description: 'The seconds that fetching and building may take. From 1 to 604800. Type: integer. Default:
+          C(1800).'
         type: raw
-        default: 1800
       rccl_tests_collective:
-        description: 'What to run. Only C(all_reduce) has a floor. One of C(all_reduce), C(all_gather), C(reduce_scatter),
-          C(alltoall). Type: str.'
-        type: raw
-        default: all_reduce
+        description: 'The collective operation to run. Only C(all_reduce) has a minimum bandwidth. One of C(all_reduce),
+          C(all_gather), C(reduce_scatter), C(alltoall). Default: C(all_reduce).'
+        type: str
       rccl_tests_min_bytes:
-        description: 'The first size. Type: str.'
-        type: raw
-        default: '8'
+        description: 'The smallest message size. Default: C(''8'').'
+        type: str
       rccl_tests_max_bytes:
-        description: 'The last size. Bandwidth is judged at 8 GiB. Type: str.'
-        type: raw
-        default: 8G
+        description: 'The largest message size. Bandwidth is judged at 8 GiB. Default: C(8G).'
+        type: str
       rccl_tests_factor:
-        description: 'Each size is this many times the one before. Type: int.'
+        description: 'Each message size is this many times the one before. Type: integer. Default: C(2).'
         type: raw
-        default: 2
       rccl_tests_gpus:
-        description: 'How many GPUs to use. By default, all that are visible. Type: int.'
+        description: 'How many GPUs to use. By default, all that are visible. Type: integer.'
         type: raw
       rccl_tests_timeout:
-        description: 'The seconds that a run may take. A failed or slow run is repeated once. Type: int.'
+        description: 'The seconds that a run may take. A failed or slow run is repeated once. Type: integer. Default:
+          C(300).'
         type: raw
-        default: 300
       rccl_tests_env:
-        description: 'Variables for the program, such as C(NCCL_DEBUG). Type: dict.'
+        description: 'Environment variables for rccl-tests, such as C(NCCL_DEBUG). Type: dictionary.'
         type: raw
-        default: {}
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       container_images_lock:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The lock file on the controller. A relative path starts at the inventory''s folder. Commit
+          it. Default: C(.rocm-images.lock.json).'
+        type: str
       container_images_update:
-        description: See the role C(container_images).
-        type: raw
+        description: The images whose tags to resolve anew, or C(all). This is also the only way to lock C(latest).
+        type: list
+        elements: str
       container_images_mirrors:
-        description: See the role C(container_images).
+        description: 'For a registry, one or more C(HOST[:PORT][/PATH]) to try before it. Type: dictionary.'
         type: raw
       container_images_logins:
-        description: See the role C(container_images).
+        description: 'Logins for registries and mirrors. No node keeps them. Without one, the node''s own login
+          is used. Keys: C(registry), C(username), C(password). Type: list.'
         type: raw
       container_images_insecure_registries:
-        description: See the role C(container_images).
-        type: raw
+        description: Hosts that may use plain HTTP or an unverified certificate. Loopback always may.
+        type: list
+        elements: str
       container_images_podman_users:
-        description: See the role C(container_images).
-        type: raw
+        description: Users besides the connecting one whose own Podman stores get the images. Ignored with Docker.
+        type: list
+        elements: str
       container_images_parallel:
-        description: See the role C(container_images).
+        description: 'The most nodes that pull at one time. Ansible''s C(forks) is a cap too. From 1 to 1000. Type:
+          integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: See the role C(container_images).
+        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
         type: raw
       container_images_timeout:
-        description: See the role C(container_images).
+        description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
+          integer. Default: C(3600).'
         type: raw
       container_images_keep_free:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
+        type: str
       container_images_unpack_factor:
-        description: See the role C(container_images).
+        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
+          number. Default: C(3.0).'
         type: raw

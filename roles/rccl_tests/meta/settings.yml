@@ -1,7 +1,7 @@
 ---
 short_description: Find or build rccl-tests, run it and judge it
 description:
-  - Runs an all-reduce over the node's GPUs, and fails unless it is whole, right and as fast as the model's floor.
+  - Runs an all-reduce over the node's GPUs, and fails if it is incomplete, wrong, or too slow for the GPU model.
 manual: rccl-tests.md
 example: {rccl_tests_max_bytes: 1G}
 variables:
@@ -12,16 +12,16 @@ variables:
     description: An image that holds rccl-tests. It is searched before the host. List it in C(rocm_images) too.
     type: str
   rccl_tests_build:
-    description:
-      C(auto) builds where no binary or image is named or found, and the host has ROCm's compiler. C(always) fails
-      where it cannot build.
+    description: >-
+      When to build rccl-tests. C(auto) builds it if no binary or image is given or found, and the host has ROCm's
+      compiler. C(always) fails if it cannot build.
     type: str
     choices: [auto, always, never]
     default: auto
   rccl_tests_mpi:
-    description:
-      Whether a build includes programs for runs across nodes. C(auto) makes them where the host has Open MPI and
-      its headers. C(always) installs the distribution's Open MPI where it has none.
+    description: >-
+      Whether to also build the programs that run across nodes. C(auto) does so if the host has Open MPI and its
+      headers. C(always) installs the distribution's Open MPI if the host has none.
     type: str
     choices: [auto, always, never]
     default: auto
@@ -34,11 +34,11 @@ variables:
     type: str
     default: 40b1b17901370a7880d4a56854b5361c89f8d324
   rccl_tests_prefix:
-    description: The built programs go into its C(bin).
+    description: Where to install the build. The programs go into the folder C(bin) there.
     type: str
     default: /opt/gpuops/rccl-tests
   rccl_tests_rocm_path:
-    description: The ROCm to build against.
+    description: The folder of the ROCm to build against.
     type: str
     default: /opt/rocm
   rccl_tests_make_variables:
@@ -51,20 +51,20 @@ variables:
     default: 1800
     range: [1, 604800]
   rccl_tests_collective:
-    description: What to run. Only C(all_reduce) has a floor.
+    description: The collective operation to run. Only C(all_reduce) has a minimum bandwidth.
     type: str
     choices: [all_reduce, all_gather, reduce_scatter, alltoall]
     default: all_reduce
   rccl_tests_min_bytes:
-    description: The first size.
+    description: The smallest message size.
     type: str
     default: "8"
   rccl_tests_max_bytes:
-    description: The last size. Bandwidth is judged at 8 GiB.
+    description: The largest message size. Bandwidth is judged at 8 GiB.
     type: str
     default: 8G
   rccl_tests_factor:
-    description: Each size is this many times the one before.
+    description: Each message size is this many times the one before.
     type: int
     default: 2
   rccl_tests_gpus:
@@ -75,6 +75,6 @@ variables:
     type: int
     default: 300
   rccl_tests_env:
-    description: Variables for the program, such as C(NCCL_DEBUG).
+    description: Environment variables for rccl-tests, such as C(NCCL_DEBUG).
     type: dict
     default: {}

@@ -1,7 +1,7 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
-# A reason of your own to reboot, besides those of the other roles.
+# Your own reason for a reboot. Without one, a node reboots only if another role needs it to.
 # reboot_reason:
 
 # How many seconds a node may take to come back and finish booting. From 1 to 604800.

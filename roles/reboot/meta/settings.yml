@@ -1,12 +1,12 @@
 ---
 short_description: Reboot the nodes that need it, or say which do
 description:
-  - Reboots at most once a run, only with C(rocm_allow_reboot), and never under a GPU job.
+  - Reboots at most once a run, only with C(rocm_allow_reboot), and never while a GPU job runs.
 manual: upgrades.md#reboots
 example: {reboot_reason: The firmware is new., rocm_allow_reboot: true}
 variables:
   reboot_reason:
-    description: A reason of your own to reboot, besides those of the other roles.
+    description: Your own reason for a reboot. Without one, a node reboots only if another role needs it to.
     type: str
   reboot_timeout:
     description: How many seconds a node may take to come back and finish booting.

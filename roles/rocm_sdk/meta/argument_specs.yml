@@ -1,6 +1,10 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Install releases of ROCm side by side
@@ -10,102 +14,99 @@ argument_specs:
       rocm_sdk_version:
         description: The default release, in quotes, such as C(7.2.4) or C(10.0.0). Two numbers accept any release
           of that series.
-        type: raw
+        type: str
       rocm_sdk_extra_versions:
-        description: A list of other releases of the same stream.
+        description: 'Other releases to install beside it. They must be of the same release stream. Type: list.'
         type: raw
       rocm_sdk_profile:
         description: 'C(runtime) runs HIP programs. C(libraries) adds the math libraries and RCCL. C(full) also
-          builds and profiles. One of C(runtime), C(libraries), C(full). Type: str.'
-        type: raw
-        default: full
+          builds and profiles. One of C(runtime), C(libraries), C(full). Default: C(full).'
+        type: str
       rocm_sdk_modules:
         description: 'Whether to write environment modules, and install a module system where there is none. Type:
-          bool.'
+          boolean. Default: C(true).'
         type: raw
-        default: true
       rocm_sdk_allow_replace:
-        description: 'Whether to remove a ROCm that cannot share the node with these. Type: bool.'
+        description: 'Whether to remove an installed ROCm that conflicts with the requested releases. Type: boolean.
+          Default: C(false).'
         type: raw
-        default: false
       rocm_sdk_mirror:
-        description: 'A URL that stands for AMD''s site, with the same paths below it. Type: str.'
-        type: raw
+        description: The URL of a mirror of AMD's package site. It must have the same paths.
+        type: str
       rocm_sdk_key_fingerprint:
-        description: 'The fingerprint of the key, where a mirror signs with its own. Default is that of AMD''s key.
-          Type: str.'
-        type: raw
+        description: The fingerprint of the signing key, for a mirror that signs with its own. By default, AMD's.
+        type: str
       rocm_sdk_proxy:
-        description: 'An HTTP proxy for the role''s downloads. It may hold a login, and is not written to the node.
-          Type: str.'
-        type: raw
+        description: An HTTP proxy for the role's downloads. It may hold a login, and is not written to the node.
+        type: str
       rocm_sdk_allow_unsupported:
-        description: 'Whether to go on with a combination that the compatibility table knows to be bad. Type: bool.'
+        description: 'Whether to install even a combination that the compatibility table lists as unsupported. Type:
+          boolean. Default: C(false).'
         type: raw
-        default: false
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       amdgpu_driver_version:
-        description: See the role C(amdgpu_driver).
-        type: raw
+        description: A release of AMD's driver, in quotes, such as C(30.30.4). Two numbers accept any release of
+          that series.
+        type: str
       amdgpu_driver_source:
-        description: See the role C(amdgpu_driver).
-        type: raw
+        description: 'Whose driver to use. C(auto) keeps a working driver, and otherwise chooses one that suits
+          the GPU. One of C(auto), C(amd), C(distribution). Default: C(auto).'
+        type: str
       amdgpu_driver_late_load:
-        description: See the role C(amdgpu_driver).
+        description: 'Whether a systemd unit loads the driver after the system has booted. By default, only on machines
+          that need it. Type: boolean.'
         type: raw
       amdgpu_driver_parameters:
-        description: See the role C(amdgpu_driver).
+        description: 'Parameters of the amdgpu module. Type: dictionary.'
         type: raw
       amdgpu_driver_hold:
-        description: See the role C(amdgpu_driver).
+        description: 'Whether to exclude a driver that this role pinned or installed from package upgrades. Type:
+          boolean. Default: C(true).'
         type: raw
       amdgpu_driver_hold_kernel:
-        description: See the role C(amdgpu_driver).
+        description: 'Whether to exclude the kernel from package upgrades too. This stops its security updates.
+          Type: boolean. Default: C(false).'
         type: raw
       amdgpu_driver_mirror:
-        description: See the role C(amdgpu_driver).
-        type: raw
+        description: The URL of a mirror of AMD's package site. It must have the same paths.
+        type: str
       amdgpu_driver_key_fingerprint:
-        description: See the role C(amdgpu_driver).
-        type: raw
+        description: The fingerprint of the signing key, for a mirror that signs with its own. By default, AMD's.
+        type: str
       amdgpu_driver_proxy:
-        description: See the role C(amdgpu_driver).
-        type: raw
+        description: An HTTP proxy for the role's downloads. It may hold a login, and is not written to the node.
+        type: str
       amdgpu_driver_allow_unsupported:
-        description: See the role C(amdgpu_driver).
+        description: 'Whether to install even a combination that the compatibility table lists as unsupported. Type:
+          boolean. Default: C(false).'
         type: raw

@@ -8,9 +8,11 @@ variables:
   rocm_sdk_version:
     description: The default release, in quotes, such as C(7.2.4) or C(10.0.0). Two numbers accept any release of that series.
     type: raw
+    documented_type: str
   rocm_sdk_extra_versions:
-    description: A list of other releases of the same stream.
+    description: Other releases to install beside it. They must be of the same release stream.
     type: raw
+    documented_type: list
   rocm_sdk_profile:
     description: C(runtime) runs HIP programs. C(libraries) adds the math libraries and RCCL. C(full) also builds and profiles.
     type: str
@@ -21,19 +23,19 @@ variables:
     type: bool
     default: true
   rocm_sdk_allow_replace:
-    description: Whether to remove a ROCm that cannot share the node with these.
+    description: Whether to remove an installed ROCm that conflicts with the requested releases.
     type: bool
     default: false
   rocm_sdk_mirror:
-    description: A URL that stands for AMD's site, with the same paths below it.
+    description: The URL of a mirror of AMD's package site. It must have the same paths.
     type: str
   rocm_sdk_key_fingerprint:
-    description: The fingerprint of the key, where a mirror signs with its own. Default is that of AMD's key.
+    description: The fingerprint of the signing key, for a mirror that signs with its own. By default, AMD's.
     type: str
   rocm_sdk_proxy:
     description: An HTTP proxy for the role's downloads. It may hold a login, and is not written to the node.
     type: str
   rocm_sdk_allow_unsupported:
-    description: Whether to go on with a combination that the compatibility table knows to be bad.
+    description: Whether to install even a combination that the compatibility table lists as unsupported.
     type: bool
     default: false

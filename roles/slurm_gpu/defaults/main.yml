@@ -5,11 +5,11 @@
 # `present`, `absent`.
 slurm_gpu_state: present
 
-# Write the node's line in `gres.conf`, unless the file describes its GPUs already.
+# Whether to write the node's line in `gres.conf`. A file that already describes its GPUs is left alone.
 slurm_gpu_gres: true
 
-# Add the health check and `PropagateResourceLimitsExcept` to `slurm.conf`, where it has no such setting. Otherwise
-# the role only names those lines.
+# Whether to add the health check and `PropagateResourceLimitsExcept` to `slurm.conf`, if they are not set there. With
+# `false`, the role only prints those lines.
 slurm_gpu_edit_conf: false
 
 # The folder of `slurm.conf`. By default `/etc/slurm` and the other usual ones are tried.
@@ -28,19 +28,21 @@ slurm_gpu_interval: 300
 # `standard`.
 slurm_gpu_prolog_level: quick
 
-# Drain unfit nodes, and resume them when they pass. It holds for validation and for the node's check.
+# Whether to drain unfit nodes, and resume them when they pass. It applies to both `validate` and `gpuops-node-check`.
 slurm_gpu_drain: false
 
-# The most of the cluster's GPU nodes that may be drained at a time, such as `0.1` or `10%`.
+# The largest share of the cluster's GPU nodes that may be drained at a time, such as `0.1` or `10%`.
 slurm_gpu_drain_share: 0.25
 
-# Where validation runs `scontrol`, with become. By default it runs on the controller, as the user who validates.
+# The host on which validation runs `scontrol`, with become. By default it runs on the controller, as the user who
+# runs Ansible.
 # slurm_gpu_drain_host:
 
-# How many seconds a playbook that needs a node keeps it drained until Slurm's jobs there have ended. By default 3,600
-# for `upgrade`, `reboot` and `accept`, and 0 for `validate` and `train`, which then pass over it. From 0 to 2592000.
+# How many seconds a playbook waits for a node's Slurm jobs to end. The node is drained meanwhile. By default 3,600
+# for `upgrade`, `reboot` and `accept`, and 0 for `validate` and `train`, which then skip a busy node. From 0 to
+# 2592000.
 # slurm_gpu_job_wait:
 
-# Test an idle node again at the level `standard` once its last proof is this old, as a job that gives way at once. By
-# default no node is. From 0.001 to 8760.
+# Retest an idle node at the level `standard` once its last pass is this many hours old. The test stops as soon as a
+# job needs the node. By default idle nodes are not retested. From 0.001 to 8760.
 # slurm_gpu_prove_hours:

@@ -3,7 +3,7 @@ short_description: Fit GPU nodes into an existing Slurm
 description:
   - Writes C(gres.conf) from the facts, gives slurmd the limits C(rdma_memlock) and C(rdma_nofile), and installs
     C(gpuops-node-check) for a health check, a prolog or a timer.
-  - Where slurmd is installed, it sets logind's C(RemoveIPC=no), so that a logout leaves a job's shared memory.
+  - Where slurmd is installed, it sets logind's C(RemoveIPC=no), so that a logout does not delete a job's shared memory.
   - The check takes C(rocm_expect) and the skips, severities and waivers of the role C(validate).
 manual: slurm.md
 example: {rocm_expect: {gpus: 8}, slurm_gpu_interval: 600}
@@ -15,13 +15,14 @@ variables:
     default: present
     version_added: 0.2.0
   slurm_gpu_gres:
-    description: Write the node's line in C(gres.conf), unless the file describes its GPUs already.
+    description: >-
+      Whether to write the node's line in C(gres.conf). A file that already describes its GPUs is left alone.
     type: bool
     default: true
   slurm_gpu_edit_conf:
     description: >-
-      Add the health check and C(PropagateResourceLimitsExcept) to C(slurm.conf), where it has no such setting.
-      Otherwise the role only names those lines.
+      Whether to add the health check and C(PropagateResourceLimitsExcept) to C(slurm.conf), if they are not set there.
+      With C(false), the role only prints those lines.
     type: bool
     default: false
   slurm_gpu_conf_dir:
@@ -45,29 +46,32 @@ variables:
     default: quick
     version_added: 0.2.0
   slurm_gpu_drain:
-    description: Drain unfit nodes, and resume them when they pass. It holds for validation and for the node's check.
+    description: >-
+      Whether to drain unfit nodes, and resume them when they pass. It applies to both C(validate) and
+      C(gpuops-node-check).
     type: bool
     default: false
   slurm_gpu_drain_share:
-    description: The most of the cluster's GPU nodes that may be drained at a time, such as C(0.1) or C(10%).
+    description: The largest share of the cluster's GPU nodes that may be drained at a time, such as C(0.1) or C(10%).
     type: raw
+    documented_type: str
     default: 0.25
   slurm_gpu_drain_host:
     description: >-
-      Where validation runs C(scontrol), with become. By default it runs on the controller, as the user who
-      validates.
+      The host on which validation runs C(scontrol), with become. By default it runs on the controller, as the user who
+      runs Ansible.
     type: str
   slurm_gpu_job_wait:
     description: >-
-      How many seconds a playbook that needs a node keeps it drained until Slurm's jobs there have ended. By default
-      3,600 for C(upgrade), C(reboot) and C(accept), and 0 for C(validate) and C(train), which then pass over it.
+      How many seconds a playbook waits for a node's Slurm jobs to end. The node is drained meanwhile. By default 3,600
+      for C(upgrade), C(reboot) and C(accept), and 0 for C(validate) and C(train), which then skip a busy node.
     type: int
     range: [0, 2592000]
     version_added: 0.2.0
   slurm_gpu_prove_hours:
     description: >-
-      Test an idle node again at the level C(standard) once its last proof is this old, as a job that gives way at once.
-      By default no node is.
+      Retest an idle node at the level C(standard) once its last pass is this many hours old. The test stops as soon as
+      a job needs the node. By default idle nodes are not retested.
     type: float
     range: [0.001, 8760]
     version_added: 0.2.0

@@ -1,6 +1,10 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Prove that each node is fit for a job
@@ -10,360 +14,392 @@ argument_specs:
       - Afterwards C(validate_report) holds C(directory), C(verdict), C(unfit) and C(summary).
     options:
       validate_strict:
-        description: 'Make a warning unfit too, unless it is waived. Type: bool.'
+        description: 'Whether a warning that is not waived also makes a node unfit. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       validate_skip:
-        description: 'Checks to leave out, by id or by a pattern such as C(pcie.*). Type: list.'
-        type: raw
-        default: []
+        description: Checks to leave out, by id or by a pattern such as C(pcie.*).
+        type: list
+        elements: str
       validate_severity:
-        description: 'Maps a check''s id or pattern to C(warn) or C(fail), the status of its complaints. Type: dict.'
+        description: 'Maps a check''s id or pattern to C(warn) or C(fail), the status to give to the problems that
+          it finds. Type: dictionary.'
         type: raw
-        default: {}
       validate_waivers:
-        description: 'Findings to accept for a time. Each has C(check), C(reason) and C(until) (the last day, in
-          UTC), and may be narrowed by C(hosts) and C(subject). Type: list.'
+        description: 'Temporary exceptions for known faults. Each has C(check), C(reason) and C(until) (the last
+          day, in UTC), and may be narrowed by C(hosts) and C(subject). Type: list.'
         type: raw
-        default: []
       validate_backend:
-        description: 'What runs the kernels. C(native) needs only ROCm''s libraries, and C(torch) also proves a
-          PyTorch. C(auto) is C(torch) where a Python or an image is named, else C(native) where ROCm is there,
-          else any PyTorch on the node. One of C(auto), C(native), C(torch). Type: str.'
-        type: raw
-        default: auto
+        description: 'What runs the kernels. C(native) needs only ROCm''s libraries, and C(torch) also tests a PyTorch.
+          C(auto) uses C(torch) if you name a Python or an image. Otherwise it uses C(native) if ROCm is installed,
+          and any PyTorch on the node if not. One of C(auto), C(native), C(torch). Default: C(auto).'
+        type: str
         version_added: 0.2.0
       validate_python:
-        description: 'A Python on the node that has PyTorch, to run the kernels under. Type: str.'
-        type: raw
+        description: A Python on the node that has PyTorch, to run the kernels under.
+        type: str
       validate_image:
-        description: 'The image to run the kernels in. With neither this nor O(validate_python), the first of C(rocm_images)
-          that should hold PyTorch is used, unless O(validate_backend=native). Type: str.'
-        type: raw
+        description: The image to run the kernels in. With neither this nor O(validate_python), the first of C(rocm_images)
+          that should hold PyTorch is used, unless O(validate_backend=native).
+        type: str
       validate_devices:
-        description: 'The GPUs to run the kernels on, by default all. C(cpu) runs them on the CPU, and the report
-          says so. Type: list.'
-        type: raw
-        default: []
+        description: The GPUs to run the kernels on, by default all. C(cpu) runs them on the CPU, and the report
+          says so.
+        type: list
+        elements: str
       validate_seed:
-        description: 'Repeats the operands of an earlier run''s sweep, exact products and memory patterns. By default
-          each run has a new seed, which the report keeps for each node in C(measurements.kernels.seed). From 0
-          to 4294967295. Type: int.'
+        description: 'The seed of the random data in the sweep, the exact products and the memory patterns. Give
+          an earlier run''s seed to repeat its data. By default each run has a new one, which the report keeps for
+          each node in C(measurements.kernels.seed). From 0 to 4294967295. Type: integer.'
         type: raw
         version_added: 0.2.0
       validate_connect_timeout:
-        description: 'Seconds that each stage may take beyond its own limit, to log in, start and answer. From 1
-          to 2592000. Type: int.'
+        description: 'Extra seconds that each stage gets, beyond its own limit, to log in, start and answer. From
+          1 to 2592000. Type: integer. Default: C(60).'
         type: raw
-        default: 60
       validate_read_timeout:
-        description: 'Seconds to wait for a node''s files and tools. From 1 to 2592000. Type: int.'
+        description: 'Seconds to wait for a node''s files and tools. From 1 to 2592000. Type: integer. Default:
+          C(20).'
         type: raw
-        default: 20
       validate_kernel_timeout:
-        description: 'Seconds to wait for the kernels, besides the burn-in. From 1 to 2592000. Type: int.'
+        description: 'Seconds to wait for the kernels, besides the burn-in. From 1 to 2592000. Type: integer. Default:
+          C(300).'
         type: raw
-        default: 300
       validate_burn_in_seconds:
-        description: 'How long the level C(burn_in) loads the GPUs. From 1 to 2592000. Type: int.'
+        description: 'How many seconds the level C(burn_in) loads the GPUs. From 1 to 2592000. Type: integer. Default:
+          C(600).'
         type: raw
-        default: 600
       validate_burn_in_part_seconds:
-        description: 'A longer burn-in is detached: all nodes work at once, it outlives the controller, and after
-          a kill or a reboot it goes on from the last finished part of this length. From 1 to 604800. Type: int.'
+        description: 'A burn-in longer than this many seconds runs detached, in parts of this length. All nodes
+          then run it at once, it outlives the controller, and after a kill or a reboot it resumes from the last
+          finished part. From 1 to 604800. Type: integer. Default: C(900).'
         type: raw
-        default: 900
         version_added: 0.2.0
       validate_run_dir:
-        description: 'Where a node keeps a detached burn-in, and the results of the playbook C(accept). Type: str.'
-        type: raw
-        default: ~/gpuops-runs
+        description: 'Where a node keeps a detached burn-in, and the results of the playbook C(accept). Default:
+          C(~/gpuops-runs).'
+        type: str
         version_added: 0.2.0
       validate_baseline:
-        description: 'A file of each node''s own earlier figures to compare with. A relative path starts at the
-          inventory. Type: str.'
-        type: raw
+        description: A file of each node's own earlier figures to compare with. A relative path starts at the inventory.
+        type: str
       validate_save_baseline:
-        description: 'Store the figures of the fit nodes in O(validate_baseline), and do not compare with it. Type:
-          bool.'
+        description: 'Whether to save the fit nodes'' figures in O(validate_baseline), instead of comparing with
+          it. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       validate_history_dir:
-        description: 'The folder of the ledger, on the controller. By default C(gpuops-rocm) in C($XDG_STATE_HOME),
-          or in C(~/.local/state). Type: str.'
-        type: raw
+        description: The folder of the ledger, on the controller. By default C(gpuops-rocm) in C($XDG_STATE_HOME),
+          or in C(~/.local/state).
+        type: str
       validate_history_days:
-        description: 'For how many days a hardware fault counts in C(host.history). From 1 to 400. Type: int.'
+        description: 'For how many days a hardware fault counts in C(host.history). From 1 to 400. Type: integer.
+          Default: C(7).'
         type: raw
-        default: 7
         version_added: 0.2.0
       validate_history_boots:
-        description: 'In how many boots of those days a node must have had a hardware fault to fail C(host.history).
-          From 1 to 50. Type: int.'
+        description: 'A node fails C(host.history) if it had a hardware fault in this many boots within O(validate_history_days).
+          From 1 to 50. Type: integer. Default: C(2).'
         type: raw
-        default: 2
         version_added: 0.2.0
       validate_commands:
-        description: 'The site''s own checks. Each has an C(id) that starts with C(site.), a shell C(command) that
-          exits 0 on a sound node, a C(fix) in words, and a C(timeout) in seconds, by default 20. Type: list.'
+        description: 'Your own checks. Each has an C(id) that starts with C(site.), a shell C(command) that exits
+          0 on a healthy node, a C(fix) in words, and a C(timeout) in seconds, by default 20. Type: list.'
         type: raw
-        default: []
         version_added: 0.2.0
       validate_busy:
-        description: 'What becomes of a node whose GPUs are in use. Before a job it is C(unfit). For a run from
-          cron, C(quick) only reads it, and leaves it fit if nothing else is wrong. One of C(unfit), C(quick). Type:
-          str.'
-        type: raw
-        default: unfit
+        description: 'How to treat a node whose GPUs are in use. C(unfit) suits a check before a job. C(quick) suits
+          a run from cron: the node gets only the C(quick) checks, and is fit if it passes them. One of C(unfit),
+          C(quick). Default: C(unfit).'
+        type: str
         version_added: 0.2.0
       validate_mended:
-        description: The hosts on which a person has done the fix, such as a new cable. Give it with -e. It lifts
-          their tickets and ends the events so far, and each fault must still pass its test. A ticket for a new
-          GPU ends with that GPU.
+        description: 'The hosts that a person has repaired, as with a new cable. Give it with -e. It closes their
+          tickets and stops past events from counting, but each fault must still pass its test. A ticket that asks
+          for a new GPU closes only when the GPU is replaced. Type: list.'
         type: raw
         version_added: 0.2.0
       validate_notify:
-        description: 'A shell command for the controller. It runs only when a node''s verdict has changed, with
-          the changes as JSON on its input. Type: str.'
-        type: raw
+        description: A shell command to run on the controller when a node's verdict has changed. It gets the changes
+          as JSON on its standard input.
+        type: str
         version_added: 0.2.0
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       container_engine_data_root:
-        description: See the role C(container_engine).
-        type: raw
+        description: Where the engine keeps images and containers. Default is the engine's own place.
+        type: str
       container_engine_allow_restart:
-        description: See the role C(container_engine).
+        description: 'Whether Docker may be restarted or upgraded while containers run. Type: boolean. Default:
+          C(false).'
         type: raw
       container_engine_selinux_devices:
-        description: See the role C(container_engine).
+        description: 'Whether to turn on the SELinux boolean C(container_use_devices), so that containers can use
+          GPUs. Type: boolean. Default: C(false).'
         type: raw
       container_engine_allow_replace:
-        description: See the role C(container_engine).
+        description: 'Whether packages that conflict with the engine''s, such as C(docker.io), may be removed. Type:
+          boolean. Default: C(false).'
         type: raw
       container_engine_docker_min_version:
-        description: See the role C(container_engine).
+        description: 'The oldest Docker to accept. Default: C(''24'').'
         type: raw
       container_engine_podman_min_version:
-        description: See the role C(container_engine).
+        description: 'The oldest Podman to accept. Default: C(''3.4'').'
         type: raw
       container_engine_docker_source:
-        description: See the role C(container_engine).
-        type: raw
+        description: 'Whose Docker to install. C(auto) takes Docker''s own where it has packages for the system.
+          One of C(auto), C(upstream), C(distribution). Default: C(auto).'
+        type: str
       container_engine_docker_repository:
-        description: See the role C(container_engine).
-        type: raw
+        description: 'Docker''s package repository, or a mirror with the same folders. Default: C(https://download.docker.com/linux).'
+        type: str
       container_engine_docker_key_fingerprint:
-        description: See the role C(container_engine).
-        type: raw
+        description: The fingerprint of that repository's signing key. Default is Docker's.
+        type: str
       container_engine_docker_settings:
-        description: See the role C(container_engine).
+        description: 'Settings to merge into C(/etc/docker/daemon.json). They show in diffs, so give no secret.
+          Type: dictionary.'
         type: raw
       container_engine_docker_users:
-        description: See the role C(container_engine).
-        type: raw
+        description: Who joins the group C(docker), which is as good as root. Default is the connecting user.
+        type: list
+        elements: str
       container_images_lock:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The lock file on the controller. A relative path starts at the inventory''s folder. Commit
+          it. Default: C(.rocm-images.lock.json).'
+        type: str
       container_images_update:
-        description: See the role C(container_images).
-        type: raw
+        description: The images whose tags to resolve anew, or C(all). This is also the only way to lock C(latest).
+        type: list
+        elements: str
       container_images_mirrors:
-        description: See the role C(container_images).
+        description: 'For a registry, one or more C(HOST[:PORT][/PATH]) to try before it. Type: dictionary.'
         type: raw
       container_images_logins:
-        description: See the role C(container_images).
+        description: 'Logins for registries and mirrors. No node keeps them. Without one, the node''s own login
+          is used. Keys: C(registry), C(username), C(password). Type: list.'
         type: raw
       container_images_insecure_registries:
-        description: See the role C(container_images).
-        type: raw
+        description: Hosts that may use plain HTTP or an unverified certificate. Loopback always may.
+        type: list
+        elements: str
       container_images_podman_users:
-        description: See the role C(container_images).
-        type: raw
+        description: Users besides the connecting one whose own Podman stores get the images. Ignored with Docker.
+        type: list
+        elements: str
       container_images_parallel:
-        description: See the role C(container_images).
+        description: 'The most nodes that pull at one time. Ansible''s C(forks) is a cap too. From 1 to 1000. Type:
+          integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: See the role C(container_images).
+        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
         type: raw
       container_images_timeout:
-        description: See the role C(container_images).
+        description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
+          integer. Default: C(3600).'
         type: raw
       container_images_keep_free:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
+        type: str
       container_images_unpack_factor:
-        description: See the role C(container_images).
+        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
+          number. Default: C(3.0).'
         type: raw
       fabric_state:
-        description: See the role C(fabric).
-        type: raw
+        description: 'C(absent) removes C(/etc/gpuops/fabric.env), and undoes C(fabric_qos). Shared folders stay.
+          One of C(present), C(absent). Default: C(present).'
+        type: str
       fabric_env:
-        description: See the role C(fabric).
+        description: 'Environment variables for C(/etc/gpuops/fabric.env). They override those that the role derives,
+          and an empty value removes one. Type: dictionary.'
         type: raw
       fabric_qos:
-        description: See the role C(fabric).
+        description: 'The traffic classes that your switches use for lossless RoCE, to set on the adapters: C(dscp),
+          C(priority), C(cnp_dscp) and C(cnp_priority), and optionally C(share) and C(congestion_control). Without
+          it, no adapter is changed. Type: dictionary.'
         type: raw
       fabric_shared_paths:
-        description: See the role C(fabric).
-        type: raw
+        description: Folders that all nodes must share. A missing one is created; nothing is mounted.
+        type: list
+        elements: str
       fabric_shared_owner:
-        description: See the role C(fabric).
-        type: raw
+        description: Who owns a new shared folder. By default, the connecting user.
+        type: str
       fabric_checks:
-        description: See the role C(fabric).
+        description: 'Whether the node takes part in the checks across nodes. Turn it off if your machines never
+          run a job together. Type: boolean. Default: C(true).'
         type: raw
       fabric_all_pairs:
-        description: See the role C(fabric).
+        description: 'Whether to test every pair of nodes. This takes as many rounds as there are nodes. Type: boolean.
+          Default: C(false).'
         type: raw
       fabric_min_gb_s:
-        description: See the role C(fabric).
+        description: 'The minimum bus bandwidth of an all-reduce across nodes, in GB/s. Set it if you have only
+          two nodes, since there is then no other pair to compare with. Type: number. Default: C(0).'
         type: raw
       fabric_slow_share:
-        description: See the role C(fabric).
+        description: 'A pair of nodes is slow if it reaches less than this fraction of the faster pairs'' rate.
+          By default 0.7, and 0.2 on the CPU. Type: number.'
         type: raw
       fabric_address:
-        description: See the role C(fabric).
-        type: raw
+        description: The node's IP address. By default, that of C(NCCL_SOCKET_IFNAME), or else of the default route.
+        type: str
       fabric_rendezvous_port:
-        description: See the role C(fabric).
+        description: 'The TCP port on which the ranks of a job find each other. Type: integer. Default: C(29500).'
         type: raw
       fabric_rccl_tests:
-        description: See the role C(fabric).
-        type: raw
+        description: 'Whether to run rccl-tests across nodes. C(auto) does so where it is built with MPI. With C(always),
+          a missing build gives the result C(unknown). Its path, sizes and time limit come from the C(rccl_tests_*)
+          variables. One of C(auto), C(always), C(never). Default: C(auto).'
+        type: str
       fabric_mpirun:
-        description: See the role C(fabric).
-        type: raw
+        description: The path of Open MPI's mpirun, on the host or in the image that has rccl-tests. By default
+          it is searched for.
+        type: str
       fabric_timeout:
-        description: See the role C(fabric).
+        description: 'The time limit in seconds for all checks across nodes together. Type: integer. Default: C(1800).'
         type: raw
       fabric_trial_timeout:
-        description: See the role C(fabric).
+        description: 'Seconds after which one all-reduce, with its set-up, counts as hung. Type: integer. Default:
+          C(120).'
         type: raw
       fabric_patience:
-        description: See the role C(fabric).
+        description: 'Seconds that the controller waits for a silent node. Type: integer. Default: C(60).'
         type: raw
       rccl_tests_binary:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: The path of C(all_reduce_perf) or its folder. By default it is searched for.
+        type: str
       rccl_tests_image:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: An image that holds rccl-tests. It is searched before the host. List it in C(rocm_images) too.
+        type: str
       rccl_tests_build:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'When to build rccl-tests. C(auto) builds it if no binary or image is given or found, and the
+          host has ROCm''s compiler. C(always) fails if it cannot build. One of C(auto), C(always), C(never). Default:
+          C(auto).'
+        type: str
       rccl_tests_mpi:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'Whether to also build the programs that run across nodes. C(auto) does so if the host has
+          Open MPI and its headers. C(always) installs the distribution''s Open MPI if the host has none. One of
+          C(auto), C(always), C(never). Default: C(auto).'
+        type: str
       rccl_tests_repository:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'The git URL to build from. Default: C(https://github.com/ROCm/rccl-tests.git).'
+        type: str
       rccl_tests_ref:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'The commit or tag to build. Default: C(40b1b17901370a7880d4a56854b5361c89f8d324).'
+        type: str
       rccl_tests_prefix:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'Where to install the build. The programs go into the folder C(bin) there. Default: C(/opt/gpuops/rccl-tests).'
+        type: str
       rccl_tests_rocm_path:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'The folder of the ROCm to build against. Default: C(/opt/rocm).'
+        type: str
       rccl_tests_make_variables:
-        description: See the role C(rccl_tests).
+        description: 'More variables for C(make), such as C(MPI) and C(MPI_HOME). Type: dictionary.'
         type: raw
       rccl_tests_build_timeout:
-        description: See the role C(rccl_tests).
+        description: 'The seconds that fetching and building may take. From 1 to 604800. Type: integer. Default:
+          C(1800).'
         type: raw
       rccl_tests_collective:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'The collective operation to run. Only C(all_reduce) has a minimum bandwidth. One of C(all_reduce),
+          C(all_gather), C(reduce_scatter), C(alltoall). Default: C(all_reduce).'
+        type: str
       rccl_tests_min_bytes:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'The smallest message size. Default: C(''8'').'
+        type: str
       rccl_tests_max_bytes:
-        description: See the role C(rccl_tests).
-        type: raw
+        description: 'The largest message size. Bandwidth is judged at 8 GiB. Default: C(8G).'
+        type: str
       rccl_tests_factor:
-        description: See the role C(rccl_tests).
+        description: 'Each message size is this many times the one before. Type: integer. Default: C(2).'
         type: raw
       rccl_tests_gpus:
-        description: See the role C(rccl_tests).
+        description: 'How many GPUs to use. By default, all that are visible. Type: integer.'
         type: raw
       rccl_tests_timeout:
-        description: See the role C(rccl_tests).
+        description: 'The seconds that a run may take. A failed or slow run is repeated once. Type: integer. Default:
+          C(300).'
         type: raw
       rccl_tests_env:
-        description: See the role C(rccl_tests).
+        description: 'Environment variables for rccl-tests, such as C(NCCL_DEBUG). Type: dictionary.'
         type: raw
       slurm_gpu_state:
-        description: See the role C(slurm_gpu).
-        type: raw
+        description: 'C(absent) removes the check, its timer, slurmd''s limits, logind''s setting, and its lines
+          in Slurm''s files. One of C(present), C(absent). Default: C(present).'
+        type: str
       slurm_gpu_gres:
-        description: See the role C(slurm_gpu).
+        description: 'Whether to write the node''s line in C(gres.conf). A file that already describes its GPUs
+          is left alone. Type: boolean. Default: C(true).'
         type: raw
       slurm_gpu_edit_conf:
-        description: See the role C(slurm_gpu).
+        description: 'Whether to add the health check and C(PropagateResourceLimitsExcept) to C(slurm.conf), if
+          they are not set there. With C(false), the role only prints those lines. Type: boolean. Default: C(false).'
         type: raw
       slurm_gpu_conf_dir:
-        description: See the role C(slurm_gpu).
-        type: raw
+        description: The folder of C(slurm.conf). By default C(/etc/slurm) and the other usual ones are tried.
+        type: str
       slurm_gpu_scontrol:
-        description: See the role C(slurm_gpu).
-        type: raw
+        description: The path of C(scontrol), where it is not on the PATH.
+        type: str
       slurm_gpu_interval:
-        description: See the role C(slurm_gpu).
+        description: 'Seconds between checks, for the timer and for a C(HealthCheckInterval) that the role adds.
+          From 10 to 65533. Type: integer. Default: C(300).'
         type: raw
       slurm_gpu_metrics_dir:
-        description: See the role C(slurm_gpu).
-        type: raw
+        description: The folder of node_exporter's textfile collector. With it, a systemd timer runs the check.
+        type: str
       slurm_gpu_prolog_level:
-        description: See the role C(slurm_gpu).
-        type: raw
+        description: 'With C(standard), the check as a Slurm prolog also runs the native kernels on the job''s GPUs.
+          One of C(quick), C(standard). Default: C(quick).'
+        type: str
       slurm_gpu_drain:
-        description: See the role C(slurm_gpu).
+        description: 'Whether to drain unfit nodes, and resume them when they pass. It applies to both C(validate)
+          and C(gpuops-node-check). Type: boolean. Default: C(false).'
         type: raw
       slurm_gpu_drain_share:
-        description: See the role C(slurm_gpu).
-        type: raw
+        description: 'The largest share of the cluster''s GPU nodes that may be drained at a time, such as C(0.1)
+          or C(10%). Default: C(0.25).'
+        type: str
       slurm_gpu_drain_host:
-        description: See the role C(slurm_gpu).
-        type: raw
+        description: The host on which validation runs C(scontrol), with become. By default it runs on the controller,
+          as the user who runs Ansible.
+        type: str
       slurm_gpu_job_wait:
-        description: See the role C(slurm_gpu).
+        description: 'How many seconds a playbook waits for a node''s Slurm jobs to end. The node is drained meanwhile.
+          By default 3,600 for C(upgrade), C(reboot) and C(accept), and 0 for C(validate) and C(train), which then
+          skip a busy node. From 0 to 2592000. Type: integer.'
         type: raw
       slurm_gpu_prove_hours:
-        description: See the role C(slurm_gpu).
+        description: 'Retest an idle node at the level C(standard) once its last pass is this many hours old. The
+          test stops as soon as a job needs the node. By default idle nodes are not retested. From 0.001 to 8760.
+          Type: number.'
         type: raw

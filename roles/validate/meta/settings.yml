@@ -7,7 +7,7 @@ manual: validation.md
 example: {rocm_level: standard, rocm_expect: {gpus: 8}}
 variables:
   validate_strict:
-    description: Make a warning unfit too, unless it is waived.
+    description: Whether a warning that is not waived also makes a node unfit.
     type: bool
     default: false
   validate_skip:
@@ -16,20 +16,21 @@ variables:
     elements: str
     default: []
   validate_severity:
-    description: Maps a check's id or pattern to C(warn) or C(fail), the status of its complaints.
+    description: Maps a check's id or pattern to C(warn) or C(fail), the status to give to the problems that it finds.
     type: dict
     default: {}
   validate_waivers:
     description: >-
-      Findings to accept for a time. Each has C(check), C(reason) and C(until) (the last day, in UTC), and may be
-      narrowed by C(hosts) and C(subject).
+      Temporary exceptions for known faults. Each has C(check), C(reason) and C(until) (the last day, in UTC), and may
+      be narrowed by C(hosts) and C(subject).
     type: list
     elements: dict
     default: []
   validate_backend:
     description: >-
-      What runs the kernels. C(native) needs only ROCm's libraries, and C(torch) also proves a PyTorch. C(auto) is
-      C(torch) where a Python or an image is named, else C(native) where ROCm is there, else any PyTorch on the node.
+      What runs the kernels. C(native) needs only ROCm's libraries, and C(torch) also tests a PyTorch. C(auto) uses
+      C(torch) if you name a Python or an image. Otherwise it uses C(native) if ROCm is installed, and any PyTorch on
+      the node if not.
     type: str
     choices: [auto, native, torch]
     default: auto
@@ -49,13 +50,14 @@ variables:
     default: []
   validate_seed:
     description: >-
-      Repeats the operands of an earlier run's sweep, exact products and memory patterns. By default each run has a new
-      seed, which the report keeps for each node in C(measurements.kernels.seed).
+      The seed of the random data in the sweep, the exact products and the memory patterns. Give an earlier run's seed
+      to repeat its data. By default each run has a new one, which the report keeps for each node in
+      C(measurements.kernels.seed).
     type: int
     range: [0, 4294967295]
     version_added: 0.2.0
   validate_connect_timeout:
-    description: Seconds that each stage may take beyond its own limit, to log in, start and answer.
+    description: Extra seconds that each stage gets, beyond its own limit, to log in, start and answer.
     type: int
     default: 60
     range: [1, 2592000]
@@ -70,14 +72,14 @@ variables:
     default: 300
     range: [1, 2592000]
   validate_burn_in_seconds:
-    description: How long the level C(burn_in) loads the GPUs.
+    description: How many seconds the level C(burn_in) loads the GPUs.
     type: int
     default: 600
     range: [1, 2592000]
   validate_burn_in_part_seconds:
     description: >-
-      A longer burn-in is detached: all nodes work at once, it outlives the controller, and after a kill or a reboot it
-      goes on from the last finished part of this length.
+      A burn-in longer than this many seconds runs detached, in parts of this length. All nodes then run it at once, it
+      outlives the controller, and after a kill or a reboot it resumes from the last finished part.
     type: int
     default: 900
     range: [1, 604800]
@@ -93,7 +95,7 @@ variables:
     description: A file of each node's own earlier figures to compare with. A relative path starts at the inventory.
     type: str
   validate_save_baseline:
-    description: Store the figures of the fit nodes in O(validate_baseline), and do not compare with it.
+    description: Whether to save the fit nodes' figures in O(validate_baseline), instead of comparing with it.
     type: bool
     default: false
   validate_history_dir:
@@ -108,36 +110,39 @@ variables:
     range: [1, 400]
     version_added: 0.2.0
   validate_history_boots:
-    description: In how many boots of those days a node must have had a hardware fault to fail C(host.history).
+    description: >-
+      A node fails C(host.history) if it had a hardware fault in this many boots within O(validate_history_days).
     type: int
     default: 2
     range: [1, 50]
     version_added: 0.2.0
   validate_commands:
     description: >-
-      The site's own checks. Each has an C(id) that starts with C(site.), a shell C(command) that exits 0 on a sound
-      node, a C(fix) in words, and a C(timeout) in seconds, by default 20.
+      Your own checks. Each has an C(id) that starts with C(site.), a shell C(command) that exits 0 on a healthy node, a
+      C(fix) in words, and a C(timeout) in seconds, by default 20.
     type: list
     elements: dict
     default: []
     version_added: 0.2.0
   validate_busy:
     description: >-
-      What becomes of a node whose GPUs are in use. Before a job it is C(unfit). For a run from cron, C(quick) only
-      reads it, and leaves it fit if nothing else is wrong.
+      How to treat a node whose GPUs are in use. C(unfit) suits a check before a job. C(quick) suits a run from cron:
+      the node gets only the C(quick) checks, and is fit if it passes them.
     type: str
     choices: [unfit, quick]
     default: unfit
     version_added: 0.2.0
   validate_mended:
     description: >-
-      The hosts on which a person has done the fix, such as a new cable. Give it with -e. It lifts their tickets and ends
-      the events so far, and each fault must still pass its test. A ticket for a new GPU ends with that GPU.
+      The hosts that a person has repaired, as with a new cable. Give it with -e. It closes their tickets and stops past
+      events from counting, but each fault must still pass its test. A ticket that asks for a new GPU closes only when
+      the GPU is replaced.
     type: raw
+    documented_type: list
     version_added: 0.2.0
   validate_notify:
     description: >-
-      A shell command for the controller. It runs only when a node's verdict has changed, with the changes as JSON on its
-      input.
+      A shell command to run on the controller when a node's verdict has changed. It gets the changes as JSON on its
+      standard input.
     type: str
     version_added: 0.2.0

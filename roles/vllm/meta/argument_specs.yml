@@ -1,6 +1,10 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
-# Each type is raw because the role's first task checks the values, as people type them, and shows no secret.
+# Ansible checks this spec before the role's first task, which converts and checks every value. So the spec leaves out
+# whatever would make Ansible refuse a valid value:
+# - bool, int, float and dict refuse an empty value, and the `true # comment` or `{gpus: 8}` of an INI inventory.
+# - A list of dicts refuses a single dict, and choices refuse `burn-in` for `burn_in`.
+# - With a default, a variable may not be null.
 argument_specs:
   main:
     short_description: Serve models with vLLM, as systemd services
@@ -8,28 +12,23 @@ argument_specs:
       - Checks that each model fits, downloads it, starts its server, and waits for a completion.
     options:
       vllm_model:
-        description: 'The model of one server, named C(default). A name on the hub, or a folder on the node. Type:
-          str.'
-        type: raw
+        description: The model of one server, named C(default). A name on the hub, or a folder on the node.
+        type: str
       vllm_servers:
         description: In place of that, a list of servers. Each has C(name) and C(model), and may have C(revision),
           C(served_name), C(image), C(host), C(port), C(devices), C(share), C(tensor_parallel_size), C(max_model_len),
           C(gpu_memory_utilization), C(args), C(env), C(volumes) and C(state). A key that it lacks comes from the
           variable of that name below.
         type: raw
-        default: []
       vllm_image:
-        description: 'An image with C(vllm) and C(python3) on its path. Type: str.'
-        type: raw
-        default: docker.io/vllm/vllm-openai-rocm:v0.34.0
+        description: 'An image with C(vllm) and C(python3) on its path. Default: C(docker.io/vllm/vllm-openai-rocm:v0.34.0).'
+        type: str
       vllm_host:
-        description: 'The address to listen on. Any but loopback needs an API key. Type: str.'
-        type: raw
-        default: 127.0.0.1
+        description: 'The address to listen on. Any but loopback needs an API key. Default: C(127.0.0.1).'
+        type: str
       vllm_port:
-        description: 'The port to listen on. Type: int.'
+        description: 'The port to listen on. Type: integer. Default: C(8000).'
         type: raw
-        default: 8000
       vllm_devices:
         description: The GPUs, such as C(0-3) or C(all). Default is the fewest free ones that hold the model.
         type: raw
@@ -53,82 +52,83 @@ argument_specs:
         description: The token for gated and private models. Default is C(HF_TOKEN) on the controller.
         type: raw
       vllm_hub_url:
-        description: 'The Hugging Face hub, or a mirror. Type: str.'
-        type: raw
-        default: https://huggingface.co
+        description: 'The Hugging Face hub, or a mirror. Default: C(https://huggingface.co).'
+        type: str
       vllm_cache_dir:
-        description: 'The model cache. Default is C(/data/hf), or C(hf) on the largest local drive. Type: str.'
-        type: raw
+        description: The model cache. Default is C(/data/hf), or C(hf) on the largest local drive.
+        type: str
       vllm_start_timeout:
-        description: 'Seconds for a server to answer, after its download. Type: int.'
+        description: 'Seconds for a server to answer, after its download. Type: integer. Default: C(1800).'
         type: raw
-        default: 1800
       rocm_hosts:
-        description: 'The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all. Type:
-          str.'
-        type: raw
+        description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
+        type: str
       rocm_users:
-        description: 'Who may use the GPUs. By default the connecting user. Type: list.'
-        type: raw
+        description: Who may use the GPUs. By default the connecting user.
+        type: list
+        elements: str
       rocm_container_engine:
-        description: 'The container engine. By default the one installed, else docker. One of C(docker), C(podman).
-          Type: str.'
-        type: raw
+        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        type: str
       rocm_images:
-        description: 'Images to pin and pull. Type: list.'
-        type: raw
-        default: []
+        description: Images to pin and pull.
+        type: list
+        elements: str
       rocm_expect:
-        description: 'What a node should have. Type: dict.'
+        description: 'What a node should have. Type: dictionary.'
         type: raw
-        default: {}
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
-          for long. One of C(quick), C(standard), C(burn_in). Type: str.'
-        type: raw
-        default: standard
+          for long. One of C(quick), C(standard), C(burn_in). Default: C(standard).'
+        type: str
       rocm_root:
         description: 'Where the node''s /sys, /proc, /dev and /etc are, such as /host in a pod, or an unpacked bundle.
-          Type: str.'
-        type: raw
-        default: /
+          Default: C(/).'
+        type: str
       rocm_report_dir:
-        description: 'Where the controller writes this run''s report. By default C(reports/<UTC time>). Type: str.'
-        type: raw
+        description: Where the controller writes this run's report. By default C(reports/<UTC time>).
+        type: str
       rocm_allow_reboot:
-        description: 'Whether a role may reboot a node. Type: bool.'
+        description: 'Whether a role may reboot a node. Type: boolean. Default: C(false).'
         type: raw
-        default: false
       container_images_lock:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The lock file on the controller. A relative path starts at the inventory''s folder. Commit
+          it. Default: C(.rocm-images.lock.json).'
+        type: str
       container_images_update:
-        description: See the role C(container_images).
-        type: raw
+        description: The images whose tags to resolve anew, or C(all). This is also the only way to lock C(latest).
+        type: list
+        elements: str
       container_images_mirrors:
-        description: See the role C(container_images).
+        description: 'For a registry, one or more C(HOST[:PORT][/PATH]) to try before it. Type: dictionary.'
         type: raw
       container_images_logins:
-        description: See the role C(container_images).
+        description: 'Logins for registries and mirrors. No node keeps them. Without one, the node''s own login
+          is used. Keys: C(registry), C(username), C(password). Type: list.'
         type: raw
       container_images_insecure_registries:
-        description: See the role C(container_images).
-        type: raw
+        description: Hosts that may use plain HTTP or an unverified certificate. Loopback always may.
+        type: list
+        elements: str
       container_images_podman_users:
-        description: See the role C(container_images).
-        type: raw
+        description: Users besides the connecting one whose own Podman stores get the images. Ignored with Docker.
+        type: list
+        elements: str
       container_images_parallel:
-        description: See the role C(container_images).
+        description: 'The most nodes that pull at one time. Ansible''s C(forks) is a cap too. From 1 to 1000. Type:
+          integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: See the role C(container_images).
+        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
         type: raw
       container_images_timeout:
-        description: See the role C(container_images).
+        description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
+          integer. Default: C(3600).'
         type: raw
       container_images_keep_free:
-        description: See the role C(container_images).
-        type: raw
+        description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
+        type: str
       container_images_unpack_factor:
-        description: See the role C(container_images).
+        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
+          number. Default: C(3.0).'
         type: raw
