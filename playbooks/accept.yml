@@ -63,6 +63,7 @@
         - name: Fail the nodes that gave no answer
           ansible.builtin.fail:
             msg: The node gave no answer. See above.
+          vars: {__rocm_in_summary: true}
           when: not __accept.starts and inventory_hostname in __accept_standing.silent
 
         - name: Follow the steps, and sign off

@@ -152,6 +152,7 @@
         - name: Fail the nodes that were left out
           ansible.builtin.fail:
             msg: The node is not done. See the summary below.
+          vars: {__rocm_in_summary: true}
           when:
             - inventory_hostname not in __upgrade_after.done | default([])
             - not __upgrade_slurm.is_done | default(false)

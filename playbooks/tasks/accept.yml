@@ -12,6 +12,7 @@
 - name: Leave nodes that still work to a later run
   ansible.builtin.fail:
     msg: Nothing is accepted yet, since nodes are still at work. See above.
+  vars: {__rocm_in_summary: true}
   any_errors_fatal: true
   run_once: true # noqa: run-once[task]
   when: __accept_standing.running | length > 0
@@ -55,6 +56,7 @@
     - name: Fail the nodes that are not accepted
       ansible.builtin.fail:
         msg: The node is not accepted. See the summary below.
+      vars: {__rocm_in_summary: true}
       when: inventory_hostname not in accept_report.accepted
   always:
     - name: Summary

@@ -143,6 +143,7 @@
     - name: Fail the nodes that are not mended
       ansible.builtin.fail:
         msg: The node is not mended. See the summary below.
+      vars: {__rocm_in_summary: true}
       when: inventory_hostname in repair_report.unfit
   always:
     - name: Summary

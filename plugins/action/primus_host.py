@@ -3,8 +3,7 @@
 import time
 from typing import Any
 
-from ..module_utils._base.words import one_line
-from ..plugin_utils._run.actions import NodeAction, drop_empty, show
+from ..plugin_utils._run.actions import NodeAction, drop_empty, show_progress
 
 MODULE = "gpuops.rocm.primus_host"
 
@@ -17,7 +16,7 @@ class ActionModule(NodeAction):
         deadline = time.monotonic() + int(arguments.get("timeout", 28800))
         first = result = self.call(MODULE, arguments, variables)
         while "progress" in result and not self._task.check_mode:
-            show(one_line(f"building: [{variables.get('inventory_hostname')}] {result['progress']}"))
+            show_progress(f"building: [{variables.get('inventory_hostname')}] {result['progress']}")
             if time.monotonic() > deadline:
                 late = "The build has not ended within primus_build_timeout. It goes on: run again to wait for it."
                 return {**first, "failed": True, "msg": late}

@@ -14,6 +14,7 @@ from ..lab.system import SHORTCUTS
 from .processes import marked, wait_for
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+BRIEF = {"ANSIBLE_STDOUT_CALLBACK": "gpuops.rocm.brief"}
 # Tests and benchmarks never write to the user's own ledger.
 _STATE = tempfile.TemporaryDirectory(prefix="state-")
 os.environ["XDG_STATE_HOME"] = _STATE.name
@@ -28,6 +29,7 @@ def _how(program, arguments, cwd, env):
     tools = Path(sys.executable).parent
     base = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     base.update(PATH=f"{tools}:{base['PATH']}", ANSIBLE_NOCOLOR="1", LC_ALL="C.UTF-8")
+    base["ANSIBLE_STDOUT_CALLBACK"] = "default"  # tests read its recap. Give BRIEF for what a user sees.
     if "TEST_PACKED_MODULES" in base:
         base["PYTHONPATH"] = os.pathsep.join(filter(None, [base.get("PYTHONPATH"), f"{SHORTCUTS}/etc/python3.11"]))
         # Another release of Ansible, or an installed copy of the collection, has to pack its own.

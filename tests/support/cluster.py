@@ -15,7 +15,8 @@ from .ansible import CHECKOUT
 CLONE = "/opt/gpuops"
 PREPARE = (
     f"cd ~/clone; export PATH={Path(sys.executable).parent}:$PATH LC_ALL=C.UTF-8 ANSIBLE_NOCOLOR=1; ulimit -l 8192; "
-    f"export TEST_PACKED_MODULES=~/.packed ANSIBLE_CALLBACK_PLUGINS={CLONE}/tests/support/callbacks"
+    f"export TEST_PACKED_MODULES=~/.packed ANSIBLE_CALLBACK_PLUGINS={CLONE}/tests/support/callbacks "
+    "ANSIBLE_STDOUT_CALLBACK=default"
 )
 FIRST, LAST = "0000:05:00.0", "0000:f5:00.0"
 

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._base.findings import Finding, by_hand, warn
-from ...module_utils._base.words import one_line
 from ...module_utils._runner import result
 from ...module_utils._runner.request import FABRIC, Request
 from ...module_utils._runner.result import Result, Results
-from .._run.actions import show
+from .._run.actions import show_progress
 from .task import Task
 
 POLL_S, RETRY_S = 60, 10
@@ -70,7 +69,7 @@ class Client:
                 answer = self.ask("start", request=request)
             elif now not in (None, "running") or time.time() >= until or (not now and time.time() - heard > AWAY_S):
                 return answer
-            show(one_line(f"[{self._task.host}] {describe(answer)}")[:280])
+            show_progress(f"[{self._task.host}] {describe(answer)}")
             if now:
                 heard = time.time()
             else:

@@ -18,15 +18,25 @@ from ansible.utils.display import Display
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.words import one_line, printable
 from . import commands
+from .screen import PROGRESS_END, Screen
 
 # The stdout callbacks that write for people. Any other may write a format, such as JSON, that our text would break.
-TEXT_CALLBACKS = ("default", "minimal", "oneline", "debug", "yaml", "awx_display")
+TEXT_CALLBACKS = ("brief", "default", "minimal", "oneline", "debug", "yaml", "awx_display")
 
 
 def show(text: str) -> None:
     """Print text with its layout. Also return it in the task's result, for the callbacks that get it on stderr."""
     is_text = constants.DEFAULT_STDOUT_CALLBACK.rpartition(".")[2] in TEXT_CALLBACKS
     Display().display(printable(text), stderr=not is_text)
+
+
+def show_progress(text: str) -> None:
+    """Print a line that the next one makes stale. The callback brief shows only the latest."""
+    line = one_line(text)[:280]
+    if Screen.is_in_use:
+        Display().display(line + PROGRESS_END, newline=False)
+    else:
+        show(line)
 
 
 def drop_empty(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,7 +104,7 @@ class NodeAction(ActionBase):
         """Start a background job on the node, and print its progress until it ends. The node holds the deadline."""
         result = self.call(module, first, variables)
         while "progress" in result:
-            show(one_line(f"{doing}: [{variables['inventory_hostname']}] {result['progress']}")[:280])
+            show_progress(f"{doing}: [{variables['inventory_hostname']}] {result['progress']}")
             result = self.call(module, again, variables)
         return result
 

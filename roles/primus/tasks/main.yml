@@ -81,4 +81,5 @@
         - name: Fail a node that did not pass
           ansible.builtin.fail:
             msg: Primus does not work on this node. See the checklist above.
+          vars: {__rocm_in_summary: true}
           when: primus_result.verdict not in ['pass', 'warn']

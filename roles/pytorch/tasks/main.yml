@@ -55,4 +55,5 @@
     - name: Fail where the kernels did not pass
       ansible.builtin.fail:
         msg: A workspace's PyTorch is not proven. See the summary above.
+      vars: {__rocm_in_summary: true}
       when: __pytorch_kernels.results | default([]) | map(attribute='verdict') | intersect(['fail', 'unknown']) | length > 0

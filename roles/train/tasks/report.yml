@@ -14,6 +14,7 @@
 - name: Fail with the job
   ansible.builtin.fail:
     msg: "{{ train_report.problem }}"
+  vars: {__rocm_in_summary: true}
   run_once: true # noqa: run-once[task]
   any_errors_fatal: true
   when: train_report.problem | length > 0
