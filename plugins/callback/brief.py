@@ -60,22 +60,20 @@ class Event:
 
     def __init__(self, result: Any) -> None:
         prefix = "" if hasattr(result, "host") else "_"
-        self.host, self.task, self.values, self.fields = (
-            getattr(result, prefix + name) for name in ("host", "task", "result", "task_fields")
-        )
+        self.host, self.task, self.values = (getattr(result, prefix + name) for name in ("host", "task", "result"))
         self.name: str = self.host.get_name()
-        self.title = _title(self.task, self.fields.get("name"))
+        self.title = _title(self.task)
         self.is_of_our_module = str(self.task.resolved_action or self.task.action).startswith("gpuops.rocm.")
 
     def note(self, kind: str, text: str = "", **more: Any) -> Note:
-        delegate = self.fields.get("delegate_to")
+        delegate = self.task.delegate_to
         title = f"{self.title} (on {delegate})" if delegate not in (None, self.name) else self.title
         return Note(kind, title, self.name, text, **more)
 
 
-def _title(task: Any, name: str | None = None) -> str:
+def _title(task: Any) -> str:
     role = task._role and task._role.get_name(include_role_fqcn=False)
-    return f"{f'{role}: ' if role else ''}{name or task.name or task.action}"
+    return f"{f'{role}: ' if role else ''}{task.name or task.action}"
 
 
 def _is_ours(task_or_block: Any) -> bool:
@@ -134,6 +132,7 @@ class CallbackModule(Default):
         self._began = time.monotonic()
         self._notes: list[Note] = []  # of the task at work
         self._left_to_summary: dict[tuple[str, str], Note] = {}  # errors that we handle, by host and message
+        self._failed_items: dict[str, list[str]] = {}  # of each host's loop
         self._ends_with_summary = False
         self._task_title, self._at_work, self._done = "", set[str](), 0
 
@@ -169,6 +168,7 @@ class CallbackModule(Default):
     @unless_verbose
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         self._at_work.add(host.get_name())
+        self._failed_items.pop(host.get_name(), None)
         self._show_progress()
 
     @unless_verbose
@@ -195,7 +195,10 @@ class CallbackModule(Default):
 
     @unless_verbose
     def v2_runner_item_on_failed(self, result: Any) -> None:
-        self._handle_warnings(Event(result).values)
+        event = Event(result)
+        self._handle_warnings(event.values)
+        label = "hidden by no_log" if "censored" in event.values else self._get_item_label(event.values)
+        self._failed_items.setdefault(event.name, []).append(f"item {label}: {self._reason(event)}")
 
     @unless_verbose
     def v2_on_file_diff(self, result: Any) -> None:
@@ -216,7 +219,7 @@ class CallbackModule(Default):
     @unless_verbose
     def v2_runner_on_unreachable(self, result: Any) -> None:
         event = Event(result)
-        if event.fields["ignore_unreachable"]:
+        if event.task.ignore_unreachable:
             self._note_error(event, "ignored", _who_sets("ignore_unreachable", event.task))
         else:
             self._note_error(event, "UNREACHABLE", None)
@@ -253,7 +256,7 @@ class CallbackModule(Default):
         if _prints_summary(event):
             self._left_to_summary, self._ends_with_summary = {}, True
         elif event.values.get("changed") and _has_changed_something(event):
-            kind = "would change" if event.fields.get("check_mode") else "changed"
+            kind = "would change" if event.task.check_mode else "changed"
             actions = event.values.get("actions") if event.is_of_our_module else None
             self._notes.append(event.note(kind, actions=tuple(map(str, actions or ()))))
 
@@ -284,16 +287,13 @@ class CallbackModule(Default):
             self._notes.append(self._left_to_summary.pop(key, note)._replace(kind=kind))
 
     def _error_text(self, event: Event) -> str:
-        items = event.values.get("results", ()) if event.task.loop else ()
-        failed = [item for item in items if isinstance(item, dict) and (item.get("failed") or item.get("unreachable"))]
-        is_ours = _is_ours(event.task)
+        lines = self._failed_items.pop(event.name, None) or [self._reason(event)]
+        return "\n".join(lines if _is_ours(event.task) else [*lines, f"The task is at {event.task.get_path()}"])
 
-        def reason(values: dict[str, Any]) -> str:
-            may_be_in_any_field = values.get("failed_when_result") and "rc" not in values and not is_ours
-            return self._dump(values) if may_be_in_any_field else task_lines.error_text(values) or self._dump(values)
-
-        lines = [f"item {self._get_item_label(item)}: {reason(item)}" for item in failed] or [reason(event.values)]
-        return "\n".join(lines if is_ours else [*lines, f"The task is at {event.task.get_path()}"])
+    def _reason(self, event: Event) -> str:
+        """A user's failed_when may have judged any field, so that gets the whole result."""
+        is_judged = event.values.get("failed_when_result") and "rc" not in event.values and not _is_ours(event.task)
+        return ("" if is_judged else task_lines.error_text(event.values)) or self._dump(event.values)
 
     def _dump(self, values: Any) -> str:
         return textwrap.dedent(self._dump_results(values)).strip()
