@@ -68,11 +68,11 @@ def dead_first_node(hosts, _random):
 
 
 def slow_node(hosts, random):
-    return _misbehave(hosts, "slow", random.sample(hosts, 1), "is the least")
+    return _misbehave(hosts, "slow", random.sample(hosts, 1), "below the minimum")
 
 
 def two_slow_nodes(hosts, random):
-    return _misbehave(hosts, "slow", random.sample(hosts, 2), "is the least")
+    return _misbehave(hosts, "slow", random.sample(hosts, 2), "below the minimum")
 
 
 def wrong_sums(hosts, random):

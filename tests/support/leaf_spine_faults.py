@@ -33,7 +33,7 @@ def swapped_cables(net, random):
 def slow_cable(net, random):
     name = random.choice(list(net.leaf_of))
     with net.slowed([net.cables[name, 0]]):
-        yield {Complaint(name, "fabric.node", "fail", None, "node"): "is the least"}
+        yield {Complaint(name, "fabric.node", "fail", None, "node"): "below the minimum"}
 
 
 def _of_switch(net, part, leaf):

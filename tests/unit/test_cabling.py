@@ -90,7 +90,7 @@ def test_it_warns_with_the_fix_and_ends_when_the_cable_is_moved(tmp_path):
     first, _second = fleet.blamed(report, CHECK)["n1"]
     port, other = (subject for _status, subject in own(report, "n1"))
     assert first["summary"].startswith(f"{port} leads to leaf-g0r1, port swp1. ")
-    assert first["summary"].endswith("3 of 4 like ports lead to leaf-g0r0.")
+    assert first["summary"].endswith("3 of 4 matching ports lead to leaf-g0r0.")
     assert first["fix"].startswith(f"Swap the cables of {port} and {other}.")
     assert (first["status"], first["blame"], report["hosts"]["n1"]["fit"]) == ("warn", "link", True)
     assert not gate.machine("n1")["faults"]

@@ -111,7 +111,7 @@ def test_the_first_real_error_is_told_from_its_effects_and_from_what_the_job_sur
 
 
 def test_effects_are_said_to_be_set_aside_only_where_there_are_some():
-    assert ["set aside" in errors(*lines)[0]["summary"] for lines in ([OWN, TIMEOUT], [OWN])] == [True, False]
+    assert ["are left out" in errors(*lines)[0]["summary"] for lines in ([OWN, TIMEOUT], [OWN])] == [True, False]
 
 
 def test_a_storm_of_errors_does_not_push_the_first_out():

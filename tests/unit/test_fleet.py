@@ -32,7 +32,9 @@ DRIFTS = {
     "The partition mode is CPX/NPS1 and": lambda facts: facts["gpus"][0].update(compute_partition="CPX"),
     "The RDMA adapter firmware is": lambda facts: facts["rdma_ports"][0].update(firmware="28.39.1002"),
     "The BIOS version of the GPU server is 2.1; 3 other": lambda facts: facts["host"].update(bios="2.1"),
-    "The node has 2.8 TiB of memory, and like nodes 3 TiB": lambda facts: facts["host"].update(memory_bytes=2848 << 30),
+    "The node has 2.8 TiB of memory, and similar nodes have 3 TiB": lambda facts: facts["host"].update(
+        memory_bytes=2848 << 30
+    ),
     "The priority flow control is off and on for priority 3;": lambda facts: qos(facts, 1, pfc=[]),
     "The DSCP map is 26:4; 3 other nodes have 26:3.": lambda facts: qos(facts, dscp={"26": 4}),
     "The image rocm/pytorch:1 is bbb; 3 other nodes have aaa.": image("bbb"),

@@ -47,10 +47,10 @@ BROKEN_RULES = {
     "nothing is a repeat": (faults, "hold_repeats", lambda *_: None),
     "what was cleared hides what is new": (faults, "_has_moved", lambda *_: False),
     "a GPU leaves its faults behind": (arrival, "_move", lambda *_: None),
-    "a name is a machine": (identity, "_has_its_gpus", lambda machine, seen: machine["name"] == seen.name),
+    "a name is a machine": (identity, "_has_same_gpus", lambda machine, seen: machine["name"] == seen.name),
     "nothing is an incident": (incidents, "mark", lambda *_: None),
     "a waiver never ends": (standing, "date", lambda _at: ""),
-    "the command leaves out the mend": (way_back, "_needs_a_word", lambda *_: False),
+    "the command leaves out the mend": (way_back, "_needs_validate_mended", lambda *_: False),
     "the command names no partner": (way_back.Guide, "_partners", lambda *_: []),
     "Slurm does not ask the ledger": (health, "HISTORY", "repair"),
 }

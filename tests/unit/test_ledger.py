@@ -118,7 +118,7 @@ def test_a_fault_that_only_a_job_saw_counts(gate):
 
 def test_a_reboot_that_nobody_asked_for_warns_for_a_day(gate):
     gate.run(n1=node("a"))
-    assert "nobody had asked for that" in text(gate.run(n1=node("a", boot=2)))
+    assert "rebooted unexpectedly" in text(gate.run(n1=node("a", boot=2)))
     assert gate.complaints(n1=node("a", boot=2)) == PAST
     assert gate.complaints(n1=node("a", boot=2), after=DAY) == []
     gate.run(n1=node("a", boot=3))

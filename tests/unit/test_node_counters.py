@@ -85,14 +85,14 @@ def test_two_clusters_keep_the_counters_of_their_own_host(tmp_path, name):
     one, other, third = (Counters(str(tmp_path / "h"), name, source) for source in ("one", "other", "third"))
     one.save(of_boot("a"))
     other.save(of_boot("b"))
-    assert (one.likeliest(), other.likeliest(), third.of_boot("a")) == (of_boot("a"), of_boot("b"), of_boot("a"))
+    assert (one.best_guess(), other.best_guess(), third.of_boot("a")) == (of_boot("a"), of_boot("b"), of_boot("a"))
     one.save(of_boot("c"))
     assert (one.of_boot("a"), len(list(tmp_path.glob("h/hosts/*/*.json")))) == ({}, 2)
 
 
 def test_the_counters_of_the_first_release_are_taken_over(tmp_path):
     (tmp_path / "node01.json").write_text(json.dumps(of_boot("a")))
-    assert Counters(str(tmp_path / "new"), "node01", "cluster", former=str(tmp_path)).likeliest() == of_boot("a")
+    assert Counters(str(tmp_path / "new"), "node01", "cluster", former=str(tmp_path)).best_guess() == of_boot("a")
 
 
 @pytest.mark.parametrize("text", ['{"format": 1, "counters": {"x": 5}}', '{"format": 2}'])
@@ -101,7 +101,7 @@ def test_counters_that_cannot_be_read_count_as_none_and_are_not_overwritten(tmp_
     history.save(of_boot("a"))
     (stored,) = tmp_path.glob("hosts/*/*.json")
     stored.write_text(text)
-    assert history.likeliest() == {}
+    assert history.best_guess() == {}
     with pytest.raises(InputError, match=r"damaged|newer"):
         history.save(of_boot("a"))
     assert stored.read_text() == text

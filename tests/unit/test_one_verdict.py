@@ -300,8 +300,7 @@ def test_reboots_that_nobody_asked_for_make_a_repeat_offender(gate, virtual, fit
     assert status(gate)["nodes"][0]["repeat_offender"]
     assert """ledger.yml -i cluster -l n1 -e ledger_action=accept -e 'ledger_reason="The reboot""" in said(gate)
     assert all(
-        f"2027-01-01 0{hour}:50 n1 It has rebooted" in " ".join(output.text(status(gate)).split())
-        for hour in (1, 2, 3, 4)
+        f"2027-01-01 0{hour}:50 n1 It rebooted" in " ".join(output.text(status(gate)).split()) for hour in (1, 2, 3, 4)
     )
     gate.amend("n1", "accept")
     assert is_fit(gate, n1=node("a", boot=5, virtual_machine=virtual))

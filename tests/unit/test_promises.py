@@ -112,7 +112,7 @@ def test_an_image_lock_is_read_whole(path):
 
 @each("histories")
 def test_a_history_is_read_whole(path):
-    assert counters.Counters(str(path.parent), path.stem, "cluster").likeliest() == json.loads(path.read_text())
+    assert counters.Counters(str(path.parent), path.stem, "cluster").best_guess() == json.loads(path.read_text())
 
 
 @each("ledgers")

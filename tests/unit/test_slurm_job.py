@@ -184,4 +184,4 @@ def test_the_fleet_fails_a_node_for_a_lost_gpu_only_if_it_was_the_jobs(tmp_path,
     whole = in_job(tree(tmp_path / "whole", only=[0, 1]), "0,1")
     short = in_job(tree(tmp_path / "short", "gpu_off_bus", only=only), given)
     found = fleet.blamed(fleet.report([whole, whole, short]), "gpu.count")
-    assert [finding["status"] for finding in found["n3"] if "like nodes" in finding["summary"]] == [status]
+    assert [finding["status"] for finding in found["n3"] if "similar nodes" in finding["summary"]] == [status]

@@ -99,7 +99,7 @@ def test_a_rail_closes_with_a_partner_and_a_repair_that_was_cut_off_goes_on(gate
 
 def test_the_counters_are_read_whole(gate):
     (path,) = STORED.glob("faults/format-1/hosts/erring/*")
-    assert Counters(gate.folder, "erring", "cluster").likeliest() == json.loads(path.read_text())
+    assert Counters(gate.folder, "erring", "cluster").best_guess() == json.loads(path.read_text())
 
 
 def stored_run(kind, tmp_path):

@@ -27,14 +27,14 @@ LOG_BYTES = 8 << 20
 
 
 def folder_of(directory: str, host: str, kind: str) -> Folder:
-    """Each node has its own, since home folders are often shared."""
+    """A run's folder. Its path includes the host, since home folders are often shared."""
     return Folder(Path(os.path.expanduser(directory), quote(host, safe="").replace(".", "%2E"), kind))
 
 
 def start(folder: Folder, request: Request, repeat: str = "none") -> bool:
-    """Whether it was started. One that is running is left as it is, whatever its request.
+    """Start the run, and return whether it was started. A run in progress is left alone, whatever its request.
 
-    ``repeat`` says which finished tests to take again: none, failed or all.
+    ``repeat`` says which finished tests to run again: none, failed or all.
     """
     folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with folder.lock() as lock:
@@ -45,7 +45,7 @@ def start(folder: Folder, request: Request, repeat: str = "none") -> bool:
         logind.require_survival()
         if repeat == "all" or _is_outdated(folder, request):
             forget(folder)
-        if why := folder.lack_of_room():
+        if why := folder.why_unwritable():
             raise InputError(why)
         folder.stop.unlink(missing_ok=True)
         folder.put("plan", request)
@@ -66,7 +66,7 @@ def _is_outdated(folder: Folder, request: Request) -> bool:
 
 
 def _drop_results(folder: Folder, request: Request, failed_too: bool) -> list[str]:
-    """A result belongs to the GPUs that ran it."""
+    """Drop the results from before a GPU was replaced, and the failed ones if asked. Returns their ids."""
     now, dropped = system(gather(request.get("root", "/"))), []
     for test in [*request["steps"], ACROSS_NODES]:
         kept = folder.result(test)

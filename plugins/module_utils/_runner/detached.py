@@ -1,4 +1,4 @@
-"""The runner as a process that outlives the controller. Started again, it passes over the tests that have a result."""
+"""The runner as a process that outlives the controller. On a restart, it skips the tests that have a result."""
 
 # This runs outside any module.
 # pylint: disable=ansible-bad-function
@@ -59,20 +59,23 @@ def run(folder: Folder, boot: str) -> None:
         crashes[earlier["step"]] = crashes.get(earlier["step"], 0) + 1
     state: dict[str, Any] = {"boot": boot, "crashes": crashes, "passed": [], "step": None}
     try:
-        runner.run(request, functools.partial(_kept_or_taken, folder, request, state))
+        runner.run(request, functools.partial(_stored_or_run, folder, request, state))
         state["ended"] = "done"
     except SystemExit:
         if not folder.stop.exists():
-            raise  # as in a shutdown: the run is lost, and goes on when it is started again
+            raise  # probably a shutdown: the run counts as lost, and resumes when it is started again
         state["ended"] = "stopped"
     except Exception as error:  # the controller must be able to say why
-        state.update(ended="paused", why=folder.lack_of_room() or str(error) or repr(error))
+        state.update(ended="paused", why=folder.why_unwritable() or str(error) or repr(error))
     folder.put("state", {**state, "step": None})
 
 
-def _kept_or_taken(folder: Folder, request: Request, state: dict[str, Any], test: Test, take: runner.Take) -> Result:
+def _stored_or_run(
+    folder: Folder, request: Request, state: dict[str, Any], test: Test, run_test: runner.RunTest
+) -> Result:
     found = folder.result(test)
-    if found.get("verdict", "unknown") == "unknown":  # what it lacked may have been installed since
+    # an unknown result is retried: a missing tool may have been installed since
+    if found.get("verdict", "unknown") == "unknown":
         if request["needs_idle"] and (work := busy.wait(RELEASE_S)):
             raise PausedError(work)
         state.update(step=test["id"], since=time.time())
@@ -80,8 +83,8 @@ def _kept_or_taken(folder: Folder, request: Request, state: dict[str, Any], test
         crashes, logs = state["crashes"].get(test["id"], 0), folder.logs(test["id"])
         shutil.rmtree(logs, ignore_errors=True)
         logs.mkdir(parents=True)
-        found = _went_down(test, crashes) if crashes >= MOST_CRASHES else {**take(logs), "reboots": crashes}
-        if why := folder.lack_of_room():  # a log that was cut off would read as a failure
+        found = _went_down(test, crashes) if crashes >= MOST_CRASHES else {**run_test(logs), "reboots": crashes}
+        if why := folder.why_unwritable():  # a log that was cut off would read as a failure
             raise PausedError(why)
         folder.keep(test, {**found, "started": state["since"], "ended": time.time(), "boot_id": state["boot"]})
     state.update(passed=[*state["passed"], test["id"]], step=None)

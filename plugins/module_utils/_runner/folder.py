@@ -1,4 +1,4 @@
-"""What a node keeps of a detached run: its request, how it stands, and each test's result and logs."""
+"""What a node keeps of a detached run: its request, its progress, and each test's result and logs."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Folder:
         self.damaged: dict[str, str] = {}  # for each file that could not be read, why
 
     def read(self, name: str, migrations: files.Migrations = ()) -> dict[str, Any]:
-        """A damaged file counts as none, so what it held is done again."""
+        """A file's content. A damaged file counts as missing, so its work is repeated."""
         try:
             fix = "What it held is done again."
             return files.read_json(self.path / f"{name}.json", dict, fix, migrations=migrations) or {}
@@ -43,7 +43,7 @@ class Folder:
         return self.path / "logs" / test_id
 
     def result(self, test: Test) -> Result:
-        """Nothing where the test has other arguments now."""
+        """The test's stored result, or an empty one if it ran with other arguments."""
         found = self.read(f"results/{test['id']}", [functools.partial(_from_format_1, test)])
         return cast(Result, found if found.get("arguments") == test["arguments"] else {})
 
@@ -53,8 +53,8 @@ class Folder:
     def drop(self, test: Test) -> None:
         (self.path / f"results/{test['id']}.json").unlink(missing_ok=True)
 
-    def lack_of_room(self) -> str | None:
-        """Only a write shows a quota as well as a full disk."""
+    def why_unwritable(self) -> str | None:
+        """Why the folder cannot be written, or None. Only a real write detects a quota as well as a full disk."""
         probe = self.path / "room"
         try:
             files.write_new(probe, bytes(LEAST_ROOM), 0o600)
@@ -67,7 +67,7 @@ class Folder:
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[IO[bytes] | None]:
-        """None while a run holds it. That ends with its process, however the process ends."""
+        """Yield the lock, or None while a run holds it. The lock ends with its process, however that ends."""
         with open(self.path / "lock", "ab") as stream:
             try:
                 fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -87,7 +87,8 @@ class Folder:
         running, state, tests = self.is_running(), self.read("state"), self.tests()
         if not tests:
             return {"state": "none"}
-        if not running and "ended" not in state and (why := self.lack_of_room()):  # it could not even say so
+        # it had no room to record why it ended
+        if not running and "ended" not in state and (why := self.why_unwritable()):
             state.update(ended="paused", why=why)
         passed = set(state.get("passed", ()))
         todo = [test for test in tests if test["id"] not in passed]
@@ -106,7 +107,7 @@ class Folder:
 
 
 def _from_format_1(test: Test, old: dict[str, Any]) -> dict[str, Any]:
-    """It did not say on which parts it ran, nor when in the boot. So it is never later than a fault of that boot."""
+    """Format 1 has no parts and no moment. The moment becomes 0, so the result closes no fault of the same boot."""
     old.setdefault("arguments", {})  # the fabric's had none
     if old["arguments"] != test["arguments"]:
         return old

@@ -13,7 +13,7 @@ from .._node.verdict import is_fit, is_node_fault
 from .request import AGAIN, FURTHER, LEVELS, READ
 from .result import Result, Results, usable_gpus
 
-STANDARD = ("compute.exact", "memory.pattern")  # the checks by which that level passes on a GPU
+STANDARD = ("compute.exact", "memory.pattern")  # the checks that a GPU must pass at the level standard
 NEED_TORCH = ("compute.*", "memory.*", "link.*", "collective.*", "fabric.*", "fleet.outlier")
 WRONG_TORCH = by_hand("setup", "See the finding of torch.build: this PyTorch does not suit the GPUs.")
 
@@ -57,7 +57,7 @@ def stamp(at: float) -> str:
 
 
 def weighed(results: Results, host: str, settings: Mapping[str, Any], at: float) -> Results:
-    """The results with the user's skips, severities and waivers. What does not pass is a copy."""
+    """The results after the user's skips, severities and waivers. Findings that are not passes are copied."""
     skip, today = settings["validate_skip"], date(at)
     every = [finding for result in results.values() for finding in result["findings"]]
     is_wrong = has_wrong_torch(every)
@@ -78,14 +78,17 @@ def has_wrong_torch(findings: Iterable[Finding]) -> bool:
 
 
 def on_wrong_torch(finding: Finding) -> Finding:
-    """What fails under a PyTorch that does not suit the GPUs says nothing against them."""
+    """Blame the setup for a failure under a PyTorch that does not suit the GPUs."""
     return (
         with_fix(finding, WRONG_TORCH) if is_node_fault(finding) and matches(finding["check"], NEED_TORCH) else finding
     )
 
 
 def merged(results: Results) -> list[Finding]:
-    """All findings. Where the parts of a burn-in say the same, the last one speaks, and a pass hides no complaint."""
+    """All findings, without repeats.
+
+    Of a burn-in's equal findings the last is kept, and a pass never hides a problem.
+    """
 
     def key(finding: Finding) -> tuple[Any, ...]:
         return finding["check"], finding["subject"], finding.get("event", {}).get("name")
@@ -118,7 +121,7 @@ def is_proof(results: Results, facts: Mapping[str, Any]) -> bool:
 
 
 def measurements(results: Results) -> dict[str, Any]:
-    """By kind of test. Of a burn-in's parts, the last one's."""
+    """The measurements by kind of test. For a burn-in, they are those of its last part."""
     return {
         name if name in FURTHER else result["kind"]: result["measurements"]
         for name, result in results.items()
@@ -151,7 +154,7 @@ def host(facts: dict[str, Any], results: Results, findings: list[Finding], setti
 def of_hosts(hosts: dict[str, Host], started: float, strict: bool) -> Report:
     return Report(
         format=files.FORMAT,
-        level=min((each["level"] for each in hosts.values()), key=LEVELS.index),  # what holds for all
+        level=min((each["level"] for each in hosts.values()), key=LEVELS.index),  # the lowest level of any host
         verdict=max((each["verdict"] for each in hosts.values()), key=STATUSES.index),
         strict=strict,
         started=stamp(started),

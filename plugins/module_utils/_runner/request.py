@@ -1,4 +1,4 @@
-"""A request: the tests that a node is to take, in their order."""
+"""A request: the tests that a node is to run, in order."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from typing import Any, TypedDict
 LEVELS = ("quick", "standard", "burn_in")
 FULL = "full"  # above those: the steps of AMD's guide that only the full profile of `accept` takes
 READ, AGAIN, SWEEP, FABRIC = "read", "kernels_again", "sweep", "fabric"  # the ids of four results
-FURTHER = (AGAIN, SWEEP)  # runs of the kernels beside the one of the level
+FURTHER = (AGAIN, SWEEP)  # extra runs of the kernels, in addition to the level's own
 
 
 class Test(TypedDict):
     id: str
     title: str
-    kind: str  # kernels, rdma, rccl or vendor. The controller conducts the kind fabric itself.
+    kind: str  # kernels, rdma, rccl or vendor. The controller runs the kind fabric itself.
     arguments: dict[str, Any]
     expected_s: float
     most_s: float
@@ -26,7 +26,7 @@ class Request(TypedDict, total=False):
     steps: list[Test]
     root: str  # as rocm_root
     needs_idle: bool  # pause while a job uses the node
-    keep_s: float | None  # for how long an unfinished run is worth going on with
+    keep_s: float | None  # how long an unfinished run may still be resumed
 
 
 def new_test(

@@ -9,7 +9,7 @@ from .._base.findings import Finding, Fix, ok, unknown
 from .._measure.vendor.guide import Step, for_model
 from .request import FABRIC, FULL, READ, Test
 
-# By kind of test: the check that says when it broke off, and what that finding calls it.
+# For each kind of test: the check that reports its failure to run, and its name in that finding.
 KINDS = {
     "kernels": ("compute.exact", "The kernels"),
     "rdma": ("rdma.gpu_direct", "The tests of RDMA on the node"),
@@ -92,7 +92,7 @@ def vendor_step(test: Test) -> Step:
 
 
 def check_of(test: Test) -> str:
-    """The check that speaks for the test as a whole."""
+    """The check that reports on the test as a whole."""
     return f"accept.{vendor_step(test).tool}" if test["kind"] == "vendor" else KINDS[test["kind"]][0]
 
 
@@ -149,12 +149,12 @@ def _parts(kind: str, measured: Mapping[str, Any], devices: Mapping[str, int]) -
 
 
 def left_out(test: Test, why: str) -> Result:
-    """A test that had nothing to prove here, or could only have repeated another's failure."""
+    """The result of a test that does not apply here, or that could only repeat another test's failure."""
     return Result(kind=test["kind"], level="standard", verdict="unknown", findings=[], parts=[], not_run=why)
 
 
 def broken(test: Test, why: str, fix: Fix | None = None) -> Result:
-    """A test that should have run, and did not."""
+    """The result of a test that should have run, and did not."""
     summary = f"{KINDS[test['kind']][1]} did not run: {why.rstrip('.')}."
     finding = {**unknown(None, summary, fix=fix), "check": check_of(test)}
     return Result(kind=test["kind"], level="standard", verdict="unknown", findings=[finding], parts=[])

@@ -1,4 +1,4 @@
-"""The one runner: it takes a request's tests in turn on this node, for Ansible, detached, or for gpuops-node-check."""
+"""Run a request's tests in turn on this node. Ansible, detached runs and gpuops-node-check all use it."""
 
 from __future__ import annotations
 
@@ -27,24 +27,26 @@ from .request import SWEEP, Request, Test
 from .result import Result, Results
 
 EVENTS = ["gpu.count", "gpu.ras", "pcie.errors", "xgmi.links", "kernel.log", "host.memory", "rdma.errors"]
-ALWAYS_NEW = {"event_window_hours": 10**6}  # so that an old event does not change as it ages
+ALWAYS_NEW = {"event_window_hours": 10**6}  # so that an old event's finding does not change during the run
 PATHS = ("python", "prefix")  # of the arguments
 PASSED = ("pass", "warn")
-SURPRISE = by_hand("setup", "If the message does not say, report this to gpuops.rocm.")
+UNEXPECTED = by_hand("setup", "If the message names no cause, report this to gpuops.rocm.")
 
-Take = Callable[[Optional[Path]], Result]  # takes one test, with a folder for its logs
+RunTest = Callable[[Optional[Path]], Result]  # runs one test, given a folder for its logs
 
 
-def run(request: Request, around: Callable[[Test, Take], Result] = lambda _test, take: take(None)) -> Results:
-    """``around`` may keep a test's result, or give one that was kept."""
+def run(
+    request: Request, around: Callable[[Test, RunTest], Result] = lambda _test, run_test: run_test(None)
+) -> Results:
+    """Run the tests. ``around`` wraps each one, and may store its result or return a stored one."""
     node = Node(request.get("root", "/"))
     for test in request["steps"]:
-        node.results[test["id"]] = around(test, functools.partial(node.take, test))
+        node.results[test["id"]] = around(test, functools.partial(node.run_test, test))
     return node.results
 
 
 class Node:
-    """It is read between the tests, so that an error counts against the test in which it came."""
+    """Runs tests and reads the node between them, so an error counts against the test during which it happened."""
 
     def __init__(self, root: str) -> None:
         self.results: Results = {}
@@ -52,17 +54,17 @@ class Node:
         self._reading: dict[str, Any] = {}
         self._first_facts: Mapping[str, Any] = {}  # later ones may still list our own processes
 
-    def take(self, test: Test, logs: Path | None) -> Result:
+    def run_test(self, test: Test, logs: Path | None) -> Result:
         before, moment = self._reading or self._read(), time.monotonic()
         self._first_facts = self._first_facts or before["facts"]
         if why := self._obstacle(test):
             return result.left_out(test, why)
         try:
             answer = self._measure(test, before["facts"], logs)
-        except Exception as error:  # one test's surprise must not cost the hours of the others
+        except Exception as error:  # a bug in one test must not lose the hours spent on the others
             if logs and isinstance(error, OSError):
                 raise  # the run's folder may be full
-            return result.broken(test, str(error) if isinstance(error, InputError) else repr(error), SURPRISE)
+            return result.broken(test, str(error) if isinstance(error, InputError) else repr(error), UNEXPECTED)
         events = [finding for finding in self._read()["findings"] if _is_new(finding, before["findings"])]
         if test["id"] == SWEEP and answer["verdict"] == "unknown":  # a node with only PyTorch is still fit
             why = next(finding["summary"] for finding in answer["findings"] if finding["status"] == "unknown")

@@ -1,4 +1,4 @@
-"""Tell from a line alone, whoever printed it, whether it reports an error or shows the job at work."""
+"""Classify one line of any program's log: does it report an error, or show that the job is making progress?"""
 
 import re
 
@@ -7,17 +7,17 @@ from ...module_utils._parse.gpu_messages import HARMLESS
 FATAL = "fatal"  # an exception, an assertion or the like, which ends a process
 LOGGED = "logged"  # a message at the level of an error
 ECHO = "echo"  # one rank has noticed that another is gone
-HINT = "hint"  # it has no level, and its words are those of a failure
+HINT = "hint"  # it has no log level, but is worded like a failure
 ENDING = "ending"  # it says only that a process has ended badly
-DOUBT = "doubt"  # a warning in the words of a failure, or such a line of the kernel's: sound runs have many
-KINDS = (FATAL, LOGGED, ECHO, HINT, ENDING, DOUBT)
+SUSPECT = "doubt"  # a warning or kernel line that is worded like a failure; healthy runs have many
+KINDS = (FATAL, LOGGED, ECHO, HINT, ENDING, SUSPECT)
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-# A line of any kind has one of these.
+# Every error line contains one of these, so other lines can be skipped quickly.
 STEMS = (
     *("err", "fail", "fatal", "exception", "assert", "abort", "panic", "critical", "what()", "terminate", "traceback"),
     *("cannot", "can't", "could not", "couldn't", "unable", "not found", "no such", "denied", "refused", "invalid"),
@@ -82,8 +82,8 @@ _KERNEL = _any_of(
     r"^(?:<\d>)?\[ ?\d+\.\d{6}\] (?!\[[\w.-]+:\d)|^\d,\d+,\d+,|\bkernel: |^\[\w{3} \w{3} \d+ [\d:]+ \d{4}\] ",
     r"^(?:amdgpu|kfd|pci|pcieport|mlx5_core|bnxt_\w+|ionic)(?: \S+)?: |^\[drm",
 )
-# Sound boots log many failures of parts that no job needs.
-_KERNEL_DOUBT = _any_of(
+# Healthy boots log many failures of devices that no job needs.
+_KERNEL_SUSPECT = _any_of(
     r"segfault|traps: |Call Trace",
     r"(?i:(?:amdgpu|kfd|drm|pci|mlx5|bnxt|ionic|infiniband|vfio|AMD-Vi|DMAR|nvme)"
     r".*(?:error|fail|timeout|timed out|invalid|cannot|can't|unable|not ready|should not))",
@@ -103,13 +103,15 @@ def kind_of(line: str) -> str | None:
     if "NCCL INFO" in line:  # most lines of a long log
         return None
     if _KERNEL.search(line):
-        return DOUBT if "*ERROR*" in line or (_KERNEL_DOUBT.search(line) and not re.search(HARMLESS, line)) else None
+        return (
+            SUSPECT if "*ERROR*" in line or (_KERNEL_SUSPECT.search(line) and not re.search(HARMLESS, line)) else None
+        )
     fatal, quiet, warning = _FATAL.search(line), _QUIET.search(line), _WARNING.search(line)
     level = min(filter(None, (fatal, quiet, warning)), key=lambda found: found.start(), default=None)
     if quiet and level is not fatal:
         return None
     if warning and level is warning:
-        return DOUBT if _HINT.search(line) else None
+        return SUSPECT if _HINT.search(line) else None
     if _ENDING.search(line):
         return ENDING
     if is_echo(line):

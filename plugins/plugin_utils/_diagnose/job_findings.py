@@ -7,16 +7,16 @@ from typing import NamedTuple
 from ...module_utils._base.findings import Finding, Fix, by_hand, judged, ok, unknown
 from .._run.commands import Start, any_inventory
 from . import where
-from .error_lines import DOUBT, ECHO, ENDING, HINT
+from .error_lines import ECHO, ENDING, HINT, SUSPECT
 from .errors.parts import PARTS, Part, part_of
-from .first_error import Error, telling_errors
+from .first_error import Error, errors_to_report
 from .job_log import QUOTED, JobLog
 
 _NAMED_BY = {"wrong_sums": "rccl.correct", "rccl": "rccl.correct", "rvs_failed": "accept.rvs"}
 _UNKNOWN = {
     ECHO: "This rank lost another one, whose own error is not in this text.",
     ENDING: "A process ended badly, and this text does not say why.",
-    **dict.fromkeys((HINT, DOUBT), "This line reads like an error, and we do not know its cause."),
+    **dict.fromkeys((HINT, SUSPECT), "This line reads like an error, and we do not know its cause."),
 }
 _FIND_MORE = "Look in the other ranks' logs, and in `sudo dmesg` on the nodes, for an earlier error."
 
@@ -31,27 +31,27 @@ class Cluster(NamedTuple):
 ANY_CLUSTER = Cluster()
 
 
-def job_findings(log: JobLog, said: list[Finding], cluster: Cluster) -> Iterator[Finding]:
-    """``said`` are the findings of the other readers, whose errors are not named twice."""
-    errors, has_effects = telling_errors(log)
-    lines = {(finding["observed"] or "")[:QUOTED] for finding in said if finding["check"] == "kernel.log"}
-    failed = {finding["check"] for finding in said if finding["status"] == "fail"}
+def job_findings(log: JobLog, reported: list[Finding], cluster: Cluster) -> Iterator[Finding]:
+    """``reported`` has the findings of the other readers, so that no error is reported twice."""
+    errors, has_effects = errors_to_report(log)
+    lines = {(finding["observed"] or "")[:QUOTED] for finding in reported if finding["check"] == "kernel.log"}
+    failed = {finding["check"] for finding in reported if finding["status"] == "fail"}
     for error in errors:
-        is_said = _NAMED_BY.get(error.known.id) in failed if error.known else _adds_nothing(error, said, failed)
-        if not is_said and error.line.quote not in lines:
+        is_reported = _NAMED_BY.get(error.known.id) in failed if error.known else _adds_nothing(error, reported, failed)
+        if not is_reported and error.line.quote not in lines:
             finding = _finding(error, log.ranks.locate(error.line.printed, error.line.before), cluster)
             if has_effects and finding["status"] != "warn":
-                finding["summary"] += " Later errors are set aside, as its effects."
+                finding["summary"] += " Later errors are left out, since they follow from it."
                 has_effects = False
             yield finding
 
 
-def _adds_nothing(error: Error, said: list[Finding], failed: set[str]) -> bool:
-    """A tool's own reader knows its words better than we can guess them."""
+def _adds_nothing(error: Error, reported: list[Finding], failed: set[str]) -> bool:
+    """Whether a guessed error should give way to the findings of a tool's own parser."""
     has_answer = any(
-        finding["status"] != "pass" or finding["check"] not in ("kernel.log", "job.loss") for finding in said
+        finding["status"] != "pass" or finding["check"] not in ("kernel.log", "job.loss") for finding in reported
     )
-    return bool(failed - {"kernel.log", "job.loss"}) or (error.kind in (HINT, DOUBT) and has_answer)
+    return bool(failed - {"kernel.log", "job.loss"}) or (error.kind in (HINT, SUSPECT) and has_answer)
 
 
 def _finding(error: Error, place: where.Where, cluster: Cluster) -> Finding:
@@ -86,9 +86,9 @@ def _options(part: Part, named: list[str], cluster: Cluster) -> list[str]:
 def without_error(log: JobLog) -> Finding:
     """For a log in which nothing reads as an error. A job that hangs leaves such a log too."""
     if log.progress:
-        finding = ok(None, "The log shows the job at work, and no known error.")
+        finding = ok(None, "The log shows the job making progress, and no known error.")
     else:
-        summary = "The log shows no known error, but also no step, served request or good end."
+        summary = "The log shows no known error, but also no training step, served request or successful end."
         advice = "If the job hangs, run it again with NCCL_DEBUG=INFO, and pass every rank's log and `sudo dmesg`."
         finding = unknown(None, summary, fix=by_hand("job", advice))
     return {**finding, "check": "job.error"}

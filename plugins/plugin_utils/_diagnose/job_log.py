@@ -20,8 +20,8 @@ _CONTEXT = {words for error in ERRORS for words in (*error.unless, error.only_wi
 NEAR = 25  # lines; the report of one error has several
 FAR = 200  # lines that other ranks may print between an error and its effects
 QUOTED = 400  # characters
-_ALIKE = 20  # lines of one shape that are read in each block
-_KEPT = 50  # of each kind, this many of the first lines, and of the last
+_ALIKE = 20  # in each block, at most this many lines of one shape are read
+_KEPT = 50  # of each kind, the first and the last this many lines are kept
 
 Wording = tuple[KnownError, list[str]]
 
@@ -54,11 +54,12 @@ class JobLog:
             ]
         )
         self._progress_sieve = Sieve((stem, stem) for stem in error_lines.PROGRESS_STEMS)
-        self.known: dict[KnownError, Line] = {}  # each one's first line that the job has not survived
-        self.lines: dict[str, list[Line]] = {kind: [] for kind in KINDS}  # the others since the last progress
+        self.known: dict[KnownError, Line] = {}  # the first line of each, preferring one that the job did not survive
+        # the other error lines since the last progress
+        self.lines: dict[str, list[Line]] = {kind: [] for kind in KINDS}
         self.survived: list[Line] = []  # the last fatal lines before the last progress
         self.words: set[str] = set()  # those of _CONTEXT that the text has
-        self.progress = 0  # the number of the last line that shows the job at work
+        self.progress = 0  # the number of the last line that shows progress
         self.lines_read = 0
         self.ranks = where.Ranks()
 

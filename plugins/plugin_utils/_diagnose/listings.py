@@ -21,19 +21,22 @@ _RAS = ("uncorrectable", "correctable", "deferred", "retired_pages", "pending_pa
 
 
 def judge(listed: Mapping[str, list[Device]], expect: Mapping[str, Any]) -> list[Finding]:
-    """The count, and complaints. A table shows too little for any other pass, and its gaps are no findings."""
+    """The GPU count, and any warnings and failures.
+
+    A table shows too little to pass other checks, or to call them unknown.
+    """
     by_tool = {tool: _gpus(devices) for tool, devices in listed.items()}
     fullest = max(by_tool, key=lambda tool: len(by_tool[tool]))
     found: dict[str, list[Finding]] = {}
     for tool in dict.fromkeys([fullest, *by_tool]):
         checks = [name for name in CHECKS if name not in found and (name != "gpu.count" or tool == fullest)]
-        for finding in _complaints(by_tool[tool], expect, checks):
+        for finding in _problems(by_tool[tool], expect, checks):
             found.setdefault(finding["check"], []).append(finding)
     count = found.pop("gpu.count", None) or [_count(fullest, by_tool[fullest], expect)]
     return [*count, *_disagreement(by_tool), *(finding for own in found.values() for finding in own)]
 
 
-def _complaints(gpus: list[Gpu], expect: Mapping[str, Any], checks: list[str]) -> Iterator[Finding]:
+def _problems(gpus: list[Gpu], expect: Mapping[str, Any], checks: list[str]) -> Iterator[Finding]:
     nothing = describe(Snapshot({"source": "files", "simulated": False, "taken_at": 0, "root": ""}, {}, {}), Wanted())
     facts = nothing.facts._replace(gpus=gpus, driver=nothing.facts.driver._replace(loaded=True))
     if not all(gpu.model for gpu in gpus):
@@ -45,7 +48,7 @@ def _complaints(gpus: list[Gpu], expect: Mapping[str, Any], checks: list[str]) -
     busy = sum((gpu.busy_percent or 0) > BUSY_PERCENT for gpu in gpus)
     if busy and "gpu.idle" in checks:
         fix = by_hand("job", "If no job should be running, find it with `amd-smi process`.")
-        finding = warn(None, f"GPUs at work: {busy} of {len(gpus)}.", fix=fix, observed=busy, expected=0)
+        finding = warn(None, f"GPUs in use: {busy} of {len(gpus)}.", fix=fix, observed=busy, expected=0)
         yield {**finding, "check": "gpu.idle"}
 
 
@@ -62,7 +65,9 @@ def _disagreement(by_tool: Mapping[str, list[Gpu]]) -> Iterator[Finding]:
     counts = {tool: len(gpus) for tool, gpus in by_tool.items()}
     if len(set(counts.values())) > 1:
         summary = f"The tools count the GPUs differently: {', '.join(f'{tool} {n}' for tool, n in counts.items())}."
-        advice = "Check that the paste is whole, that ROCR_VISIBLE_DEVICES is unset, and what `sudo dmesg` says of kfd."
+        advice = (
+            "Check that the paste is complete, that ROCR_VISIBLE_DEVICES is unset, and what `sudo dmesg` says of kfd."
+        )
         yield {**fail(None, summary, fix=by_hand("setup", advice), observed=counts), "check": "rocm.runtime"}
 
 

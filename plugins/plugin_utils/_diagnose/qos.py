@@ -1,4 +1,4 @@
-"""What pasted output of nicctl, dcb, mlnx_qos and niccli shows of RoCE's classes, by the gate's own rules."""
+"""Judge the RoCE traffic classes in pasted output of nicctl, dcb, mlnx_qos and niccli, by the gate's own rules."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ _TOOLS = {"dcb": qos_dcb.from_dcb, "mlnx_qos": qos_dcb.from_mlnx_qos, "niccli": 
 
 
 def findings(text: str, expect: Mapping[str, Any]) -> dict[str, list[Finding]]:
-    """By tool. A job's class counts where the text has it, as from `env` or NCCL_DEBUG=INFO."""
+    """The findings by tool. A job's traffic class is used if the text has it, from `env` or NCCL_DEBUG=INFO."""
     if not any(mark in text for mark in MARKS):
         return {}
     lines = list(clean_lines(text))
     setting = r"\b(NCCL_IB_(?:TC|FIFO_TC|SL))(?:=[\"']?| set by environment to )(\d\w{0,9})"
     variables = dict(re.findall(setting, text)) or None
-    found = {"nicctl": list(_of_nicctl(lines, variables, expect))}
+    found = {"nicctl": list(_nicctl_findings(lines, variables, expect))}
     for tool, read in _TOOLS.items():
         ports = {f"port {number}": qos for number, qos in enumerate(read(lines), 1)}
         found[tool] = list(judge(ports, variables, expect, Context()))
@@ -40,7 +40,9 @@ def findings(text: str, expect: Mapping[str, Any]) -> dict[str, list[Finding]]:
     return {tool: [{**each, "check": "rdma.qos"} for each in own] for tool, own in found.items()}
 
 
-def _of_nicctl(lines: list[str], variables: Mapping[str, str] | None, expect: Mapping[str, Any]) -> Iterator[Finding]:
+def _nicctl_findings(
+    lines: list[str], variables: Mapping[str, str] | None, expect: Mapping[str, Any]
+) -> Iterator[Finding]:
     cards, ports, cut = qos_nicctl.cards(lines), {}, []
     for address, card in cards.items():
         congestion = {"congestion": None not in card.dcqcn.values()} if card.dcqcn else {}

@@ -7,9 +7,9 @@ from typing import Any
 from ...module_utils._parse.text import decode
 from ...module_utils._workloads.vllm.unit import name_of
 from .explain import explain, read_job
-from .first_error import telling_errors
+from .first_error import errors_to_report
 
-_NOISE = r"(?im)^.*no such container.*"  # from the unit's own tidying
+_NOISE = r"(?im)^.*no such container.*"  # printed by the unit's own cleanup
 
 
 def describe_failure(failure: Mapping[str, str]) -> str:
@@ -17,7 +17,7 @@ def describe_failure(failure: Mapping[str, str]) -> str:
     causes = [each for each in explain(f"{failure['log']}\n{failure['summary']}") if each["severity"] == "fail"]
     for each in causes:
         lines += [f"Cause: {each['cause']}", f"  Log: {each['line']}", f"  Fix: {each['fix']}"]
-    errors, _has_effects = telling_errors(read_job(re.sub(_NOISE, "", decode(failure["log"]))))
+    errors, _has_effects = errors_to_report(read_job(re.sub(_NOISE, "", decode(failure["log"]))))
     lines += [f"Its first error: {each.line.quote}" for each in errors if not each.known]
     return "\n".join([*lines, failure["outcome"], f"Whole log: journalctl -u {name_of(failure['name'])}"])
 

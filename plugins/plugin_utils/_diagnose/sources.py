@@ -38,11 +38,11 @@ def diagnose(
     started, settings = time.time(), {**settings, "rocm_level": "quick"}
     if not paths and not (text or "").strip():
         raise InputError("There is nothing to diagnose. Pass -e diagnose_paths=FILE_OR_FOLDER, or diagnose_text.")
-    found, strays = [], []
+    found, skipped_files = [], []
     for given in paths:
         own, skipped = _from_given(given, settings, cluster)
         found += own
-        strays += skipped
+        skipped_files += skipped
     found += [_from_text("text", [decode(text)], settings, cluster)] if text else []
     runs: dict[str, HostRun] = {}
     for run, _what in found:
@@ -51,14 +51,14 @@ def diagnose(
     bundles = sum(what is None for _run, what in found)
     lines = [f"Read {several(bundles, 'bundle')}."] if bundles else []
     lines += [f"{name} holds {what}." for name, (_run, what) in zip(runs, found) if what]
-    lines += [f"Skipped, as neither a bundle nor a known log: {listed(strays)}."] if strays else []
+    lines += [f"Skipped, as neither a bundle nor a known log: {listed(skipped_files)}."] if skipped_files else []
     return assemble(list(runs.values()), started), " ".join(lines)
 
 
 def _from_given(
     given: str, settings: Mapping[str, Any], cluster: Cluster
 ) -> tuple[list[tuple[HostRun, str | None]], list[str]]:
-    """What a path holds, and the names of the stray files beside that: those that are no text, or tell nothing."""
+    """The bundles and logs under a path, and the names of the files skipped as binary or uninformative."""
     found, refused = [], {}
     for path in _expand(given):
         try:
@@ -67,8 +67,8 @@ def _from_given(
             refused[os.path.basename(path)] = error
     if not found:
         raise next(iter(refused.values()))
-    telling = [each for each in found if each[1] != NOTHING_KNOWN]
-    return telling or found, [*refused, *(run.name for run, what in found if telling and what == NOTHING_KNOWN)]
+    informative = [each for each in found if each[1] != NOTHING_KNOWN]
+    return informative or found, [*refused, *(run.name for run, what in found if informative and what == NOTHING_KNOWN)]
 
 
 def _expand(given: str) -> Iterator[str]:
@@ -98,7 +98,7 @@ def _from_path(path: str, settings: Mapping[str, Any], cluster: Cluster) -> tupl
     if os.path.isdir(path):
         return _from_bundle(path, settings), None
     if not os.path.isfile(path):
-        raise WrongKindError(f"{path} is no plain file. Save the text to a file first.")
+        raise WrongKindError(f"{path} is not a regular file. Save the text to a file first.")
     try:
         with open(path, "rb") as raw:
             head = raw.read(6)

@@ -18,7 +18,7 @@ from .job_findings import ANY_CLUSTER, Cluster, job_findings, without_error
 from .job_log import JobLog
 
 _TOOLS = {"amd-smi": amd_smi.read_devices, "rocm-smi": rocm_smi.read_devices, "rocminfo": rocminfo.read_devices}
-# Any stretch of a tool's table has one of these. Of a long log, only such stretches are kept for the tools' readers.
+# Every part of a tool's table contains one of these. Only such blocks of a long log are kept for the tools' parsers.
 _TABLE_MARKS = (
     *("GPU-Name", "GPU: ", "GPU[", "GPU%", "GFX%", "GFX_UTIL", "GFX RAS", "LINK ", '"gpu":', '"card0"'),
     *("Marketing Name", "busbw", "nThread", "#bytes", "[RESULT]", "RVS", "TransferBench"),
@@ -60,7 +60,7 @@ def diagnose_blocks(blocks: Iterable[str], expect: Mapping[str, Any], cluster: C
 
 
 class _Tables:
-    """The start of a text, and its stretches that may hold a tool's table."""
+    """Keeps the start of a text, and the blocks that may hold a tool's table."""
 
     def __init__(self) -> None:
         self._kept: list[str] = []
@@ -68,7 +68,7 @@ class _Tables:
 
     def feed(self, block: str) -> None:
         if not self._kept and len(re.findall("[\x01-\x06\x0e-\x1a]", block[:1000])) * 20 > len(block[:1000]):
-            raise WrongKindError("This is no text. Pass a log, a tool's output or a support bundle.")
+            raise WrongKindError("This is not text. Pass a log, a tool's output or a support bundle.")
         has_table = any(mark in block for mark in _TABLE_MARKS)
         if (has_table or self._is_open) and self._size + len(block) < MAX_BYTES:
             self._kept.append(block)
@@ -100,13 +100,13 @@ def _detail(gpus: list[dict[str, Any]]) -> tuple[int, int]:
 
 
 def _kernel_log(events: list[kernel_log.Event], text: str) -> Iterator[Finding]:
-    """What programs did wrong is said once, whichever GPUs they ran on."""
+    """The findings of a kernel log. A program's error is reported once, however many GPUs it ran on."""
     alike: dict[object, list[kernel_log.Event]] = {}
     for number, event in enumerate(events):
         alike.setdefault(event["summary"] if event["blame"] == "job" else number, []).append(event)
     for first, *others in alike.values():
         count = sum(event["count"] for event in (first, *others))
-        summary = first["summary"] + (f" {count:,} lines say so." if count > 1 else "")
+        summary = first["summary"] + (f" {count:,} lines report it." if count > 1 else "")
         quote = without_secrets(first["line"])
         finding = judged(first["severity"], None if others else first["bdf"], summary, Fix.of(first), quote)
         yield {**finding, "check": "kernel.log", "where": where.of_line(first["line"])}
@@ -144,11 +144,11 @@ def _perftest(text: str) -> Iterator[Finding]:
         best = max(rows, key=lambda row: row["average_gbit_s"])
         summary = (
             f"perftest reaches {best['average_gbit_s']:.4g} Gb/s, with messages of {best['size_bytes']:,} bytes. "
-            "The text does not give the port's rate to judge that by."
+            "The text does not give the port's rate, so that cannot be judged."
         )
         fix = by_hand(
             "setup",
-            "Compare it with the rate that ibstat shows. A sound 400 Gb/s port reaches 390 one way, and 770 both.",
+            "Compare it with the rate that ibstat shows. A healthy 400 Gb/s port reaches 390 one way, and 770 both.",
         )
         finding = {**unknown(None, summary, fix=fix), "observed": best["average_gbit_s"]}
     else:

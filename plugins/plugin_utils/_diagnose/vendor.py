@@ -13,7 +13,7 @@ from ...module_utils._parse import rvs as rvs_log
 from ...module_utils._parse import transferbench as transferbench_log
 from ...module_utils._parse.text import clean_lines
 
-_WHOLE = by_hand("setup", "Pass all that it printed. If this is all, the run broke off: read `sudo dmesg`.")
+_PASS_ALL = by_hand("setup", "Pass all that it printed. If this is all, the run was interrupted: read `sudo dmesg`.")
 
 
 def rvs_findings(text: str, expect: Mapping[str, Any]) -> list[Finding]:
@@ -27,7 +27,7 @@ def rvs_findings(text: str, expect: Mapping[str, Any]) -> list[Finding]:
     found += _too_few("RVS", len(log["gpus"]), expect)
     if not log["complete"] and not _failed(found):
         summary = "The log lacks RVS's closing table: it is cut off, or from before ROCm 7.1. It shows no failure."
-        found.append(unknown(None, summary, fix=_WHOLE))
+        found.append(unknown(None, summary, fix=_PASS_ALL))
     passed = f"RVS passes {several(len(log['actions']), 'action')}"
     found = found or [ok(None, f"{passed}, by its own table." if log["abridged"] else f"{passed} on every GPU.")]
     return [{**finding, "check": "accept.rvs"} for finding in found]
@@ -40,7 +40,7 @@ def transferbench_findings(text: str, expect: Mapping[str, Any]) -> list[Finding
     if not log["tables"] and not log["errors"]:
         return []
     model = catalog.by_name(expect.get("model"))
-    # A config's tests may be anyone's, so only the presets are held to the guide's floors.
+    # A config file may hold any tests, so the guide's floors apply only to the presets.
     presets = [step for step in guide.for_model(expect.get("model")) if {"a2a", "p2p"} & set(step.arguments)]
     floors = {name: floor for step in presets for name, floor in step.floors.items()}
     figures = transferbench.figures(log, floors, guide.GUIDE, {})
@@ -48,11 +48,11 @@ def transferbench_findings(text: str, expect: Mapping[str, Any]) -> list[Finding
     devices = {name for table in log["tables"] for name in table["devices"] if name.startswith("GPU")}
     found += _too_few("TransferBench", len(devices), expect)
     if not log["complete"] and not _failed(found):
-        found.append(unknown(None, "TransferBench's output is cut off.", fix=_WHOLE))
+        found.append(unknown(None, "TransferBench's output is cut off.", fix=_PASS_ALL))
     if not found:
         average = "" if log["average_gb_s"] is None else f" Between GPUs it averages {log['average_gb_s']:g} GB/s."
         held = any(each["passed"] for each in figures)
-        floor = " That meets the floors of AMD's guide." if held else " It is held to no floor."
+        floor = " That meets the floors of AMD's guide." if held else " No floor applies to it."
         found = [ok(None, f"TransferBench shows no bad path.{average}{floor}", observed=log["average_gb_s"])]
     return [{**finding, "check": "accept.transferbench"} for finding in found]
 

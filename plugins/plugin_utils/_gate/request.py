@@ -11,12 +11,12 @@ from ...module_utils._node.verdict import is_given_away
 from ...module_utils._runner.request import AGAIN, SWEEP, Request, Test, new_test
 from .._run.actions import drop_empty
 
-RDMA_S = 900  # were every path of 8 to hang on one adapter, in both ways and again alone
+RDMA_S = 900  # enough for all 8 paths to hang, in both directions and again one at a time
 EXPECTED_S = {"kernels": 60, "rdma": 60, "rccl": 180}
 RCCL_OPTIONS = ("binary", "prefix", "collective", "factor", "gpus", "timeout", "env")
 SWEEP_CHECK = "compute.sweep"
 MOST_PARTS = 500
-KEEP_S = 86400  # parts of a burn-in that are older prove nothing of the node as it is now
+KEEP_S = 86400  # older parts of a burn-in say nothing about the node today
 
 
 def reading(settings: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
@@ -43,20 +43,20 @@ def burn_in_seconds(settings: Mapping[str, Any]) -> tuple[int, int]:
 
 
 class Tests(NamedTuple):
-    """Each method gives no test where it does not apply to the node."""
+    """Builds a node's tests. A method returns an empty list if its test does not apply to the node."""
 
     settings: Mapping[str, Any]
     facts: Mapping[str, Any]
 
     def of_level(self, in_parts: bool) -> Request:
-        """Those of rocm_level. A burn-in ``in_parts`` is for a detached run."""
+        """The request for rocm_level. ``in_parts`` splits a burn-in, so that a detached run can resume it."""
         seconds = self.settings["validate_burn_in_seconds"]
         if self.settings["rocm_level"] != "burn_in":
             kernels = self.standard()
         else:
             kernels = self.burn_in(seconds, self.settings["validate_burn_in_part_seconds"] if in_parts else seconds)
         steps = [*kernels, *self.sweep(), *self.rdma(), *self.rccl()]
-        needs_idle = bool(self.facts.get("slurm"))  # where we could not take the node, a job may come
+        needs_idle = bool(self.facts.get("slurm"))  # if the node could not be held, Slurm may start a job on it
         return Request(steps=steps, root=self.settings["rocm_root"], needs_idle=needs_idle, keep_s=KEEP_S)
 
     def _has_gpus(self) -> bool:
@@ -107,7 +107,7 @@ class Tests(NamedTuple):
         return self._kernels("standard", "our kernels", level="standard")
 
     def burn_in(self, seconds: int, part_s: int) -> list[Test]:
-        """Each part is a whole run of the kernels. After one that does not pass, the rest is left out."""
+        """The parts of a burn-in, each a whole run of the kernels. A part only runs if the one before it passed."""
         count = min(MOST_PARTS, math.ceil(seconds / part_s))
         level = {"level": "burn_in", "duration": math.ceil(seconds / count)}
         names = [None, *(f"burn_in_{number}" for number in range(1, count + 1))]
@@ -131,7 +131,7 @@ class Tests(NamedTuple):
         return [self._verify(SWEEP, "the longer sweep", others, backend="native", sweep_seconds=seconds)]
 
     def again(self, ran_with: Mapping[str, str]) -> Test:
-        """For a slow node: the figures once more, where the kernels ran."""
+        """A second measurement of a slow node, with the same back end, Python and image."""
         return self._verify(AGAIN, "our kernels again", ["memory.pattern"], **ran_with)
 
     def rdma(self) -> list[Test]:

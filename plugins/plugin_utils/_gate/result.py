@@ -1,4 +1,4 @@
-"""What one run of the gate has of a host: its reading and its tests' results, or why it has none."""
+"""One host's data from a run of the gate: its reading and its test results, or why it has none."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ from .._run.targets import ADVICE, NO_GPU, SetupError
 from .fleet import profile as profiles
 
 MESSAGE_CHARACTERS = 400
-# What SSH says where nothing answers at the address. A refusal or a wrong key shows that something does.
+# What SSH says when nothing answers at the address. A refused connection or a wrong key is an answer.
 NO_ANSWER, SILENT = r"(?i)(Connection|Operation) timed out(?! during)|No route to host|Host is down", "silent"
 NO_GPU_FIX = by_hand("setup", ADVICE)
 
@@ -55,8 +55,8 @@ class HostRun:
     lost: Answer | None = None  # a later call, which got no answer
     setup_error: SetupError | None = None  # of the bring-up
     offline: bool = False  # a bundle or a text, with no host to reach
-    stranger: bool = False  # it has no GPU, and nothing says that it should
-    left_alone: bool = False  # so the bring-up passed it over
+    stranger: bool = False  # it has no GPU, and no setting says that it should
+    left_alone: bool = False  # the bring-up skipped it for that reason
     by_node: bool = False  # the node's own check has handed it in
 
     @property
@@ -70,7 +70,7 @@ class HostRun:
 
     @cached_property
     def _valid(self) -> Results:
-        """Above the level quick, a host whose kernels did not run on its present GPUs is not fit."""
+        """The results that still apply. Above the level quick, kernels that did not run on today's GPUs are unknown."""
         if self.offline or not self.facts or not (self.tests or self.settings["rocm_level"] != "quick"):
             return {}
         now = result.system(self.facts)
@@ -93,11 +93,11 @@ class HostRun:
         return profiles.of(self.facts, self.measurements) if self.facts else None
 
     def results(self) -> Results:
-        """The reading, with what the run itself shows, and then the tests."""
+        """The reading, with the findings about the run itself, followed by the tests."""
         read = result.of_reading(self.reading)
         findings = ([] if self.offline else suite.run(self)) + read["findings"]
         return {
-            READ: {**read, "findings": list(map(_for_stranger, findings)) if self.stranger else findings},
+            READ: {**read, "findings": list(map(_for_host_without_gpu, findings)) if self.stranger else findings},
             **self._valid,
         }
 
@@ -135,7 +135,7 @@ def answered(run: HostRun) -> Iterator[Finding]:
     elif "findings" not in run.reading:
         fix = by_hand(
             "setup",
-            "If the message does not say: the node needs Python 3.9 or newer, and room in /tmp and the home folder.",
+            "If the message names no cause: the node needs Python 3.9 or newer, and room in /tmp and the home folder.",
         )
         yield unknown(None, f"The checks did not run: {message(run.reading)}", fix=fix)
     else:
@@ -144,7 +144,7 @@ def answered(run: HostRun) -> Iterator[Finding]:
 
 @suite.check("host.setup")
 def brought_up(run: HostRun) -> Iterator[Finding]:
-    """In `site`, the host was not left alone for want of a GPU, and no task of the bring-up failed on it."""
+    """In `site`, the host was not skipped for having no GPU, and no task of the bring-up failed on it."""
     if run.left_alone:
         yield fail(None, f"The host was not changed. {NO_GPU}", fix=NO_GPU_FIX)
     if run.setup_error and "findings" in run.reading:
@@ -152,8 +152,8 @@ def brought_up(run: HostRun) -> Iterator[Finding]:
         yield fail(None, _failed_task(run.setup_error), fix=fix)
 
 
-def _for_stranger(finding: Finding) -> Finding:
-    """No playbook would change this host, so none is a fix."""
+def _for_host_without_gpu(finding: Finding) -> Finding:
+    """Replace fixes that name a playbook, since every playbook skips a host with no GPU."""
     if finding["fix"] and finding["check"] == "gpu.count":
         return with_fix(finding, NO_GPU_FIX)
     return with_fix(finding, no_action("setup", "See the finding of gpu.count.")) if "role" in finding else finding

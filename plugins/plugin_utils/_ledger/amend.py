@@ -1,4 +1,4 @@
-"""A user's word on a machine's record: accept what has changed, or clear its faults."""
+"""The actions of the playbook ledger: accept a machine's changes, or clear its faults."""
 
 from collections.abc import Iterator, Mapping
 
@@ -14,7 +14,10 @@ NOUNS = {"gpus": "GPU", "ports": "active fabric port"}
 
 
 def apply(ledger: Ledger, hosts: Mapping[str, str], action: str, reason: str, at: float) -> dict[str, str]:
-    """For each host, a sentence on what has changed, if anything has. ``hosts`` gives each one's inventory."""
+    """Apply the action, and return for each host a sentence on what changed, or an empty one.
+
+    ``hosts`` maps each name to its inventory.
+    """
     if len(reason) > REASON_CHARACTERS:
         raise InputError(f"ledger_reason has {len(reason)} characters. Keep it to {REASON_CHARACTERS}.")
     index, reason, done = Index(ledger), one_line(reason), {}
@@ -33,7 +36,7 @@ def apply(ledger: Ledger, hosts: Mapping[str, str], action: str, reason: str, at
 
 
 def _accept(machine: Machine) -> Iterator[str]:
-    """Take the machine as the gate last saw it. Yields what that changes."""
+    """Make the machine's current GPUs, ports and reboots the expected ones. Yields a phrase for each change."""
     profile, boot = machine["profile"], machine["boot"]
     for part in PARTS:
         now = profile and profile[part]
@@ -52,7 +55,7 @@ def _accept(machine: Machine) -> Iterator[str]:
 
 
 def _clear(machine: Machine, reason: str) -> Iterator[str]:
-    """Its faults stay on record, and count no more. Yields what that changes."""
+    """Close the machine's faults without a test. They stay on record. Yields a phrase for each change."""
     passed = [
         fault for fault in machine["faults"] if fault["hardware"] and faults.closed_by(fault) in ("passed", "old")
     ]

@@ -10,45 +10,48 @@ from .counters import Counters
 from .identity import Identity, Index, identity
 from .records import MOST_ENTRIES, Boot, Fault, Ledger, Machine, boot_of, note
 
-GONE = ("replaced", "removed")  # a fault that was closed so opens again wherever its GPU turns up
+GONE = ("replaced", "removed")  # a fault closed for these reasons reopens wherever its GPU turns up
 
 
 def arrive(ledger: Ledger, index: Index, runs: list[HostRun]) -> dict[str, Machine]:
-    """Each host's machine."""
+    """Identify each host's machine, record its reboots and GPU swaps, and return the machines by host name."""
     seen = {run.name: identity(run.name, run.settings["__inventory"], run.facts) for run in runs}
     machines = index.identify(list(seen.values()), max(run.at for run in runs))
     in_place = {(machines[name]["id"], serial) for name, each in seen.items() for serial in each.serials.values()}
     current = [run for run in runs if run.facts and not is_outdated(machines[run.name], run)]
     for run in current:
-        _follow_boot(ledger, machines[run.name], run, seen[run.name])
-        _take_out_gpus(ledger, machines[run.name], seen[run.name], run.at)
+        _record_boot(ledger, machines[run.name], run, seen[run.name])
+        _record_removed_gpus(ledger, machines[run.name], seen[run.name], run.at)
     for run in current:
-        _put_in_gpus(ledger, index, machines[run.name], seen[run.name], in_place, run.at)
+        _record_added_gpus(ledger, index, machines[run.name], seen[run.name], in_place, run.at)
     return machines
 
 
 def is_outdated(machine: Machine, run: HostRun) -> bool:
-    """Whether, since this run read the machine, another has seen it in another boot. No clock has a say in that."""
-    is_overtaken = machine["written"] > run.reading.get("ledger_number", machine["written"])
+    """Whether a concurrent run has seen the machine in another boot since this run read it.
+
+    This goes by state numbers, since clocks may be wrong.
+    """
+    has_newer_write = machine["written"] > run.reading.get("ledger_number", machine["written"])
     return (
-        is_overtaken
+        has_newer_write
         and bool(run.facts and machine["boot"])
         and boot_of(machine) != (run.facts["host"]["boot_id"] or "")
     )
 
 
-def _take_out_gpus(ledger: Ledger, machine: Machine, seen: Identity, at: float) -> None:
-    """A GPU that is missing has not left before another has its place."""
+def _record_removed_gpus(ledger: Ledger, machine: Machine, seen: Identity, at: float) -> None:
+    """Record the replaced GPUs. A missing GPU only counts as replaced once another one has its address."""
     for bdf, serial in seen.serials.items():
         if (old := machine["serials"].get(bdf)) and old not in seen.serials.values():
             note(ledger, machine, at, "gpu", f"The GPU at {bdf} was replaced: its serial was {old}, and is {serial}.")
-            _vacate(machine, old, "replaced", "The GPU was replaced.", at)
+            _hand_over_faults(machine, old, "replaced", "The GPU was replaced.", at)
             usual.forget(machine["usual"], bdf)
             machine["proven"] = None
 
 
-def _vacate(machine: Machine, serial: str, by: str, why: str, at: float) -> None:
-    """The GPU takes its faults with it. Whatever takes its place must pass the tests that it failed."""
+def _hand_over_faults(machine: Machine, serial: str, by: str, why: str, at: float) -> None:
+    """Close the faults of a GPU that has left, and open a copy of each, which its replacement must pass."""
     own = [fault for fault in faults.open_faults(machine) if fault["serial"] == serial]
     for fault in own:
         faults.close(fault, by, why)
@@ -57,11 +60,11 @@ def _vacate(machine: Machine, serial: str, by: str, why: str, at: float) -> None
             key: fault["finding"][key] for key in ("check", "subject", "blame", "event") if key in fault["finding"]
         }
         finding.update(summary=summary, action="none", advice="", observed=None)
-        heir: Fault = {**copy.deepcopy(fault), "finding": finding, "serial": None, "hardware": False, "seen": {}}
-        heir.update(
+        successor: Fault = {**copy.deepcopy(fault), "finding": finding, "serial": None, "hardware": False, "seen": {}}
+        successor.update(
             {"opened": at, "first": at, "held": None, "ticket": None, "shared": 0, "mended": False, "closed": None}
         )
-        machine["faults"].append(heir)
+        machine["faults"].append(successor)
     for fault in faults.open_faults(machine):  # the provider has acted on the ticket
         if (
             fault["ticket"]
@@ -71,9 +74,10 @@ def _vacate(machine: Machine, serial: str, by: str, why: str, at: float) -> None
             fault.update({"held": None, "mended": True})
 
 
-def _put_in_gpus(
+def _record_added_gpus(
     ledger: Ledger, index: Index, machine: Machine, seen: Identity, in_place: set[tuple[str, str]], at: float
 ) -> None:
+    """Record the GPUs that came from another machine or slot, and bring their faults along."""
     known = machine["serials"]
     for bdf, serial in seen.serials.items():
         source = index.holder(serial)
@@ -93,7 +97,7 @@ def _move(source: Machine, target: Machine, serial: str, at: float) -> None:
     own = [fault for fault in own if faults.closed_by(fault) != "moved"]
     target["faults"] += copy.deepcopy(own)
     why = f"The GPU was moved to {target['name']}."
-    _vacate(source, serial, "moved", why, at)
+    _hand_over_faults(source, serial, "moved", why, at)
     for fault in own:
         faults.close(fault, "moved", why)
     for bdf in [bdf for bdf, each in source["serials"].items() if each == serial]:
@@ -108,7 +112,7 @@ def _relocate(fault: Fault, bdf: str) -> None:
         fault["finding"]["subject"] = fault["finding"]["subject"].replace(old, bdf)
 
 
-def _follow_boot(ledger: Ledger, machine: Machine, run: HostRun, seen: Identity) -> None:
+def _record_boot(ledger: Ledger, machine: Machine, run: HostRun, seen: Identity) -> None:
     host, last, at = run.facts["host"], machine["boot"], run.at
     if not host["boot_id"] or (last and last["id"] == host["boot_id"]):
         return
@@ -124,9 +128,9 @@ def _follow_boot(ledger: Ledger, machine: Machine, run: HostRun, seen: Identity)
     )
     time = boot["began"] if machine["seen"] < boot["began"] else at
     if is_explained:
-        note(ledger, machine, time, "reboot", "It has rebooted, as was asked or advised.")
+        note(ledger, machine, time, "reboot", "It rebooted, as was asked or advised.")
         return
-    note(ledger, machine, time, "reboot", "It has rebooted, and nobody had asked for that.")
+    note(ledger, machine, time, "reboot", "It rebooted unexpectedly.")
     if any(gpu["family"] == "instinct" for gpu in run.facts["gpus"]):  # a workstation is switched off every day
         boot["unasked"] = at
         machine["reboots"] = [*machine["reboots"], at][-MOST_ENTRIES:]

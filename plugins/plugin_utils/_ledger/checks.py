@@ -15,7 +15,7 @@ WATCH = by_hand("node", "Tell the provider if it comes back.")
 CRASHED = by_accepting(
     "node",
     "The reboot was planned",
-    "Look for a panic or a loss of power in `journalctl -b -1 -k` and the BMC's log. If the reboot was meant:",
+    "Look for a panic or a loss of power in `journalctl -b -1 -k` and the BMC's log. If the reboot was planned:",
 )
 
 
@@ -28,16 +28,16 @@ class Record(NamedTuple):
         return self.run.at - self.run.settings["validate_history_days"] * DAY_S
 
 
-# Before the run's faults are entered, and after.
+# ``before`` runs before this run's faults are recorded, and ``after`` afterwards.
 before: Suite[Record] = Suite()
 after: Suite[Record] = Suite()
 
 
 @after.check("host.history")
 def no_earlier_fault(record: Record) -> Iterator[Finding]:
-    """The [ledger](ledger.md) has no open fault that this run does not show: each one fails.
+    """The [ledger](ledger.md) has no open fault from an earlier run. Each such fault fails.
 
-    A hardware fault of the last `validate_history_days` days that has passed its test since warns.
+    A hardware fault that has since passed its test warns for `validate_history_days` days.
     """
     machine, days = record.machine, several(record.run.settings["validate_history_days"], "day")
     still_open = faults.open_faults(machine)
@@ -49,16 +49,17 @@ def no_earlier_fault(record: Record) -> Iterator[Finding]:
             summary = f"On {when(faults.last_seen(fault))} it had a fault that no longer shows"
             yield warn(subject, f"{summary}: {fault['finding']['summary']}", fix=WATCH)
     if is_first_sight(machine, record.run.at):
-        yield ok(None, "This is the first sight of this machine, so it has no past to be judged by.")
+        yield ok(None, "This machine is new to the ledger, so it has no history yet.")
     elif not still_open and not closed:
         yield ok(None, f"No fault is open, and no hardware fault is on record for the last {days}.")
 
 
 @before.check("host.history")
 def no_crash(record: Record) -> Iterator[Finding]:
-    """An Instinct node has not rebooted unless a role or a finding asked for that. It warns for the event window.
+    """An Instinct node has had no unexpected reboot, meaning one that no role or finding asked for.
 
-    On bare metal, three such reboots within `validate_history_days` fail. A virtual machine may be stopped every night.
+    Such a reboot warns for the event window. Three within `validate_history_days` fail, but only on bare metal, since a
+    virtual machine may be stopped every night.
     """
     run, boot = record.run, record.machine["boot"]
     window_s = 3600 * run.settings["rocm_expect"].get("event_window_hours", EVENT_WINDOW_HOURS)
@@ -67,9 +68,9 @@ def no_crash(record: Record) -> Iterator[Finding]:
     if not run.facts["host"]["boot_id"] or not boot:
         yield unknown("boot", "Its boot id could not be read, so a reboot would not be noticed.")
         return
-    summary = f"It rebooted on {when(boot['began'])}, and nobody had asked for that."
+    summary = f"It rebooted unexpectedly on {when(boot['began'])}."
     if count > 1:
-        summary = f"It has rebooted {count} times since {when(record.since)}, and nobody had asked for that."
+        summary = f"It has rebooted unexpectedly {count} times since {when(record.since)}."
     if count >= MOST_REBOOTS and not is_virtual:
         yield fail("boot", summary, fix=CRASHED, observed=count, expected=MOST_REBOOTS - 1)
     elif count and boot["unasked"] and run.at - boot["unasked"] < window_s:

@@ -18,7 +18,7 @@ from .._run.actions import NodeAction
 from .folder import make, place
 
 T = TypeVar("T")
-MOST_NAMESAKES = 8
+MOST_HOSTS_OF_ONE_NAME = 8
 
 
 def former_place(report_dir: str | None) -> str:
@@ -37,7 +37,7 @@ def _modified(path: Path) -> float:
 
 
 class Counters(NamedTuple):
-    """Other clusters may have a host of this name, so each boot has its own file."""
+    """One host's counter files. Each boot has its own file, since other clusters may have a host of the same name."""
 
     folder: str
     host: str
@@ -45,49 +45,50 @@ class Counters(NamedTuple):
     former: str = ""
 
     @property
-    def _own(self) -> Path:
+    def _host_folder(self) -> Path:
         return Path(self.folder, "hosts", quote(self.host, safe="").replace(".", "%2E"))
 
     def _newest(self, boot: str = "*", inventory: str = "*") -> list[Path]:
-        return sorted(self._own.glob(f"{boot}-{inventory}.json"), key=_modified, reverse=True)
+        return sorted(self._host_folder.glob(f"{boot}-{inventory}.json"), key=_modified, reverse=True)
 
-    def _from_the_first_release(self) -> dict[str, Any]:
+    def _read_old_layout(self) -> dict[str, Any]:
         paths = (Path(folder, f"{quote(self.host, safe='')}.json") for folder in (self.folder, self.former) if folder)
         return next(filter(None, map(counters.read, paths)), {})
 
-    def likeliest(self) -> dict[str, Any]:
+    def best_guess(self) -> dict[str, Any]:
+        """The counters to send before the boot id is known: the newest, from this inventory if there are any."""
         found = self._newest(inventory=_digest(self.inventory)) or self._newest()
-        return counters.read(found[0]) if found else self._from_the_first_release()
+        return counters.read(found[0]) if found else self._read_old_layout()
 
     def of_boot(self, boot_id: str | None) -> dict[str, Any]:
         found = self._newest(boot=_digest(boot_id))
-        history = counters.read(found[0]) if found else self._from_the_first_release()
+        history = counters.read(found[0]) if found else self._read_old_layout()
         return history if history.get("boot_id") == boot_id else {}
 
     def save(self, history: Mapping[str, Any]) -> None:
-        """It takes the place of what was kept of this boot or of this inventory's host, unless that is unreadable."""
+        """Replace the files of this boot and of this inventory. Raises InputError if one of them is damaged."""
         boot, source = _digest(history["boot_id"]), _digest(self.inventory)
-        outdated = {*self._newest(boot=boot), *self._newest(inventory=source), *self._newest()[MOST_NAMESAKES:]}
+        outdated = {*self._newest(boot=boot), *self._newest(inventory=source), *self._newest()[MOST_HOSTS_OF_ONE_NAME:]}
         for path in outdated:
             files.read_json(path, counters.checked, "Delete it, to start its counters afresh.")
-        target = self._own / f"{boot}-{source}.json"
-        make(self.folder, self._own)
+        target = self._host_folder / f"{boot}-{source}.json"
+        make(self.folder, self._host_folder)
         files.write_new(target, json.dumps(history), 0o644)
         for path in outdated - {target}:
             path.unlink(missing_ok=True)
 
     @property
-    def _request(self) -> Path:
-        return self._own / f"reboot-{_digest(self.inventory)}"
+    def _reboot_marker(self) -> Path:
+        return self._host_folder / f"reboot-{_digest(self.inventory)}"
 
     def note_reboot(self) -> None:
-        """We reboot it, or tell the user to. A folder that cannot be written is the gate's to report."""
+        """Record that a reboot was started or advised. Errors are ignored: the gate reports an unwritable folder."""
         with contextlib.suppress(OSError):
-            make(self.folder, self._own)
-            files.write_new(self._request, "", 0o644)
+            make(self.folder, self._host_folder)
+            files.write_new(self._reboot_marker, "", 0o644)
 
     def reboot_noted_at(self) -> float:
-        return _modified(self._request)
+        return _modified(self._reboot_marker)
 
 
 def of(variables: Mapping[str, Any], render: Callable[[Any], Any], folder: str | None = None) -> Counters:
@@ -102,7 +103,10 @@ class CountersAction(NodeAction):
     """For the modules that judge a node's error counters against its history."""
 
     def once(self, function: Callable[..., T], *arguments: Any) -> T:
-        """What must be from before a call. ``_run.together`` replaces this and ``now``, as it does ``call``."""
+        """Compute a value that must date from before the module call.
+
+        ``_run.together`` overrides this, ``now`` and ``call``.
+        """
         return function(*arguments)
 
     def now(self) -> float:
@@ -113,16 +117,20 @@ class CountersAction(NodeAction):
         folder = arguments.pop("history_dir", None)
         kept = of(variables, self._templar.template, folder) if folder and not arguments.get("history") else None
         if kept:
-            arguments["history"] = self.once(Counters.likeliest, kept)
+            arguments["history"] = self.once(Counters.best_guess, kept)
         result = self.call(module, arguments, variables)
-        # The limits and groups of an old login say nothing of a job's. Only SSH can log in anew.
+        # An old login has stale limits and groups. Only an SSH connection can be reset to get a new one.
         if result.pop("stale_login", False) and self._connection.transport == "ssh":
             self.discard(result, variables)
             self._connection.reset()
             result = self.call(module, arguments, variables)
         boot_id = result.get("history", {}).get("boot_id")
-        if kept and boot_id not in (None, arguments["history"].get("boot_id")) and (its_own := kept.of_boot(boot_id)):
-            result = self.call(module, {**arguments, "history": its_own}, variables)
+        if (
+            kept
+            and boot_id not in (None, arguments["history"].get("boot_id"))
+            and (of_this_boot := kept.of_boot(boot_id))
+        ):
+            result = self.call(module, {**arguments, "history": of_this_boot}, variables)
         result.pop("stale_login", None)
         return result
 
@@ -143,7 +151,7 @@ class CountersAction(NodeAction):
                 try:
                     of(variables, self._templar.template, folder).save(result["history"])
                 except PermissionError:
-                    pass  # the site's ledger, of which the summary says that this user may not write it
+                    pass  # the site's ledger: the summary already says that this user may not write it
                 except (OSError, InputError) as error:
                     self._display.warning(f"The error counters of {host} were not kept for the next run: {error}")
         return result

@@ -1,8 +1,8 @@
 """The ledger's files.
 
-No file is ever changed, and there is no lock, which NFS or Lustre may keep to one node and a stopped run would hold.
-A write makes the next numbered file with link(2), which fails if another run has got there first. The loser reads
-again, and repeats its change. A finished day goes into a file of its own, which the gate never reads.
+No file is ever changed, and there is no lock: NFS or Lustre may limit a lock to one node, and a stopped run would
+keep holding it. A write creates the next numbered file with link(2), which fails if another run got there first. The
+loser reads again and repeats its change. Each finished day goes into its own file, which the gate never reads.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ from .records import DAY_S, KEPT_DAYS, Day, Ledger, Machine, PackedDay, packed
 
 T = TypeVar("T")
 
-FORMAT = 2  # of a state. A day has format 1.
+FORMAT = 2  # of a state file. Day files still have format 1.
 WAIT_S = 120
 KEPT_STATES = 3
 KEPT_WRITES = 200
@@ -85,7 +85,7 @@ def _load(path: Path, convert: Callable[[dict[str, Any]], T], fix: str, migratio
 
 
 def check(folder: str) -> None:
-    """Raise what reading it would, with no need to parse a state that we have written ourselves."""
+    """Raise InputError if the newest state cannot be read. A state in the current format is not parsed, for speed."""
     if not (_unpack(Path(newest(folder)), MOVE_IT) or b"").startswith(_text({"format": FORMAT})[:-1].encode() + b","):
         read(folder)
 
@@ -117,7 +117,9 @@ def _read(folder: str) -> tuple[int, Ledger]:
             return 0, Ledger(number=0, machines={}, today=_new_day(0), days=[], writes=[], taken=[], teller=None)
         if ledger := _load(_state_path(folder, number), _ledger, MOVE_IT, [format_1.migrate]):
             return number, ledger
-    raise files.DamagedFileError(f"The ledger's file {_state_path(folder, number)} leads nowhere. {MOVE_IT}")
+    raise files.DamagedFileError(
+        f"The ledger's file {_state_path(folder, number)} is listed, but cannot be opened. {MOVE_IT}"
+    )
 
 
 def read(folder: str) -> Ledger:
@@ -125,7 +127,7 @@ def read(folder: str) -> Ledger:
 
 
 def days(folder: str, ledger: Ledger, complain: Callable[[str], object]) -> Iterator[PackedDay]:
-    """Oldest first. A day that cannot be read is left out, with a complaint."""
+    """The recorded days, oldest first. An unreadable day is left out, and ``complain`` is called with the reason."""
     for name in ledger["days"]:
         path = Path(folder, "ledger/days", name)
         try:
@@ -152,7 +154,7 @@ def _create(folder: str, path: Path, text: str) -> None:
 
 
 def read_for_update(folder: str, now: float) -> State:
-    """The newest state, turned to the day of ``now``."""
+    """The newest state, with a new day started if ``now`` is past its ``today``."""
     number, ledger = _read(folder)
     ledger["number"] = number + 1
     today = ledger["today"]
@@ -162,7 +164,7 @@ def read_for_update(folder: str, now: float) -> State:
     if not today["changes"] and not today["figures"]:
         return State(number, ledger, None)
     ledger["days"] = [*ledger["days"], f"{today['date']}-{ledger['writes'][-1]}.json.gz"][-KEPT_DAYS:]
-    # By the days of use, not by the calendar: a clock that is wrong for one run must not empty the ledger.
+    # Expire by days of use, not by the calendar: a clock that is wrong for one run must not empty the ledger.
     if len(ledger["days"]) == KEPT_DAYS:
         oldest = min(ledger["days"])[:10]
         ledger["machines"] = {key: each for key, each in ledger["machines"].items() if date(each["seen"]) >= oldest}
@@ -170,8 +172,11 @@ def read_for_update(folder: str, now: float) -> State:
 
 
 def update(folder: str, now: float, change: Callable[[Ledger], T], first: State | None = None) -> T:
-    """Apply ``change`` once to the newest state, and return its result. It may be tried on several, from ``first``."""
-    own, deadline = os.urandom(8).hex(), time.monotonic() + WAIT_S
+    """Apply ``change`` to the newest state, save it, and return what ``change`` returned.
+
+    ``change`` is called again whenever another run has written first. ``first`` is a state that was already read.
+    """
+    write_id, deadline = os.urandom(8).hex(), time.monotonic() + WAIT_S
     try:
         number, ledger, ended = first or read_for_update(folder, now)
         while time.monotonic() < deadline:
@@ -180,17 +185,18 @@ def update(folder: str, now: float, change: Callable[[Ledger], T], first: State 
                 with contextlib.suppress(FileExistsError):  # another run has made it from the same state
                     _create(folder, Path(folder, "ledger/days", ledger["days"][-1]), _text(packed(ended)))
             result = change(ledger)
-            ledger["writes"] = [*ledger["writes"], own][-KEPT_WRITES:]
+            ledger["writes"] = [*ledger["writes"], write_id][-KEPT_WRITES:]
             try:
                 _create(folder, _state_path(folder, number + 1), _bounded(ledger, now))
-                # Else others have written since. If they had used our number before, and removed it, we have lost.
+                # If a newer state exists, our number may have been used and deleted before. The list of writes, below,
+                # tells whether ours counted.
                 if _numbers(folder)[-1] == number + 1:
                     _tidy(folder, number + 1, ledger)
                     return result
             except FileExistsError:
                 time.sleep(random.uniform(0, 4 * (time.monotonic() - began)))
             number, ledger, ended = read_for_update(folder, now)
-            if own in ledger["writes"]:
+            if write_id in ledger["writes"]:
                 return result
     except OSError as error:
         fix = "Make room, or set validate_history_dir to a folder that can be written and has hard links."
@@ -205,7 +211,7 @@ def _state_text(ledger: Ledger, now: float) -> str:
 
 
 def _bounded(ledger: Ledger, now: float) -> str:
-    """The state's text. Past the size that can be read again, the machines that were not seen for longest go."""
+    """The state as text. If it would be too large to read back, the machines unseen for longest are dropped."""
     machines = ledger["machines"]
     while len(text := _state_text(ledger, now)) > MOST_BYTES and machines:
         for key in sorted(machines, key=lambda key: machines[key]["seen"])[: 1 + len(machines) // 10]:
@@ -216,7 +222,7 @@ def _bounded(ledger: Ledger, now: float) -> str:
 
 
 def _tidy(folder: str, number: int, ledger: Ledger) -> None:
-    """Remove old states and days, and what killed runs have left. Another run may be making a file that is new."""
+    """Remove old states, old days and temporary files. A recent temporary file may belong to a running write."""
     with contextlib.suppress(OSError):
         for old in _numbers(folder):
             if old <= number - KEPT_STATES:

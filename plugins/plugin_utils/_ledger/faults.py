@@ -12,7 +12,7 @@ from ...module_utils._runner.result import link_name
 from .records import DAY_S, MOST_ENTRIES, Closure, Fault, Ledger, Machine, Sighting, boot_of, note
 
 HISTORY = "host.history"
-JOB = "job"  # in place of a test, for what only a job saw
+JOB = "job"  # the test name of a fault that only a job saw
 KEPT_KEYS = ("check", "subject", "summary", "event", "seed", "least", *Fix._fields)
 EVIDENCE_CHARACTERS = 300
 MOST_OPEN = 200
@@ -43,7 +43,10 @@ def last_seen(fault: Fault) -> float:
 
 
 def has_mark(finding: Finding) -> bool:
-    """Whether it is an event that goes on showing when it is over."""
+    """Whether the finding is an event that stays visible after it ends, such as a counter or a log line.
+
+    Its mark is that count or time, which tells a recurrence from the old event.
+    """
     return finding.get("event", {}).get("mark") is not None
 
 
@@ -105,7 +108,7 @@ def _kept(finding: Finding) -> Finding:
 
 
 def is_alike(old: Fault, fault: Fault) -> bool:
-    """An event that format 1 of the ledger stored has no name."""
+    """Whether two records are the same fault. An event from format 1 has an empty name, which matches any."""
     names = [each["finding"].get("event", {}).get("name") for each in (old, fault)]
     return (
         all(old["finding"][key] == fault["finding"][key] for key in ("check", "subject"))
@@ -116,9 +119,9 @@ def is_alike(old: Fault, fault: Fault) -> bool:
 
 
 def enter(ledger: Ledger, machine: Machine, fault: Fault, fails: bool = True) -> Fault | None:
-    """Put a new sighting on record, and return the fault that it is one of. None for an event that only warns.
+    """Record a sighting, and return the fault that it belongs to, or None for an event that only warns.
 
-    A fault that is returned closed or mended has not come again: this is only what is left of it to be seen.
+    If the returned fault is closed or mended, it has not recurred: the sighting is only a trace of the old event.
     """
     alike = [old for old in machine["faults"] if is_alike(old, fault)]
     ((boot, sighting),) = fault["seen"].items()
@@ -143,6 +146,7 @@ def enter(ledger: Ledger, machine: Machine, fault: Fault, fails: bool = True) ->
 
 
 def _is_past(old: Fault, finding: Finding, boot: str, sighting: Sighting) -> bool:
+    """Whether the sighting is only a trace of a fault that was already closed or mended."""
     if boot not in old["seen"] or closed_by(old) == "old":
         return False
     if has_mark(finding):
@@ -160,7 +164,7 @@ def _show_again(known: Fault, fault: Fault, boot: str, sighting: Sighting) -> No
     if then and boot and sighting["moment"] < then["moment"]:
         return
     if has_mark(fault["finding"]) and (not then or _has_moved(then, sighting, fault["finding"])):
-        known["shared"] = 0  # this time may be its own
+        known["shared"] = 0  # a recurrence may not be part of the earlier incident
     known["seen"] = dict(
         [*((key, old) for key, old in known["seen"].items() if key != boot), (boot, sighting)][-MOST_ENTRIES:]
     )
@@ -171,12 +175,12 @@ def _show_again(known: Fault, fault: Fault, boot: str, sighting: Sighting) -> No
 
 
 def close(fault: Fault, by: Any, why: str) -> None:
-    """It stays on record."""
+    """Mark the fault closed. It stays on record."""
     fault["closed"] = Closure(by=by, why=why)
 
 
-def take_as_mended(machine: Machine) -> None:
-    """A person's word lifts the holds, and ends the events so far. Each fault must still pass its test."""
+def mark_mended(machine: Machine) -> None:
+    """Apply validate_mended: release the holds and end the events so far. Each fault must still pass its test."""
     machine["reboots"] = []
     for fault in open_faults(machine):
         if not (fault["held"] and needs_new_gpu(fault)):
@@ -185,7 +189,7 @@ def take_as_mended(machine: Machine) -> None:
 
 
 def end_event(fault: Fault, machine: Machine) -> None:
-    """What the next reading shows of it is past: it may have gone on until the fix, or come of the fix itself."""
+    """Make the next reading the event's new baseline: it may have gone on until the fix, or been caused by it."""
     for sighting in fault["seen"].values():
         sighting["mark"] = None
     if fault["seen"] and has_mark(fault["finding"]) and not needs_reboot(fault):
@@ -193,14 +197,14 @@ def end_event(fault: Fault, machine: Machine) -> None:
 
 
 def note_quiet(fault: Fault, machine: Machine) -> None:
-    """That reading has been taken. If it showed nothing of the event, whatever shows later is new."""
+    """After a reading that showed no trace of an ended event, make any later trace count as a recurrence."""
     sighting = fault["seen"].get(boot_of(machine))
     if sighting and sighting["mark"] is None and has_mark(fault["finding"]):
         sighting["mark"] = 0
 
 
 def counted(machine: Machine, since: float) -> list[Fault]:
-    """The hardware faults since then that are still the machine's own."""
+    """The hardware faults since that time that count against the machine: not shared, excused, mended or moved."""
     return [
         fault
         for fault in machine["faults"]
@@ -226,7 +230,7 @@ def hold_repeats(machine: Machine, settings: Mapping[str, Any], at: float) -> No
         if max(boots, times) >= most:
             fault["held"] = "repeat"
     for fault in open_faults(machine):
-        if fault["finding"]["check"] == HISTORY and not fault["mended"]:  # one reboot after another
+        if fault["finding"]["check"] == HISTORY and not fault["mended"]:  # repeated unexpected reboots
             fault["held"] = fault["held"] or "repeat"
 
 
@@ -236,7 +240,10 @@ def hold_for_ticket(faults: Iterable[Fault], path: str) -> None:
 
 
 def excuse(fault: Fault, name: str, settings: Mapping[str, Any], at: float) -> None:
-    """Note the user's say. Skipping a check excuses no hardware fault: a test that does not run proves nothing."""
+    """Record whether the settings waive or ignore the fault.
+
+    Skipping a check does not excuse a hardware fault, since a test that does not run proves nothing.
+    """
     own, skip = fault["finding"]["check"], settings["validate_skip"]
     checks = [own] if fault["shows"] else [own, HISTORY]
     weighed = [
@@ -256,7 +263,7 @@ def excuse(fault: Fault, name: str, settings: Mapping[str, Any], at: float) -> N
 
 
 def trim(machine: Machine) -> None:
-    """Past the limits, what is not the hardware's goes first, and then the oldest."""
+    """Drop the faults over the limits. Held faults are kept first, then hardware faults, then the newest."""
     faults = machine["faults"]
     if len(faults) > MOST_ENTRIES:
         ranked = sorted(faults, key=lambda fault: (bool(fault["held"]), fault["hardware"], last_seen(fault)))

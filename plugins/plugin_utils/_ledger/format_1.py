@@ -8,7 +8,7 @@ from ...module_utils._runner.request import FABRIC, FULL, READ
 from . import faults, jobs
 from .records import Fault, Growth, Machine, boot_of, new_machine
 
-REPAIR_S = 9000  # for which a run on another controller counted as alive, by default
+REPAIR_S = 9000  # how long a repair on another controller counted as alive, by default
 ACROSS_NODES = ("fabric.*", "cluster.*", "rdma.bandwidth")
 LASTING = ("gpu.count", "driver.loaded")  # events that show for only as long as they last
 
@@ -23,7 +23,7 @@ def _machine(old: dict[str, Any]) -> Machine:
     machine["names"] = {} if old["replaced"] else dict.fromkeys(old["inventories"], old["name"])
     machine["became_unfit_at"], machine["busy"] = old["spells"], old["state"] == "busy"
     machine["reboots"] = list(filter(None, [old["boot"] and old["boot"]["unasked"]]))
-    # It kept no counts, so the next ones are a first sight.
+    # Format 1 kept no counts, so the next reading becomes the baseline.
     gpus = [old["serials"].get(bdf, bdf) for bdf in old["had"].get("gpus", ())]
     machine["corrected"] = {gpu: Growth(boot=None, count=-1, gained=0, since=0, at=0) for gpu in gpus}
     for fault in old["faults"]:
@@ -86,7 +86,7 @@ def _add_trouble(machine: Machine, trouble: dict[str, Any]) -> None:
         machine["findings"].append({**finding, "since": trouble["since"]})
         machine["strict"] = machine["strict"] or (trouble["blocks"] and finding["status"] == "warn")
         return
-    if finding["check"] == faults.HISTORY:  # it spoke for a fault that had not passed, or for a repeat offender
+    if finding["check"] == faults.HISTORY:  # it stood for an unproven fault, or for a repeat offender
         if not faults.open_faults(machine) or finding["subject"] is None:
             for fault in _reopen_last(machine):
                 fault["held"] = "repeat" if finding["subject"] is None and len(machine["faults"]) > 1 else None
@@ -116,7 +116,7 @@ def _reopen_last(machine: Machine) -> list[Fault]:
 
 
 def _carry_repair(machine: Machine) -> None:
-    """A ticket holds its faults, also where a reboot has wiped them."""
+    """Convert the repair state. A ticket holds its faults, even those that a reboot has hidden."""
     repair: Any = machine["repair"]
     for trouble in repair.pop("evidence", ()):
         finding = trouble["finding"]

@@ -1,7 +1,7 @@
-"""The tests that have failed in the gate of a user who may not write the ledger.
+"""Test failures handed in by users who may not write the ledger.
 
-Anyone can leave such a file, so it only opens a fault, under its owner's name, which the site's own test then closes or
-confirms. States and events are left to the node's own check, which knows what the site expects.
+Anyone can leave such a file, so it can only open a fault, under the name of the file's owner. The site's own test then
+closes or confirms it. States and events are left to the node's own check, which knows what the site expects.
 """
 
 import contextlib
@@ -25,19 +25,19 @@ from . import faults, standing
 from .records import Fault, Ledger, Machine, boot_of
 
 MOST_FAULTS = 20  # of one machine in one file
-OWN_MEASURES = ("validate_severity", "validate_baseline", "fabric_min_gb_s")
+USER_LIMITS = ("validate_severity", "validate_baseline", "fabric_min_gb_s")
 
 
 def _is_evidence(fault: Fault, run: HostRun) -> bool:
-    """A node that is only slower than this user would like has no fault."""
+    """Whether a fault is worth handing in. Missing this user's own speed limits is not the node's fault."""
     has_floors = any(name.endswith(("_tflops", "_gb_s")) for name in run.settings["rocm_expect"])
-    is_fair = fault["hardware"] or not (has_floors or any(map(run.settings.get, OWN_MEASURES)))
+    is_fair = fault["hardware"] or not (has_floors or any(map(run.settings.get, USER_LIMITS)))
     is_new = fault["kind"] == "test" and fault["opened"] == run.at and not fault["shared"]
     return is_new and is_fair and not run.settings["__on_cpu"]
 
 
 def hand_in(folder: str, judged: list[tuple[HostRun, Machine]]) -> bool:
-    """Whether there was anything, and it could be left."""
+    """Leave this run's new test failures in the inbox. Returns whether a file was written."""
     found = {
         machine["id"]: own
         for run, machine in judged
@@ -62,18 +62,18 @@ def take_in(ledger: Ledger, content: Mapping[str, Any], user: str, at: float) ->
 
 
 def _rebuilt(machine: Machine, given: Mapping[str, Any], user: str, at: float) -> Fault | None:
-    """Only text and a seed are taken from it: no fix, role or command."""
-    said = given["finding"]
-    subject = said["subject"] and one_line(said["subject"])[:200]
-    summary = f"A job of {user} found: {one_line(said['summary'])[: faults.EVIDENCE_CHARACTERS]}"
-    fix = no_action("link" if said["blame"] == "link" else "node", "")
-    finding = {**fail(subject, summary, fix=fix), "check": one_line(said["check"])[:40]}
+    """Build a fault from an untrusted file. Only text and a seed are taken from it, never a fix, role or command."""
+    reported = given["finding"]
+    subject = reported["subject"] and one_line(reported["subject"])[:200]
+    summary = f"A job of {user} found: {one_line(reported['summary'])[: faults.EVIDENCE_CHARACTERS]}"
+    fix = no_action("link" if reported["blame"] == "link" else "node", "")
+    finding = {**fail(subject, summary, fix=fix), "check": one_line(reported["check"])[:40]}
     if not is_of_a_load(finding) or given["test"] not in KINDS.keys() - {"vendor"}:
         return None
-    if "seed" in said:
-        finding["seed"] = int(said["seed"]) % SEEDS
+    if "seed" in reported:
+        finding["seed"] = int(reported["seed"]) % SEEDS
     known = [part for had in machine["had"].values() for part in had]
-    # A test that began before the job's own closes nothing.
+    # Date it so that a test that began before the job's gate cannot close it.
     uptime = at - machine["boot"]["began"] if machine["boot"] else 0
     moment = min(float(given["seen"].get(boot_of(machine), {}).get("moment", 0)), uptime)
     source = faults.Source(given["test"], "standard", boot_of(machine), max(machine["moment"], moment), at)

@@ -23,7 +23,10 @@ class Identity(NamedTuple):
 
 
 def identity(name: str, inventory: str, facts: Mapping[str, Any]) -> Identity:
-    """A host that was not reached has no facts. A serial that several GPUs show is a placeholder."""
+    """A host's identity from its facts, which are empty if it was unreachable.
+
+    A serial number that several GPUs share is a placeholder, and is dropped.
+    """
     ids = {key: value for key in ("board_id", "system_id") if (value := facts.get("host", {}).get(key))}
     serials = {gpu["bdf"]: gpu["serial"] for gpu in facts.get("gpus", ()) if len((gpu["serial"] or "").strip("0")) > 3}
     counts = Counter(serials.values())
@@ -36,16 +39,19 @@ def _agrees(machine: Machine, seen: Identity, key: str) -> bool | None:
     return machine["ids"][key] == seen.ids[key] if key in machine["ids"] and key in seen.ids else None
 
 
-def _has_its_gpus(machine: Machine, seen: Identity) -> bool:
-    """One GPU alone may have been moved, so then the name or an id must agree too."""
+def _has_same_gpus(machine: Machine, seen: Identity) -> bool:
+    """Whether most of the serial numbers match.
+
+    A single GPU may have been moved, so the name or an id must then match too.
+    """
     known, now = set(machine["serials"].values()), set(seen.serials.values())
     board, system = _agrees(machine, seen, "board_id"), _agrees(machine, seen, "system_id")
     is_confirmed = len(known & now) > 1 or board or system or machine["name"] == seen.name
     return board is not False and 2 * len(known & now) > min(len(known), len(now)) and bool(is_confirmed)
 
 
-def _is_its_namesake(machine: Machine, seen: Identity) -> bool:
-    """For a machine of the same name, where the serials have not decided."""
+def _is_same_machine(machine: Machine, seen: Identity) -> bool:
+    """Whether a machine of the same name is this host, for when the serial numbers have not decided."""
     known, now = set(machine["serials"].values()), set(seen.serials.values())
     board, system = _agrees(machine, seen, "board_id"), _agrees(machine, seen, "system_id")
     here = machine["names"].get(seen.inventory) == seen.name
@@ -53,7 +59,7 @@ def _is_its_namesake(machine: Machine, seen: Identity) -> bool:
         return False
     if not known or not now:
         return bool(system or (here and (board or system is None)))
-    # A server whose GPUs are all new is another one, with a cloned machine id, unless its board says otherwise.
+    # If all GPUs are new, this is another server with a cloned machine id, unless the board id matches.
     return here and bool(board or (system and (known & now or len(known) == 1)))
 
 
@@ -89,7 +95,7 @@ class Index:
         return self._by_serial.get(serial)
 
     def identify(self, hosts: list[Identity], at: float) -> dict[str, Machine]:
-        """Each host's machine, which is added if it is new. No two get the same one."""
+        """Each host's machine, which is added if it is new. No two hosts get the same machine."""
         found: dict[str, Machine] = {}
         taken: set[str] = set()
 
@@ -103,10 +109,10 @@ class Index:
             return [*before(seen), *self._namesakes.get(seen.name, ())]
 
         for candidates, fits in (
-            (before, _has_its_gpus),
-            (holders, _has_its_gpus),
-            (namesakes, _has_its_gpus),
-            (namesakes, lambda machine, seen: seen.answered and _is_its_namesake(machine, seen)),
+            (before, _has_same_gpus),
+            (holders, _has_same_gpus),
+            (namesakes, _has_same_gpus),
+            (namesakes, lambda machine, seen: seen.answered and _is_same_machine(machine, seen)),
             (before, lambda machine, seen: not seen.answered or not machine["first_seen"]),
         ):
             for seen in (seen for seen in hosts if seen.name not in found):
@@ -128,7 +134,7 @@ class Index:
             places = [source for source, name in before["names"].items() if name == seen.name and source not in places]
             places.append(seen.inventory)
             before["names"] = {source: name for source, name in before["names"].items() if source not in places}
-            if not before["first_seen"]:  # it only stood for a host that had never answered
+            if not before["first_seen"]:  # a placeholder for a host that had never answered
                 self._forget(before)
             elif before["id"] not in present:
                 sentence = "Another machine had this name before. Its record is kept apart."

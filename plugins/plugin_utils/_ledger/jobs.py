@@ -1,4 +1,4 @@
-"""A machine's fault that only a job saw. What the gate finds, it records by itself."""
+"""Record a fault that only a job saw. The gate records its own findings."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -27,16 +27,16 @@ def record(run: str, blamed: list[Blamed], at: float, hosts: Collection[str]) ->
     """
     now = time.time()
 
-    def due(index: Index, folder: str) -> list[tuple[Blamed, Machine]]:
+    def unrecorded(index: Index, folder: str) -> list[tuple[Blamed, Machine]]:
         own = (each for each in blamed if each.settings["validate_history_dir"] == folder)
         found = ((each, index.named(each.host, each.settings["__inventory"])) for each in own)
-        return [(each, machine) for each, machine in found if machine and not _has(machine, run, at)]
+        return [(each, machine) for each, machine in found if machine and not _is_recorded(machine, run, at)]
 
     for folder in {each.settings["validate_history_dir"] for each in blamed}:
 
         def change(ledger: Ledger, folder: str = folder) -> None:
             index = Index(ledger)
-            entering = due(index, folder)
+            entering = unrecorded(index, folder)
             for each, machine in entering:
                 finding = as_event({**fail(None, each.summary, fix=LOOK), "check": CHECK}, run, mark=0)
                 source = faults.Source(faults.JOB, "quick", boot_of(machine), machine["moment"], at)
@@ -49,11 +49,11 @@ def record(run: str, blamed: list[Blamed], at: float, hosts: Collection[str]) ->
                 faults.hold_repeats(machine, each.settings, now)
                 standing.refresh(ledger, machine, now)
 
-        if due(Index(disk.read(folder)), folder):
+        if unrecorded(Index(disk.read(folder)), folder):
             disk.update(folder, now, change)
 
 
-def _has(machine: Machine, run: str, at: float) -> bool:
+def _is_recorded(machine: Machine, run: str, at: float) -> bool:
     own = (fault for fault in machine["faults"] if fault["test"] == faults.JOB)
     return any(
         fault["finding"]["event"]["name"] == run or fault["first"] <= at <= faults.last_seen(fault) for fault in own

@@ -1,4 +1,4 @@
-"""The ledger in one run of the gate: what it tells the checks, and what it makes of their results."""
+"""The ledger during one run of the gate: it gives the checks each host's history, and judges their results."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -15,14 +15,14 @@ from .identity import Index
 from .records import DAY_S, Ledger, Machine
 from .update import update
 
-PEER_DAYS = 14  # what a node was like before that is no measure for others
+PEER_DAYS = 14  # an older record of a node is not compared with others
 
 
 class Memory:
     def __init__(
         self, runs: list[HostRun], hosts: Collection[str], states: Mapping[str, disk.State] | None = None
     ) -> None:
-        """``hosts`` has all names of the inventory. ``states`` has, by folder, those that are not to be read anew."""
+        """``hosts`` has all names of the inventory. ``states`` has the states that were already read, by folder."""
         self._hosts, self._at = set(hosts), max(run.at for run in runs)
         self._in_this_run = {run.name for run in runs}
         self._runs: dict[str, list[HostRun]] = {}
@@ -47,7 +47,7 @@ class Memory:
         return Past(machine["had"], machine["accepted"], machine["usual"]) if machine else Past()
 
     def peers(self) -> Iterator[Member]:
-        """The inventory's other hosts, as they last were."""
+        """The inventory's hosts that are not in this run, as they were last seen."""
         oldest = self._at - PEER_DAYS * DAY_S
         for folder, index in self._indexes.items():
             for name, machine in self._members(folder, index).items():
@@ -56,14 +56,14 @@ class Memory:
                     yield Member(name, profile, dict.fromkeys(machine["stated"]))
 
     def judge(self, results: Mapping[str, Results], start: Start, save: bool) -> dict[str, Host]:
-        """The entries of the hosts that the ledger knows of. Call it once."""
+        """Update the ledger, and return the report entry of each host that it covers. Call it only once."""
         hosts: dict[str, Host] = {}
         for folder in self._states:
             hosts.update(self._judge(folder, results, start, save))
         return hosts
 
     def _judge(self, folder: str, results: Mapping[str, Results], start: Start, save: bool) -> dict[str, Host]:
-        """If another run has written since the ledger was read, all is judged again by what that one wrote."""
+        """Judge one ledger's hosts. If another run has written meanwhile, they are judged again on its state."""
         state, runs, hosts = self._states[folder], self._runs[folder], dict[str, Host]()
         may_write = not save or disk.may_write(folder)
 

@@ -47,14 +47,18 @@ def conclude(ledger: Ledger, machine: Machine, run: HostRun, host: Host) -> None
 
 
 def _keep_findings(machine: Machine, run: HostRun, host: Host) -> None:
-    """A warning of the node's stays to be seen until its check has run again, and counts no more."""
+    """Store the findings that are not faults.
+
+    A load test's warning stays visible until that test runs again, but no longer affects the verdict.
+    """
     since = {key(finding): finding["since"] for finding in machine["findings"]}
     found = [
         {**{name: finding[name] for name in KEPT_KEYS if name in finding}, "since": since.get(key(finding), run.at)}
         for finding in host["findings"]
         if finding["status"] != "pass" and "fault" not in finding
     ]
-    if run.by_node:  # it knows no login, image or fabric, so the gate's word on all but the node stands
+    # the node's own check sees no login, image or fabric, so it only replaces findings that blame the node
+    if run.by_node:
         ran = {finding["check"] for finding in host["findings"]}
         others = [old for old in machine["findings"] if old.get("blame") != "node" or old["check"] not in ran]
         machine["findings"] = [*others, *(each for each in found if each.get("blame") == "node")][:MOST_ENTRIES]
@@ -70,7 +74,7 @@ def _keep_findings(machine: Machine, run: HostRun, host: Host) -> None:
 
 
 def _keep_growth(machine: Machine, run: HostRun) -> None:
-    """The counts start at each boot, and a day's figures hold only the last one."""
+    """Add up each GPU's new corrected errors. The driver's counts restart at each boot."""
     for gpu in run.facts["gpus"]:
         count = gpu["ras"]["correctable"] if gpu["ras"] and not gpu["ras"]["unreadable"] else 0
         name, boot = machine["serials"].get(gpu["bdf"], gpu["bdf"]), boot_of(machine)
@@ -109,7 +113,7 @@ def _keep_profile(ledger: Ledger, machine: Machine, run: HostRun, profile: Profi
         machine["measured"] = at
     else:
         speeds = last["speeds"] if last and not changed else None
-    if last and run.by_node:  # it does not ask for the switches
+    if last and run.by_node:  # the node's own check does not look up the switches
         profile = {**last, **profile}
     machine["profile"], machine["profiled"] = {**profile, "speeds": speeds}, at
     machine["stated"] = machine["stated"] if run.by_node else list(run.settings["rocm_expect"])

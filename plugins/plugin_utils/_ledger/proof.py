@@ -20,7 +20,7 @@ def is_reboot_due(fault: Fault, machine: Machine) -> bool:
 
 
 def overrides(fault: Fault, settings: Any) -> dict[str, Any]:
-    """The variables that a run must have, beside its level, if it is to close the fault."""
+    """The variables, other than the level, that a run needs in order to close the fault."""
     found: dict[str, Any] = {}
     is_event, on_gpus = fault["kind"] == "event", bool(fault["parts"] or fault["ran_on"])
     checks = [fault["finding"]["check"], *(STANDARD if is_event else ())]
@@ -42,7 +42,7 @@ def overrides(fault: Fault, settings: Any) -> dict[str, Any]:
 
 
 class Proof:
-    """What one run of the gate proves of a machine's faults. It is not asked about those that the run shows."""
+    """Decides which faults one run of the gate closes. It is only asked about faults that the run did not find."""
 
     def __init__(self, machine: Machine, run: HostRun, results: Results, hosts: Collection[str]) -> None:
         """``hosts`` has all names of the inventory."""
@@ -52,9 +52,9 @@ class Proof:
         self._ports = [port_name(port) for port in run.facts["rdma_ports"] if port["state"] == "ACTIVE"]
 
     def closes(self, fault: Fault) -> str | None:
-        """How it closes, as in a ``Closure``; or None."""
+        """The reason for which the fault closes, as in ``Closure.by``, or None if it stays open."""
         gone = [part for part in fault["parts"] if not self._is_there(part) and "<->" not in part]
-        if self._run.facts["stalled"] or not all(map(self._is_not_missed, gone)):
+        if self._run.facts["stalled"] or not all(map(self._is_complete_without, gone)):
             return None
         if any(map(faults.is_gpu, gone)):
             return "removed" if self._is_later(self._results[READ], fault) else None
@@ -69,17 +69,17 @@ class Proof:
     def _is_there(self, part: str) -> bool:
         return part.rpartition("<-> ")[2] in self._hosts if "<->" in part else part in self._gpus or part in self._ports
 
-    def _is_not_missed(self, part: str) -> bool:
-        """Whether the node is as it should be without this GPU or port."""
+    def _is_complete_without(self, part: str) -> bool:
+        """Whether the node passes its count check without this GPU or port."""
         check = "gpu.count" if faults.is_gpu(part) else "rdma.ports"
-        return self._has_read(check) and not any(_doubts(self._results[READ]["findings"], [check]))
+        return self._has_read(check) and not any(_failed_or_unknown(self._results[READ]["findings"], [check]))
 
     def has_seen(self, check: str) -> bool:
-        """Whether this check of the reading could see all that there is."""
+        """Whether this quick check ran, and nothing in it was unknown."""
         return self._has_read(check) and not self._unknowns(check)
 
     def lacks_root(self, check: str) -> bool:
-        """Whether this check of the reading could not see, and asks for root."""
+        """Whether this quick check was unknown for lack of root."""
         return any("--become" in (each["fix"] or "") for each in self._unknowns(check))
 
     def _unknowns(self, check: str) -> list[Finding]:
@@ -87,11 +87,11 @@ class Proof:
         return [each for each in own if policy.unwaived(each) == "unknown"]
 
     def _has_read(self, check: str) -> bool:
-        """In a job, a lost GPU that is another job's only warns."""
+        """Whether this quick check ran and could have found a fault."""
         findings = self._results[READ]["findings"]
-        if check == "gpu.count" and self._run.facts["job"]:
+        if check == "gpu.count" and self._run.facts["job"]:  # in a job, the loss of another job's GPU only warns
             return all(each["status"] == "pass" for each in findings if each["check"] == check)
-        if check.startswith("site.") or check == "fabric.cabling":  # these say nothing where they cannot tell
+        if check.startswith("site.") or check == "fabric.cabling":  # these give no finding when they cannot tell
             return any(each["check"] == check for each in findings)
         return not matches(check, self._run.settings["validate_skip"])
 
@@ -102,7 +102,7 @@ class Proof:
             return is_last and result.get("moment", 0) > fault["seen"][boot]["moment"]
         return boot == boot_of(self._machine)
 
-    def _touches(self, finding: Finding, fault: Fault) -> bool:
+    def _concerns(self, finding: Finding, fault: Fault) -> bool:
         """Whether a finding may be about the fault's parts."""
         subjects = [finding["subject"], fault["finding"]["subject"]]
         if subjects[0] == subjects[1] or not {None, self._run.name}.isdisjoint(subjects):
@@ -111,13 +111,18 @@ class Proof:
         return not set(named).isdisjoint(fault["parts"])
 
     def _has_passed(self, fault: Fault) -> bool:
-        """Whether the test that showed it has run again on its parts, and found nothing."""
+        """Whether the test that found the fault has run again on its parts, and found nothing."""
         check = fault["finding"]["check"]
         own = [result for name, result in self._results.items() if fault["test"] in (name, result["kind"])]
-        if any(self._touches(finding, fault) for result in own for finding in _doubts(result["findings"], [check])):
+        if any(
+            self._concerns(finding, fault)
+            for result in own
+            for finding in _failed_or_unknown(result["findings"], [check])
+        ):
             return False
         in_use = {gpu["bdf"] for gpu in self._run.facts["gpus"] if gpu["holders"]}
-        if check == "gpu.idle" and not in_use.isdisjoint(fault["parts"]):  # a watch lets that pass
+        # a watch passes a GPU in use, which proves nothing
+        if check == "gpu.idle" and not in_use.isdisjoint(fault["parts"]):
             return False
         needed = set(filter(self._is_there, fault["parts"] or fault["ran_on"]))
         return any(
@@ -143,11 +148,11 @@ class Proof:
         return self._run.at - faults.last_seen(fault) >= window_s and self._has_passed(fault)
 
     def _has_passed_standard(self, fault: Fault) -> bool:
-        """On its GPU, or on all where it names none."""
+        """Whether the level standard has passed on the fault's GPU, or on all GPUs if it names none."""
         gpus = set(filter(faults.is_gpu, fault["parts"]))
         own = [result for result in self._results.values() if result["kind"] == "kernels"]
         bad = [finding for result in own for finding in result["findings"] if makes_unfit(finding, strict=False)]
-        return not any(not gpus or self._touches(finding, fault) for finding in bad) and any(
+        return not any(not gpus or self._concerns(finding, fault) for finding in bad) and any(
             set(STANDARD) <= {finding["check"] for finding in result["findings"]}
             and (gpus or set(self._gpus)) <= set(result["parts"])
             and self._is_later(result, fault)
@@ -156,12 +161,15 @@ class Proof:
 
 
 def _has_measured(result: Result, fault: Fault) -> bool:
-    """Slow pairs pass where no faster ones are in the run, so a fault across nodes has its own least rate."""
+    """Whether the result covers the fault's check.
+
+    A fault across nodes must reach the rate that it missed, since slow pairs pass in a run that has no faster ones.
+    """
     finding, reached = fault["finding"], result.get("reached", {})
     if "least" not in finding:
         return any(each["check"] == finding["check"] for each in result["findings"])
     return all(reached.get(name, -1) >= (0 if fault["mended"] else least) for name, least in finding["least"].items())
 
 
-def _doubts(findings: Iterable[Finding], checks: Collection[str]) -> Iterable[Finding]:
+def _failed_or_unknown(findings: Iterable[Finding], checks: Collection[str]) -> Iterable[Finding]:
     return (each for each in findings if each["check"] in checks and policy.unwaived(each) in ("fail", "unknown"))

@@ -1,4 +1,4 @@
-"""How each machine stands, for the check on the node, which reads no more of the ledger than this."""
+"""A summary of each machine's record. It is the only part of the ledger that the check on the node reads."""
 
 from collections.abc import Iterator
 from typing import Any, cast
@@ -29,7 +29,7 @@ def _standing(machine: Machine, now: float) -> Standing:
 
 
 def _excused(machine: Machine, now: float) -> Iterator[dict[str, Any]]:
-    """What the node may still see, and must not fail for."""
+    """The faults that the node's own check may still see, and must not fail for."""
     for fault in machine["faults"]:
         finding, sighting = fault["finding"], fault["seen"].get(boot_of(machine))
         about = {"check": finding["check"], "subject": finding["subject"]}

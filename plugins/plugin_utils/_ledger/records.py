@@ -10,25 +10,26 @@ from .._gate.fleet.usual import Usual
 
 DAY_S = 86400
 KEPT_DAYS = 400
-MOST_ENTRIES = 50  # of a machine's closed faults, findings, attempts and reboots, and of its changes in a day
+MOST_ENTRIES = 50  # limits a machine's closed faults, findings, attempts, reboots and changes in a day
 
 
 class Sighting(TypedDict):
     """The last time in one boot that a fault showed."""
 
     at: float
-    moment: float  # as in a result: the node's own count, which no step of a clock disturbs
-    mark: float | None  # of an event. With None, the next reading sets it.
+    moment: float  # the node's uptime, as in a result, which a clock change does not affect
+    mark: float | None  # an event's count or time. If None, the next reading sets it.
 
 
 class Closure(TypedDict):
-    # passed; mended: passed after a person's word; old: it was over before it was seen; or what became of its part.
+    # mended: it passed after validate_mended. old: it was over before it was seen. The last three say what became of
+    # its GPU.
     by: Literal["passed", "mended", "cleared", "old", "replaced", "removed", "moved"]
     why: str
 
 
 class Fault(TypedDict):
-    """All that one check of one test says against one part, from when it first does until the fault is closed."""
+    """A failure of one check, in one test, on one part, from its first sighting until it is closed."""
 
     kind: Literal["state", "test", "event"]
     test: str  # read, job, a kind of test, or the id of a step of AMD's guide
@@ -36,30 +37,30 @@ class Fault(TypedDict):
     backend: str | None  # of the kernels
     finding: Finding  # the last one
     parts: list[str]  # those that the finding names
-    ran_on: list[str]  # where it names none, the GPUs that the test ran on
-    serial: str | None  # where it names one GPU
+    ran_on: list[str]  # the GPUs that the test ran on, if the finding names no part
+    serial: str | None  # set if the finding names exactly one GPU
     hardware: bool  # it counts towards a repeat offender
-    opened: float
-    first: float
+    opened: float  # when it was recorded
+    first: float  # when it first happened
     seen: dict[str, Sighting]  # by boot, the latest last
-    held: Literal["ticket", "repeat"] | None  # no passing test closes it
+    held: Literal["ticket", "repeat"] | None  # while it is held, a passing test does not close it
     ticket: str | None
     shared: int  # how many nodes failed alike at once, if it is part of such an incident
-    mended: bool  # a person has said so
+    mended: bool  # by validate_mended
     closed: Closure | None
-    shows: bool  # the last run that read the node saw it for itself
-    by_node: bool  # the node's own check has shown it
+    shows: bool  # the last run that reached the node found it again
+    by_node: bool  # the node's own check has found it
     # What the settings of the last run mean for it.
     ignored: bool
     waiver: dict[str, str] | None
-    overrides: dict[str, Any]  # the variables without which its test would not run
+    overrides: dict[str, Any]  # the variables that its test needs in order to run
 
 
 class Boot(TypedDict):
     id: str | None
     began: float
-    request: float  # the last request for a reboot that has been met
-    unasked: float | None  # when we noticed that nobody had asked for it
+    request: float  # the time of the last reboot request that has been carried out
+    unasked: float | None  # when this boot was noticed, if it was unexpected
 
 
 class Attempt(TypedDict):
@@ -71,9 +72,9 @@ class Attempt(TypedDict):
 class Repair(TypedDict, total=False):
     state: str  # waiting, acting, ticket or mended
     owner: list[Any]  # the controller's name and the playbook's process id
-    until: float  # after which a run on another controller counts as dead
+    until: float  # after this time, the owner counts as dead
     touched: float
-    boot: str | None  # in which the attempt began
+    boot: str | None  # the boot in which the attempt began
     bundle: str
     ticket: str
     attempts: list[Attempt]
@@ -90,7 +91,7 @@ class Growth(TypedDict):
 
 
 class Change(TypedDict):
-    """Of a machine's verdict."""
+    """A change of a machine's verdict."""
 
     at: float
     state: str  # fit or unfit
@@ -100,42 +101,42 @@ class Change(TypedDict):
 
 class Machine(TypedDict):
     id: str
-    name: str  # its last
-    names: dict[str, str]  # by inventory, the latest last. None are left once another machine has its place.
+    name: str  # the latest
+    names: dict[str, str]  # by inventory, the latest last. Empty once another machine has replaced it.
     ids: dict[str, str]
     serials: dict[str, str]  # by bus address
-    slots: dict[str, str]  # of its GPUs and ports, since a lost one has no facts
+    slots: dict[str, str]  # the slot of each GPU and port, kept because a lost part has no facts
     first_seen: float | None  # when it first answered
     seen: float
     written: int  # the number of the state that last saw it
     moment: float  # of its last reading, as in a result
     labels: list[str]
     boot: Boot | None
-    reboots: list[float]  # those that nobody had asked for
-    stated: list[str]  # its keys of rocm_expect
+    reboots: list[float]  # the unexpected ones
+    stated: list[str]  # the keys of rocm_expect that were set for it
     profile: Profile | None
-    profiled: float
-    measured: float
-    had: dict[str, list[str]]
-    accepted: dict[str, int]
+    profiled: float  # when the profile was read
+    measured: float  # when its speeds were measured
+    had: dict[str, list[str]]  # the most GPUs and ports that it has had
+    accepted: dict[str, int]  # the counts of GPUs and ports that a user has accepted
     usual: Usual
     corrected: dict[str, Growth]  # by GPU, where there are any
     state: str  # fit, unfit or busy
     since: float
-    became_unfit_at: list[float]  # by its own fault
+    became_unfit_at: list[float]  # only the times that were the node's own fault
     strict: bool
     busy: bool
     can_load: bool  # false under rocm_root
-    findings: list[Finding]  # the last run's other complaints, each with ``since``
+    findings: list[Finding]  # the last run's findings that are neither passes nor faults, each with ``since``
     faults: list[Fault]
     repair: Repair
     proven: float | None  # when it last passed the level standard on all its GPUs
     slurm: bool  # it runs slurmd
-    untold: list[Change]  # to validate_notify
+    untold: list[Change]  # the changes that validate_notify has not yet been told of
 
 
 class Day(TypedDict):
-    """By machine. A change is its time, its kind and a sentence."""
+    """One day's changes and figures, by machine id. A change is a time, a kind and a sentence."""
 
     date: str
     changes: dict[str, list[list[Any]]]
@@ -143,7 +144,7 @@ class Day(TypedDict):
 
 
 class PackedDay(TypedDict):
-    """A machine's figures are their keys, one to a line, and their values. That reads several times as fast."""
+    """A day as stored: a machine's figures are one string of keys and a list of values, which parses faster."""
 
     date: str
     changes: dict[str, list[list[Any]]]
@@ -156,12 +157,12 @@ def packed(day: Day) -> PackedDay:
 
 
 class Ledger(TypedDict):
-    number: int  # of the state that this is, or is to be
+    number: int  # the number of the state file that holds it, or will
     machines: dict[str, Machine]
     today: Day
     days: list[str]  # the files of the earlier days
-    writes: list[str]  # the ids of the last ones
-    taken: list[str]  # the files of the inboxes that it has taken in, and that may still lie there
+    writes: list[str]  # the ids of the latest writes
+    taken: list[str]  # the inbox files that were taken in, and may not have been deleted yet
     teller: str | None  # the process that is running validate_notify
 
 
@@ -183,7 +184,7 @@ def boot_of(machine: Machine) -> str:
 
 
 def is_first_sight(machine: Machine, at: float) -> bool:
-    """Under `serial`, each batch's report has the earlier batches' runs again."""
+    """Whether the machine is new in this run. Under `serial`, each batch judges the earlier batches again."""
     return machine["first_seen"] in (None, at)
 
 

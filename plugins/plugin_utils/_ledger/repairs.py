@@ -1,4 +1,4 @@
-"""A repair's progress in the ledger. Each step is written down before it is taken, so a killed run can be taken up."""
+"""A repair's progress in the ledger. Each step is recorded before it is taken, so a killed run can be resumed."""
 
 import os
 from typing import Any
@@ -10,7 +10,7 @@ OPEN = ("waiting", "acting")
 
 
 def _this_run() -> list[Any]:
-    """A task runs in a child of ansible-playbook."""
+    """The controller and the process id of ansible-playbook, which is a task's parent."""
     return [os.uname().nodename, os.getppid()]
 
 
@@ -23,12 +23,12 @@ def _has_live_owner(machine: Machine, now: float) -> bool:
 
 
 def is_taken(machine: Machine, now: float) -> bool:
-    """Whether another run is at work on it."""
+    """Whether another run is repairing the machine."""
     return _has_live_owner(machine, now) and machine["repair"]["owner"] != _this_run()
 
 
 def claim(machine: Machine, waits: bool, now: float, seconds: float) -> None:
-    """After ``seconds``, this run counts as dead."""
+    """Make this run the repair's owner for ``seconds``."""
     repair = machine["repair"]
     if repair.get("state") in (None, "mended"):
         repair.pop("bundle", None)
@@ -38,10 +38,10 @@ def claim(machine: Machine, waits: bool, now: float, seconds: float) -> None:
 
 
 def begin(ledger: Ledger, machine: Machine, what: str, now: float) -> None:
-    """Count an attempt, unless this is the rest of one."""
+    """Record a new attempt, unless an interrupted one is being resumed."""
     repair = machine["repair"]
     if repair.get("state") != "acting":
-        attempt = Attempt(at=now, what=what, result="It was cut off.")
+        attempt = Attempt(at=now, what=what, result="It was interrupted.")
         repair["attempts"] = [*repair.get("attempts", ()), attempt][-MOST_ENTRIES:]
         repair["state"], repair["boot"] = "acting", boot_of(machine)
         note(ledger, machine, now, "repair", f"A repair began: {what}.")

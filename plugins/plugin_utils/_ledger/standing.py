@@ -1,4 +1,4 @@
-"""How a machine stands by its record: its open faults as findings, and the state that follows."""
+"""A machine's open faults as findings, and the verdict that follows from them."""
 
 from ...module_utils._base.findings import Finding, Fix, by_hand, fail, no_action, with_fix
 from ...module_utils._node import verdict
@@ -7,7 +7,7 @@ from . import faults
 from .proof import is_reboot_due
 from .records import MOST_ENTRIES, Change, Fault, Ledger, Machine, note, when
 
-MOST_UNTOLD = 10
+MOST_UNSENT_CHANGES = 10
 TICKET = "It keeps coming back. Run the playbook repair, which writes a ticket for the provider."
 
 
@@ -20,15 +20,15 @@ def blocking(machine: Machine, at: float) -> list[Fault]:
 
 
 def settled(machine: Machine, at: float) -> list[str]:
-    """The checks that have had faults, of which none counts now."""
+    """The checks that have had faults, but have no blocking fault now."""
     counting = {fault["finding"]["check"] for fault in blocking(machine, at)}
     return sorted({fault["finding"]["check"] for fault in machine["faults"]} - counting)
 
 
 def with_fault(finding: Finding, fault: Fault) -> Finding:
-    """A finding that shows an open fault, with what the record knows of that."""
+    """The finding with its open fault attached, and with the fix that a hold or an incident calls for."""
     own = fault["finding"]
-    if fault["held"] and own["check"] != faults.HISTORY:  # reboots may have been meant, and their own fix says so
+    if fault["held"] and own["check"] != faults.HISTORY:  # reboots may have been planned, and their own fix says so
         advice = f"Send the provider its ticket: {fault['ticket']}" if fault["ticket"] else TICKET
         finding = with_fix(finding, Fix(own["blame"], "replace", advice))
     elif fault["shared"] and not fault["held"]:
@@ -40,7 +40,7 @@ def with_fault(finding: Finding, fault: Fault) -> Finding:
 
 
 def as_finding(fault: Fault, machine: Machine, at: float) -> Finding:
-    """An open fault by its record alone."""
+    """An open fault as a finding, built only from its record."""
     own = fault["finding"]
     is_over = fault["mended"] or (fault["kind"] == "event" and not fault["shows"])
     if is_over and not is_reboot_due(fault, machine):
@@ -59,7 +59,7 @@ def recalled(fault: Fault, machine: Machine, at: float) -> Finding:
     """The finding of host.history for an open fault that this run does not show."""
     finding = as_finding(fault, machine, at)
     check, summary, last = finding["check"], finding["summary"], when(faults.last_seen(fault))
-    if not fault["seen"]:  # it stands for a part that is not yet proven
+    if not fault["seen"]:  # a replacement GPU that has not been tested yet
         lead = ""
     elif fault["held"] == "repeat":
         lead = f"It keeps having faults. The last, of {check} on {last}: "
@@ -82,12 +82,12 @@ def _waived(finding: Finding, waiver: dict[str, str], at: float) -> Finding:
 
 
 def last_findings(machine: Machine, at: float) -> list[Finding]:
-    """Those of the last run that are no fault. One with ``earlier`` is of a test that the last run left out."""
+    """The last run's findings that are not faults. ``earlier`` marks one from a test that the last run left out."""
     return [_waived(each, each["waiver"], at) if "waiver" in each else each for each in machine["findings"]]
 
 
 def findings(machine: Machine, at: float) -> list[Finding]:
-    """All that the machine's verdict rests on."""
+    """The findings that decide the machine's verdict."""
     own = [as_finding(fault, machine, at) for fault in faults.open_faults(machine) if not fault["ignored"]]
     return own + [each for each in last_findings(machine, at) if not each.get("earlier")]
 
@@ -97,7 +97,7 @@ def state(machine: Machine, at: float) -> verdict.State:
 
 
 def refresh(ledger: Ledger, machine: Machine, at: float) -> None:
-    """Note a change of its state."""
+    """Recompute the machine's state, and record a change between fit and unfit."""
     own = findings(machine, at)
     sick = verdict.sickness(own, machine["strict"], machine["busy"])
     if bool(sick) != (machine["state"] == "unfit"):
@@ -106,7 +106,7 @@ def refresh(ledger: Ledger, machine: Machine, at: float) -> None:
         change = Change(at=at, state="fit", check=None, summary="It is fit again.")
         if sick:
             change.update({"state": "unfit", "check": sick[0]["check"], "summary": sick[0]["summary"]})
-        machine["untold"] = [*machine["untold"], change][-MOST_UNTOLD:]
+        machine["untold"] = [*machine["untold"], change][-MOST_UNSENT_CHANGES:]
         if any(map(verdict.is_node_fault, sick)):
             machine["became_unfit_at"] = [*machine["became_unfit_at"], at][-MOST_ENTRIES:]
     machine["state"] = verdict.state(own, machine["strict"], machine["busy"])

@@ -32,17 +32,18 @@ def update(
     start: Start,
     may_close: bool = True,
 ) -> dict[str, Host]:
-    """``members`` are the inventory's machines, in this run or not, and ``hosts`` all its names."""
-    cases = [Case(ledger, machines[run.name], run, results[run.name], may_close) for run in runs]
-    for case in cases:
-        case.open_faults()
-        case.close_faults(hosts)
+    """Each host's report entry. ``members`` has the whole inventory's machines, and ``hosts`` all its names."""
+    updates = [HostUpdate(ledger, machines[run.name], run, results[run.name], may_close) for run in runs]
+    for each in updates:
+        each.open_faults()
+        each.close_faults(hosts)
     incidents.mark(members.values())
-    entries = {case.run.name: case.conclude() for case in cases}
-    guide = Guide(members, start, max(run.at for run in runs))  # it chooses partners by how they stand now
-    for case in cases:
-        for finding, fault in case.shown:
-            finding["fault"].update(guide.of(case.run.name, case.machine, fault))
+    entries = {each.run.name: each.conclude() for each in updates}
+    # built last, since it chooses partners by their new verdicts
+    guide = Guide(members, start, max(run.at for run in runs))
+    for each in updates:
+        for finding, fault in each.shown:
+            finding["fault"].update(guide.of(each.run.name, each.machine, fault))
     return entries
 
 
@@ -50,7 +51,7 @@ def _is_in(finding: Finding, findings: list[Finding]) -> bool:
     return any(outcome.key(each) == (finding["check"], finding["subject"], "fail") for each in findings)
 
 
-class Case:
+class HostUpdate:
     """One host of the run, and its record."""
 
     def __init__(self, ledger: Ledger, machine: Machine, run: HostRun, results: Results, may_close: bool) -> None:
@@ -59,7 +60,7 @@ class Case:
         self.shown: list[tuple[Finding, Fault]] = []  # the findings of its open faults
         if run.facts:
             if may_close and run.name in run.settings["validate_mended"]:
-                faults.take_as_mended(machine)
+                faults.mark_mended(machine)
             reboots = checks.before.run(checks.Record(run, machine))
             results = {**results, READ: {**results[READ], "findings": results[READ]["findings"] + reboots}}
         self.results = report.weighed(results, run.name, run.settings, run.at)
@@ -91,10 +92,10 @@ class Case:
         parts = faults.named_parts(finding["subject"], test, run.name, known)
         fault = faults.enter(self.ledger, machine, faults.new(machine, finding, source, parts, run.at), fails)
         if fault and (fault["closed"] or fault["mended"]):
-            why = fault["closed"]["why"] if fault["closed"] else "It is said to be mended."
+            why = fault["closed"]["why"] if fault["closed"] else "It was marked as mended."
             for key in ("waiver", *Fix._fields):
                 finding.pop(key, None)
-            finding.update(NO_FIX, status="pass", summary=f"{finding['summary']} That is past. {why}")
+            finding.update(NO_FIX, status="pass", summary=f"{finding['summary']} That was an earlier fault. {why}")
         elif fault:
             fault["by_node"] = fault.get("by_node", False) or (run.by_node and _is_in(finding, run.reading["findings"]))
             self.shown.append((finding, fault))
@@ -106,18 +107,18 @@ class Case:
         can_prove = run.facts and self.is_current and self.may_close
         evidence = can_prove and proof.Proof(self.machine, run, self.results, hosts)
         for fault in self.machine["faults"]:
-            # A node's copy of the settings may be older than those by which a gate has weighed the fault.
-            has_say = not run.by_node or fault["opened"] == run.at
+            # The node's copy of the settings may be older than the gate's, so it only applies to faults that it opened.
+            settings_apply = not run.by_node or fault["opened"] == run.at
             if not fault["closed"]:
-                fault["overrides"] = proof.overrides(fault, run.settings) if has_say else fault["overrides"]
-                if evidence and has_say and evidence.lacks_root(fault["finding"]["check"]):
+                fault["overrides"] = proof.overrides(fault, run.settings) if settings_apply else fault["overrides"]
+                if evidence and settings_apply and evidence.lacks_root(fault["finding"]["check"]):
                     fault["overrides"]["ansible_become"] = "true"
                 if evidence and id(fault) not in shown and (by := evidence.closes(fault)):
                     faults.close(fault, by, WHY_CLOSED[by])
             if evidence and evidence.has_seen(fault["finding"]["check"]):
                 faults.note_quiet(fault, self.machine)
             fault["shows"] = id(fault) in shown if run.facts else fault["shows"]
-            if has_say:
+            if settings_apply:
                 faults.excuse(fault, run.name, run.settings, run.at)
 
     def conclude(self) -> Host:
@@ -134,7 +135,7 @@ class Case:
         host["settled"] = standing.settled(machine, run.at)
         host["first_sight"] = bool(run.facts) and is_first_sight(machine, run.at)
         host["repair"] = machine["repair"].get("state")
-        self._date(host["findings"])
+        self._add_since(host["findings"])
         faults.trim(machine)
         return host
 
@@ -155,8 +156,8 @@ class Case:
         weighed = report.weighed({READ: past}, run.name, run.settings, run.at)[READ]["findings"]
         return [*report.merged(self.results), *(finding for finding, _fault in recalled), *weighed]
 
-    def _date(self, findings: list[Finding]) -> None:
-        """Give each complaint the time since when it has stood, and say whether the last run lacked it."""
+    def _add_since(self, findings: list[Finding]) -> None:
+        """Set ``since`` and ``new`` on each finding that is not a pass."""
         at, opened = self.run.at, {id(finding): fault["opened"] for finding, fault in self.shown}
         known = {outcome.key(finding): finding["since"] for finding in self.machine["findings"]}
         for finding in findings:

@@ -23,8 +23,8 @@ class Way(TypedDict):
     partners: list[str]  # the other hosts of the command
 
 
-def _needs_a_word(fault: Fault, machine: Machine) -> bool:
-    """Whether only a person can say that it is mended: nothing shows a new cable, riser or DIMM."""
+def _needs_validate_mended(fault: Fault, machine: Machine) -> bool:
+    """Whether closing the fault takes validate_mended: no check can see a new cable, riser or DIMM."""
     if fault["held"]:
         return not faults.needs_new_gpu(fault)
     if fault["test"] not in GATE_TESTS:
@@ -48,7 +48,7 @@ def _sentence(fault: Fault, machine: Machine) -> str:
     first = []
     if fault["held"] and faults.needs_new_gpu(fault):
         first.append("the GPU is replaced")
-    elif _needs_a_word(fault, machine):
+    elif _needs_validate_mended(fault, machine):
         first.append("you say that it is mended (validate_mended)")
     if is_reboot_due(fault, machine) and not (fault["held"] and faults.needs_new_gpu(fault)):
         first.append("the node has rebooted")
@@ -61,7 +61,7 @@ class Guide:
         self._members, self._start, self._at = members, start, at
 
     def of(self, name: str, machine: Machine, fault: Fault) -> Way:
-        """One command serves all of the node's faults that the same playbook can close."""
+        """How to close the fault. The command also covers the node's other faults that the same playbook closes."""
         if fault["kind"] != "state" and not machine["can_load"]:
             words = "Under rocm_root no test can run, so it closes only when you clear it."
             return Way(closes=words, command=ledger_command(self._start, name, "clear", "It is mended"), partners=[])
@@ -75,46 +75,44 @@ class Guide:
             variables.update(each["overrides"])
         if skips := [each["overrides"]["validate_skip"] for each in together if "validate_skip" in each["overrides"]]:
             variables["validate_skip"] = [pattern for pattern in skips[0] if all(pattern in own for own in skips)]
-        if any(_needs_a_word(each, machine) for each in together):
+        if any(_needs_validate_mended(each, machine) for each in together):
             variables["validate_mended"] = name
         peers = [part.rpartition("<-> ")[2] for each in together for part in each["parts"] if "<->" in part]
         partners = self._partners(name, machine, together, [peer for peer in peers if peer in self._members])
         if peers and len(partners) > 1:
             variables["fabric_all_pairs"] = "true"
-        is_of_switch = any(
-            each["finding"]["check"] == "fabric.switch" for each in together
-        )  # one run for all its nodes
-        options = [] if is_of_switch else ["-l", ",".join([name, *partners])]
+        # A switch takes one run for all its nodes.
+        is_switch_fault = any(each["finding"]["check"] == "fabric.switch" for each in together)
+        options = [] if is_switch_fault else ["-l", ",".join([name, *partners])]
         options += ["-e", variables_as_typed(variables)] if variables else []
         command = f"{self._start('validate' if by_gate else 'accept')} {shlex.join(options)}"
         return Way(closes=_sentence(fault, machine), command=command, partners=partners)
 
     def _partners(self, name: str, machine: Machine, own: list[Fault], peers: list[str]) -> list[str]:
-        def wanted(fault: Fault) -> int:
-            if fault["finding"]["check"] == "fleet.outlier":  # a figure is held against two like it
+        def partners_needed(fault: Fault) -> int:
+            if fault["finding"]["check"] == "fleet.outlier":  # an outlier needs two peers to compare with
                 return 0 if fault["parts"] and len(machine["had"].get("gpus", ())) > 2 else 2
             has_port = fault["kind"] == "event" and not all(map(faults.is_gpu, fault["parts"]))
             return int(fault["test"] == FABRIC or has_port)
 
-        found, count = list(dict.fromkeys(peers)), max(map(wanted, own))
+        found, count = list(dict.fromkeys(peers)), max(map(partners_needed, own))
         if len(found) < count:
-            like = self._best.get(machine["profile"] and machine["profile"]["model"], [])
-            found += [other for other in like[: count + 3] if other != name and other not in found][
-                : count - len(found)
-            ]
+            like = self._candidates.get(machine["profile"] and machine["profile"]["model"], [])
+            others = [other for other in like[: count + 3] if other != name and other not in found]
+            found += others[: count - len(found)]
         return found
 
     @functools.cached_property
-    def _best(self) -> dict[str | None, list[str]]:
-        """By model: the idle and fit nodes first, and then those that would still take part across nodes."""
+    def _candidates(self) -> dict[str | None, list[str]]:
+        """The possible partners by model, best first: idle and fit nodes, then those with only fabric faults."""
 
-        def doubt(item: tuple[str, Machine]) -> tuple[bool, bool, str]:
+        def preference(item: tuple[str, Machine]) -> tuple[bool, bool, str]:
             name, machine = item
             is_sick = any(fault["test"] != FABRIC for fault in standing.blocking(machine, self._at))
             return machine["state"] != "fit" or machine["busy"], is_sick, name
 
         found: dict[str | None, list[str]] = {}
-        for name, machine in sorted(self._members.items(), key=doubt):
+        for name, machine in sorted(self._members.items(), key=preference):
             found.setdefault(machine["profile"] and machine["profile"]["model"], []).append(name)
         return found
 

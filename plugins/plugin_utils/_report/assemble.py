@@ -31,7 +31,7 @@ def assemble(
     results = {run.name: run.results() for run in runs}
     for member in everyone.members:
         own = results[member.name]
-        weighed = losses.with_board_weighed(member, own[READ]["findings"], from_fleet.get(member.name, []))
+        weighed = losses.with_gpu_count_adjusted(member, own[READ]["findings"], from_fleet.get(member.name, []))
         results[member.name] = {**own, READ: {**own[READ], "findings": weighed}}
     results = {name: _with_fleet(own, from_fleet.get(name, [])) for name, own in results.items()}
     judged = memory.judge(results, start, save) if memory else {}

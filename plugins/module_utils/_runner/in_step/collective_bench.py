@@ -1,4 +1,4 @@
-"""The module collective_bench. The conductor is polled from here, since each poll from afar would be a job step."""
+"""The module collective_bench. It polls on the node, since each poll from the controller would be a job step."""
 
 from __future__ import annotations
 

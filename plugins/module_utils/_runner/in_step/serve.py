@@ -1,6 +1,6 @@
-"""A node's part of a job step that spans many nodes: take its call from the table, and answer in marked lines.
+"""A node's side of a Slurm job step on many nodes: read its arguments from the table, and answer in marked lines.
 
-The files beside this one stand for the modules of their names, since such a step has no Ansible on the node.
+Such a step has no Ansible on the node, so the other files in this folder replace the modules of the same names.
 """
 
 # This runs outside any module.
@@ -32,7 +32,7 @@ def decode(text: bytes) -> Any:
 
 
 def table(arguments: Mapping[str, Mapping[str, Any]]) -> bytes:
-    """Each node's arguments on one line. Every node gets all of it, so a value that several have is there once."""
+    """All nodes' arguments on one line. Every node receives the whole table, so shared values are stored once."""
     values: dict[str, int] = {}
     places = {
         node: {name: values.setdefault(json.dumps(value), len(values)) for name, value in own.items()}

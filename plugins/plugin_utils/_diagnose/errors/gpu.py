@@ -6,7 +6,7 @@ from .known import GPU_FAULTS, NO_DEVICE, KnownError
 GPU_ERRORS = (
     KnownError(
         "module_missing", "software",
-        "A Python module is missing where the job runs, or is of another release than the program expects.",
+        "A Python module is missing where the job runs, or is not the version that the program expects.",
         "Install it there, or run under a Python or an image that has it (train_python, train_image).",
         (),
         "python/cpython",
@@ -24,7 +24,7 @@ GPU_ERRORS = (
     ),
     KnownError(
         "library_mismatch", "software",
-        "The program loads libraries of two releases of ROCm or PyTorch, or of another than it was built for.",
+        "The program mixes libraries from two releases of ROCm or PyTorch, or was built for a different release.",
         "Leave only one ROCm on LD_LIBRARY_PATH. PyTorch's wheels bring their own, and need none there.",
         ("libamdhip & undefined symbol", "libhsa & undefined symbol", "librccl.so & undefined symbol",
          "libamd_smi & undefined symbol", "libtorch_hip & undefined symbol", "version `hip_ & not found",
@@ -62,7 +62,7 @@ GPU_ERRORS = (
     ),
     KnownError(
         "gpu_too_new", "software",
-        "This ROCm does not know the GPU, or HSA_OVERRIDE_GFX_VERSION is no version.",
+        "This ROCm does not know the GPU, or HSA_OVERRIDE_GFX_VERSION is not a valid version.",
         "Use a newer ROCm, and unset HSA_OVERRIDE_GFX_VERSION or give it as 11.0.0.",
         ("is not supported in libhsakmt", "hsa_override_gfx_version & is invalid"),
         "ROCm/ROCR-Runtime: topology.c",
@@ -137,9 +137,9 @@ GPU_ERRORS = (
     KnownError(
         "no_readings", "driver",
         "A GPU gave no answer when it was asked for its memory, its properties or its sensors.",
-        "Unless it is a Radeon asleep, first read `sudo dmesg` on the host for a GPU that has failed. "
-        "Then check that the host's amdgpu driver is "
-        "one that this ROCm supports, and that a container has /dev/kfd and the GPU's /dev/dri/renderD*.",
+        "Unless the GPU is a sleeping Radeon, first look for a failed GPU in `sudo dmesg` on the host. Then check "
+        "that this ROCm supports the host's amdgpu driver, and that a container has /dev/kfd and the GPU's "
+        "/dev/dri/renderD*.",
         (),
         "ROCm/gpu-operator#330, ROCm/legacy-rocm-build#426",
         subject=r"mem_?get_?info|get_?device_?properties|amdsmi_|rsmi_|gpu.?metrics"
@@ -191,7 +191,7 @@ GPU_ERRORS = (
     ),
     KnownError(
         "gpu_hang", "gpu",
-        "A GPU hung or was reset under the job. Hardware can cause that, and so can, on Radeon, a desktop or more "
+        "A GPU hung or was reset during the job. The cause may be the hardware or, on Radeon, a desktop or more "
         "than two jobs on the same card.",
         "Run the validate playbook on the job's nodes: kernel.log names the GPU that failed first.",
         ("hw exception by gpu & hang", "memory access fault & hang recovery",
@@ -223,7 +223,7 @@ GPU_ERRORS = (
     KnownError(
         "aiter_lock", "program",
         "Workers wait for a lock file of AITER's that is not released, and vLLM's engine waits for them.",
-        "If a compiler is at work on the node, wait: the first build takes minutes. Otherwise stop the server, delete "
+        "If a compiler is running on the node, wait: the first build takes minutes. Otherwise stop the server, delete "
         "the lock file that the line names, and give each server a folder of its own.",
         ("waiting for baton release",),
         "SemiAnalysisAI/InferenceX#1360", blame="job", only_with="no available shared memory broadcast block",

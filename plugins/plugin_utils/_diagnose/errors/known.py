@@ -14,17 +14,17 @@ class KnownError(NamedTuple):
     # the parts. A line that RCCL logs for information matches only a wording with "nccl info" in it.
     wordings: tuple[str, ...]
     source: str  # the program whose source has the words, or a public report
-    # node: only what the line shows to be that machine's own. Its software counts, and what nodes share does not.
+    # "node" only if the line shows that the cause is on that machine, in hardware or software, and not shared.
     blame: Blame = "setup"
     action: Action = "by_hand"  # replace or reboot only where the line proves a fault of the hardware
-    severity: str = "fail"  # warn: the job runs on after it
+    severity: str = "fail"  # warn: the job goes on after it
     effect_of: tuple[str, ...] = ()  # it is left out where one of these is found
-    unless: tuple[str, ...] = ()  # words, anywhere in the text, that show it to be harmless
-    only_with: str = ""  # words, anywhere in the text, without which it is a usual wait; so is one that has ended
-    # A pattern for what failed, in whichever program's words. It is tried only on a log's first error, in lower case,
-    # followed by the file and the function that raised it.
+    unless: tuple[str, ...] = ()  # it is harmless if any of these occurs anywhere in the text
+    only_with: str = ""  # it is a normal wait unless this occurs somewhere in the text and no progress follows
+    # A looser pattern for what failed, in any program's words. It is tried only on a log's first error line, in lower
+    # case, followed by the file and the function that raised it.
     subject: str = ""
-    is_vague: bool = False  # it says that something failed, and any cause in the same log explains it
+    is_vague: bool = False  # it says only that something failed, so any cause in the same log explains it
 
 
 NO_DEVICE = ("driver_not_loaded", "kfd_missing", "kfd_denied", "kfd_broken", "selinux", "gpu_too_new")

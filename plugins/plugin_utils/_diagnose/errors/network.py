@@ -66,7 +66,7 @@ NETWORK_ERRORS = (
         "peer_to_peer", "collectives",
         "The GPUs cannot share memory with each other.",
         "Try the other value of HSA_ENABLE_IPC_MODE_LEGACY; the distribution's driver needs 0. Then try "
-        "NCCL_P2P_DISABLE=1: if that cures it, check iommu=pt and ACS; it costs bandwidth until then.",
+        "NCCL_P2P_DISABLE=1: if that helps, check iommu=pt and ACS, since it costs bandwidth.",
         ("hipipcgetmemhandle & fail", "hipipcopenmemhandle & fail", "peer access is not supported",
          "cudaipcgetmemhandle failed", "failed to create memory for ipc", "failed to peer with device"),
         "ROCm/rccl: transport/p2p.cc; ROCm/rocm-systems#2209",

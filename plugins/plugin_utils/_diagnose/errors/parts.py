@@ -1,4 +1,4 @@
-"""The parts of a cluster that an error can be about, and what of ours tests each."""
+"""The parts of a cluster that an error can be about, and which of our checks test each one."""
 
 import re
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Part(NamedTuple):
     name: str
     level: str  # of the playbook validate
-    test: str  # leads up to the command
+    test: str  # the words that introduce the command
     words: str  # in an error of unknown cause, these point at the part
     needs_two_nodes: bool = False
 
@@ -59,6 +59,6 @@ PARTS = {
 
 
 def part_of(*texts: str) -> str:
-    """The part that the first telling one of these texts is about."""
+    """The part that the texts are about, judged by the first one that names any."""
     found = (name for text in texts for name, part in PARTS.items() if part.words and re.search(part.words, text, re.I))
     return next(found, "program")

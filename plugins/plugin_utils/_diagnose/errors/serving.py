@@ -8,7 +8,7 @@ VLLM = "vllm-project/vllm"
 SERVING_ERRORS = (
     KnownError(
         "context_too_long", "program",
-        "The memory that the weights leave cannot hold one request of the full length.",
+        "After the weights are loaded, too little memory is left for one request of the full length.",
         "Lower max_model_len, or raise tensor_parallel_size or gpu_memory_utilization.",
         ("to serve at least one request with the model's max seq len",),
         VLLM,
@@ -22,7 +22,7 @@ SERVING_ERRORS = (
     ),
     KnownError(
         "gpu_taken", "driver",
-        "Another program holds so much of the GPU's memory that vLLM cannot have its part.",
+        "Another program holds so much of the GPU's memory that vLLM cannot get its share.",
         "Give the server other devices, or lower gpu_memory_utilization. The validate playbook names the program.",
         ("free memory on device & is less than",),
         VLLM, blame="job",
@@ -50,7 +50,7 @@ SERVING_ERRORS = (
     ),
     KnownError(
         "vllm_no_platform", "driver",
-        "vLLM found no GPU platform: Python's amdsmi is missing, or this is no ROCm build.",
+        "vLLM found no GPU platform: Python's amdsmi is missing, or this is not a ROCm build.",
         "Use a ROCm image of vLLM with /dev/kfd and /dev/dri, or install the amdsmi that belongs to your ROCm.",
         ("failed to infer device type",),
         VLLM,

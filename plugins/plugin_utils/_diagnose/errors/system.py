@@ -2,7 +2,7 @@
 
 from .known import KnownError
 
-# A container has no modules of its own, and scripts that ask for one run on.
+# Signs that the GPUs work. A container has no modules of its own, and scripts carry on when modprobe fails there.
 GPUS_WORK = ("nccl info", "rock module is loaded", "rock module version", "train_loss")
 
 # fmt: off
@@ -77,7 +77,7 @@ SYSTEM_ERRORS = (
     ),
     KnownError(
         "kfd_broken", "driver",
-        "/dev/kfd is there and allowed, but the driver has started no GPU behind it. Groups are not the cause.",
+        "/dev/kfd exists and may be opened, but the driver has started no GPU. Groups are not the cause.",
         "Read `sudo dmesg` for why. The validate playbook does that in kernel.log.",
         ("open /dev/kfd & cannot allocate memory", "open /dev/kfd & bad address", "open /dev/kfd & invalid argument",
          "open /dev/kfd & no such device", "open /dev/kfd & temporarily unavailable",
@@ -215,7 +215,7 @@ SYSTEM_ERRORS = (
     KnownError(
         "slurm_time_limit", "program",
         "Slurm ended the job at its time limit.",
-        "Ask for a longer --time. If the log had stood still before that, the job hung.",
+        "Ask for a longer --time. If the log had stopped growing before that, the job hung.",
         ("cancelled & due to time limit",),
         "SchedMD/slurm: slurmstepd/req.c", blame="job",
     ),
@@ -270,7 +270,7 @@ SYSTEM_ERRORS = (
         "slurm_gres_file", "slurm",
         "gres.conf names a device file that is not there: the driver loads after slurmd, or the partition mode has "
         "changed.",
-        "Write gres.conf anew with the role slurm_gpu, and start slurmd after the driver.",
+        "Write gres.conf again with the role slurm_gpu, and start slurmd after the driver.",
         ("can't stat gres.conf file",),
         "SchedMD/slurm: interfaces/gres.c",
     ),

@@ -25,14 +25,16 @@ from .views import PairTests, View
 
 suite: Suite[View] = Suite()
 
-LATE = "The time was up first."
+LATE = "The time ran out first."
 MORE_TIME = by_hand("setup", "Raise fabric_timeout.")
 NETWORK = by_hand("node", "Check its ports, cables and firewall (rdma.ports, rdma.errors), and /etc/gpuops/fabric.env.")
 PATH = by_hand(
     "link", "Check the switch ports, cables, routes and firewalls between the two. Either node alone may be fit."
 )
 PORT = by_hand("node", "Check its cable, its switch port and its PCIe link.")
-LONE = by_hand("link", "Check its ports and cables, and its leaf switch: no other node under that one could clear it.")
+LONE = by_hand(
+    "link", "Check its ports and cables, and its leaf switch: no other node on that switch could rule the switch out."
+)
 INDEPENDENT = by_hand("setup", "If these machines never share a job, set fabric_checks: false.")
 EVERY_PAIR = by_hand(
     "link", "Run again with fabric_all_pairs: true to find the link, and with NCCL_DEBUG: WARN in fabric_env."
@@ -49,14 +51,14 @@ def _worst(tested: PairTests) -> Mapping[str, Any]:
     return min(pairs, key=lambda pair: ("wrong", "broken", "slow").index(pair["trouble"]))
 
 
-def _doubts(tested: PairTests) -> dict[str, Mapping[str, Any]]:
+def _bad_pairs(tested: PairTests) -> dict[str, Mapping[str, Any]]:
     return {peer: pair for peer, pair in tested.pairs.items() if pair["link"] is not None}
 
 
 def _blamed(tested: PairTests, subject: str | None, trial: str, fix: Fix) -> Finding:
     pair = _worst(tested)
     what, figures = symptom(pair, tested)
-    summary = f"{trial} {what}. It is bad with {listed(tested.blamed_with)}, which do well with others."
+    summary = f"{trial} {what}. It is bad with {listed(tested.blamed_with)}, which pass with other nodes."
     if pair["trouble"] == "wrong":
         return fail(subject, summary, fix=REPLACE)
     is_lone = any(
@@ -66,13 +68,13 @@ def _blamed(tested: PairTests, subject: str | None, trial: str, fix: Fix) -> Fin
 
 
 @suite.check("fabric.node")
-def node_keeps_up(view: View) -> Iterator[Finding]:
-    """The node lives through the run, and an all-reduce with a like node is right and about as fast as other pairs'.
+def node_passes_in_pairs(view: View) -> Iterator[Finding]:
+    """The node stays up, and an all-reduce with a similar node is correct and about as fast as in other pairs.
 
-    It is blamed only when it fails with two partners that do well with others. Those partners are cleared.
+    A node is only blamed when it fails with two partners that pass with other nodes. Those partners are cleared.
     """
     tested = view.tested
-    if view.death:  # it may be the controller that lost it, so this drains nothing
+    if view.death:  # the controller's own connection may have failed, so this drains nothing
         fix = by_hand("link", f"Check its power and network, and read kernel.log. If it happens again: {REPLACE}")
         yield fail(None, f"The node dropped out of the checks across nodes: {view.death.rstrip('.')}.", fix=fix)
     elif view.unreached:
@@ -88,7 +90,7 @@ def node_keeps_up(view: View) -> Iterator[Finding]:
     elif tested and view.group and len(tested.search["nodes"]) == 1:
         yield unknown(None, f"It was not paired, because no other node has {view.group['kind']}.", fix=INDEPENDENT)
     elif tested and not view.is_under_bad_switch() and not any(pair["link"] for pair in tested.pairs.values()):
-        yield unknown(None, "It was neither cleared nor blamed: its partners died, or the time was up.", fix=MORE_TIME)
+        yield unknown(None, "It was neither cleared nor blamed: its partners died, or the time ran out.", fix=MORE_TIME)
 
 
 def _cut_off(view: View, subject: str | None) -> Finding:
@@ -102,18 +104,18 @@ def _cut_off(view: View, subject: str | None) -> Finding:
 
 
 @suite.check("fabric.link")
-def links_carry(view: View) -> Iterator[Finding]:
-    """No pair is slow, wrong or cut while neither node is to blame alone, as is always so with two nodes.
+def links_pass(view: View) -> Iterator[Finding]:
+    """No pair of nodes is slow, wrong or disconnected for a reason that neither node explains alone.
 
-    The finding stands under both. It names the peers that were not tried; `fabric_all_pairs` tries every one. Radeon
-    workstations that cannot reach each other only get a warning.
+    With only two nodes, every bad pair is reported here. The finding appears under both nodes, and lists the peers that
+    were not tried; `fabric_all_pairs` tries them all. Radeon workstations that cannot reach each other only warn.
     """
     tested = view.tested
     if view.tied:
         yield _cut_off(view, _pair(view, view.unreached[0]) if len(view.unreached) == 1 else None)
     if not tested or tested.blamed_with:
         return
-    for peer, pair in _doubts(tested).items():
+    for peer, pair in _bad_pairs(tested).items():
         if view.is_under_bad_switch() and pair["trouble"] != "wrong":
             continue
         what, figures = symptom(pair, tested)
@@ -122,7 +124,7 @@ def links_carry(view: View) -> Iterator[Finding]:
             yield with_least(fail(_pair(view, peer), summary, fix=PATH, **figures), tested, peer)
         else:
             yield unknown(_pair(view, peer), f"{summary} There was no time to try again.", fix=MORE_TIME)
-    if tested.sound and not _doubts(tested):
+    if tested.sound and not _bad_pairs(tested):
         untried = [name for name in tested.search["nodes"] if name not in tested.pairs and name != view.name]
         rest = f"Not tried: {listed(untried)}." if untried else "No pair was left untried."
         summary = f"No link is at fault with {listed(tested.pairs)}. {rest}"
@@ -132,17 +134,17 @@ def links_carry(view: View) -> Iterator[Finding]:
             yield ok(None, summary, observed=len(tested.pairs), expected=len(tested.search["nodes"]) - 1)
 
 
-suite.check("fabric.switch")(switches.leaves_carry)
+suite.check("fabric.switch")(switches.switches_pass)
 
 
 def together(view: View) -> Mapping[str, Any] | None:
-    """The all-reduce of all that were left, or that of the few nodes to which a failure was narrowed."""
+    """The all-reduce of all remaining nodes, or of the few nodes to which its failure was narrowed."""
     runs = [view.group["together"], *view.group["narrowed"]] if view.group else []
     return next((run for run in runs if run and view.name in run["nodes"]), None)
 
 
 def _all_reduce_of(view: View, run: Mapping[str, Any]) -> tuple[str, str, Fix]:
-    """The subject, the words and the fix of one that failed."""
+    """The subject, the start of the summary, and the fix for a failed all-reduce."""
     nodes = run["nodes"]
     if not view.group or run not in view.group["narrowed"]:
         return "fabric", f"The all-reduce of {len(nodes)} nodes", EVERY_PAIR
@@ -151,10 +153,11 @@ def _all_reduce_of(view: View, run: Mapping[str, Any]) -> tuple[str, str, Fix]:
 
 
 @suite.check("collective.correct")
-def survivors_agree(view: View) -> Iterator[Finding]:
-    """Like nodes that were not blamed run one all-reduce together, and every sum is right. A hang is tried twice.
+def all_nodes_sum_correctly(view: View) -> Iterator[Finding]:
+    """All similar nodes that were not blamed run one all-reduce together, and every sum is right.
 
-    One that fails is bisected. The finding then stands under the fewest nodes that fail, and the others go again.
+    A hang is tried twice. A failure is bisected: the finding appears under the fewest nodes that still fail, and the
+    other nodes run again.
     """
     run, unable = together(view), view.obstacle or (view.record or {}).get("unable", {}).get(view.name)
     if unable:
@@ -173,8 +176,8 @@ suite.check("collective.correct")(load.holds_under_load)
 
 
 @suite.check("collective.bandwidth")
-def survivors_keep_pace(view: View) -> Iterator[Finding]:
-    """That all-reduce reaches `fabric_min_gb_s`. On GPUs, it warns when it is slower than a pair may be."""
+def all_nodes_are_fast_enough(view: View) -> Iterator[Finding]:
+    """The all-reduce of all nodes reaches `fabric_min_gb_s`. On GPUs, it warns if it is below the limit for a pair."""
     run, floor = together(view), view.arguments["min_gb_s"]
     if run and run["rate"] is not None and view.tested and view.group:
         rate, least = run["rate"], floor if view.group["on_cpu"] else view.tested.search["threshold"]
@@ -191,7 +194,7 @@ def survivors_keep_pace(view: View) -> Iterator[Finding]:
 
 @suite.check("collective.bandwidth")
 def rails_are_used(view: View) -> Iterator[Finding]:
-    """On GPUs, it warns below a quarter of the RDMA ports' rate. No comparison shows that all nodes are slow alike."""
+    """On GPUs, it also warns below a quarter of the RDMA ports' rate, which catches nodes that are all equally slow."""
     run = together(view)
     if run and run["rate"] is not None and view.member and view.group and not view.group["on_cpu"]:
         rates = [rail["rate_gbit_s"] or 0 for rail in view.member["rails"] if rail["active"]]
@@ -206,9 +209,12 @@ def rails_are_used(view: View) -> Iterator[Finding]:
 
 
 @suite.check("rdma.bandwidth")
-def rails_carry(view: View) -> Iterator[Finding]:
-    """On each rail, `ib_write_bw` with a neighbour is about as fast as between other nodes. Ports and links are blamed
-    as nodes are. A rail on which a port stays under 80% of its rate with every partner warns."""
+def rails_are_fast_enough(view: View) -> Iterator[Finding]:
+    """On each rail, `ib_write_bw` with a neighbour is about as fast as between other nodes.
+
+    Ports and links are blamed by the same rule as nodes. A port warns if it stays under 80% of its rate with every
+    partner.
+    """
     if not view.wants("rails") or not view.member or not view.record:
         return
     if any(rail["active"] for rail in view.member["rails"]) and not view.member["perftest"]:
@@ -229,7 +235,7 @@ def rails_carry(view: View) -> Iterator[Finding]:
         if tested and tested.pairs:
             yield from _rail(view, port, rail["rate_gbit_s"] or 0, tested)
         else:
-            why = LATE if view.record["late"] else "No other node has perftest and a like port."
+            why = LATE if view.record["late"] else "No other node has perftest and a matching port."
             yield unknown(port, f"{port} was not measured. {why}")
 
 
@@ -240,10 +246,10 @@ def _rail(view: View, port: str, rated: float, tested: PairTests) -> Iterator[Fi
     elif links:
         for peer, pair in links.items():
             what, figures = symptom(pair, tested)
-            summary = f"An RDMA write between {port} and the like port of {peer} {what}."
+            summary = f"An RDMA write between {port} and the matching port of {peer} {what}."
             yield with_least(fail(f"{port} {_pair(view, peer)}", summary, fix=PATH, **figures), tested, peer)
     elif not tested.sound:
-        yield unknown(port, f"{port} was neither cleared nor blamed: its partners died, or the time was up.")
+        yield unknown(port, f"{port} was neither cleared nor blamed: its partners died, or the time ran out.")
     else:
         best, least = max(good(tested).values()), LINE_RATE_SHARE * rated
         summary = f"An RDMA write on {port} reaches {best:g} Gb/s each way, on a port of {rated:g}."
@@ -278,16 +284,18 @@ def rccl_tests_agree(view: View) -> Iterator[Finding]:
 
 
 @suite.check("rccl.bandwidth")
-def rccl_tests_keep_pace(view: View) -> Iterator[Finding]:
+def rccl_tests_are_fast_enough(view: View) -> Iterator[Finding]:
     """Two nodes of the MI300X and MI350 families reach the model's floor, if they have eight ports of 400 Gb/s."""
     if view.member and sum((rail["rate_gbit_s"] or 0) >= 400 for rail in view.member["rails"]) >= 8:
         yield from _across(view, "rccl.bandwidth")
 
 
 @suite.check("cluster.rendezvous")
-def job_can_meet(view: View) -> Iterator[Finding]:
-    """`fabric_rendezvous_port` is free, and every node reaches it on the first. A taken port fails on the node that
-    would lead the job, and warns on the others."""
+def rendezvous_port_works(view: View) -> Iterator[Finding]:
+    """`fabric_rendezvous_port` is free, and every node can reach it on the first node.
+
+    A port in use fails on the node that would lead the job, and warns on the others.
+    """
     if not view.wants("rendezvous") or not view.record or not view.member:
         return
     tried, port = view.record["rendezvous"], view.member["rendezvous_port"]

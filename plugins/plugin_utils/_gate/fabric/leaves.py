@@ -1,4 +1,4 @@
-"""What a run shows of the leaf switch that each node hangs on."""
+"""What a run shows about the leaf switch that each node is connected to."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,8 @@ from ....module_utils._measure.fabric import cabling
 from ....module_utils._measure.fabric.cabling import TCP, Switch
 
 Record = Mapping[str, Any]
-Ways = Mapping[str, Sequence[str]]  # by node
-RAIL_SHARE = 0.5  # of the best like rail. Rails may differ a little by their slots, on all nodes alike.
+Ways = Mapping[str, Sequence[str]]  # each node's routes: TCP, or its RDMA ports
+RAIL_SHARE = 0.5  # of the best rail of the same speed. Rails may differ a little by PCIe slot.
 FEWEST = 3  # nodes that must fail on a rail: with two, it may be one port
 
 
@@ -33,7 +33,7 @@ class Wiring:
         self._switches = {name: start.get("switches", {}) for name, start in started.items()}
 
     def leaves(self, ways: Ways) -> dict[str, Leaf]:
-        """By node, where it is known."""
+        """Each node's leaf, where it is known."""
         leaves: dict[str, Leaf] = {}
         found = {}
         for name, own in ways.items():
@@ -56,8 +56,11 @@ class Wiring:
             found[name] = leaf._replace(across=across.get(leaf.id), **judged)
         return found
 
-    def with_like_rails(self, rails: Sequence[Record]) -> list[Record]:
-        """Where one leaf has a whole rail, only the other rails can show that it is slow or dead."""
+    def compare_rails(self, rails: Sequence[Record]) -> list[Record]:
+        """Blame the switch of a rail that is far slower than the other rails.
+
+        If one leaf carries a whole rail, nothing within that rail can show that it is slow.
+        """
         best: dict[Any, float] = defaultdict(float)
         for rail in rails:
             best[_speed(rail)] = max(best[_speed(rail)], _best(rail["search"]))
@@ -75,7 +78,10 @@ class Wiring:
         return found
 
     def cut_off(self, islands: Mapping[str, int]) -> dict[str, Leaf]:
-        """The leaves of which no node is with the most. ``islands`` numbers the side of each node, the largest 0."""
+        """The leaves with no node in the largest connected group.
+
+        ``islands`` numbers each node's group, the largest 0.
+        """
         leaves = self.leaves(dict.fromkeys(islands, (TCP,)))
         sides = defaultdict(set)
         for name, leaf in leaves.items():

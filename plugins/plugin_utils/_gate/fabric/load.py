@@ -14,14 +14,16 @@ SOFTWARE = by_hand("setup", "A fault that all GPUs share comes from software. Tr
 
 
 def holds_under_load(view: View) -> Iterator[Finding]:
-    """A burn-in ends with up to 5 minutes of checked products on every GPU, beside checked all-reduces of all nodes."""
+    """A burn-in ends with up to 5 minutes of checked matrix products on every GPU, while all nodes run checked
+    all-reduces.
+    """
     group, seconds = view.group, view.arguments["load_seconds"]
     whole = group and group["together"]
     if not seconds or not group or not whole or whole["trouble"] or view.name not in whole["nodes"]:
         return
     run = group["loaded"]
     if not run:
-        yield unknown(SUBJECT, "The nodes were not loaded together: one died, or the time was up.")
+        yield unknown(SUBJECT, "The nodes were not loaded together: one died, or the time ran out.")
         return
     what = f"{seconds:g} s of products and all-reduces on {len(run['nodes'])} nodes"
     least = {"least": {UNDER_LOAD: 0}}

@@ -1,7 +1,7 @@
-"""What a bad pair reached, and what it must reach to be mended.
+"""The rate that a bad pair reached, and the rate that it must reach to close its fault.
 
-A pair is slow beside other pairs, and a run of two nodes has none. So a finding keeps its ``least`` figures, and the
-ledger holds them against those that a later run has ``reached``.
+A pair is only slow compared with other pairs, and a run on two nodes has no others. So a finding keeps its ``least``
+rates, and the ledger compares them with those that a later run has ``reached``.
 """
 
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ UNDER_LOAD = "seconds under load"
 
 
 def measure(tested: PairTests, to: str = "") -> str:
-    """The name of a rate: the node's best, or that ``to`` a peer or the uplink."""
+    """The key of a rate in ``least`` and ``reached``: the node's best rate, or its rate ``to`` a peer or leaf."""
     return " ".join(filter(None, [tested.unit, link_name(to, tested.port) if to else tested.port]))
 
 
@@ -29,7 +29,7 @@ def symptom(pair: Mapping[str, Any], tested: PairTests) -> tuple[str, dict[str, 
     rate, least, others = pair["rate"], tested.search["threshold"], tested.search["reference"]
     beside = f"; the faster pairs reach {others:.3g}" if others and others > least else ""
     figures = {"observed": round(rate, 4), "expected": round(least, 4)}
-    return f"reaches {rate:.3g} {tested.unit}, and {least:.3g} is the least{beside}", figures
+    return f"reaches {rate:.3g} {tested.unit}, below the minimum of {least:.3g}{beside}", figures
 
 
 def with_least(finding: Finding, tested: PairTests, to: str = "") -> Finding:
@@ -37,7 +37,7 @@ def with_least(finding: Finding, tested: PairTests, to: str = "") -> Finding:
 
 
 def good(tested: PairTests) -> dict[str, float]:
-    """By peer."""
+    """The rate of each passing pair, by peer."""
     pairs = tested.pairs.items()
     return {peer: pair["rate"] for peer, pair in pairs if pair["rate"] is not None and not pair["trouble"]}
 

@@ -9,15 +9,17 @@ from .leaves import Leaf
 from .views import PairTests, View
 
 MOST_PORTS = 64
-SWITCH = by_hand("link", "Check that switch: its log, port errors, flow control and buffers. Its nodes may be sound.")
+SWITCH = by_hand("link", "Check that switch: its log, port errors, flow control and buffers. Its nodes may be healthy.")
 UPLINK = by_hand(
-    "link", "Check the cables, ports and routes between that switch and the spines. Its nodes may be sound."
+    "link", "Check the cables, ports and routes between that switch and the spines. Its nodes may be healthy."
 )
 
 
-def leaves_carry(view: View) -> Iterator[Finding]:
-    """Where the [switches](topology.md) are known, pairs under each leaf keep up, and so does one that crosses to
-    another. A bad leaf or uplink is named under each of its nodes, and drains none of them."""
+def switches_pass(view: View) -> Iterator[Finding]:
+    """Where the [switches](topology.md) are known, pairs on each leaf are fast enough, and so is a pair between leaves.
+
+    A bad leaf or uplink is reported under each of its nodes, and drains none of them.
+    """
     if leaf := view.cut_leaf:
         what = "reach each other, but not the other nodes" if leaf.verdict == "uplink" else "have no connection"
         finding = _named(leaf, f"Its {len(leaf.nodes)} nodes {what} over TCP.")
@@ -25,17 +27,17 @@ def leaves_carry(view: View) -> Iterator[Finding]:
         return
     named: set[str] = set()
     known = [(tested, tested.leaf) for tested in view.searches if tested.leaf]
-    for tested, leaf in known:  # a rail has one switch, so it says more than the all-reduce, which comes last
+    for tested, leaf in known:  # rails come first: each has one switch, so it is more exact than the all-reduce
         if leaf.is_at_fault and named.isdisjoint(ids := leaf.id.split(",")):
             named.update(ids)
             yield _at_fault(tested, leaf)
     unsettled = {leaf.id: leaf for _tested, leaf in known if leaf.verdict == "open"}
     for leaf in () if named else unsettled.values():
-        summary = f"{_name(leaf)} was neither cleared nor blamed: its nodes died, or the time was up."
+        summary = f"{_name(leaf)} was neither cleared nor blamed: its nodes died, or the time ran out."
         yield unknown(f"switch {leaf.id}", summary, fix=by_hand("setup", "Raise fabric_timeout."))
     if not named and not unsettled and (crossed := [leaf for _tested, leaf in known if leaf.across]):
         names = dict.fromkeys(switch["name"] for leaf in crossed for switch in leaf.switches)
-        yield ok(None, f"A pair through {listed(names)} to another leaf keeps up.")
+        yield ok(None, f"A pair through {listed(names)} to another leaf is fast enough.")
 
 
 def _at_fault(tested: PairTests, leaf: Leaf) -> Finding:
@@ -48,7 +50,9 @@ def _at_fault(tested: PairTests, leaf: Leaf) -> Finding:
         why = why if leaf.partners else "All of its pairs are bad, and other rails do well."
     else:
         why = f"Its nodes do well with each other, but not with {listed(leaf.partners)}."
-        why += " No two leaves do, so it may be another leaf's uplink, or a spine." * (leaf.verdict == "between")
+        why += " Every pair of leaves is bad, so it may be another leaf's uplink, or a spine." * (
+            leaf.verdict == "between"
+        )
     finding = _named(leaf, f"{why} {trial}", **figures)
     return rates.with_least(finding, tested, "" if leaf.verdict == "switch" else "another leaf")
 

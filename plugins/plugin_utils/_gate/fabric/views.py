@@ -13,7 +13,7 @@ from .leaves import Leaf, Record, Wiring
 
 
 class PairTests(NamedTuple):
-    """One host in one search."""
+    """One host's part in one search for bad nodes and links."""
 
     name: str
     search: Record
@@ -32,13 +32,13 @@ class View(NamedTuple):
     name: str
     arguments: Mapping[str, Any]
     member: Record | None = None  # None where no agent started
-    obstacle: str | None = None  # why it took no part, where that says nothing against the node
+    obstacle: str | None = None  # why it took no part, if that is not the node's fault
     death: str | None = None
-    record: Record | None = None  # of the run that it lived through
-    unreached: Sequence[str] = ()  # living nodes that it has no way to, unless it is with the most
-    tied: bool = False  # whether no side of a split is the largest
-    cut_leaf: Leaf | None = None  # its leaf, if none of that one's nodes is with the most
-    other_leaves: int = 0  # how many it has a connection to
+    record: Record | None = None  # the run that it survived
+    unreached: Sequence[str] = ()  # the living nodes that it cannot reach. Empty in the largest connected group.
+    tied: bool = False  # the nodes are split, and no group is the largest
+    cut_leaf: Leaf | None = None  # its leaf, if none of that leaf's nodes is in the largest group
+    other_leaves: int = 0  # how many other leaves it can reach
     group: Record | None = None
     tested: PairTests | None = None
     rails: Sequence[tuple[Record, PairTests]] = ()
@@ -49,12 +49,12 @@ class View(NamedTuple):
         return [*(tested for _rail, tested in self.rails), *([self.tested] if self.tested else [])]
 
     def is_under_bad_switch(self, port: str = "") -> bool:
-        """Whether that explains its bad pairs, on this rail or on any."""
+        """Whether a bad switch explains its bad pairs, on this port's rail or, with no port, anywhere."""
         verdicts = [tested.leaf.verdict for tested in self.searches if tested.leaf and port in ("", tested.port)]
         return "switch" in verdicts or bool(self.cut_leaf and self.cut_leaf.verdict == "switch")
 
     def wants(self, stage: str) -> bool:
-        """Whether it was meant to go through this stage with other nodes, and lived to."""
+        """Whether the node was due to run this stage with other nodes, and survived."""
         return bool(self.member and self.record and stage in self.member["stages"] and len(self.record["members"]) > 1)
 
 
@@ -71,20 +71,20 @@ def by_node(search: Record, leaves: Mapping[str, Leaf], ports: Mapping[str, str]
     return found
 
 
-AS_IT_SAYS = by_hand("setup", "Fix what the message names.")
+SEE_MESSAGE = by_hand("setup", "Fix what the message names.")
 
 
 def _rccl_run(answer: Record) -> checks.Run:
     run = checks.Run(None, {})  # a floor that the user has stated is for one node
     if "trouble" in answer:
-        return run._replace(obstacle=(f"mpirun did not run: {answer['trouble']}", AS_IT_SAYS))
+        return run._replace(obstacle=(f"mpirun did not run: {answer['trouble']}", SEE_MESSAGE))
     if answer["rc"] is not None and not parse_runs(answer["stdout"]) and "Test " not in answer["stdout"]:
         said = " ".join(answer["stderr"].replace("--", "").split())[:300] or "it printed nothing"
-        return run._replace(obstacle=(f"mpirun did not start rccl-tests: {said}", AS_IT_SAYS))
+        return run._replace(obstacle=(f"mpirun did not start rccl-tests: {said}", SEE_MESSAGE))
     return outcome(run, Result(answer["rc"], answer["stdout"], answer["stderr"]), answer["timeout"])
 
 
-def _within(record: Record, wiring: Wiring) -> dict[str, dict[str, Any]]:
+def _fields_by_node(record: Record, wiring: Wiring) -> dict[str, dict[str, Any]]:
     fields: dict[str, dict[str, Any]] = {name: {"record": record, "rails": []} for name in record["members"]}
     for group in record["groups"]:
         runs = {collective: _rccl_run(answer) for collective, answer in group["rccl"].items()}
@@ -94,7 +94,7 @@ def _within(record: Record, wiring: Wiring) -> dict[str, dict[str, Any]]:
         for name, tested in by_node(search, wiring.searched(search, ways), {}).items():
             own = {collective: run for collective, run in runs.items() if name in took_part[collective]}
             fields[name].update(group=group, tested=tested, rccl_runs=own)
-    for rail in wiring.with_like_rails(record["rails"]):
+    for rail in wiring.compare_rails(record["rails"]):
         ports = {name: cabling.way_of(port) for name, port in rail["ports"].items()}
         leaves = wiring.searched(rail["search"], {name: [port] for name, port in ports.items()})
         for name, tested in by_node(rail["search"], leaves, ports).items():
@@ -107,9 +107,12 @@ def _within(record: Record, wiring: Wiring) -> dict[str, dict[str, Any]]:
 def views(
     joined: Mapping[str, Record], started: Mapping[str, Record], records: Sequence[Record], silent: Mapping[str, Record]
 ) -> Iterator[View]:
-    """``started`` and ``silent`` (hosts that could not conduct) have ``trouble``, and ``dead`` if SSH failed."""
+    """Each host's view. ``silent`` has the hosts that failed to coordinate a run.
+
+    An entry of ``started`` or ``silent`` may have ``trouble``, and ``dead`` if SSH failed.
+    """
     wiring = Wiring(started)
-    islands = sorted((_within(record, wiring) for record in records), key=len, reverse=True)
+    islands = sorted((_fields_by_node(record, wiring) for record in records), key=len, reverse=True)
     lost = {name: why for record in records for name, why in record["lost"].items()}
     tied = len(islands) > 1 and len(islands[0]) == len(islands[1])
     placed = {}
@@ -120,7 +123,8 @@ def views(
     sides = {name: number for number, island in enumerate(islands) for name in island}
     for name, leaf in () if tied else wiring.cut_off(sides).items():
         placed[name]["cut_leaf"] = leaf
-    # An agent that has ended on a living host may only have tired of waiting, unless most nodes ran without it.
+    # An agent that ended on a living host may only have timed out waiting. It counts as dead only if most nodes ran
+    # without it.
     quorum = bool(islands) and 2 * len(islands[0]) > len(started)
     for name, arguments in joined.items():
         start = started.get(name) or {"trouble": "its start was skipped"}

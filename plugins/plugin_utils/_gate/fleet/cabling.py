@@ -1,4 +1,4 @@
-"""Like nodes should be cabled alike."""
+"""Similar nodes should be cabled the same way."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Cabling = tuple[End, ...]  # of a node, port by port
 
 
 class Ballot(NamedTuple):
-    """Where a port should lead, by the like ports of the nodes that share the node's leaves."""
+    """Where a port should lead, judged by the matching ports of the nodes on the same leaves."""
 
     end: End
     votes: int
@@ -29,7 +29,7 @@ class Ballot(NamedTuple):
         return self.votes > 1 and _is_most(self.votes, self.cast)
 
     def allows(self, end: End) -> bool:
-        """A bond may have lost one of its cables, which is no matter of where they lead."""
+        """Whether the port leads there. A bond that has lost a cable is not miscabled."""
         return set(end) <= set(self.end)
 
 
@@ -42,7 +42,7 @@ def _plugs(cabling: Sequence[End]) -> leaves.Plugs:
 
 
 class Vote:
-    """Among nodes that have their ports in the same places. Nodes that are cabled alike are counted in one go."""
+    """A vote among nodes with the same port layout. Nodes with identical cabling are counted together, for speed."""
 
     def __init__(self, cablings: Sequence[Cabling]) -> None:
         self._counts = Counter(cablings)
@@ -58,20 +58,26 @@ class Vote:
         for plugs in self._tallies:
             for plug in plugs:
                 self._users[plug].append(plugs)
-        ballots = {plugs: self._hold(plugs) for plugs in self._tallies}
+        ballots = {plugs: self._count_ballots(plugs) for plugs in self._tallies}
         self.ballots = {cabling: ballots[_plugs(cabling)] for cabling in self._counts}
 
     def _share_a_switch(self, port: int, other: int) -> bool:
-        """Whether they do on most nodes. They then vote for each other, so that a leaf of two nodes has a majority."""
+        """Whether two ports share a switch on most nodes.
+
+        They then vote together, so even two nodes give a majority.
+        """
         known = {cabling: count for cabling, count in self._counts.items() if cabling[port] and cabling[other]}
         alike: Counter[End] = Counter()
         for cabling, count in known.items():
             alike[cabling[port]] += count * (cabling[port] == cabling[other])
-        is_repeated = max(alike.values(), default=0) > 1  # else one swap between two nodes would do
+        is_repeated = max(alike.values(), default=0) > 1  # or one swapped cable on two nodes would look like a rule
         return port == other or (is_repeated and _is_most(sum(alike.values()), sum(known.values())))
 
-    def _hold(self, own: leaves.Plugs) -> list[Ballot]:
-        """None for a node with half of its cables elsewhere, or as near to another group: either part may be right."""
+    def _count_ballots(self, own: leaves.Plugs) -> list[Ballot]:
+        """The ballot of each port, or no ballots if the node's group is unclear.
+
+        That is so if half of its cables lead elsewhere, or if another group is as close.
+        """
         shared = Counter(other for plug in sorted(own) for other in self._users[plug])
         near = [other for other, count in shared.items() if 2 * count >= len(own)]
         ballots = []
@@ -89,7 +95,7 @@ class Vote:
         return [] if any(shared[rival] >= len(own & usual) for rival in rivals) else ballots
 
     def has_a_rule(self) -> bool:
-        """Where any port may go to any leaf, a few nodes still agree by chance."""
+        """Whether the site has a cabling rule at all. Without one, a few nodes still agree by chance."""
         follow: Counter[bool] = Counter()
         for cabling, count in self._counts.items():
             for end, ballot in zip(cabling, self.ballots[cabling]):
@@ -104,10 +110,10 @@ def _cabling(member: Member) -> Cabling:
 
 @check("fabric.cabling")
 def cabled_like_the_others(fleet: Fleet) -> Iterator[Finding]:
-    """Each fabric port leads to the same switch as the like ports of the nodes that share its node's leaves.
+    """Each fabric port leads to the same switch as the matching ports of the other nodes on the same leaves.
 
-    A port that two thirds of those outvote warns. Where the [switches](topology.md) are not known, or the vote cannot
-    tell, there is no finding. Nodes outside this run count as the ledger last saw them.
+    A port warns if two thirds of those ports disagree with it. There is no finding if the [switches](topology.md) are
+    unknown, or if the vote is unclear. Nodes outside this run count as the ledger last saw them.
     """
     kinds: dict[object, list[Member]] = defaultdict(list)
     names: dict[str, str] = {}
@@ -137,7 +143,7 @@ def _judge(
         if end and ballot.is_clear:
             if ballot.allows(end):
                 right += 1
-            elif end in in_use or ballot.end in seen_now:  # else the switch may be new, and the ledger behind
+            elif end in in_use or ballot.end in seen_now:  # otherwise the switch may be new, and the ledger out of date
                 wrong[port_name(port)] = end, ballot
 
     for name, (end, ballot) in wrong.items():
@@ -145,13 +151,13 @@ def _judge(
         socket = member.facts["switches"][name]["port"] if len(end) == 1 else ""
         summary = (
             f"{name} leads to {has}{f', port {socket}' if socket else ''}. "
-            f"On the nodes that share its leaves, {ballot.votes} of {ballot.cast} like ports lead to {wants}."
+            f"On the nodes that share its leaves, {ballot.votes} of {ballot.cast} matching ports lead to {wants}."
         )
         crossed = next((other for other, (own, its) in wrong.items() if (own, its.end) == (ballot.end, end)), None)
         advice = (
             f"Swap the cables of {' and '.join(sorted([name, crossed]))}." if crossed else f"Move its cable to {wants}."
         )
-        fix = by_hand("link", f"{advice} If it is meant so, put fabric.cabling in the node's validate_skip.")
+        fix = by_hand("link", f"{advice} If that is intended, put fabric.cabling in the node's validate_skip.")
         yield warn(name, summary, fix=fix, observed=list(end), expected=list(ballot.end))
     if right == len(ports):
-        yield ok(None, f"Its {right} ports lead to the same switches as those of like nodes.")
+        yield ok(None, f"Its {right} ports lead to the same switches as those of similar nodes.")

@@ -5,5 +5,6 @@
 from . import cabling, drift, losses, speed, vote  # noqa: F401  # isort: skip
 from .fleet import Fleet, Member, Past, suite
 
-suite.rules.sort(key=lambda rule: rule[1].__module__)  # whichever was imported first
+# so that the order does not depend on which file was imported first
+suite.rules.sort(key=lambda rule: rule[1].__module__)
 __all__ = ["Fleet", "Member", "Past", "suite"]

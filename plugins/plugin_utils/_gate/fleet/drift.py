@@ -1,4 +1,4 @@
-"""Like nodes should be alike, and all clocks should agree."""
+"""Similar nodes should have the same software and hardware, and all clocks should agree."""
 
 import re
 from collections.abc import Iterator
@@ -35,10 +35,10 @@ FIXES = {
     "BIOS version": by_hand("node", "Ask the provider or vendor to bring all to one BIOS."),
     "priority flow control": SAME_QOS,
     "DSCP map": SAME_QOS,
-    GPUS: by_hand("node", "If that is as meant, set rocm_expect.gpus for each kind of node."),
-    PORTS: by_hand("node", f"{CABLE} If that is as meant, set rocm_expect.rdma_ports for each kind of node."),
+    GPUS: by_hand("node", "If that is intended, set rocm_expect.gpus for each kind of node."),
+    PORTS: by_hand("node", f"{CABLE} If that is intended, set rocm_expect.rdma_ports for each kind of node."),
 }
-# What the user has stated for a host is judged there, and need not be like the others.
+# A value set in rocm_expect is checked on its host, and may differ from the other nodes'.
 STATED = {
     "driver": "driver_version",
     "ROCm version": "rocm_version",
@@ -49,7 +49,7 @@ STATED = {
 
 
 def _sides(group: list[Member]) -> dict[str, list[tuple[Any, list[Member]]]]:
-    """For each trait, who has which value, the largest side first."""
+    """For each trait, its values with the nodes that have them, the most common first."""
     table: dict[str, dict[Any, list[Member]]] = {}
     for member in group:
         for name, value in member.profile["traits"].items():
@@ -62,8 +62,8 @@ def _is_tie(sides: list[tuple[Any, list[Member]]]) -> bool:
     return len(sides) > 1 and len(sides[0][1]) == len(sides[1][1])
 
 
-def _towards(name: str, value: Any, usual: Any, targets: list[str | None]) -> Fix | None:
-    """The command that gives a node the majority's value, where a role can, and no report blames that release."""
+def _fix_to_match(name: str, value: Any, usual: Any, targets: list[str | None]) -> Fix | None:
+    """The fix that gives a node the majority's value, if a role can do that and the release has no known problem."""
     if name == "driver" and usual == INBOX:
         return by_role("node", "amdgpu_driver", amdgpu_driver_source="distribution")
     if name == "driver" and (driver := driver_of_module(usual)) and driver != driver_of_module(value):
@@ -81,12 +81,13 @@ def _others(count: int) -> str:
 
 
 @check("fleet.drift")
-def like_nodes_agree(fleet: Fleet) -> Iterator[Finding]:
-    """Nodes with one GPU model agree in driver, ROCm, kernel, firmware, VBIOS, partition mode, images, GPUs and ports.
+def similar_nodes_agree(fleet: Fleet) -> Iterator[Finding]:
+    """Nodes with the same GPU model agree in driver, ROCm, kernel, firmware, VBIOS, partition mode, images, GPUs and
+    ports.
 
-    So they do in BIOS version, priority flow control and DSCP map, where those can be read.
-    The minority gets a warning; fewer GPUs or ports are left to `gpu.count` and `rdma.ports`. In a tie nobody is
-    blamed: all get the same warning, which shows each side. Nodes outside this run count as the ledger last saw them.
+    BIOS version, priority flow control and DSCP map are compared too, where they can be read. The minority warns. In a
+    tie, all nodes get one warning that shows each side. Too few GPUs or ports are left to `gpu.count` and `rdma.ports`.
+    Nodes outside this run count as the ledger last saw them.
     """
     for group in fleet.groups:
         for name, sides in _sides(group).items():
@@ -103,22 +104,24 @@ def like_nodes_agree(fleet: Fleet) -> Iterator[Finding]:
                 summary = f"The {name} is {value}; {_others(len(majority))} {usual}."
                 targets = [gpu["gfx"] for gpu in side[0].facts.get("gpus", ())]
                 finding = warn(
-                    None, summary, fix=_towards(name, value, usual, targets) or fix, observed=value, expected=usual
+                    None, summary, fix=_fix_to_match(name, value, usual, targets) or fix, observed=value, expected=usual
                 )
                 yield from (on(member, finding) for member in side)
-        yield from (on(member, ok(None, f"It agrees with {several(len(group) - 1, 'like node')}.")) for member in group)
+        yield from (
+            on(member, ok(None, f"It agrees with {several(len(group) - 1, 'similar node')}.")) for member in group
+        )
 
 
 @check("fleet.drift")
 def as_much_memory(fleet: Fleet) -> Iterator[Finding]:
-    """A node with under 98% of the memory of most like nodes warns, unless it states `rocm_expect.host_memory`."""
+    """A node with under 98% of the memory of most similar nodes warns, unless it sets `rocm_expect.host_memory`."""
     for group in fleet.groups:
         sizes = [(member, size) for member in group if (size := member.profile["memory_bytes"])]
         usual = median_high(size for _member, size in sizes) if sizes else 0
         for member, size in sizes:
             if size < LEAST_MEMORY_SHARE * usual and "host_memory" not in member.expect:
-                summary = f"The node has {amount(size)} of memory, and like nodes {amount(usual)}."
-                fix = by_hand("node", "Look for a lost DIMM in the BMC's log, or state rocm_expect.host_memory.")
+                summary = f"The node has {amount(size)} of memory, and similar nodes have {amount(usual)}."
+                fix = by_hand("node", "Look for a lost DIMM in the BMC's log, or set rocm_expect.host_memory.")
                 yield on(member, warn(None, summary, fix=fix, observed=size, expected=usual))
 
 

@@ -15,7 +15,8 @@ class Kind(NamedTuple):
 KINDS = {
     "bf16_tflops": Kind("BF16 products", "TFLOP/s", 0.10),
     "copy_gb_s": Kind("copies in memory", "GB/s", 0.10),
-    # The faster way. A sound GPU can be twice as fast one way as the other, by where the host's buffer lands.
+    # The faster direction. A healthy GPU can be twice as fast in one direction, depending on where the host's buffer
+    # lies.
     "host_gb_s": Kind("copies over the host link", "GB/s", 0.30),
     "busbw_gb_s": Kind("all-reduces", "GB/s", 0.15),
 }
@@ -25,7 +26,7 @@ CPU_MARGIN = 0.6  # cores are shared with whatever else runs
 class Figure(NamedTuple):
     subject: str
     name: str
-    hardware: str  # equal on like GPUs
+    hardware: str  # equal on GPUs that can be compared
     value: float
     margin: float
 
@@ -39,7 +40,7 @@ class Figure(NamedTuple):
 
 
 def hardware(kernels: Mapping[str, Any], gpu: Mapping[str, Any]) -> str:
-    """Equal on like GPUs under one back end: nothing compares the figures of the two. Baselines store it."""
+    """A key that is equal for the same GPU model and back end: back ends are never compared. Baselines store it."""
     backend = ", native" if kernels["backend"] == "native" else ""
     return f"{gpu['name']} {gpu['arch']} in {gpu['partitions']}{backend}"
 

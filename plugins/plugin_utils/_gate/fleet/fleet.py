@@ -12,8 +12,8 @@ from .usual import Usual
 class Past(NamedTuple):
     """What the ledger knows of a node itself."""
 
-    had: Mapping[str, list[str]] = {}  # its gpus and its ports
-    accepted: Mapping[str, int] = {}  # the counts of those that a user has accepted
+    had: Mapping[str, list[str]] = {}  # the names of its GPUs and ports
+    accepted: Mapping[str, int] = {}  # the counts of GPUs and ports that a user has accepted
     usual: Usual = {}  # noqa: RUF012
 
 
@@ -33,14 +33,14 @@ class Member(NamedTuple):
 
 
 class Fleet:
-    """The hosts that were reached, and their peers outside this run. Only the first are judged."""
+    """The hosts that were reached, which are judged, and the peers outside this run, which are only compared with."""
 
     def __init__(self, members: list[Member], peers: Sequence[Member] = ()) -> None:
         self.members, self.everyone = members, [*members, *peers]
         by_model: dict[str | None, list[Member]] = {}
         for member in self.everyone:
             by_model.setdefault(member.profile["model"], []).append(member)
-        # Like nodes have the same GPU model.
+        # Nodes are "similar" if they have the same GPU model.
         self.groups = [group for model, group in by_model.items() if model and len(group) > 1]
 
 
@@ -49,5 +49,5 @@ check = suite.check
 
 
 def on(member: Member, finding: Finding) -> Finding:
-    """A fleet finding stands under the host that it is about."""
+    """The finding, assigned to this host."""
     return {**finding, "host": member.name, "subject": finding["subject"] or member.name}

@@ -1,4 +1,4 @@
-"""Which nodes hang on the same leaf switches."""
+"""Which nodes are connected to the same leaf switches."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from ....module_utils._node.facts.fabric import selects
 from ....module_utils._runner.result import port_name
 
 Switch = Mapping[str, Any]  # a value of the fact switches
-Plugs = frozenset[tuple[str, int]]  # a switch's id with 0 for a node's first cable to it, with 1 for its second...
+Plugs = frozenset[tuple[str, int]]  # each cable: its switch's id, and its number among the node's cables to that switch
 
 
 class Group(NamedTuple):
     """The nodes of one leaf or, where each rail has its own leaves, of one set of leaves."""
 
     nodes: list[str]
-    exact: set[str]  # those of them with just the usual cables to those leaves
+    exact: set[str]  # the nodes that have exactly the usual cables to those leaves
 
 
 def with_bonded(switch: Switch) -> list[Switch]:
@@ -37,12 +37,15 @@ def of_node(facts: Mapping[str, Any]) -> dict[str, list[Switch]]:
 
 
 def plugs(ids: Iterable[str]) -> Plugs:
-    """Two nodes' have as many members in common as the nodes have cables to the same switches, from whichever ports."""
+    """A node's cables as a set. The intersection of two counts the cables to the same switches, from any port."""
     return frozenset((switch, number) for switch, count in Counter(ids).items() for number in range(count))
 
 
 def groups(facts_by_node: Mapping[str, Mapping[str, Any]]) -> list[Group]:
-    """A node with a stray or dead cable stays with its group. One whose switches are not known is in none."""
+    """Group the nodes by leaf.
+
+    One stray or dead cable does not change a node's group. A node with unknown switches is in none.
+    """
     own = {
         name: plugs(switch["id"] for ends in known.values() for switch in ends)
         for name, facts in facts_by_node.items()

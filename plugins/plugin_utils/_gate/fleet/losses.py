@@ -1,4 +1,4 @@
-"""A node should have the GPUs and ports that like nodes have, and those that it once had."""
+"""A node should have as many GPUs and ports as similar nodes, and as it once had."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -27,16 +27,16 @@ class Shortage(NamedTuple):
     member: Member
     has: int
     usual: int
-    gone: list[str]  # none, unless they account for just what is missing
+    gone: list[str]  # the missing parts, if exactly they can be named
     had_them: bool
 
     def words(self, noun: str) -> str:
-        whose = "it had" if self.had_them else "like nodes have"
+        whose = "it had" if self.had_them else "similar nodes have"
         return f"The node has {several(self.has, noun)}, and {whose} {self.usual}."
 
 
 def _shortages(fleet: Fleet, part: Part, spared: Mapping[str, set[str]]) -> Iterator[Shortage]:
-    """``spared`` has, for each host, what is there though it does not count."""
+    """``spared`` has each host's parts that are present but not counted, such as ignored GPUs."""
     layouts: dict[str | None, Counter[frozenset[str]]] = {}
     majorities: dict[str | None, int] = {}
     for group in fleet.groups:
@@ -61,7 +61,7 @@ def _shortages(fleet: Fleet, part: Part, spared: Mapping[str, set[str]]) -> Iter
 
 @check("gpu.count")
 def as_many_gpus(fleet: Fleet) -> Iterator[Finding]:
-    """A node has no fewer GPUs than most like nodes, or than it once had. The missing one is named."""
+    """A node has no fewer GPUs than most similar nodes, or than it once had. The missing one is named."""
     ignored = {member.name: {gpu["bdf"] for gpu in member.facts["ignored_gpus"]} for member in fleet.members}
     for short in _shortages(fleet, "gpus", ignored):
         member, gone = short.member, short.gone
@@ -74,8 +74,11 @@ def as_many_gpus(fleet: Fleet) -> Iterator[Finding]:
             yield on(member, as_event(finding, LOST_GPU) if short.had_them else finding)
 
 
-def with_board_weighed(member: Member, own: list[Finding], from_fleet: list[Finding]) -> list[Finding]:
-    """A node alone fails a board that is not full. The fleet may name the lost GPU, or know that it was accepted."""
+def with_gpu_count_adjusted(member: Member, own: list[Finding], from_fleet: list[Finding]) -> list[Finding]:
+    """Adjust the node's own finding on a board that is not full.
+
+    It is dropped if the fleet's finding names the lost GPU, and passes if the user has accepted the count.
+    """
     count = len(member.facts["gpus"])
     if not count or "gpus" in member.expect:
         return own
@@ -95,7 +98,7 @@ def _job_has_its_gpus(facts: Mapping[str, Any]) -> bool:
 
 @check("rdma.ports")
 def as_many_ports(fleet: Fleet) -> Iterator[Finding]:
-    """With no stated count, a node has no fewer active fabric ports than most like nodes, or than it once had."""
+    """Unless a count is set, a node has no fewer active fabric ports than most similar nodes, or than it once had."""
     # A run's NCCL_IB_HCA may choose fewer ports than an earlier one's did.
     unused = {
         member.name: {port_name(p) for p in member.facts["rdma_ports"] if p["state"] == "ACTIVE" and not p["fabric"]}

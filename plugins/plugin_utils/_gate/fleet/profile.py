@@ -46,7 +46,7 @@ def of(facts: Mapping[str, Any], measurements: Mapping[str, Any]) -> Profile:
 
 
 def fabric_places(facts: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    """The fabric's ports by bus address, since like nodes may number their adapters in another order."""
+    """The fabric's ports by bus address, since similar nodes may number their adapters in another order."""
     return {
         f"{port['pcie']['bdf'] if port.get('pcie') else port['device']}/{port['port']}": port
         for port in facts["rdma_ports"]
@@ -86,7 +86,7 @@ def _lossless(priorities: list[int]) -> str:
 
 
 def _marks(priorities: Mapping[str, int]) -> str:
-    """A whole map is shown by where it leaves the usual one, in which each priority has 8 marks."""
+    """The DSCP map as text. A full map lists only its differences from the standard one, of 8 marks per priority."""
     whole = len(priorities) == 64
     own = [f"{mark}:{priority}" for mark, priority in priorities.items() if not whole or int(mark) // 8 != priority]
     return " ".join(["standard", *own] if whole else own) or "empty"
@@ -112,9 +112,9 @@ def _traits(facts: Mapping[str, Any]) -> dict[str, Any]:
         GPUS: None if facts["stalled"] else len(gpus),
         PORTS: None if facts["stalled"] else sum(port["state"] == "ACTIVE" for port in fabric),
     }
-    if product := facts["host"].get("product"):  # each make of server has its own numbers
+    if product := facts["host"].get("product"):  # each server model has its own BIOS versions
         found[f"BIOS version of the {product}"] = facts["host"]["bios"]
     for image in facts["engine"]["images"] if facts["engine"] else ():
-        # Engines give one image different ids, so a locked digest is the better witness.
+        # Engines give one image different ids, so a locked digest is more reliable.
         found[f"image {image['name']}"] = (image["pinned"] or image["id"]) if image["present"] else None
     return {name: value for name, value in found.items() if value is not None}

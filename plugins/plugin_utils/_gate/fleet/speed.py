@@ -1,4 +1,4 @@
-"""A GPU should be as fast as its like, and as fast as it was."""
+"""A GPU should be as fast as similar GPUs, and as fast as it used to be."""
 
 from collections.abc import Iterable, Iterator
 from statistics import median
@@ -11,7 +11,7 @@ from . import usual as usual_figures
 from .figures import Figure
 from .fleet import Fleet, Member, check, on
 
-FEWEST = 3  # of two figures, neither is the odd one
+FEWEST = 3  # two figures cannot show which one is the outlier
 DEVIATIONS = 5
 MAD_TO_DEVIATION = 1.4826
 MOST_MARGIN = 0.3  # however widely the others scatter, a figure this far down is slow
@@ -44,7 +44,7 @@ def with_the_fleet(fleet: Fleet) -> Iterator[Comparison]:
 
 
 def with_the_baseline(fleet: Fleet) -> Iterator[Comparison]:
-    """With no validate_baseline, the ledger's figures stand in for it."""
+    """Compare each figure with validate_baseline or, without one, with the node's usual figures in the ledger."""
     for member in fleet.members:
         speeds, stored = member.profile["speeds"], (member.baseline or {}).get("figures", {})
         for figure in member.figures if stored or member.past.usual else ():
@@ -55,17 +55,17 @@ def with_the_baseline(fleet: Fleet) -> Iterator[Comparison]:
 
 
 def suspects(fleet: Fleet) -> list[str]:
-    """The hosts to measure again before anything is held against them."""
+    """The hosts with a low figure, which are measured again before they are judged."""
     comparisons = [*with_the_fleet(fleet), *with_the_baseline(fleet)]
     return list(dict.fromkeys(comparison.member.name for comparison in comparisons if comparison.is_low))
 
 
 def _judge(comparisons: Iterable[Comparison], against: str, fix: Fix, can_fail: bool) -> Iterator[Finding]:
-    sound: dict[str, Member] = {}
+    compared: dict[str, Member] = {}
     slow = set()
     for comparison in comparisons:
         member, figure, usual, _floor = comparison
-        sound[member.name] = member
+        compared[member.name] = member
         if not comparison.is_low:
             continue
         slow.add(member.name)
@@ -77,25 +77,26 @@ def _judge(comparisons: Iterable[Comparison], against: str, fix: Fix, can_fail: 
             judge = fail if can_fail and figure.value < usual * (1 - 2 * figure.margin) else warn
             yield on(member, judge(subject, f"{summary}, in two runs.", fix=fix, observed=figure.value, expected=usual))
     yield from (
-        on(member, ok(None, f"No figure is below {against}.")) for name, member in sound.items() if name not in slow
+        on(member, ok(None, f"No figure is below {against}.")) for name, member in compared.items() if name not in slow
     )
 
 
 @check("fleet.outlier")
 def as_fast_as_the_others(fleet: Fleet) -> Iterator[Finding]:
-    """No figure is far below the median of three or more like GPUs, in two measurements.
+    """No speed is far below the median of three or more similar GPUs, in two measurements.
 
-    Far is five robust deviations (by the median absolute deviation), but at least 10% for products and memory, 15% for
-    the all-reduce and 30% for the host link, and at most 30%. That warns, and twice those least margins fails.
+    The margin is five robust deviations (from the median absolute deviation), and at most 30%. It is at least 10% for
+    products and memory, 15% for the all-reduce and 30% for the host link. A speed outside the margin warns. A speed
+    below twice the smallest margin fails.
     """
     yield from _judge(with_the_fleet(fleet), "the fleet's median", SLOW, can_fail=True)
 
 
 @check("fleet.regression")
 def as_fast_as_before(fleet: Fleet) -> Iterator[Finding]:
-    """No figure has dropped from the node's own by those margins, measured twice. It warns.
+    """No speed has dropped below the node's own baseline by those margins, in two measurements. A drop warns.
 
-    Its own are those in `validate_baseline`, or else the median of its first three to five runs in the ledger.
+    The baseline is `validate_baseline`, or else the median of the node's first three to five runs in the ledger.
     """
     comparisons = list(with_the_baseline(fleet))
     fix = by_accepting(

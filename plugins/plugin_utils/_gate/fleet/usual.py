@@ -6,14 +6,14 @@ from statistics import median
 from .figures import Figure
 
 FEWEST_RUNS, MOST_RUNS = 3, 5
-MOST_SOFTWARE = 3
+MOST_SOFTWARE_VERSIONS = 3
 # By software, hardware and key: the values so far, and in the end only their median.
 Usual = dict[str, dict[str, dict[str, float | list[float]]]]
 
 
 def learn(usual: Usual, figures: Iterable[Figure], software: str) -> None:
     own = usual[software] = usual.pop(software, {})
-    for old in list(usual)[:-MOST_SOFTWARE]:
+    for old in list(usual)[:-MOST_SOFTWARE_VERSIONS]:
         del usual[old]
     for figure in figures:
         known = own.setdefault(figure.hardware, {})

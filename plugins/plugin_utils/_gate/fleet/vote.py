@@ -1,4 +1,4 @@
-"""Like GPUs should compute the same bits."""
+"""Similar GPUs should compute the same bits."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,10 +13,10 @@ SOFTWARE = by_hand(
 
 @check("compute.exact")
 def outvoted(fleet: Fleet) -> Iterator[Finding]:
-    """A dense product from a fixed seed is the same, bit for bit, on like GPUs with the same software across the fleet.
+    """A dense product from a fixed seed is the same, bit for bit, on all similar GPUs with the same software.
 
-    A GPU that the majority outvotes fails. If all of a node's GPUs differ alike, the cause is more likely software, and
-    that warns, as does a vote with no majority.
+    A GPU that differs from the fleet's majority fails. If all GPUs of one node differ in the same way, software is the
+    likelier cause, so that warns. So does a vote with no majority.
     """
     groups: dict[tuple[str | None, ...], list[tuple[Member, str, str]]] = {}
     for member in fleet.everyone:
@@ -35,12 +35,15 @@ def _count(group: list[tuple[Member, str, str]], per_node: Counter[str]) -> Iter
     alike = Counter((member.name, digest) for member, _bdf, digest in group)
     for member, bdf, digest in group:
         if 2 * votes <= len(group):
-            summary = "Like GPUs give different dense products, and no result has a majority."
+            summary = "Similar GPUs give different dense products, and no result has a majority."
             yield on(
-                member, warn(bdf, summary, fix=by_hand("setup", "Validate more like nodes together."), observed=digest)
+                member,
+                warn(bdf, summary, fix=by_hand("setup", "Validate more similar nodes together."), observed=digest),
             )
         elif digest != usual:
-            summary = f"The dense product of {bdf} differs from the one on which {votes} like GPUs of the fleet agree."
+            summary = (
+                f"The dense product of {bdf} differs from the one on which {votes} similar GPUs of the fleet agree."
+            )
             if alike[member.name, digest] == per_node[member.name] > 1:
                 yield on(member, warn(bdf, summary, fix=SOFTWARE, observed=digest, expected=usual))
             else:
