@@ -141,7 +141,7 @@ def test_masking_hides_the_site_and_keeps_the_findings(tmp_path):
 
 def test_another_file_is_never_replaced(tmp_path):
     (tmp_path / "notes").write_text("mine")
-    with pytest.raises(InputError, match="is no support bundle"):
+    with pytest.raises(InputError, match="is not a support bundle"):
         bundled(write_node(tmp_path / "node", "radeon"), tmp_path / "notes")
     assert (tmp_path / "notes").read_text() == "mine"
 
@@ -158,7 +158,7 @@ def member(name, **values):
     [
         ([member("../outside")], "leaves its folder"),
         ([member("/etc/passwd")], "leaves its folder"),
-        ([member("sys", type=tarfile.SYMTYPE, linkname="/sys")], "no plain file"),
+        ([member("sys", type=tarfile.SYMTYPE, linkname="/sys")], "not a plain file"),
         ([member("notes.txt")], "not a support bundle"),
         ([member(bundle.INDEX, size=9)], "damaged"),
     ],

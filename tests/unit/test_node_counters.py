@@ -72,8 +72,8 @@ def test_a_first_sight_of_a_port_is_said_to_be_one(tmp_path):
 
     node = write_node(tmp_path, faults="port_flapping")
     first = check(node)
-    assert "first sight" in said(first)
-    assert "first sight" not in said(check(node, history=first["history"]))
+    assert "first reading" in said(first)
+    assert "first reading" not in said(check(node, history=first["history"]))
 
 
 def of_boot(boot_id):

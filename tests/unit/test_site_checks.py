@@ -17,7 +17,7 @@ ENTRY = {"id": "site.x", "command": "true"}
         ("printf 'a\\033[2J\\nb' >&2; exit 3", {}, "fail", "node", "exited with 3. It said: a [2J b"),
         ("echo token=hunter2; false", {}, "fail", "node", 'token="[removed]"'),
         ("sleep 60", {}, "fail", "node", "did not end in 1 s"),
-        ("sleep 60", {"most_s": 0.1}, "unknown", "setup", "all that this run could wait"),
+        ("sleep 60", {"most_s": 0.1}, "unknown", "setup", "the longest that this run can wait"),
         ("no-such-program", {}, "unknown", "setup", "could not start"),
         ("true", {"live": False}, "unknown", "setup", "No command runs under rocm_root"),
     ],

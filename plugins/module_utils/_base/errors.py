@@ -10,7 +10,7 @@ class InputError(Exception):
 
 
 class WrongKindError(InputError):
-    """A file or text is not of the kind that was asked for, as against damaged."""
+    """A file or text is intact, but not of the kind that was asked for."""
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
@@ -24,7 +24,7 @@ def suggest(word: object, choices: Iterable[str]) -> str:
 
 @contextlib.contextmanager
 def failing(module: Any, *others: type[Exception]) -> Iterator[None]:
-    """End an Ansible module with the message of an InputError, or of one of the others, in place of a traceback."""
+    """End an Ansible module with the message of an InputError, or of one of ``others``, instead of a traceback."""
     expected: tuple[type[Exception], ...] = (InputError, *others)
     try:
         yield

@@ -26,7 +26,7 @@ _KEPT_ATTRIBUTES = ("user.", "security.selinux", "system.posix_acl_access", "sys
 
 
 class DamagedFileError(InputError):
-    """A stored file cannot be read, or does not hold what it should."""
+    """A stored file cannot be read, or its content is invalid."""
 
 
 class NewerFormatError(InputError):
@@ -174,7 +174,7 @@ def _decode(data: bytes) -> Any:
 
 
 def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """A mapping of the pairs. A careless merge can leave one key with two values."""
+    """The pairs as a dict. Raises ValueError if a key has two different values, as after a careless merge."""
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result and result[key] != value:
@@ -185,7 +185,7 @@ def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def mutex(folder: Path, wait_s: float) -> Iterator[bool]:
-    """Hold ``folder`` for the block, which gets False if someone else still had it after ``wait_s``."""
+    """Lock ``folder`` for the block. Yields False if another process still holds the lock after ``wait_s``."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         yield _acquire(fcntl.flock, descriptor, wait_s, 0.02)
@@ -195,7 +195,7 @@ def mutex(folder: Path, wait_s: float) -> Iterator[bool]:
 
 @contextlib.contextmanager
 def among_nodes(path: str | Path, wait_s: float) -> Iterator[bool]:
-    """The same with a lock file that nodes may share. Some cluster file systems keep flock to one node."""
+    """Like ``mutex``, with a lock file that nodes may share. On some cluster file systems, flock is local to a node."""
     with open(path, "ab") as lock:
         yield _acquire(fcntl.lockf, lock.fileno(), wait_s, 0.2)
 

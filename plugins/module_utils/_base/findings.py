@@ -10,16 +10,19 @@ from typing import Any, Callable, Generic, Literal, NamedTuple, TypeVar
 from .errors import InputError
 
 Finding = dict[str, Any]  # docs/report.schema.json describes its keys
-# node: its hardware, its own ports and cables, or the software installed on it. Only this drains a node. link: the
-# path between nodes, where neither is at fault alone. setup: the inventory, image, login or variables of whoever runs
-# the checks. job: a workload, or its environment. shared: whatever many nodes share, since they fail alike.
+# What is at fault:
+#   node    its hardware, its own ports and cables, or the software installed on it. Only this drains a node.
+#   link    the path between nodes, when neither node is at fault alone
+#   setup   the inventory, image, login or variables of whoever runs the checks
+#   job     a workload, or its environment
+#   shared  something that many nodes share, since they all fail in the same way
 Blame = Literal["node", "link", "setup", "job", "shared"]
 Action = Literal["none", "role", "reboot", "replace", "by_hand"]
 T = TypeVar("T")
 
 STATUSES = ("pass", "warn", "unknown", "fail")  # from best to worst
 
-# What a level exists to prove. Where one of these is unknown, so is the host.
+# The checks that a level exists for. If one of these is unknown, the host's verdict is unknown too.
 ESSENTIAL = (
     *("host.reachable", "gpu.count", "torch.*", "compute.*", "memory.*", "link.*", "collective.*", "site.*"),
     "job.error",
@@ -34,12 +37,12 @@ def playbook_of(role: str | None) -> str:
 
 
 def any_inventory(playbook: str) -> str:
-    """The command that starts a playbook. A node knows no inventory; the controller composes its own."""
+    """The command that starts a playbook, with a placeholder for the inventory, which a node does not know."""
     return f"ansible-playbook {'site' if playbook == 'site' else f'playbooks/{playbook}'}.yml -i INVENTORY"
 
 
 class Fix(NamedTuple):
-    """What is at fault, and what to do about it. With a role or a command, ``advice`` leads up to it or is empty."""
+    """What is at fault, and what to do about it. With a role or a command, ``advice`` introduces it or is empty."""
 
     blame: Blame
     action: Action
@@ -48,7 +51,7 @@ class Fix(NamedTuple):
     role: str = ""
     role_variables: Mapping[str, str] = {}
     ledger_reason: str = ""  # with this, the controller makes the command that accepts the change in the ledger
-    power_cycle: bool = False  # its first step, which the site may have given repair the means for
+    power_cycle: bool = False  # whether its first step is a power cycle, which repair_power_command can do
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> Fix:
@@ -64,7 +67,10 @@ class Fix(NamedTuple):
         )
 
     def fields(self, host: str = "HOST", start: str = "", note: str = "") -> dict[str, Any]:
-        """The keys that a finding takes from its fix. ``start`` runs the playbook; ``note`` says what that lacks."""
+        """The keys that a finding takes from its fix.
+
+        ``start`` is the command that runs the playbook, and ``note`` says what the user must add to it.
+        """
         found: dict[str, Any] = {"blame": self.blame, "action": self.action, "advice": self.advice}
         if self.role:
             options = [word for pair in self.role_variables.items() for word in ("-e", "=".join(pair))]
@@ -171,10 +177,10 @@ def unknown(subject: Any, summary: str, *, fix: Fix | None = None, expected: Any
 
 
 def as_event(finding: Finding, name: str, mark: float | None = None, age_s: float = 0, slack: float = 0) -> Finding:
-    """Mark a finding as something that happened, which a reboot may wipe, as against a state that lasts.
+    """Mark a finding as an event, whose evidence a reboot may wipe, rather than a lasting state.
 
-    ``mark`` tells one time from the next within a boot: a counter's value, or the uptime of a line in the log. It has
-    happened again once that has grown by more than ``slack``. With no mark, it is new for as long as it shows.
+    ``mark`` tells occurrences apart within a boot: a counter's value, or the uptime of a log line. The event has
+    recurred once the mark has grown by more than ``slack``. With no mark, it counts as new for as long as it shows.
     """
     return {**finding, "fault_age_s": round(max(0, age_s)), "event": {"name": name, "mark": mark, "slack": slack}}
 
@@ -225,10 +231,10 @@ class Suite(Generic[T]):
         for rule in (rule for rule_id, rule in self.rules if rule_id == check_id):
             try:
                 found.extend(rule(evidence))
-            except Exception as error:  # one check's surprise must not silence the others
+            except Exception as error:  # an error in one check must not silence the others
                 summary = f"The check broke on this node's data: {error!r}."
                 fix = by_hand("setup", "Report this to gpuops.rocm, with a support bundle.")
                 found.append(unknown(None, summary, fix=fix))
         # One rule's pass must not stand beside another's complaint about the same thing.
-        troubled = {each["subject"] for each in found if each["status"] != "pass"}
-        return [{**f, "check": check_id} for f in found if f["status"] != "pass" or f["subject"] not in troubled]
+        flagged = {each["subject"] for each in found if each["status"] != "pass"}
+        return [{**f, "check": check_id} for f in found if f["status"] != "pass" or f["subject"] not in flagged]

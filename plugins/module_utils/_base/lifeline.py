@@ -1,4 +1,4 @@
-"""End a module, and the programs that it runs, once nobody waits for its answer, as after Ctrl-C on the controller.
+"""End a module, and the programs that it runs, once nobody waits for its result, as after Ctrl-C on the controller.
 
 This is for modules that only measure. One that installs should finish: half a package is worse than a late one.
 """
@@ -25,7 +25,7 @@ def when_closed(descriptor: int, act: Callable[[], object]) -> None:
 
 
 def end_with_connection() -> None:
-    """Without a terminal, SSH sends no signal: it only closes our output."""
+    """Exit when the SSH connection closes. Without a terminal, SSH sends no signal: it only closes our output."""
 
     def leave(number: int, _frame: Any) -> None:
         process.end_all()

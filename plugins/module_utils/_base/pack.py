@@ -1,6 +1,6 @@
 """Pack one of our modules with all that it imports, so that it can run with no Ansible.
 
-Pack while the Ansible module still runs: Ansible then deletes the archive that this reads.
+Pack before the Ansible module exits: afterwards Ansible deletes the archive that the sources are read from.
 """
 
 from __future__ import annotations
@@ -59,8 +59,8 @@ def imported_paths(path: str, text: str) -> Iterator[str]:
 def archive(files: Mapping[str, str], *, compiled: bool = False, header: bytes = b"") -> bytes:
     """A zip file that ``python FILE`` runs. The same files give the same bytes.
 
-    ``compiled`` adds bytecode, which saves most of the time of a short run. Another Python passes over it, and takes
-    the source. ``header`` comes before the archive, and may be a ``#!`` line.
+    ``compiled`` adds bytecode, which saves most of the time of a short run. Another Python version ignores it, and
+    uses the source. ``header`` comes before the archive, and may be a ``#!`` line.
     """
     import importlib.util  # these two are slow to import, and the kernels need no archive
     import zipfile
@@ -77,7 +77,7 @@ def archive(files: Mapping[str, str], *, compiled: bool = False, header: bytes =
 
 
 def _read(path: str) -> str | None:
-    """From a folder, from Ansible's archive or from one of ours. For a missing file, loaders raise or give None."""
+    """A source file's text, from a folder, Ansible's archive or one of ours. None if the file is missing."""
     loader: Any = __spec__.loader
     with contextlib.suppress(OSError):
         if (data := loader.get_data(_ROOT_FOLDER + path.removeprefix(PACKAGE))) is not None:

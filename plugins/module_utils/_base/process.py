@@ -37,9 +37,9 @@ def run(
     cwd: str | None = None,
     log: str | None = None,
 ) -> Result:
-    """Run ``argv`` with no shell; ``env`` adds to our own. Of long output, the end is kept.
+    """Run ``argv`` with no shell; ``env`` adds to our own. Only the end of a long output is kept.
 
-    The file ``log`` gets both streams whole, as they come, and ``stdout`` is then the end of that.
+    The file ``log`` gets all of both streams as they come, and ``stdout`` is then the end of that file.
     """
     # Files, not pipes: a process that cannot be killed, or its orphan, would hold a pipe open for ever.
     with tempfile.TemporaryFile() as given, _output(log) as out, tempfile.TemporaryFile() as err:

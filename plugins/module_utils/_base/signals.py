@@ -29,7 +29,7 @@ def exit_code(pid: int) -> int | None:
     """Like ``Popen.poll``, but the child is not reaped."""
     try:
         ended = _peek(pid)
-    except ChildProcessError:  # whoever started us ignores SIGCHLD, so the status is lost. Popen says 0 too.
+    except ChildProcessError:  # our parent ignores SIGCHLD, so the status is lost. Popen says 0 too.
         return 0
     if ended is None:
         return None
@@ -43,13 +43,13 @@ def lead_group() -> None:
 
 
 def kill_own_group() -> None:
-    """Kill this process and all that it has started since ``lead_group``. Another's group is left alone."""
+    """Kill this process and all that it has started since ``lead_group``. Does nothing in another's group."""
     if os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)
 
 
 def kill_marked(variable: str, value: str) -> None:
-    """Kill the processes that inherited this variable from us, for those that leave their group and their parent."""
+    """Kill the processes that inherited this variable from us, even if they left their group and their parent."""
     mark = f"{variable}={value}".encode()
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:

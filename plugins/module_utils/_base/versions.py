@@ -30,7 +30,7 @@ def older(version: str, than: str) -> bool:
 
 
 def starts_with(version: str, start: str) -> bool:
-    """Whether ``7.2.1`` is a ``7.2``. It is no ``7.20``."""
+    """Whether a version begins with these numbers: ``7.2.1`` starts with ``7.2``, and not with ``7.20``."""
     return (*numbers(version), 0, 0)[: len(numbers(start))] == numbers(start)
 
 

@@ -1,19 +1,19 @@
-"""Text for people: counts, lists, and hosts' words made safe for a terminal."""
+"""Text for people: counts, lists, and hosts' output made safe for a terminal."""
 
 import re
 from collections.abc import Iterable
 
-# Controls, Unicode's own line ends, what changes the direction of writing, and halves of characters.
-_STEERING = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+# Control characters, Unicode's line separators, bidirectional overrides, and lone surrogates.
+_UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 
 
 def printable(text: str) -> str:
-    """Text of several lines that cannot steer the user's terminal."""
-    return re.sub(f"[{_STEERING}]", " ", text)
+    """The text with a space for each character that could control a terminal. Tabs and newlines stay."""
+    return re.sub(f"[{_UNPRINTABLE}]", " ", text)
 
 
 def one_line(text: str) -> str:
-    """Nor can it forge a line."""
+    """Like ``printable``, but tabs and newlines become spaces too, so the text cannot forge a line of output."""
     return re.sub("[\t\n]", " ", printable(text))
 
 

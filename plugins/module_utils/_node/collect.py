@@ -56,7 +56,7 @@ def destination(dest: str | None, name: str | None) -> str:
         try:
             bundle.load(path)
         except InputError:
-            raise InputError(f"{path} exists, and is no support bundle. Give another dest.") from None
+            raise InputError(f"{path} exists, and is not a support bundle. Give another dest.") from None
     return path
 
 
@@ -94,7 +94,7 @@ def _ask_all(snapshot: Snapshot, wanted: Wanted) -> None:
 
 
 def _cper_records(snapshot: Snapshot, timeout: float) -> dict[str, bytes]:
-    """The records themselves, where amd-smi could list them."""
+    """The GPUs' CPER error records by file name, if amd-smi can list them."""
     program = snapshot.ask("program", CPER[0]) if snapshot.meta["source"] == "live" else None
     if not program or tools.run(snapshot, program, *CPER[1:]).rc != 0:
         return {}

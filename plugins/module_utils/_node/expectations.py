@@ -76,46 +76,41 @@ def _matching(pattern: str, advice: str) -> Callable[[Any], str]:
     return convert
 
 
+_CATALOG_FLOOR = "By default, a GPU warns below the catalog's figure, and fails below half of it."
 # key: (reader, meaning). The meanings become the table in docs/reference.md.
 KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "gpus": (count, "Physical GPUs. Default: the majority of like nodes."),
+    "gpus": (count, "The number of physical GPUs. Default: what most similar nodes have."),
     "model": (_model, "The GPU model, such as `MI300X`, or a PCI device id."),
-    "compute_partition": (_matching("[SDTQC]PX", "Use SPX, DPX, TPX, QPX or CPX."), "Such as `SPX`."),
-    "memory_partition": (_matching(r"NPS\d", "Use a mode such as NPS1 or NPS4."), "Such as `NPS1`."),
+    "compute_partition": (_matching("[SDTQC]PX", "Use SPX, DPX, TPX, QPX or CPX."), "The compute mode, such as `SPX`."),
+    "memory_partition": (_matching(r"NPS\d", "Use a mode such as NPS1 or NPS4."), "The memory mode, such as `NPS1`."),
     "pcie_width": (count, "The lanes that each GPU's slot has, where that is fewer than the GPU supports."),
-    "power_cap_w": (number, "The least power cap of a GPU. Default: an Instinct GPU's own default."),
+    "power_cap_w": (number, "The minimum power cap of a GPU. Default: an Instinct GPU's own default."),
     "power_supply_watts": (number, "The rating of a workstation's power supply."),
     "driver_version": (version, "The start of `/sys/module/amdgpu/version`."),
     "rocm_version": (version, "The start of the host's ROCm version."),
-    "docker_version": (version, "The oldest Docker that will do. Default: 24."),
-    "host_memory": (size, "The least system memory."),
-    "shm": (size, "The least size of `/dev/shm`. Default: 8GiB."),
-    "disk_free": (size, "The least free space on `/`, `/tmp` and the engine's data root. Default: 10GiB."),
-    "memlock": (limit, "The least locked-memory limit, or `unlimited`. Default: 32GiB on nodes with RDMA."),
-    "rdma_ports": (count, "Active fabric ports. Default: the majority of like nodes."),
-    "rdma_rate_gbit_s": (number, "The least rate of a fabric port."),
-    "gpu_initiated_rdma": (flag, "Whether jobs need it, as MoRI does. Firmware that lacks it then fails."),
+    "docker_version": (version, "The minimum Docker version. Default: 24."),
+    "host_memory": (size, "The minimum system memory."),
+    "shm": (size, "The minimum size of `/dev/shm`. Default: 8GiB."),
+    "disk_free": (size, "The minimum free space on `/`, `/tmp` and the engine's data root. Default: 10GiB."),
+    "memlock": (limit, "The minimum locked-memory limit, or `unlimited`. Default: 32GiB on nodes with RDMA."),
+    "rdma_ports": (count, "The number of active fabric ports. Default: what most similar nodes have."),
+    "rdma_rate_gbit_s": (number, "The minimum rate of a fabric port."),
+    "gpu_initiated_rdma": (
+        flag,
+        "Whether jobs need GPU-initiated RDMA, as MoRI does. Firmware that lacks it then fails.",
+    ),
     "roce": (
         _matching("LOSSY|LOSSLESS", "Use lossy or lossless."),
         "`lossy` where the fabric has no [lossless class](roce.md) by design; `lossless` fails a node with none.",
     ),
-    "mtu": (count, "The least MTU of the fabric's Ethernet interfaces."),
+    "mtu": (count, "The minimum MTU of the fabric's Ethernet interfaces."),
     "event_window_hours": (number, "How long a log event or a counter's growth counts as new. Default: 24."),
     "clock_skew_s": (number, "The most that a clock may differ from the fleet's. Default: 5."),
-    "all_reduce_gb_s": (number, "The floor of rccl-tests' bus bandwidth. Default: the catalog's."),
-    "bf16_tflops": (
-        number,
-        "The floor of the BF16 matrix product. Default: the catalog's, which warns; under half fails.",
-    ),
-    "copy_gb_s": (number, "The floor of a copy in GPU memory. Default: the catalog's, which warns; under half fails."),
-    "host_gb_s": (
-        number,
-        "The floor of a copy between host and GPU. Default: the catalog's, which warns; under half fails.",
-    ),
-    "peer_gb_s": (
-        number,
-        "The floor of a copy between two GPUs. Default: the catalog's, which warns; under half fails.",
-    ),
+    "all_reduce_gb_s": (number, "The minimum bus bandwidth of rccl-tests. Default: the catalog's."),
+    "bf16_tflops": (number, f"The minimum speed of the BF16 matrix product. {_CATALOG_FLOOR}"),
+    "copy_gb_s": (number, f"The minimum speed of a copy within GPU memory. {_CATALOG_FLOOR}"),
+    "host_gb_s": (number, f"The minimum speed of a copy between host and GPU. {_CATALOG_FLOOR}"),
+    "peer_gb_s": (number, f"The minimum speed of a copy between two GPUs. {_CATALOG_FLOOR}"),
 }
 
 

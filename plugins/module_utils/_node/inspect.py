@@ -64,9 +64,9 @@ def _image(entry: Any) -> WantedImage:
 
 
 def inspect(arguments: Mapping[str, Any], daemon: bool = False) -> dict[str, Any]:
-    """The result of node_check. A bundle is judged by its stored settings, but for those given here.
+    """The result of node_check. A bundle is judged by its stored settings, unless the arguments override them.
 
-    A ``daemon`` was started by no login, so its own limits say nothing of a job's.
+    ``daemon`` says that no login started this process, so its own limits say nothing about a job's.
     """
     only, skip = arguments.get("checks") or [], arguments.get("skip") or []
     check_patterns(only, suite.ids, "checks")

@@ -1,4 +1,4 @@
-"""Whether the SSH login that runs this module still is what a new one would be."""
+"""Whether the SSH login that runs this module has older groups, limits or variables than a new login would get."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ SETTINGS = (
 
 
 def is_stale() -> bool:
-    """Ansible keeps a login from run to run, so it can be older than a change that this run knows nothing of."""
+    """Whether a setting has changed since this login began. Ansible reuses logins, so an earlier run may be why."""
     began = _began()
     if began is None:
         return False

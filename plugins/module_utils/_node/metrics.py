@@ -14,7 +14,7 @@ HELP = {
     "run_start_timestamp_seconds": "When the run began.",
     "run_duration_seconds": "How long the run took.",
     "host_fit": "1 if the host may take a job, else 0.",
-    "host_sick": "1 if the host is unfit for another reason than that a job is using it, else 0.",
+    "host_sick": "1 if the host is unfit for a reason other than a job using it, else 0.",
     "host_busy": "1 if a process holds one of the host's GPUs, else 0.",
     "host_verdict": "1 for the host's verdict, and 0 for the other three.",
     "host_label_info": "A note on how the host was checked, such as simulated or cpu; always 1.",

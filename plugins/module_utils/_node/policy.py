@@ -1,4 +1,4 @@
-"""The user's say over findings: changed severities, and waivers."""
+"""Apply validate_severity and validate_waivers to a finding."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase

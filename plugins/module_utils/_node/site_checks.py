@@ -50,7 +50,7 @@ def unskipped(entries: Iterable[dict[str, Any]], skip: Sequence[str]) -> list[di
 
 
 def run(entries: Sequence[Mapping[str, Any]], live: bool, most_s: float = MOST_TIMEOUT_S) -> list[Finding]:
-    """All run at once, so the longest deadline bounds them. ``live`` is false under another root, or for a bundle."""
+    """Run all the commands at once. ``live`` is false under another root or for a bundle, where none can run."""
     if not entries:
         return []
     from concurrent.futures import ThreadPoolExecutor  # slow to import, and most nodes have no entry
@@ -67,7 +67,7 @@ def _judge(entry: Mapping[str, Any], live: bool, most_s: float) -> Finding:
     output = without_secrets(result.stderr.strip() or result.stdout.strip())
     said = f" It said: {' '.join(one_line(output[-OUTPUT_CHARACTERS:]).split())}" if output else ""
     if result.timed_out and seconds < entry["timeout"]:
-        summary = f"Its command was still running after {seconds:g} s, which is all that this run could wait."
+        summary = f"Its command was still running after {seconds:g} s, the longest that this run can wait."
         return unknown(None, summary, fix=by_hand("setup", "Make the command quicker, or leave it to the gate."))
     if result.timed_out:
         return fail(None, f"Its command did not end in {seconds:g} s.{said}", fix=fix)

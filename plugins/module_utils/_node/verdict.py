@@ -6,7 +6,8 @@ from typing import Any, Literal
 from .._base.findings import Finding, matches, verdict
 
 State = Literal["fit", "busy", "unfit"]  # busy: unfit only because a job is using it
-LOADS = [
+# The checks that put load on the GPUs or the fabric.
+LOAD_CHECKS = [
     "torch.*",
     "compute.*",
     "memory.*",
@@ -21,7 +22,7 @@ LOADS = [
 
 
 def makes_unfit(finding: Finding, strict: bool) -> bool:
-    """Under ``strict`` a warning does too, unless it is waived."""
+    """Whether a finding makes its node unfit. Under ``strict``, so does a warning that is not waived."""
     weight = verdict([finding])
     return weight in ("fail", "unknown") or (strict and weight == "warn" and "waiver" not in finding)
 
@@ -32,7 +33,7 @@ def is_fit(findings: Iterable[Finding], strict: bool) -> bool:
 
 
 def is_busy(facts: Mapping[str, Any]) -> bool:
-    """Whether a process holds one of the node's GPUs, or the node is given away."""
+    """Whether a process holds one of the node's GPUs, or Slurm has given the node to a job or another run."""
     return any(gpu.get("holders") for gpu in facts.get("gpus", ())) or is_given_away(facts)
 
 
@@ -48,7 +49,7 @@ def is_node_fault(finding: Mapping[str, Any]) -> bool:
 
 
 def sickness(findings: Iterable[Finding], strict: bool, busy: bool) -> list[Finding]:
-    """What makes the node unfit, less what says only that its GPUs are in use, and so could not be measured."""
+    """The findings that make the node unfit. On a busy node, those that a running job explains are left out."""
     return [finding for finding in findings if makes_unfit(finding, strict) and not (busy and _is_of_a_job(finding))]
 
 
@@ -61,4 +62,4 @@ def _is_of_a_job(finding: Finding) -> bool:
 
 
 def is_of_a_load(finding: Finding) -> bool:
-    return matches(finding["check"], LOADS)
+    return matches(finding["check"], LOAD_CHECKS)

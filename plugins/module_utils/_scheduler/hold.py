@@ -19,13 +19,14 @@ from .scontrol import Node, Scontrol, SlurmError
 
 STAMP = "%Y-%m-%dT%H:%MZ"
 SETTLE_S = 0.5  # Slurm has no lock: of two runs that write at once, the later one has the node
-GIVE_WAY_S = 60  # for our idle test
-ANSWER_S = 120  # for slurmd, after a reboot
+GIVE_WAY_S = 60  # for our idle test to end
+ANSWER_S = 120  # for slurmd to answer after a reboot
 POLL_S = 1
 
 
 class Taken(TypedDict, total=False):
-    # idle and busy: it takes no new job. given: it has jobs, and was left in service. other: another run holds it.
+    # idle: drained, with no job. busy: drained, and jobs still run. given: it has jobs, and was left in service.
+    # other: another run holds it.
     state: Literal["idle", "busy", "given", "other"]
     holder: str | None  # None where it was out of service already, and so is not ours to give back
     jobs: list[str]
@@ -33,13 +34,16 @@ class Taken(TypedDict, total=False):
 
 
 def holder(what: str, pid: int, seconds: float) -> str:
-    """For a process of this host. Elsewhere it counts as dead after ``seconds``."""
+    """The holder's name for a process of this host. Other hosts take it for dead after ``seconds``."""
     until = time.strftime(STAMP, time.gmtime(time.time() + seconds + 60))
     return f"{what} on {os.uname().nodename}, pid {pid}, until {until}"
 
 
 def is_dead(held_by: str, own_pid: int | None = None) -> bool:
-    """A holder with no process, such as a detached job, never is. What ``own_pid`` has left is as good as dead."""
+    """Whether the holder's run has ended.
+
+    A holder with no process, such as a detached job, is never dead. An earlier hold of ``own_pid`` counts as dead.
+    """
     found = re.match(r"\S+ on (\S+), pid (\d+), until (\d{4}-\d\d-\d\dT\d\d:\d\dZ)", held_by)
     if not found:
         return False
@@ -90,7 +94,10 @@ def _lost(name: str) -> Taken:
 
 
 def give_back(slurm: Scontrol, name: str, own: str, is_sound: bool = True) -> str | None:
-    """Why the node stays out of service, if it does. One that is not sound is held until a later run proves it."""
+    """End our hold, and return why the node stays out of service, if it does.
+
+    Without ``is_sound``, the node stays held until a later run proves it fit.
+    """
     node = _node(slurm, name)
     if is_sound and "not_responding" in node.states:
         node = process.poll(lambda: _node(slurm, name), ANSWER_S, POLL_S, lambda n: "not_responding" not in n.states)
@@ -114,7 +121,7 @@ def why_out(node: Node) -> str | None:
 def this_node(what: str, seconds: float) -> Iterator[None]:
     """Hold the node that we run on, as root, for the block. The block must still look for jobs.
 
-    A node that a playbook holds stays with that. With no answer from Slurm, no job can start either.
+    A playbook's hold is left in place. If Slurm does not answer, the block runs anyway, since no job can start.
     """
     slurm, own, name = Scontrol(), holder(what, os.getpid(), seconds), None
     with contextlib.suppress(SlurmError):

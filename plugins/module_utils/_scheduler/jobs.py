@@ -1,4 +1,4 @@
-"""What Slurm has given a node to. A job that is only allocated shows nowhere else."""
+"""A node's Slurm jobs. Only Slurm knows of a job that is allocated but runs no process."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from . import reason
 from .scontrol import Node, Scontrol
 
-IDLE_TEST = "gpuops-idle-test"  # the name of our own job, which gives way at once
+IDLE_TEST = "gpuops-idle-test"  # the name of our own job, which ends as soon as another job waits
 HIDDEN = "of another user"  # in place of a job's number, under PrivateData=jobs
 GIVEN_AWAY = {"allocated", "mixed", "completing"}
 
@@ -20,7 +20,7 @@ def own_name(slurm: Scontrol) -> str:
 
 
 def on(slurm: Scontrol, node: Node) -> dict[str, bool]:
-    """The node's jobs, and of each whether it is our idle test."""
+    """Maps each of the node's jobs to whether it is our idle test."""
     if GIVEN_AWAY.isdisjoint(node.states):
         return {}
     rows = slurm.command("squeue", "--all", "--noheader", f"--nodelist={node.name}", "--format=%A %U %j").splitlines()

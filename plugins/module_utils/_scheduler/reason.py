@@ -1,4 +1,4 @@
-"""A node's reason in Slurm, which is all that we remember there: why we drained it, and which run holds it."""
+"""A node's Reason field, our only state in Slurm. It says why we drained the node, and which run holds it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Reason(NamedTuple):
     holder: str | None = None
 
     def __str__(self) -> str:
-        """Empty if nothing is left to say."""
+        """The text for Slurm. Empty if there is no check and no holder."""
         names = ",".join(dict.fromkeys([*self.checks, *([HELD] if self.holder else [])]))
         words = [_plain(self.summary)[:SUMMARY_CHARACTERS] or "unfit"] if self.checks else []
         words += [f"by {self.holder}"] if self.holder else []
@@ -36,7 +36,7 @@ def _plain(text: str) -> str:
 
 
 def of(node: Node) -> Reason:
-    """Empty where we have not drained the node."""
+    """Parse a node's reason. The result is empty if we did not drain the node."""
     found = re.match(rf"{PREFIX}([\w.@,]+): (.*)", node.reason or "")
     if not found or "drain" not in node.states:
         return Reason([])

@@ -17,7 +17,7 @@ FOLDERS = ("/usr/local/bin", "/usr/bin", "/opt/slurm/bin", "/usr/local/slurm/bin
 
 
 class SlurmError(InputError):
-    """Slurm is not there, did not answer, or said no."""
+    """Slurm is not installed, did not answer, or refused the command."""
 
     def __init__(self, message: str, result: process.Result | None = None) -> None:
         super().__init__(message)
@@ -52,7 +52,7 @@ class Scontrol:
         return self.command("scontrol", *words)
 
     def command(self, name: str, *words: str) -> str:
-        """One of Slurm's commands, which lie beside scontrol."""
+        """Run one of Slurm's commands, from the folder of scontrol."""
         program = self._program if name == "scontrol" else os.path.join(os.path.dirname(self._program), name)
         path = find(program)
         if not path:
@@ -90,7 +90,7 @@ class Scontrol:
 
 
 def gpus_in(gres: str) -> dict[str, int]:
-    """From ``gpu:mi300x:8(S:0-1),nic:2`` or, for a job, ``gpu:2(IDX:0,3)``."""
+    """GPU counts by type, from ``gpu:mi300x:8(S:0-1),nic:2`` or, for a job, ``gpu:2(IDX:0,3)``."""
     found: dict[str, int] = {}
     for item in re.sub(r"\((?!null)[^)]*\)", "", gres).split(","):
         name, *rest = item.split(":")

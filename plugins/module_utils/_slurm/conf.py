@@ -22,7 +22,7 @@ def find(folder: str | None) -> str | None:
 
 
 def settings(path: str, depth: int = 0) -> dict[str, str]:
-    """By names in lower case, with those of included files. Repeated ones, such as Prolog, are joined."""
+    """The settings of a file and its includes, by lower-case name. Repeated ones, such as Prolog, are joined."""
     return parse(read(path) or "", path, depth)
 
 
@@ -60,7 +60,7 @@ def lacking(have: dict[str, str], program: str, seconds: int) -> tuple[list[str]
 
 
 def added(program: str) -> re.Pattern[bytes]:
-    """The mark, and below it what ``lacking`` gives, in its order. From an edited line on, the lines are the site's."""
+    """A pattern for our mark and the lines that we added below it. It stops at a line that the site has edited."""
     lines = (
         f"HealthCheckProgram={re.escape(program)}",
         r"HealthCheckInterval=\d+",
@@ -71,7 +71,7 @@ def added(program: str) -> re.Pattern[bytes]:
 
 
 def callers(have: dict[str, str], program: str) -> list[str]:
-    """The settings that run the program, by themselves or through a script."""
+    """The settings that run the program, directly or through a script."""
     return [
         f"{key}={pattern}"
         for key in SCRIPTS
@@ -81,7 +81,7 @@ def callers(have: dict[str, str], program: str) -> list[str]:
 
 
 def _calls(script: str, program: str) -> bool:
-    """Whether the site's own check, or NHC's list of checks, names ours."""
+    """Whether the site's script, or NHC's list of checks, mentions the program."""
     for path in (script, NHC):
         if os.path.isfile(path):
             with open(path, "rb") as stream:

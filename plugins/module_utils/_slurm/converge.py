@@ -1,4 +1,4 @@
-"""Fit a node into the Slurm that it has, or take that back. No daemon is restarted."""
+"""Set a node up for its existing Slurm, or undo that. No daemon is restarted."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def converge(changes: Changes, check: Mapping[str, Any], **given: Any) -> dict[s
     if given["conf_dir"] and not folder:
         raise SetupError(f"There is no slurm.conf in {given['conf_dir']}. Correct slurm_gpu_conf_dir.")
     if given["state"] == "absent":
-        _take_back(changes, given["conf_dir"] or _earlier_folder() or folder, given["scontrol"])
+        _undo(changes, given["conf_dir"] or _earlier_folder() or folder, given["scontrol"])
         return {"gres": None, "lacking": []}
     path = f"{folder}/slurm.conf" if folder else None
     devices = gres.survey(take("/", gres.survey))
@@ -77,7 +77,7 @@ def _gres(changes: Changes, slurm: Scontrol, folder: str, devices: gres.Devices)
         changes.warnings.append(f"{path} is left as it is: {error}")
         return None
     line = gres.line(node, devices.files)
-    with _turn(folder, wait=not changes.check_mode and folder != conf.FROM_CONTROLLER):
+    with _gres_lock(folder, wait=not changes.check_mode and folder != conf.FROM_CONTROLLER):
         text = read(path) or ""
         if why := gres.obstacle(text, node, devices):
             changes.warnings.append(f"{path} is left as it is: {why}")
@@ -94,8 +94,8 @@ def _gres(changes: Changes, slurm: Scontrol, folder: str, devices: gres.Devices)
 
 
 @contextlib.contextmanager
-def _turn(folder: str, wait: bool) -> Iterator[None]:
-    """Nodes may share the folder, and each adds its own line."""
+def _gres_lock(folder: str, wait: bool) -> Iterator[None]:
+    """Lock gres.conf: nodes may share the folder, and each adds its own line."""
     if not wait:
         yield
         return
@@ -126,7 +126,7 @@ def _earlier_folder() -> str | None:
     return None
 
 
-def _take_back(changes: Changes, folder: str | None, scontrol: str | None) -> None:
+def _undo(changes: Changes, folder: str | None, scontrol: str | None) -> None:
     if folder:
         path = f"{folder}/slurm.conf"
         slurm = Scontrol(scontrol, path)
@@ -140,7 +140,7 @@ def _take_back(changes: Changes, folder: str | None, scontrol: str | None) -> No
             name = own_name(slurm)
             if (slurm.nodes(name)[name].reason or "").startswith(reason.PREFIX):
                 changes.warnings.append(
-                    f"{name} stays drained. To lift that: scontrol update nodename={name} state=resume"
+                    f"{name} stays drained. To resume it: scontrol update nodename={name} state=resume"
                 )
     rdma.reload_settings(changes, not rdma.PAM_FILE.exists() and changes.remove(rdma.SLURMD_FILE))
     logind.keep_ipc(changes, wanted=False)
@@ -169,7 +169,7 @@ def _remove_gres(changes: Changes, slurm: Scontrol, folder: str) -> None:
             name = own_name(slurm)
         except SlurmError as error:
             changes.warnings.append(f"The node is taken to be {name} in {path}: {error}")
-        with _turn(folder, wait=not changes.check_mode):
+        with _gres_lock(folder, wait=not changes.check_mode):
             if changes.cut(path, gres.written_for(name)):
                 changes.warnings.append(
                     f"gres.conf loses the line of {name}. If slurm.conf gives the node GPUs, describe them there "

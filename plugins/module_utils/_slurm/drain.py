@@ -1,4 +1,4 @@
-"""Drain unfit nodes, and resume those that we drained. All that we remember is the node's reason in Slurm."""
+"""Drain unfit nodes, and resume those that we drained. Our only state is the node's reason in Slurm."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ NEEDS_A_PERSON = {"down", "fail", "invalid_reg", "reboot_requested", "reboot_iss
 class Move(NamedTuple):
     kind: str  # drain, reword, resume or leave
     node: str
-    text: str  # the new reason, or why it is left. A node that a run holds is resumed when that gives it back.
+    text: str  # the new reason, or why the node is left. A held node is resumed only when its holder gives it back.
 
 
 def read_share(value: Any, name: str) -> float:
@@ -31,12 +31,12 @@ def read_share(value: Any, name: str) -> float:
 
 
 def drained_for(node: Node) -> list[str]:
-    """The checks for which we drained it; none if we did not."""
+    """The checks for which we drained the node. Empty if we did not."""
     return reason.of(node).checks
 
 
 def allowance(nodes: Mapping[str, Node], share: float) -> tuple[int, int]:
-    """How many nodes we may hold drained, and of how many."""
+    """How many nodes we may keep drained, and the number of GPU nodes."""
     total = sum(bool(node.gpus) for node in nodes.values()) or len(nodes)
     return int(share * total + 1e-9), total
 
@@ -55,7 +55,7 @@ def under_repair(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> list
 
 
 def standing(nodes: Mapping[str, Node], hosts: Mapping[str, Health]) -> dict[str, dict[str, Any]]:
-    """What Slurm says of those of the hosts that it knows."""
+    """The state in Slurm of each host that Slurm knows."""
     known = {host: nodes[name] for host, name in _slurm_names(nodes, hosts).items() if name}
     return {
         host: {"states": node.states, "holder": reason.of(node).holder, "out": why_out(node)}
@@ -76,7 +76,7 @@ def plan(nodes: Mapping[str, Node], hosts: Mapping[str, Health], share: float) -
     over = {move.node for move in too_many}
     full = f"slurm_gpu_drain_share allows {most} of {total} nodes to be drained."
     moves = [Move("leave", move.node, full) if move.node in over else move for move in moves]
-    return sorted(moves, key=lambda move: move.kind != "resume")  # those first: they make room
+    return sorted(moves, key=lambda move: move.kind != "resume")  # resume first, to make room for drains
 
 
 def _move(node: Node, own: Health) -> Move | None:
@@ -104,7 +104,7 @@ def _move(node: Node, own: Health) -> Move | None:
 def act(slurm: Scontrol, nodes: Mapping[str, Node], moves: list[Move], share: float) -> list[Move]:
     """Make the moves, and return what became of each.
 
-    Slurm has no lock, and other runs may be draining too. So we count again afterwards, and take back our own excess.
+    Slurm has no lock, and other runs may be draining too. So we count again afterwards, and undo our own excess drains.
     Whoever counts last sees every drain that stays.
     """
     done = [move if move.kind == "leave" else _make(slurm, nodes[move.node], move) for move in moves]
@@ -134,7 +134,7 @@ def _make(slurm: Scontrol, seen: Node, move: Move) -> Move:
             return Move("leave", move.node, "Its reason was changed meanwhile.")
         _write(slurm, now, move.text)
         if not move.text and (why := why_out(slurm.nodes(move.node)[move.node])):
-            return Move("leave", move.node, f"Slurm did not take it back. {why}")
+            return Move("leave", move.node, f"Slurm did not resume it. {why}")
     except SlurmError as error:
         if error.is_denied:
             raise SlurmError(f"{error}. Only root and Slurm's operators may drain: see slurm_gpu_drain_host.") from None

@@ -16,7 +16,7 @@ MARK = "# gpuops.rocm"
 class Devices(NamedTuple):
     physical: int
     files: list[str]  # one for each partition, in the runtime's order: Slurm's numbers go into ROCR_VISIBLE_DEVICES
-    doubt: str | None  # why the list may be short
+    doubt: str | None  # why the list may be incomplete
 
 
 def survey(snapshot: Snapshot) -> Devices:
@@ -29,7 +29,7 @@ def survey(snapshot: Snapshot) -> Devices:
 
 
 def line(node: Node, files: list[str]) -> str:
-    """Without the flag Slurm also sets CUDA_VISIBLE_DEVICES, which HIP counts within the GPUs that are left."""
+    """The node's line. Without the flag, Slurm also sets CUDA_VISIBLE_DEVICES, and HIP would filter the GPUs twice."""
     kind = "".join(f" Type={name}" for name in node.gpus if name)
     return f"NodeName={node.name} Name=gpu{kind} File={','.join(files)} Flags=amd_gpu_env {MARK}"
 
@@ -47,7 +47,7 @@ def obstacle(text: str, node: Node, devices: Devices) -> str | None:
     if len(node.gpus) > 1:
         return "slurm.conf gives the node several types of GPU."
     if counted and counted != len(devices.files):
-        return f"slurm.conf gives the node {counted} GPUs, and it has {len(devices.files)}. Mend the one that is wrong."
+        return f"slurm.conf gives the node {counted} GPUs, and it has {len(devices.files)}. Fix the one that is wrong."
     for row in text.splitlines():
         code = row.partition("#")[0]
         about_gpus = re.search(r'(?i)\bName\s*=\s*"?gpu\b|\bAutoDetect\s*=\s*(?!off)\w|^\s*Include\s', code)

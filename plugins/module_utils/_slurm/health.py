@@ -1,4 +1,4 @@
-"""What a host's entry in a report means for Slurm: which findings justify a drain, and which drains they lift."""
+"""What a host's entry in a report means for Slurm: which findings justify a drain, and which allow a resume."""
 
 from __future__ import annotations
 
@@ -12,21 +12,21 @@ from .._node.verdict import is_node_fault
 # A drain's reason lists what must pass before the node is resumed: checks, and these.
 HISTORY = "host.history"  # the ledger must have closed the fault. So the node's own check cannot resume it.
 REPAIR = "repair"  # no repair may be under way, and the level standard must have passed
-BURN_IN = "@burn_in"  # after a check: at that level
+BURN_IN = "@burn_in"  # a suffix of a check's id: it must pass at that level
 
 
-class _Wishes(TypedDict, total=False):
-    takes_over: bool  # a drain that Slurm has made by itself may become ours
+class _Optional(TypedDict, total=False):
+    takes_over: bool  # whether we may take over a drain that Slurm made by itself
 
 
-class Health(_Wishes):
+class Health(_Optional):
     faults: dict[str, str]  # by check, the first summary
     cleared: list[str]  # the checks that were measured in full and passed; none unless the host is fit
     settled: list[str]  # the checks whose faults the ledger has closed, or a waiver excuses
 
 
 def of(host: Mapping[str, Any], all_devices: bool = True) -> Health:
-    if not host["facts"] or "bundle" in host["labels"]:  # a bundle is the past
+    if not host["facts"] or "bundle" in host["labels"]:  # a bundle says nothing about the node now
         return Health(faults={}, cleared=[], settled=[])
     faults: dict[str, str] = {}
     failed = list(filter(is_node_fault, host["findings"]))
@@ -57,7 +57,7 @@ def _cleared(host: Mapping[str, Any], all_devices: bool) -> list[str]:
     if not all_devices:
         checks &= set(quick.ids)
     checks |= {check + BURN_IN for check in checks if host["level"] == "burn_in"}
-    if "settled" in host:  # the ledger has had its say
+    if "settled" in host:  # the ledger was consulted
         is_proven = host["repair"] == "mended" or (not host["repair"] and host["level"] != "quick")
         checks |= {HISTORY, REPAIR} if is_proven else {HISTORY}
     return sorted(checks)

@@ -46,7 +46,7 @@ def main() -> int:
 
 
 def _step(plan: Mapping[str, Any], verb: str, host: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """One node's part."""
+    """Do one verb on this node, and return its answer."""
     folder = node_folder(plan["directory"], plan["record"]["name"], host)
     if verb == "note":
         run = Run(folder, given["record"]["number"])
@@ -103,7 +103,7 @@ class _Keeper:
         return int((run.status() or {})["state"] != "succeeded")
 
     def _note(self, record: Mapping[str, Any], verdict: Attempt | None = None) -> None:
-        """On every node that answers, so that any of them can tell the controller."""
+        """Save the record on every node that answers, so that the controller can read it from any of them."""
         given = {"record": record, "verdict": verdict}
         _step(self.plan, "note", self.me, given)
         self._ask("note", [name for name in self.nodes if name not in (self.me, *self.silent)], **given)
@@ -134,7 +134,7 @@ class _Keeper:
         return {name: faults for name, faults in found.items() if faults}
 
     def _recall(self, answers: Mapping[str, Mapping[str, Any]]) -> None:
-        """Slurm has requeued the job, so its last attempt has no verdict. Nodes that were in it know of it."""
+        """After Slurm has requeued the job, give its last attempt a verdict, from the records on its nodes."""
         record = {**self.plan["record"], "number": self.number - 1, "nodes": [], "attempts": self.attempts}
         statuses = []
         # Where home folders are shared, even the dead node's files can be read.
@@ -152,7 +152,7 @@ class _Keeper:
         self.attempts = [*record["attempts"], last]
 
     def _supervise(self, run: Run) -> Verdict | None:
-        """None if the job succeeded, or if Slurm or its user ended it."""
+        """Run the attempt, and return why it failed. None if it succeeded, or if Slurm or its user ended it."""
 
         def examine_all() -> dict[str, Any]:
             answers = self._ask("examine", number=self.number)
@@ -185,7 +185,7 @@ class _Keeper:
         return attempts.usable(self.pool, self.attempts, len(self.nodes))
 
     def _queue_next(self, number: int) -> str | None:
-        """Why that could not be done. Slurm starts it only when all of this job has gone from its nodes."""
+        """Queue the next attempt, or return why not. Slurm starts it only after this job has left all its nodes."""
         pool = self._usable()
         if len(pool) < len(self.nodes):
             return f"It needs {len(self.nodes)} nodes, and {len(pool)} that are fit remain."

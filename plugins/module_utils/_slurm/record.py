@@ -1,7 +1,7 @@
 """The site's ledger, as a node sees it on a shared file system.
 
-A node never writes the ledger. It reads how it stands from the first line of the newest state, and leaves what it has
-found in an inbox, which the next run on a controller takes in.
+A node never writes the ledger. It reads its own standing from the first line of the newest state file, and leaves its
+results in an inbox. The next run on a controller adds them to the ledger.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from .._node.probe.take import in_child
 INBOX, FROM_JOBS, WAITING = "ledger/inbox", "ledger/from-jobs", "ledger/waiting"
 STATE = re.compile(r"state-(\d{9})\.json\.gz")
 REPORT = re.compile(r"(?P<key>.+)\.(?P<ns>\d{19})\.(?P<kind>pass|proof|fail)\.json\.gz")
-MOST_REPORTS = 20  # of one node, while no controller takes them in
+MOST_REPORTS = 20  # for each node, in case no controller empties the inbox
 ANSWER_S = 5
 OTHERS_S = 2  # for the nodes that have become due in the same round of health checks
 
@@ -42,7 +42,7 @@ class Standing(TypedDict, total=False):
 
 
 def key(host: str, inventory: str) -> str:
-    """Another cluster may have a host of this name."""
+    """A host's key. It includes the inventory, since another cluster may have a host of the same name."""
     return f"{quote(host, safe='')[-150:]}-{hashlib.sha256(inventory.encode(errors='replace')).hexdigest()[:12]}"
 
 
@@ -55,7 +55,7 @@ class Record:
         self._top, self._key = Path(folder), key(host, inventory)
 
     def _as_owner(self, work: Callable[[], Any]) -> Any:
-        """A file server may hang, and may not trust root."""
+        """Run ``work`` in a child process, as the inbox's owner: a file server may hang, and may not trust root."""
 
         def answer() -> bytes:
             try:
@@ -78,13 +78,13 @@ class Record:
         return [each for each in found if each and each["key"] == self._key]
 
     def standing(self) -> Standing:
-        """With what the node has handed in since."""
+        """What the ledger says of this node, with the node's reports that are still in the inbox."""
         return cast(Standing, self._as_owner(self._read))
 
     def _read(self) -> Standing:
         waiting: list[Finding] = []
         proofs = []
-        for report in self._own_reports():  # before the state, which has taken in whatever goes meanwhile
+        for report in self._own_reports():  # read these first: one that goes meanwhile is then in the state
             proofs += [int(report["ns"]) / 1e9] * (report["kind"] == "proof")
             with contextlib.suppress(FileNotFoundError):
                 if report["kind"] == "fail":
@@ -116,7 +116,7 @@ class Record:
         self._as_owner(write)
 
     def queue(self, since: float, fresh_s: float) -> tuple[int, int]:
-        """Wait for an idle test: our place among the nodes that do, longest unproven first, and their number."""
+        """Join the queue for an idle test, longest unproven node first. Returns our place and the queue's length."""
 
         def look() -> list[int]:
             own = self._top / WAITING / f"{int(since):012}.{self._key}"

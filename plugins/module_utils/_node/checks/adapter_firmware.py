@@ -15,7 +15,7 @@ from .node import Node, check
 def no_known_bad_firmware(node: Node) -> Iterator[Finding]:
     """With `rocm_expect.gpu_initiated_rdma`, no Pollara or Thor2 has firmware that is known to be bad for it.
 
-    Nothing else is known against those versions, so without that setting they pass, with a note.
+    Those versions have no other known problem, so without that setting they pass, with a note.
     """
     is_needed = node.expect.get("gpu_initiated_rdma")
     for port in node.fabric:
@@ -27,7 +27,7 @@ def no_known_bad_firmware(node: Node) -> Iterator[Finding]:
             continue
         row = next((row for row in known if _has(row, version)), None)
         if row is None:
-            yield ok(port, f"Nothing is known against its firmware {version}.", observed=version)
+            yield ok(port, f"Its firmware {version} has no known problem.", observed=version)
             continue
         problem = "cannot do" if row.lacks_it else "is older than is advised for"
         summary = f"The firmware {version} of {port} {problem} GPU-initiated RDMA, which MoRI uses ({row.source})."

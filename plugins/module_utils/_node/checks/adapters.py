@@ -29,7 +29,7 @@ KINDS = (
 def port_errors(node: Node) -> Iterator[Finding]:
     """No fabric port has dropped its link, gained errors or lost packets since an earlier run. Three drops fail.
 
-    It reads the counters of `mlx5`, `bnxt_re` and `ionic`. A port that counts no link drops is unknown.
+    It reads the counters of `mlx5`, `bnxt_re` and `ionic`. A port with no counter of link drops is unknown.
     """
     for port in node.fabric:
         grown = {name: node.growth(f"{port} {name}") for name in port.errors}
@@ -45,19 +45,19 @@ def port_errors(node: Node) -> Iterator[Finding]:
                 yield warn(port, summary, fix=fix, observed=bursts)
         counter = LINK_DROPS[port.link_layer == "Ethernet"]
         if counter not in port.errors:
-            yield unknown(port, f"Nothing counts the link drops of {port}.")
+            yield unknown(port, f"{port} has no counter of link drops.")
         elif f"{port} {counter}" in node.earlier:
-            yield ok(port, "Its error counters were not seen to grow.")
+            yield ok(port, "Its error counters have not grown.")
         else:
             so_far = several(port.errors[counter], "link drop")
-            yield ok(port, f"This is the first sight of its counters in this boot, with {so_far}. Growth will count.")
+            yield ok(port, f"It has had {so_far} since boot. This is the first reading; later runs will compare.")
 
 
 @check("rdma.pcie")
 def adapter_links(node: Node) -> Iterator[Finding]:
-    """On bare metal, each fabric adapter's PCIe link has no fatal error, and carries its port's rate.
+    """On bare metal, each fabric adapter's PCIe link has no fatal error, and is fast enough for its port.
 
-    One that cannot carry it fails if it has lost lanes or is slower than a like adapter's, and else warns.
+    A link that is too slow fails if it has lost lanes or is slower than a matching adapter's. Otherwise it warns.
     """
     for port in node.fabric if node.bare_metal else ():
         link = port.pcie
@@ -69,7 +69,7 @@ def adapter_links(node: Node) -> Iterator[Finding]:
             judge = fail if node.is_recent(f"{link.bdf} aer_fatal") else warn
             finding = judge(port, summary, fix=RESEAT, observed=link.fatal_errors, expected=0)
             yield node.counted(finding, "fatal errors", f"{link.bdf} aer_fatal")
-        yield _carries(node, port, link)
+        yield _link_capacity(node, port, link)
 
 
 def _gbit_s(link: AdapterLink) -> int:
@@ -77,7 +77,7 @@ def _gbit_s(link: AdapterLink) -> int:
     return round((link.width or 0) * speed * (128 / 130 if speed >= 8 else 8 / 10))
 
 
-def _carries(node: Node, port: Port, link: AdapterLink) -> Finding:
+def _link_capacity(node: Node, port: Port, link: AdapterLink) -> Finding:
     own, needed = _gbit_s(link), (port.active and port.rate_gbit_s) or 0
     best = max(_gbit_s(other.pcie) for other in node.fabric if other.pcie and other.pcie.id == link.id)
     runs = f"The adapter of {port} ({link.bdf}) runs at x{link.width} and {link.speed_gt_s:g} GT/s, or {own} Gb/s"
@@ -85,5 +85,5 @@ def _carries(node: Node, port: Port, link: AdapterLink) -> Finding:
         judge = fail if own < best or (link.width or 0) < (link.max_width or 0) else warn
         return judge(port, f"{runs}, and the port needs {needed:g}.", fix=RESEAT, observed=own, expected=needed)
     if own < best:
-        return warn(port, f"{runs}, and like adapters at {best}.", fix=RESEAT, observed=own, expected=best)
+        return warn(port, f"{runs}, and matching adapters at {best}.", fix=RESEAT, observed=own, expected=best)
     return ok(port, f"{runs}.", observed=own, expected=needed)

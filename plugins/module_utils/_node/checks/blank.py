@@ -1,4 +1,4 @@
-"""A check whose evidence is gone is unknown. The kernel never leaves one of these files empty while it works."""
+"""A check is unknown if a file that it relies on is empty. A working kernel never leaves these files empty."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..._base.words import listed
 from ..facts.pci import BDF
 from .node import Node, check
 
-# By check, the ends of the paths that it rests on. A check notices the rest by itself.
+# For each check, a pattern for the ends of the paths that it relies on. Checks notice other missing data themselves.
 EVIDENCE = {
     "gpu.count": r"devices/[^/]+/(vendor|class|device)",
     "gpu.idle": r"/(gpu_id|mem_info_vram_\w+)",
@@ -30,24 +30,18 @@ EVIDENCE = {
     "rdma.errors": r"/(counters|hw_counters|statistics)/\w+|random/boot_id",
     "net.interface": r"/net/[^/]+/(mtu|operstate)",
 }
-OF_PARTS = (
-    "gpu.idle",
-    "gpu.thermal",
-    "pcie.",
-    "rdma.pcie",
-    "rdma.gid",
-    "rdma.errors",
-)  # these pass each GPU or port by itself
+# These give a finding for each GPU or port.
+PER_PART = ("gpu.idle", "gpu.thermal", "pcie.", "rdma.pcie", "rdma.gid", "rdma.errors")
 RUN_AGAIN = by_hand("node", "Run again. If it stays so, read kernel.log, and send a support bundle to the provider.")
 
 
 def _owners(node: Node, check_id: str, path: str) -> list[str | None]:
-    """The subjects whose pass of this check would rest on the file. None is the node."""
+    """The GPUs or ports for which the check relies on this file. None stands for the whole node."""
     if path.startswith("/proc/sys/net/"):
         return [path.rpartition("/")[2]]
-    if not check_id.startswith(OF_PARTS) or path.startswith("/proc/"):
+    if not check_id.startswith(PER_PART) or path.startswith("/proc/"):
         return [None]
-    if "/kfd/" in path:  # the facts do not keep which of its folders is whose
+    if "/kfd/" in path:  # the facts do not say which KFD folder belongs to which GPU
         return [gpu.bdf for gpu in node.gpus]
     names = {*path.split("/")} - {*re.findall(BDF, path)[:-1]}  # a path leads through the bridges above its device
     if check_id.startswith("rdma."):

@@ -1,4 +1,4 @@
-"""The GPUs of one baseboard are alike. Cards that were bought one by one need not be."""
+"""The GPUs of one baseboard must match each other. Separate cards need not."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from ..._catalog.gpus import on_baseboard
 from ..facts.gpus import Gpu
 from .node import Node, check
 
-ONE_BUNDLE = by_hand("node", "Ask the provider or vendor to bring all to one firmware bundle.")
+ONE_BUNDLE = by_hand("node", "Ask the provider or vendor to install the same firmware bundle on all GPUs.")
 
 
 def _on_the_board(node: Node) -> list[Gpu]:
@@ -16,19 +16,19 @@ def _on_the_board(node: Node) -> list[Gpu]:
 
 @check("gpu.count")
 def as_many_compute_units(node: Node) -> Iterator[Finding]:
-    """On a baseboard, the GPUs that are not partitioned have equally many compute units."""
+    """On a baseboard, the GPUs that are not partitioned have the same number of compute units."""
     whole = [gpu for gpu in _on_the_board(node) if gpu.compute_partition == "SPX"]
     most = max((gpu.compute_units or 0 for gpu in whole), default=0)
     for gpu in whole:
         if gpu.compute_units and gpu.compute_units < most:
-            summary = f"{gpu} has {gpu.compute_units} compute units, and like GPUs {most}."
+            summary = f"{gpu} has {gpu.compute_units} compute units, and similar GPUs have {most}."
             fix = power_cycle("Power-cycle the node. If it stays so, send the support bundle to the provider.")
             yield fail(gpu, summary, fix=fix, observed=gpu.compute_units, expected=most)
 
 
 @check("driver.firmware")
 def one_vbios(node: Node) -> Iterator[Finding]:
-    """A GPU with another VBIOS than the rest of its baseboard warns."""
+    """The GPUs of a baseboard have the same VBIOS. One that differs warns."""
     versions = {gpu.bdf: gpu.vbios for gpu in _on_the_board(node) if gpu.vbios}
     usual = max(versions.values(), key=list(versions.values()).count, default=None)
     for bdf, version in versions.items():

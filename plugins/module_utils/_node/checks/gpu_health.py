@@ -22,19 +22,19 @@ WATCH = by_hand("node", "Run the burn_in level, and tell the provider if they ke
 def memory_errors(node: Node) -> Iterator[Finding]:
     """A GPU has no uncorrectable error, no new deferred one, and no bad page that is still in use.
 
-    Each error fails until its count has stood still for the event window, and warns after that. Deferred errors at
-    first sight warn. So do 100 corrected errors that are new, or as many a day since boot, and 64 retired pages.
+    An error fails until its count has been unchanged for the event window, and warns after that. These also warn:
+    deferred errors in the first reading, 100 new corrected errors, 100 a day since boot, and 64 retired pages.
     """
     for gpu in node.readable:
         if gpu.ras:
-            yield from _grave_errors(node, gpu, gpu.ras)
+            yield from _uncorrected_errors(node, gpu, gpu.ras)
             yield from _bad_pages(node, gpu, gpu.ras)
-            yield _lesser_errors(node, gpu, gpu.ras)
+            yield _corrected_errors(node, gpu, gpu.ras)
         elif gpu.family == "instinct":
-            yield unknown(gpu, "The driver exposes no error counters.", fix=node.if_withheld)
+            yield unknown(gpu, "The driver exposes no error counters.", fix=node.fix_if_withheld)
 
 
-def _grave_errors(node: Node, gpu: Gpu, ras: Ras) -> Iterator[Finding]:
+def _uncorrected_errors(node: Node, gpu: Gpu, ras: Ras) -> Iterator[Finding]:
     if ras.uncorrectable:
         blocks = f" ({listed(ras.blocks)})" if ras.blocks else ""
         errors = f"{gpu} has {several(ras.uncorrectable, 'uncorrectable error')} since boot{blocks}"
@@ -59,7 +59,8 @@ def _grave_errors(node: Node, gpu: Gpu, ras: Ras) -> Iterator[Finding]:
 
 def _bad_pages(node: Node, gpu: Gpu, ras: Ras) -> Iterator[Finding]:
     if ras.unretirable_pages and _mislabels_pages(node) and not ras.retired_pages:
-        summary = f"{gpu} has {several(ras.unretirable_pages, 'bad page')}. This driver cannot say if retired."
+        pages = several(ras.unretirable_pages, "bad page")
+        summary = f"{gpu} has {pages}. This driver cannot say whether a page is retired."
         fix = by_hand("node", "Load a newer driver to find out, and watch that the count does not grow.")
         yield warn(gpu, summary, fix=fix, observed=ras.unretirable_pages, expected=0)
     elif ras.unretirable_pages:
@@ -79,7 +80,7 @@ def _mislabels_pages(node: Node) -> bool:
     return older(node.facts.driver.version or node.host.kernel or "0", "6.12")
 
 
-def _lesser_errors(node: Node, gpu: Gpu, ras: Ras) -> Finding:
+def _corrected_errors(node: Node, gpu: Gpu, ras: Ras) -> Finding:
     model, corrected = by_id(gpu.device_id), f"{gpu} correctable"
     if ras.unreadable:
         return unknown(gpu, f"The error counters of {listed(ras.unreadable)} gave no answer.")
@@ -91,15 +92,15 @@ def _lesser_errors(node: Node, gpu: Gpu, ras: Ras) -> Finding:
     if ras.counts_memory:
         return ok(gpu, "No uncorrectable error.", observed=0, expected=0)
     if model and model.memory_gib:  # it has memory of its own, whose errors no CPU counts
-        return unknown(gpu, "The driver counts no errors of its memory.", fix=node.if_withheld)
-    return ok(gpu, "No uncorrectable error. The driver does not count those of its memory.", observed=0, expected=0)
+        return unknown(gpu, "The driver has no error counter for its memory.", fix=node.fix_if_withheld)
+    return ok(gpu, "No uncorrectable error. The driver does not count memory errors.", observed=0, expected=0)
 
 
 @check("gpu.thermal")
 def temperature(node: Node) -> Iterator[Finding]:
-    """Each sensor is below the GPU's critical temperature. At idle it is 10 °C below that, and an Instinct under 85 °C.
+    """Each sensor is below the GPU's critical temperature, and at idle at least 10 °C below it.
 
-    A virtual function gives no limit, and has its model's.
+    An idle Instinct GPU is also under 85 °C. A virtual function reports no limit, so its model's limit is used.
     """
     for gpu in node.readable:
         limits = CRITICAL_C.get(gpu.gfx or "", {})
@@ -107,7 +108,7 @@ def temperature(node: Node) -> Iterator[Finding]:
         if sensors:
             yield _heat(gpu, sensors)
         elif not gpu.asleep:
-            yield unknown(gpu, "No temperature sensor answered.", fix=node.if_withheld)
+            yield unknown(gpu, "No temperature sensor answered.", fix=node.fix_if_withheld)
 
 
 def _heat(gpu: Gpu, sensors: list[Temperature]) -> Finding:

@@ -25,7 +25,7 @@ def partition_fix(compute: str | None, memory: str | None) -> Fix:
 
 @check("gpu.partition")
 def partition_modes(node: Node) -> Iterator[Finding]:
-    """Like GPUs share one compute and one memory partition mode: the one in `rocm_expect`, if stated."""
+    """All GPUs have the same compute and memory partition modes: those in `rocm_expect`, if it has them."""
     kinds = ("compute_partition", "memory_partition")
     modes = {kind: {gpu.bdf: getattr(gpu, kind) for gpu in node.gpus if getattr(gpu, kind)} for kind in kinds}
     usual = {kind: max(of.values(), key=list(of.values()).count, default=None) for kind, of in modes.items()}
@@ -47,7 +47,7 @@ def partition_modes(node: Node) -> Iterator[Finding]:
 
 @check("gpu.visibility")
 def uuids_exist(node: Node) -> Iterator[Finding]:
-    """On a workstation, each UUID in `ROCR_VISIBLE_DEVICES` is that of a card which is there."""
+    """On a workstation, each UUID in `ROCR_VISIBLE_DEVICES` belongs to an installed card."""
     named = re.findall(rf"\b{WHOLE_UUID}\b", node.facts.variables.get(VISIBILITY[0], ""))
     known = {card.uuid for card in node.host.cards if card.uuid}
     gone = [uuid for uuid in named if uuid not in known]

@@ -16,9 +16,9 @@ STRAGGLER_SHARE = 0.9  # of its peers' cap: a job runs at the pace of its slowes
 THROTTLED_SHARE = 0.01
 WRAPS_AFTER_S = 2**32 // 1000  # the counters have 32 bits, and may tick each millisecond
 RAISE_CAP = by_hand(
-    "node", "Raise it with `amd-smi set --power-cap`, or in the BMC. If it is meant, state rocm_expect.power_cap_w."
+    "node", "Raise it with `amd-smi set --power-cap`, or in the BMC. If it is intended, set rocm_expect.power_cap_w."
 )
-ASK_FOR_CAP = by_hand("node", "Ask the provider to raise it. If it is meant, state rocm_expect.power_cap_w.")
+ASK_FOR_CAP = by_hand("node", "Ask the provider to raise it. If it is intended, set rocm_expect.power_cap_w.")
 LIMITS = {
     "prochot": "the board's PROCHOT signal (heat or power supply)",
     "socket_heat": "the heat of its chip",
@@ -29,9 +29,9 @@ LIMITS = {
 
 @check("gpu.power")
 def power_cap(node: Node) -> Iterator[Finding]:
-    """An Instinct GPU's power cap is its default, or any GPU's is `rocm_expect.power_cap_w`.
+    """Each GPU's power cap is at least `rocm_expect.power_cap_w`, or without that an Instinct GPU's default.
 
-    One below 90% of a like GPU's fails. A lower cap on all of them may be the site's choice, and warns.
+    A cap below 90% of a similar GPU's fails. A lower cap on all GPUs may be the site's choice, and warns.
     """
     stated = node.expect.get("power_cap_w")
     for gpu in (gpu for gpu in node.readable if gpu.family == "instinct" or (stated and not gpu.asleep)):
@@ -39,7 +39,7 @@ def power_cap(node: Node) -> Iterator[Finding]:
         highest = max(other.power_cap_w or 0 for other in node.readable if other.device_id == gpu.device_id)
         if not cap:
             if not (gpu.model == "MI250" and highest):  # the cap of both its dies is on the first
-                yield unknown(gpu, "The driver does not give its power cap.", fix=node.if_withheld, expected=stated)
+                yield unknown(gpu, "The driver does not give its power cap.", fix=node.fix_if_withheld, expected=stated)
             continue
         usual = stated or max(gpu.default_power_cap_w or (model and model.power_w) or 0, highest)
         summary = f"{gpu} is capped at {cap:g} W, and {usual:g} W is {'expected' if stated else 'usual'}."
@@ -51,7 +51,7 @@ def power_cap(node: Node) -> Iterator[Finding]:
 
 
 def throttled(gpu: str, held: Mapping[str, float], when: str) -> Finding | None:
-    """A warning, if heat held the GPU back. At full load a sound GPU runs into its power cap, so that is none."""
+    """A warning if heat throttled the GPU. The power cap does not count: a healthy GPU reaches it at full load."""
     hot = {name: round(held[name], 3) for name in LIMITS if held.get(name, 0) >= THROTTLED_SHARE}
     if not hot:
         return None
@@ -67,14 +67,14 @@ def why_not_given(metrics: Metrics | None, what: str) -> str:
     return f"The driver's gpu_metrics (layout {metrics.layout}) does not give {what}."
 
 
-NEWER_DRIVER = by_hand("setup", "A newer driver or gpuops.rocm may read it. To do without, skip this check.")
+NEWER_DRIVER = by_hand("setup", "A newer driver or gpuops.rocm may be able to read it. Otherwise skip this check.")
 
 
 @check("gpu.throttle")
 def throttling(node: Node) -> Iterator[Finding]:
     """Heat has throttled an Instinct GPU for under 1% of the time, since the last run and since boot.
 
-    The MI200 says only whether it is throttled now. Radeon cards are left out: sound ones raise that flag at idle.
+    The MI200 says only whether it is throttled now. Radeon cards are left out: healthy ones set that flag at idle.
     """
     silent = []
     for gpu in (gpu for gpu in node.readable if gpu.family == "instinct"):
@@ -87,7 +87,7 @@ def throttling(node: Node) -> Iterator[Finding]:
         else:
             silent.append(gpu)
     if silent:
-        fix = NEWER_DRIVER if silent[0].metrics else node.if_withheld or NEWER_DRIVER
+        fix = NEWER_DRIVER if silent[0].metrics else node.fix_if_withheld or NEWER_DRIVER
         yield unknown(None, why_not_given(silent[0].metrics, "the time spent throttled"), fix=fix)
 
 

@@ -25,7 +25,7 @@ from .node import Node, amount, check, who
 LEAK_SHARE = 0.05  # an idle Instinct uses about 300 MiB
 LOST_GPU = "lost GPU"
 STILL_STARTING = by_hand("setup", "Run again in a few minutes.")
-POWER_CYCLE = power_cycle("Power-cycle the node. If the GPU stays away, send the support bundle to the provider.")
+POWER_CYCLE = power_cycle("Power-cycle the node. If the GPU is still missing, send the support bundle to the provider.")
 
 
 @check("gpu.count")
@@ -82,7 +82,7 @@ def _not_in_kfd(node: Node, gpu: Gpu, count: int) -> Finding:
     cause = next(
         (event for event in node.events or () if event["bdf"] == gpu.bdf and event["severity"] == "fail"), None
     )
-    summary = f"{gpu} ({gpu.model or gpu.device_id}) is on the PCI bus, but the compute driver did not take it."
+    summary = f"{gpu} ({gpu.model or gpu.device_id}) is on the PCI bus, but not in the compute driver."
     total = count + len(node.missing)
     if count >= node.expect.get("gpus", total):
         fix = no_action("node", "Nothing, if it only drives a display.")
@@ -107,7 +107,7 @@ def right_model(node: Node) -> Iterator[Finding]:
 
 @check("gpu.count")
 def whole_board(node: Node) -> Iterator[Finding]:
-    """With no stated count, the PCI bus does not have 3, 5, 6 or 7 GPUs of a model that comes on boards of 4 or 8.
+    """Without `rocm_expect.gpus`, a node fails if it has 3, 5, 6 or 7 GPUs of a model that comes on boards of 4 or 8.
 
     In a virtual machine that only warns, since a provider may rent out any number.
     """
@@ -141,7 +141,7 @@ def can_open(node: Node) -> Iterator[Finding]:
         yield fail(None, f"Missing device files: {listed(access.missing)}.", fix=fix, observed=access.missing)
     for user in access.unknown_users:
         summary = f"The user {user} is not known on this node."
-        # A directory's users are not in the files of another root, and a directory that hangs has not said no.
+        # The user may exist in LDAP or the like, which cannot be asked under another root, or did not answer.
         if not node.evidence.live or f"account {user}" in node.facts.stalled:
             yield unknown(user, summary)
         else:
@@ -156,7 +156,7 @@ def can_open(node: Node) -> Iterator[Finding]:
             )
             stale = by_hand(
                 "setup",
-                "The user has the right, but this login does not: log in anew, or check the job's device limits.",
+                "The user has access, but this login does not. Log in again, or check the job's device limits.",
             )
             yield fail(user, summary, fix=stale if first.needs_new_login else by_role("setup", "gpu_access"))
         elif not access.missing:
@@ -165,9 +165,10 @@ def can_open(node: Node) -> Iterator[Finding]:
 
 @check("gpu.idle")
 def nobody_holds(node: Node) -> Iterator[Finding]:
-    """No process has memory or a queue on a GPU. It is named with its user, container and Slurm job.
+    """No process has memory or a queue on a GPU. The finding names the process, its user, container and Slurm job.
 
-    With no such process, over 5% of an Instinct GPU's memory in use warns. Over 10% that stays for 10 s fails.
+    If there is no such process, an Instinct GPU warns with over 5% of its memory in use, and fails with over 10% that
+    stays in use for 10 s.
     """
     for gpu in node.gpus:
         holders = list({holder.pid: holder for holder in gpu.holders}.values())
@@ -191,13 +192,13 @@ def nobody_holds(node: Node) -> Iterator[Finding]:
 
 @check("gpu.idle")
 def not_given_away(node: Node) -> Iterator[Finding]:
-    """Seen from outside a job, Slurm has not given the node to a job, or to another run of ours."""
+    """When checked from outside a job, the node has no Slurm job, and no other playbook run holds it."""
     slurm = node.facts.slurm
     if slurm and slurm.jobs and not any(gpu.holders for gpu in node.gpus):
         fix = by_hand("job", "Wait for that job to end, or validate inside a job of your own.")
         yield fail(None, f"Slurm has given the node to the job {listed(slurm.jobs)}.", fix=fix, observed=slurm.jobs)
     if slurm and slurm.holder:
-        fix = by_hand("job", "Wait for that run. If it was cut off, run it again: that gives the node back.")
+        fix = by_hand("job", "Wait for that run. If it was interrupted, run it again, which releases the node.")
         yield fail(None, f"The node is held by {slurm.holder}.", fix=fix)
 
 

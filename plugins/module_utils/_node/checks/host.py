@@ -63,7 +63,7 @@ def shared_memory(node: Node) -> Iterator[Finding]:
 
 @check("host.ipc")
 def logout_keeps_shared_memory(node: Node) -> Iterator[Finding]:
-    """Where slurmd runs, systemd-logind has `RemoveIPC=no`, so that a logout leaves a job's files in `/dev/shm`."""
+    """Where slurmd runs, systemd-logind has `RemoveIPC=no`, so that a logout keeps a job's files in `/dev/shm`."""
     setting = node.host.remove_ipc
     if setting and setting.enabled:
         where = f"in {setting.set_in}" if setting.set_in else "by default"
@@ -81,7 +81,9 @@ def logout_keeps_shared_memory(node: Node) -> Iterator[Finding]:
 
 @check("host.disk")
 def disk_space(node: Node) -> Iterator[Finding]:
-    """`/`, `/tmp` and the engine's data root have 10 GiB free, or `rocm_expect.disk_free`. Full or read-only fails."""
+    """`/`, `/tmp` and the engine's data root have 10 GiB free, or `rocm_expect.disk_free`. A full or
+    read-only disk fails.
+    """
     stated = node.expect.get("disk_free")
     floor = catalog.DISK_FREE_BYTES if stated is None else stated
     if node.host.root_read_only:
@@ -106,7 +108,7 @@ def disk_space(node: Node) -> Iterator[Finding]:
 
 @check("host.disk")
 def nothing_blocks(node: Node) -> Iterator[Finding]:
-    """No read outside the GPU driver blocks, as one does on a lost network mount."""
+    """No read outside the GPU driver hangs, as it would on a lost network mount."""
     others = [question for question in node.facts.stalled if question not in node.driver_stalls]
     if others:
         fix = by_hand("node", "Look for a hung mount, network adapter or user directory.")
@@ -117,9 +119,9 @@ def nothing_blocks(node: Node) -> Iterator[Finding]:
 def log_events(node: Node) -> Iterator[Finding]:
     """The kernel has logged no hardware fault inside the event window, and no GPU has failed to start.
 
-    An older fault warns, as does one of an earlier boot. A program's own crash warns while it is new. Harmless boot
-    messages give nothing. Dead drives, stalled mounts and blocked tasks count too. A new error of amdgpu's that
-    nothing knows is unknown.
+    An older fault warns, as does one from an earlier boot. A program's own crash warns while it is new. Harmless boot
+    messages are ignored. Dead drives, stalled mounts and blocked tasks count too. A new amdgpu error that matches no
+    known message is unknown.
     """
     if node.events is None:
         fix = by_hand("setup", "Run with --become, or add the user to the group adm or systemd-journal.")
@@ -133,12 +135,13 @@ def log_events(node: Node) -> Iterator[Finding]:
             where = f"{event['bdf']}: " if event["bdf"] else ""
             summary = f"{where}{event['summary'].rstrip('.')}{times}.{remark}"
             finding = judged(status, event["bdf"], summary, Fix.of(event), event["line"])
-            yield _dated(node, event, finding) if _is_grave(node, event) else finding
+            yield _as_dated_event(node, event, finding) if _is_fault_event(node, event) else finding
     if quiet:
         yield ok(None, "No fault was logged.")
 
 
 def _weigh(node: Node, event: dict[str, Any]) -> tuple[str | None, str]:
+    """The event's status given its age, or None to ignore it, and a remark for the summary."""
     if event["kind"] in START_UP_EVENTS:
         usable = {gpu.bdf for gpu in node.gpus}
         if not (event["bdf"] in usable if event["bdf"] else usable and not node.missing):
@@ -156,13 +159,13 @@ def _is_of_this_boot(node: Node, event: dict[str, Any]) -> bool:
     return node.host.uptime_s is None or _age_s(node, event) <= node.host.uptime_s + 60
 
 
-def _is_grave(node: Node, event: dict[str, Any]) -> bool:
-    """A driver that would not start mostly lacks software, which is a state."""
+def _is_fault_event(node: Node, event: dict[str, Any]) -> bool:
+    """Whether the ledger should keep this as an event. A driver that fails to start is mostly a lasting state."""
     is_state = event["kind"] in START_UP_EVENTS and event["action"] != "replace"
     return event["severity"] == "fail" and _is_of_this_boot(node, event) and not is_state
 
 
-def _dated(node: Node, event: dict[str, Any], finding: Finding) -> Finding:
+def _as_dated_event(node: Node, event: dict[str, Any], finding: Finding) -> Finding:
     age_s, uptime_s = _age_s(node, event), node.host.uptime_s
     if event["kind"] in START_UP_EVENTS:
         return as_event(finding, event["kind"], age_s=age_s)
@@ -176,7 +179,7 @@ def _is_new(node: Node, event: dict[str, Any]) -> bool:
 
 
 def _age_s(node: Node, event: dict[str, Any]) -> float:
-    """An event with no time may be new."""
+    """An event with no timestamp counts as new."""
     uptime_s, age_s = node.host.uptime_s, 0
     if event["uptime_s"] is not None and uptime_s is not None and event["uptime_s"] <= uptime_s + 60:
         age_s = uptime_s - event["uptime_s"]

@@ -15,7 +15,7 @@ FIT_GRES = by_hand(
 def job_has_its_gpus(node: Node) -> Iterator[Finding]:
     """In a Slurm job, a step can use as many GPUs as it was given, and only those are checked.
 
-    Where every GPU is hidden, nothing is proven.
+    If every GPU is hidden, the result is unknown.
     """
     job, usable = node.facts.job, sum(len(gpu.partitions) for gpu in node.gpus)
     if not job or not job.given:
@@ -45,7 +45,7 @@ def job_has_its_gpus(node: Node) -> Iterator[Finding]:
 
 
 def for_the_job(node: Node, findings: list[Finding]) -> list[Finding]:
-    """The findings about the whole node, as they bear on a job."""
+    """Adjust the findings about the whole node to what they mean for the Slurm job that we run in."""
     job = node.facts.job
     if not job or not job.given:
         return findings

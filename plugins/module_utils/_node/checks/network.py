@@ -1,4 +1,4 @@
-"""RDMA and the interfaces that a job meets on."""
+"""RDMA and the interfaces that a job's ranks connect over."""
 
 from collections.abc import Iterator
 
@@ -16,10 +16,10 @@ ADAPTER_GONE = by_hand(
     "node", "Look for the adapter in `lspci` and kernel.log. If it never was there, correct NCCL_IB_HCA."
 )
 WHO = {"login": "A login", "slurmd": "A job under slurmd", "docker": "A Docker container", "job": "A job step"}
-HANDED_DOWN = by_hand(
+INHERITED_LIMIT = by_hand(
     "setup",
-    "Slurm hands down the limit of the shell that submits: give srun and sbatch --propagate=NONE, or raise `ulimit -l` "
-    "there. If it stays low, the administrator must raise slurmd's, as the role slurm_gpu does.",
+    "A job inherits the limit of the shell that submits it. Give srun and sbatch --propagate=NONE, or raise "
+    "`ulimit -l` there. If it stays low, the administrator must raise slurmd's, as the role slurm_gpu does.",
 )
 
 
@@ -43,7 +43,7 @@ def locked_memory(node: Node) -> Iterator[Finding]:
         else:
             # A container can be given its own limit, and a front-end port carries no job.
             judge = fail if where != "docker" and (in_use or stated) else warn
-            fix = HANDED_DOWN if where == "job" else by_role("node" if where == "slurmd" else "setup", "rdma")
+            fix = INHERITED_LIMIT if where == "job" else by_role("node" if where == "slurmd" else "setup", "rdma")
             yield judge(where, summary, fix=fix, observed=limit, expected=floor)
 
 
@@ -51,8 +51,8 @@ def locked_memory(node: Node) -> Iterator[Finding]:
 def ports_are_up(node: Node) -> Iterator[Finding]:
     """The fabric's ports are active and equally fast, and there are `rocm_expect.rdma_ports` of them.
 
-    The fabric is what `NCCL_IB_HCA` selects, or else the largest set of like ports. Bonds, the port with the default
-    route, and spare ports beyond one for each GPU are left out. With `NCCL_IB_DISABLE=1` there is no fabric.
+    The fabric is what `NCCL_IB_HCA` selects, or else the largest set of matching ports. Bonds, the port with the
+    default route, and spare ports beyond one for each GPU are left out. `NCCL_IB_DISABLE=1` means no fabric.
     """
     setting, expected = node.facts.variables.get("NCCL_IB_HCA", ""), node.expect.get("rdma_ports")
     active = [port for port in node.fabric if port.active]
@@ -90,7 +90,7 @@ def _rate(node: Node, port: Port, active: list[Port]) -> Finding:
         return unknown(port, f"The rate of {port} could not be read.")
     if port.rate_gbit_s >= floor:
         return ok(port, f"It is active at {port.rate_gbit_s:g} Gb/s.", observed=port.rate_gbit_s, expected=floor)
-    summary = f"{port} runs at {port.rate_gbit_s:g} Gb/s, {'not' if stated else 'and like ports at'} {floor:g}."
+    summary = f"{port} runs at {port.rate_gbit_s:g} Gb/s, {'not' if stated else 'and matching ports at'} {floor:g}."
     judge = fail if stated or 2 * rates.count(floor) > len(rates) else warn
     return judge(port, summary, fix=CABLE, observed=port.rate_gbit_s, expected=floor)
 
@@ -114,7 +114,7 @@ def roce_addresses(node: Node) -> Iterator[Finding]:
             fix = by_hand("node", f"Give {port.interface or 'its interface'} an IP address.")
             yield judge(port, f"{port} has no routable RoCE v2 address.", fix=fix)
         elif setting != "-1" and setting not in map(str, slots):
-            summary = f"NCCL_IB_GID_INDEX is {setting}, which on {port} is no routable RoCE v2 address."
+            summary = f"NCCL_IB_GID_INDEX is {setting}, which on {port} is not a routable RoCE v2 address."
             fix = by_hand("setup", f"Set NCCL_IB_GID_INDEX={slots[0]}, or unset it.")
             yield fail(port, summary, fix=fix, observed=setting, expected=slots[0])
         else:
@@ -147,7 +147,10 @@ def socket_interfaces(node: Node) -> Iterator[Finding]:
 
 @check("net.interface")
 def packet_size(node: Node) -> Iterator[Finding]:
-    """The fabric's RoCE interfaces have one MTU, and they and `NCCL_SOCKET_IFNAME`'s have `rocm_expect.mtu`."""
+    """The fabric's RoCE interfaces all have the same MTU, which is at least `rocm_expect.mtu`.
+
+    With no RoCE, that minimum applies to the interfaces that `NCCL_SOCKET_IFNAME` selects.
+    """
     stated, setting = node.expect.get("mtu"), node.facts.variables.get("NCCL_SOCKET_IFNAME")
     names = {port.interface for port in node.fabric if port.active and port.link_layer == "Ethernet"}
     if stated and setting and not names:
@@ -155,7 +158,7 @@ def packet_size(node: Node) -> Iterator[Finding]:
     sizes = {i.name: i.mtu for i in node.facts.interfaces if i.name in names and i.mtu}
     floor = stated or max(sizes.values(), default=0)
     if stated and not sizes:
-        yield unknown(None, "No RoCE port or NCCL_SOCKET_IFNAME says whose MTU is meant.", expected=stated)
+        yield unknown(None, "There is no RoCE port or NCCL_SOCKET_IFNAME to check the MTU of.", expected=stated)
     for name, mtu in sizes.items():
         if mtu < floor:
             summary = f"{name} has an MTU of {mtu}, {'not' if stated else 'and other fabric interfaces'} {floor}."

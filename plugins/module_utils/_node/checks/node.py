@@ -1,4 +1,4 @@
-"""What the checks of the quick level judge, and their suite."""
+"""The Node that each check of the quick level receives, and the suite of those checks."""
 
 from __future__ import annotations
 
@@ -36,7 +36,9 @@ class Node:
         self.host, self.blank = facts.host, blank
         self.gpus = [gpu for gpu in facts.gpus if gpu.partitions]  # those that a job here can use
         self.missing = [gpu for gpu in facts.gpus if not gpu.partitions and not gpu.hidden]
-        self.readable = [gpu for gpu in facts.gpus if gpu.driver == "amdgpu" and not gpu.hidden]  # ours, with a driver
+        self.readable = [
+            gpu for gpu in facts.gpus if gpu.driver == "amdgpu" and not gpu.hidden
+        ]  # visible, with a driver
         self.fabric = [port for port in facts.rdma_ports if port.fabric]
         ours = ["/kfd/", *(gpu.bdf for gpu in facts.gpus)]
         self.driver_stalls = [question for question in facts.stalled if any(part in question for part in ours)]
@@ -44,7 +46,9 @@ class Node:
         self.is_starting = facts.driver.state == "coming" and (self.host.uptime_s or START_UP_S) < START_UP_S
         self.has_instinct = any(gpu.family == "instinct" for gpu in facts.gpus)
         self.bare_metal = not self.host.virtual_machine and not any(gpu.virtual for gpu in facts.gpus)
-        self.if_withheld: Fix | None = None if self.bare_metal else ASK_HOST  # the fix for a reading that is not there
+        self.fix_if_withheld: Fix | None = (
+            None if self.bare_metal else ASK_HOST
+        )  # the fix for a reading that is not there
         self.window_hours = expect.get("event_window_hours", catalog.EVENT_WINDOW_HOURS)
         values = counters.current(facts.gpus, facts.rdma_ports)
         if self.host.memory_errors is not None:
@@ -55,23 +59,23 @@ class Node:
         self.counters = counters.track(values, earlier, facts.taken_at, self.window_hours * 3600)
 
     def is_recent(self, counter: str) -> bool:
-        """Whether a counter may have moved inside the window. At first sight, it may have."""
+        """Whether a counter may have changed inside the event window. True for its first reading."""
         found = self.counters.get(counter)
         return found is None or self.facts.taken_at - found.since < self.window_hours * 3600
 
     def counted(self, finding: Finding, name: str, counter: str, slack: int = 0) -> Finding:
-        """The finding as an event that this counter counts."""
+        """The finding as an event, marked with the counter's value and the time of its last change."""
         found = self.counters.get(counter)
         if found is None:
             return as_event(finding, name)
         return as_event(finding, name, found.value, self.facts.taken_at - found.since, slack)
 
     def growth(self, counter: str) -> int:
-        """What a counter was seen to gain inside the window."""
+        """How much a counter has grown inside the event window."""
         return self.counters[counter].growth if counter in self.counters and self.is_recent(counter) else 0
 
     def daily(self, counter: str) -> float:
-        """A counter's average gain a day since boot, which needs no earlier run. 0 once it has stood still."""
+        """A counter's average gain a day since boot, which needs no earlier run. 0 if it has not grown lately."""
         if counter not in self.counters or not self.is_recent(counter):
             return 0
         return self.counters[counter].value / max(1, (self.host.uptime_s or 0) / DAY_S)
@@ -80,7 +84,7 @@ class Node:
 def _as_the_job_sees(
     facts: Facts, job: Job, expect: Mapping[str, Any], events: list[dict[str, Any]] | None
 ) -> tuple[Facts, Mapping[str, Any], list[dict[str, Any]] | None]:
-    """The variable that picked the GPUs has done its work, and the other GPUs' events are not the job's."""
+    """The facts, expectations and events, without other jobs' GPUs and the variable that picked this job's."""
     variables = {name: value for name, value in facts.variables.items() if name != job.variable or not job.honoured}
     others = {gpu.bdf for gpu in facts.gpus if gpu.hidden}
     if others and expect.get("gpus") == len(job.given):  # it states the job's count, not the node's
@@ -93,7 +97,7 @@ check = suite.check
 
 
 def amount(size: float) -> str:
-    """Bytes as people say them."""
+    """A number of bytes as text, such as ``1.5 GiB``."""
     if size == UNLIMITED:
         return "unlimited"
     unit = max((power for power in range(1, 5) if size >= 1024**power), default=0)

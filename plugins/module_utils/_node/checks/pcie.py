@@ -33,7 +33,7 @@ def link_width(node: Node) -> Iterator[Finding]:
         link = _real_link(node, gpu)
         if link is None or not link.width or not link.max_width:
             if node.bare_metal or gpu.family == "instinct":
-                yield unknown(gpu, "The link's width could not be read.", fix=node.if_withheld)
+                yield unknown(gpu, "The link's width could not be read.", fix=node.fix_if_withheld)
             continue
         expected = min(link.max_width, node.expect.get("pcie_width", link.max_width))
         wired = min((hop.max_width for hop in link.hops if hop.max_width), default=link.max_width)
@@ -43,7 +43,7 @@ def link_width(node: Node) -> Iterator[Finding]:
         if link.width >= expected or (by_design and link.width >= 8):
             yield _link_speed(gpu, link) or ok(gpu, summary, observed=link.width, expected=expected)
         elif link.width >= wired:
-            fix = by_hand("node", "The slot has no more lanes. Move the card, or state them in rocm_expect.pcie_width.")
+            fix = by_hand("node", "The slot has no more lanes. Move the card, or set rocm_expect.pcie_width.")
             yield (warn if by_design else fail)(gpu, summary, fix=fix, observed=link.width, expected=expected)
         else:
             yield fail(gpu, summary, fix=RESEAT, observed=link.width, expected=expected)
@@ -86,10 +86,10 @@ def _link_speed(gpu: Gpu, link: Link) -> Finding | None:
 
 @check("pcie.errors")
 def bus_errors(node: Node) -> Iterator[Finding]:
-    """No hop has a fatal error, and no Instinct GPU's status register flags one, which only root can read.
+    """No hop has a fatal error. As root, the check also reads each Instinct GPU's status register for one.
 
-    One fails for the event window and warns after it. A new non-fatal error warns. So do 100 corrected errors,
-    replays, NAKs or recoveries that are new, or on bare metal as many a day since boot.
+    A fatal error fails during the event window, and warns after it. A new non-fatal error warns. So do 100 new
+    corrected errors, replays, NAKs or recoveries, or on bare metal 100 a day since boot.
     """
     for gpu in node.readable:
         hops = gpu.link.hops if gpu.link else []
@@ -104,13 +104,13 @@ def bus_errors(node: Node) -> Iterator[Finding]:
         if node.bare_metal and hops and "fatal" in hops[-1].errors:
             yield ok(gpu, "No fatal error, and no burst of others.")
         elif not node.bare_metal and counted:
-            yield ok(gpu, "Its firmware was not seen to count a burst of errors. Only the host sees fatal ones.")
+            yield ok(gpu, "Its firmware has counted no burst of errors. Only the host sees fatal ones.")
         elif gpu.family == "instinct":
-            yield unknown(gpu, "The kernel exposes no count of its fatal PCIe errors.", fix=node.if_withheld)
+            yield unknown(gpu, "The kernel exposes no count of its fatal PCIe errors.", fix=node.fix_if_withheld)
 
 
 def _burst(node: Node, counter: str) -> int:
-    """The new errors if they are many, else all since boot if those are, else 0. A guest has the host's counts."""
+    """The size of a burst of errors, or 0. Only new errors count in a guest, whose totals are the host's."""
     if node.growth(counter) >= CORRECTED_BURST:
         return node.growth(counter)
     return node.counters[counter].value if node.bare_metal and node.daily(counter) >= CORRECTED_BURST else 0
@@ -135,7 +135,7 @@ def _hop_errors(node: Node, gpu: Gpu, hop: Hop) -> Iterator[Finding]:
 
 @check("pcie.atomics")
 def atomics(node: Node) -> Iterator[Finding]:
-    """The path from each GPU to its CPU carries PCIe atomics, and the kernel turned no GPU away for lack of them."""
+    """The path from each GPU to its CPU carries PCIe atomics, and the kernel rejected no GPU for lack of them."""
     usable = {gpu.bdf for gpu in node.gpus}
     for event in node.events or ():
         if event["kind"] == "atomics_rejected" and (event["bdf"] not in usable if event["bdf"] else node.missing):
@@ -199,7 +199,10 @@ def _is_chipset(hop: Hop) -> bool:
 
 @check("pcie.slots")
 def radeon_slots(node: Node) -> Iterator[Finding]:
-    """Radeon cards sit in CPU slots of equal width, several of them have the IOMMU in passthrough, and not in WSL."""
+    """Radeon cards are in CPU slots of equal width. With several cards, the IOMMU is off or in passthrough mode.
+
+    WSL warns, since ROCm can use only one GPU there.
+    """
     cards = _radeons(node)
     if node.host.wsl:
         fix = by_hand("setup", "Use native Linux.")

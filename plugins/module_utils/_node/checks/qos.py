@@ -12,14 +12,14 @@ from ..._base.words import listed
 from ..facts.qos import FIFO_TC, NO_NICCTL, TC, Context, Qos, job_variables, lossless_marks, roce_ports
 from .node import Node, check
 
-STATE_IT = "State the switches' class in fabric_qos, and run playbooks/cluster.yml."
+STATE_IT = "Set the switches' class in fabric_qos, and run playbooks/cluster.yml."
 
 
 @check("rdma.qos")
 def lossless_class(node: Node) -> Iterator[Finding]:
-    """Jobs use the [lossless class](roce.md) of the fabric's RoCE ports, and those agree in it.
+    """Jobs use the [lossless class](roce.md) of the fabric's RoCE ports, and all ports have the same one.
 
-    A fabric with none warns, unless `rocm_expect.roce` is `lossy`. So does congestion control that is off.
+    A fabric with no lossless class warns, unless `rocm_expect.roce` is `lossy`. So does congestion control that is off.
     Only root can read a Pollara.
     """
     ports, context = [port for port in roce_ports(node.fabric) if port.active], node.evidence.qos
@@ -32,7 +32,7 @@ def lossless_class(node: Node) -> Iterator[Finding]:
         fix = by_hand("setup", f"{advice}, or skip rdma.qos.")
         yield unknown(None, f"The classes of {listed(unread)} could not be read: {context.unread}.", fix=fix)
     elif unread and (node.expect.get("roce") == "LOSSLESS" or (is_due and node.evidence.live)):
-        fix = node.if_withheld or by_hand("setup", "See whether `dcb pfc show dev NAME` answers, or skip rdma.qos.")
+        fix = node.fix_if_withheld or by_hand("setup", "See whether `dcb pfc show dev NAME` answers, or skip rdma.qos.")
         yield unknown(None, f"The driver does not show the classes of {listed(unread)}.", fix=fix)
     yield from judge({str(port): port.qos for port in ports if port.qos}, node.facts.variables, node.expect, context)
 
@@ -47,7 +47,7 @@ def judge(
     if not ports:
         return
     if any(qos["pfc"] for qos in ports.values()):
-        yield _of_jobs(ports, variables, context)
+        yield _job_priority(ports, variables, context)
         yield from _control_class(ports, variables or {})
     elif expect.get("roce") == "LOSSY":
         yield ok(None, "No priority is lossless, as stated.")
@@ -81,7 +81,7 @@ def _not_as_set(ports: Mapping[str, Qos], context: Context) -> Iterator[Finding]
 
 
 def _disagreement(ports: Mapping[str, Qos], variables: Mapping[str, str], spared: tuple[str, ...]) -> Iterator[Finding]:
-    """Maps may differ in marks that no job uses."""
+    """A failure for each port that differs from the others. DSCP marks that no job uses may differ."""
     marks = {name: lossless_marks(qos) for name, qos in ports.items()}
     share_a_mark = bool(marks and set.intersection(*marks.values()))
     compares_congestion = all("congestion" in qos for qos in ports.values())
@@ -100,14 +100,14 @@ def _disagreement(ports: Mapping[str, Qos], variables: Mapping[str, str], spared
     for name, qos in ports.items():
         if shapes[name] != shapes[usual]:
             observed, expected = _shown(qos), _shown(ports[usual])
-            how = "fabric_qos has left this one alone." if name in spared else f"To have that done: {STATE_IT}"
+            how = "fabric_qos has left this one alone." if name in spared else STATE_IT
             fix = by_hand("node", f"Give every port the switches' settings. {how}")
             summary = f"{name} has {observed}; {usual} has {expected}."
             yield fail(name, summary, fix=fix, observed=observed, expected=expected)
 
 
 def _number(variables: Mapping[str, str], name: str) -> int | None:
-    """As RCCL reads it, in C's notation. Without a number, it takes its default."""
+    """A variable's number as RCCL reads it, in C's notation. None where RCCL would use its default."""
     found = re.match(r"(0[xX][0-9a-fA-F]+)|(0[0-7]*)|[1-9]\d{0,9}", variables.get(name, ""))
     return int(found[0], 16 if found[1] else 8 if found[2] else 10) & 0xFF if found else None
 
@@ -117,7 +117,7 @@ def _mark(qos: Qos, variables: Mapping[str, str]) -> int:
 
 
 def _priority(qos: Qos, variables: Mapping[str, str]) -> int | None:
-    """That of a job's packets. None where the port does not show it."""
+    """The priority of a job's packets. None where the port does not show it."""
     if qos.get("by_vlan"):
         return (_number(variables, "NCCL_IB_SL") or 0) % 8
     mark = _mark(qos, variables)
@@ -126,8 +126,8 @@ def _priority(qos: Qos, variables: Mapping[str, str]) -> int | None:
     return qos["dscp"].get(str(mark), None if is_hidden else 0)
 
 
-def _of_jobs(ports: Mapping[str, Qos], variables: Mapping[str, str] | None, context: Context) -> Finding:
-    """The ports agree, so the first speaks for all."""
+def _job_priority(ports: Mapping[str, Qos], variables: Mapping[str, str] | None, context: Context) -> Finding:
+    """Whether jobs use a lossless priority. The ports are known to agree, so only the first is read."""
     qos, needed = next(iter(ports.values())), job_variables(list(ports.values()), context.site)
     has = f"The ports have {_shown(qos)}."
     unseen = "" if "congestion" in qos else " Their congestion control is not shown."
@@ -139,12 +139,12 @@ def _of_jobs(ports: Mapping[str, Qos], variables: Mapping[str, str] | None, cont
     if priority in qos["pfc"]:
         how = "NCCL_IB_SL" if qos.get("by_vlan") else f"DSCP {mark}"
         return ok(None, f"By {how}, jobs use the lossless priority {priority}.{unseen}", observed=variables.get(TC))
-    fix = _way_in(qos, needed, variables, context)
+    fix = _fix_for_jobs(qos, needed, variables, context)
     if qos.get("roce") in qos["pfc"] and not mark:
         summary = f"Jobs set no {TC}, so it is left to the driver whether the switches see them as lossless. {has}"
         return warn(None, summary, fix=fix, expected=needed.get(TC))
     if priority is None:
-        return unknown(None, f"It is not shown which priority DSCP {mark} gets. {has}", fix=fix)
+        return unknown(None, f"The driver does not show which priority DSCP {mark} gets. {has}", fix=fix)
     setting = f"{TC}={variables[TC]}" if TC in variables else f"no {TC}"
     cause = f"the driver's class {qos['forced']}" if "forced" in qos else setting
     summary = f"With {cause}, jobs use priority {priority}, which drops packets. {has}"
@@ -157,8 +157,8 @@ def _choice(qos: Qos) -> str:
     return f"{TC} at 4 times the DSCP that the switches keep lossless"
 
 
-def _way_in(qos: Qos, needed: Mapping[str, str], variables: Mapping[str, str], context: Context) -> Fix:
-    """The role is the fix only where it would write the right class."""
+def _fix_for_jobs(qos: Qos, needed: Mapping[str, str], variables: Mapping[str, str], context: Context) -> Fix:
+    """How to get jobs into the lossless class. The role is the fix only where it would write the right class."""
     if "forced" in qos:
         path = "/sys/class/infiniband/DEVICE/tc/1/traffic_class"
         return by_hand("node", f"Write 4 times the lossless DSCP to {path}, and correct what sets that at boot.")

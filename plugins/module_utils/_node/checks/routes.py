@@ -1,4 +1,4 @@
-"""Whether each rail has the use of its own port."""
+"""Whether each rail's traffic goes through its own port."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ OWN_TABLE = "Give it a routing table of its own, and a rule from its address to 
 
 @check("rdma.routes")
 def rails_leave_by_their_ports(node: Node) -> Iterator[Finding]:
-    """The kernel routes each RoCE port of the fabric by its own interface, and through a gateway if most others are.
+    """Each RoCE port's traffic leaves by its own interface, and through a gateway if most other ports use one.
 
-    It fails where the port can reach no peer.
+    A port that can reach no peer fails.
     """
     every = node.evidence.routes
     most_are_routed = 2 * sum(each.uses_gateway for each in every.values()) > len(every)
@@ -49,7 +49,7 @@ def _not_routed(port: str, routes: Routes) -> Finding:
 
 @check("rdma.routes")
 def ports_answer_for_themselves(node: Node) -> Iterator[Finding]:
-    """On bare metal, each answers ARP for its address. It warns if another interface in the subnet would answer too."""
+    """On bare metal, each port answers ARP for its address. It warns if another interface would answer too."""
     for port, routes in node.evidence.routes.items() if node.bare_metal else ():  # a hypervisor may answer for all
         name = routes.interface
         if routes.arp_by is not None and name not in routes.arp_by:

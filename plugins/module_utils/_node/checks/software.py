@@ -37,9 +37,9 @@ ENROL = by_hand("node", "Enrol the module's signing key with `mokutil --import`,
 
 @check("driver.loaded")
 def loaded(node: Node) -> Iterator[Finding]:
-    """The amdgpu module is loaded and answers. If not, the blacklist, boot parameter or Secure Boot is named.
+    """The amdgpu module is loaded and answers. If not, the finding names the blacklist, parameter or Secure Boot.
 
-    A blacklist is no fault while something else loads the driver.
+    A blacklist is not a fault if something else loads the driver.
     """
     driver = node.facts.driver
     stalled = [question.partition(" ")[2] for question in node.driver_stalls]
@@ -60,14 +60,14 @@ def loaded(node: Node) -> Iterator[Finding]:
 
 @check("driver.loaded")
 def all_answer(node: Node) -> Iterator[Finding]:
-    """No GPU is without a temperature while most of its model have one, and none gives 511 °C, which is all ones."""
+    """Each GPU reports a temperature if most others do. A reading of 511 °C means that the GPU no longer answers."""
     awake = [gpu for gpu in node.readable if not gpu.asleep and not node.driver_stalls]
     fix = power_cycle("Read `sudo dmesg` for why, and power-cycle the node.")
     for gpu in awake:
         alike = [other for other in awake if gpu.device_id in (None, other.device_id)]
         answering = sum(bool(other.temperatures) for other in alike)
         if any(sensor.celsius == ALL_ONES_C for sensor in gpu.temperatures):
-            yield fail(gpu, f"{gpu} gives {ALL_ONES_C} °C, as a GPU does that no longer answers.", fix=fix)
+            yield fail(gpu, f"{gpu} gives {ALL_ONES_C} °C, which means that it no longer answers.", fix=fix)
         elif not gpu.temperatures and 2 * answering > len(alike):
             summary = f"{gpu} gives no readings, and {several(answering, 'other GPU')} do."
             yield (fail if gpu.family == "instinct" else warn)(gpu, summary, fix=fix)
@@ -94,12 +94,12 @@ def _machine(node: Node) -> compatibility.Machine:
 
 
 def _with_limits(summary: str, objections: Iterable[compatibility.Objection]) -> str:
-    """Where our table ends is no complaint about the node, and the pass says so."""
+    """The summary of a pass, with a note if the version is newer than our table."""
     return " ".join([summary, *(each.text for each in objections if each.uncovered)])
 
 
 def _install(role: str, release: str | None, otherwise: str) -> Fix:
-    """The roles leave a driver that works and the host's ROCm alone until a version is asked for."""
+    """The fix that installs a release. It must name one, or the role would leave what is installed alone."""
     return by_role("node", role, **{f"{role}_version": release}) if release else by_hand("node", otherwise)
 
 
@@ -120,7 +120,7 @@ def _other_rocm(node: Node, expected: str | None) -> Fix:
 def driver_version(node: Node) -> Iterator[Finding]:
     """The driver is new enough for the GPUs, supports the host's ROCm, and is `rocm_expect.driver_version`.
 
-    A release that public reports blame is a warning. One that is newer than our table is not.
+    A release with publicly reported problems warns. One that is newer than our table passes.
     """
     version, expected, rocm = node.facts.driver.version, node.expect.get("driver_version"), node.facts.rocm.version
     if not node.facts.driver.loaded:
@@ -180,7 +180,7 @@ def firmware_suits_rccl(node: Node) -> Iterator[Finding]:
 def rocm_version(node: Node) -> Iterator[Finding]:
     """The host's ROCm is new enough for the GPUs, and is `rocm_expect.rocm_version`. Container users need none.
 
-    A release that public reports blame on such GPUs is a warning. One that is newer than our table is not.
+    A release with publicly reported problems on these GPUs warns. One that is newer than our table passes.
     """
     version, expected = node.facts.rocm.version, node.expect.get("rocm_version")
     if expected and not (version and starts_with(version, expected)):
@@ -257,7 +257,7 @@ def supported_system(node: Node) -> Iterator[Finding]:
 
 @check("container.engine")
 def engine_works(node: Node) -> Iterator[Finding]:
-    """Docker 24 or newer, or Podman, answers this user. It is a warning if no image or engine is asked for."""
+    """Docker 24 or newer, or Podman, answers this user. A problem only warns if no image or engine is asked for."""
     engine, needed = node.facts.engine, node.wanted.engine or node.wanted.images
     judge, fix = fail if needed else warn, by_role("setup", "container_engine")
     oldest = node.expect.get("docker_version", catalog.OLDEST_DOCKER)
@@ -277,7 +277,7 @@ def engine_works(node: Node) -> Iterator[Finding]:
 
 @check("container.engine")
 def selinux_allows_gpus(node: Node) -> Iterator[Finding]:
-    """Under enforcing SELinux, `container_use_devices` is on. Our own containers do without, so it is a warning."""
+    """Under enforcing SELinux, `container_use_devices` is on. It only warns, since our containers do not need it."""
     engine = node.facts.engine
     if node.host.selinux_denies_devices and not (engine and engine.name == "docker"):  # Docker labels only on request
         summary = "SELinux denies containers the GPUs, unless they run with --security-opt label=disable."
@@ -289,7 +289,7 @@ def selinux_allows_gpus(node: Node) -> Iterator[Finding]:
 def images_are_there(node: Node) -> Iterator[Finding]:
     """The engine holds each of `rocm_images`, at the digest in the lock file.
 
-    A tag that names a ROCm release which public reports blame on such GPUs is a warning.
+    A tag that names a ROCm release with publicly reported problems on these GPUs warns.
     """
     found = {image.name: image for image in node.facts.engine.images} if node.facts.engine else {}
     for name, pinned, _candidates in node.wanted.images:

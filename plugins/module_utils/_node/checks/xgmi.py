@@ -19,12 +19,12 @@ RETRAIN = power_cycle("Power-cycle the node. If that does not help, have its XGM
 
 
 def _is_board(hive: list[Gpu]) -> bool:
-    """A pasted table may name no model. Of GPUs that give link states, only a baseboard's come in eights."""
+    """Whether a hive is a baseboard. A pasted table may name no model, but only a baseboard has a hive of eight."""
     return on_baseboard(hive[0].device_id) if hive[0].device_id else len(hive) == 8
 
 
 def _gives_states(gpu: Gpu) -> bool:
-    """The kernel withholds them from a virtual function (amdgpu_xgmi.c)."""
+    """Whether the driver reports link states. It does not for a virtual function (amdgpu_xgmi.c)."""
     return gpu.gfx not in NO_STATES and not gpu.virtual
 
 
@@ -38,7 +38,7 @@ def _hives(node: Node) -> list[list[Gpu]]:
 
 @check("xgmi.links")
 def hives_are_whole(node: Node) -> Iterator[Finding]:
-    """No GPU stands alone beside an XGMI hive of its model, and those of a baseboard have a hive. Two are fine."""
+    """If GPUs of a model form an XGMI hive, all of them are in one. A baseboard has at least one hive."""
     hives = [hive for hive in _hives(node) if len(hive) > 1]
     largest = max(hives, key=len, default=[])
     apart = [gpu for gpu in node.gpus if not any(gpu in hive for hive in hives)]
@@ -61,11 +61,11 @@ def hives_are_whole(node: Node) -> Iterator[Finding]:
 def links_are_up(node: Node) -> Iterator[Finding]:
     """From the MI300 on, a GPU has as many links up as its peers: on a baseboard, one for each other GPU of its hive.
 
-    A link that is narrower or slower than the peers' warns, as does a baseboard's under 16 lanes of 32 Gb/s.
+    A link warns if it is narrower or slower than the others, or on a baseboard below 16 lanes at 32 Gb/s.
     """
     for hive in _hives(node):
         gpus = [gpu for gpu in hive if gpu in node.readable and gpu.gfx not in NO_STATES]
-        # Another job's, on this board.
+        # Other jobs' GPUs on this board.
         hidden = [gpu for gpu in node.facts.gpus if gpu.hidden and on_baseboard(gpu.device_id)]
         peers = len(hive) + min(len(hidden), node.facts.hidden_kfd_nodes or len(hidden)) - 1
         if gpus and peers:
@@ -83,9 +83,12 @@ def _states(gpus: list[Gpu], hidden: list[Gpu], peers: int) -> Iterator[Finding]
         return
     expected = max(peers, *up.values())
     worst = min(up, key=up.__getitem__)
+    ends = _ends_of_broken_link(up, peers)
     for gpu in gpus:
         count = up.get(gpu.bdf)
         summary = f"{gpu} has {count} of {several(expected, 'XGMI link')} up."
+        if gpu.bdf in ends:
+            summary = f"The XGMI link between {ends[0]} and {ends[1]} is down."
         # A GPU that has lost several links costs each of those peers one.
         is_far_end = count == expected - 1 > up[worst]
         if count is None:
@@ -97,6 +100,13 @@ def _states(gpus: list[Gpu], hidden: list[Gpu], peers: int) -> Iterator[Finding]
             yield warn(gpu, summary, fix=fix, observed=count, expected=expected)
         else:
             yield fail(gpu, summary, fix=RETRAIN, observed=count, expected=expected)
+
+
+def _ends_of_broken_link(up: dict[str, int], peers: int) -> list[str]:
+    """On a baseboard whose GPUs were all read, the two that each lack one link while the others lack none."""
+    short = [bdf for bdf, count in up.items() if count != peers]
+    is_one_link = len(up) == peers + 1 and [up[bdf] for bdf in short] == [peers - 1] * 2
+    return sorted(short) if is_one_link else []
 
 
 def _rates(gpus: list[Gpu]) -> Iterator[Finding]:

@@ -26,7 +26,7 @@ class Access(NamedTuple):
 
 
 def read(snapshot: Snapshot, render_minors: list[int], users: tuple[str, ...]) -> Access | None:
-    """None where the root has no /dev. With no ``users``, the one who connected is judged."""
+    """None where the root has no /dev. With no ``users``, the connecting user is checked."""
     if not snapshot.has("dev"):
         return None
     me, invoker = snapshot.ask("account"), snapshot.ask("invoker")

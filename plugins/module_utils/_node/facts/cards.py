@@ -30,7 +30,7 @@ def read(snapshot: Snapshot) -> list[Card]:
 
 
 def where_screens_can_be(snapshot: Snapshot) -> list[Card]:
-    """The same, but nothing on a server, whose AMD GPUs have no connector."""
+    """Like ``read``, but empty on a server, whose AMD GPUs have no display connector."""
     connectors = snapshot.names(pci.DRM, r"card\d+-.+")
     owners = {f"{pci.DRM}/{name.partition('-')[0]}/device/vendor" for name in connectors}
     return read(snapshot) if any(snapshot.number(path) == AMD for path in sorted(owners)) else []

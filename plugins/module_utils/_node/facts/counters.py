@@ -16,7 +16,7 @@ from .network import Port
 class Counter(NamedTuple):
     value: int
     since: float  # when it was first seen at this value
-    growth: int  # what it had gained by then; 0 where it was already there at first sight
+    growth: int  # how much it had grown by then; 0 if the first reading had this value
 
 
 def current(gpus: list[Gpu], ports: list[Port]) -> dict[str, int]:
@@ -41,9 +41,9 @@ def current(gpus: list[Gpu], ports: list[Port]) -> dict[str, int]:
 
 
 def recall(history: Mapping[str, Any], boot_id: str | None, booted_at: float | None) -> dict[str, Counter]:
-    """What ``remember`` gave last time; nothing after a reboot.
+    """The counters that ``remember`` stored in an earlier run. Empty after a reboot.
 
-    When the clock is set, the time of the boot moves with it. So do the counters' times: they age by uptime.
+    If the clock has been set since, their times shift with the boot time, so that counters age by uptime.
     """
     if history.get("boot_id") != boot_id:
         return {}
@@ -53,7 +53,7 @@ def recall(history: Mapping[str, Any], boot_id: str | None, booted_at: float | N
 
 
 def track(values: Mapping[str, int], earlier: Mapping[str, Counter], now: float, window_s: float) -> dict[str, Counter]:
-    """Growth inside the window adds up."""
+    """The counters, updated with new readings. Growth inside the window adds up."""
     counters = dict(earlier)
     for key, value in values.items():
         old = counters.get(key)
@@ -70,7 +70,7 @@ def remember(counters: Mapping[str, Counter], boot_id: str | None, booted_at: fl
 
 
 def checked(history: dict[str, Any]) -> dict[str, Any]:
-    """For ``files.read_json``."""
+    """A stored history with its types checked, for ``files.read_json``."""
     counters = {key: [int(value), float(at), int(grown)] for key, (value, at, grown) in history["counters"].items()}
     booted = {"booted_at": float(history["booted_at"])} if history.get("booted_at") else {}
     return {"format": files.FORMAT, **history, **booted, "counters": counters}

@@ -47,11 +47,11 @@ def _likely(ports: list[Port], interfaces: list[Interface], gpus: int) -> list[P
     best = max(kinds.values(), key=capacity, default=[])
     top = max((port.rate_gbit_s or 0 for port in best if port.active), default=0)
     fastest = [port for port in best if port.active and (port.rate_gbit_s or 0) == top]
-    # One fast port for each GPU is a whole fabric, as is one that is named alike. Others are for storage, or spare.
+    # One fast port for each GPU is a whole fabric, as is one similarly named port each. Others are storage or spare.
     named_alike = ([port for port in best if _stem(port) == stem] for stem in dict.fromkeys(map(_stem, best)))
     return next((ports for ports in (fastest, *named_alike) if gpus > 1 and len(ports) == gpus), best)
 
 
 def _stem(port: Port) -> str:
-    """udev's names for the ports of a second PCI domain have it in them, as in roceP1p5s0."""
+    """A port's name without its numbers. udev adds a second PCI domain to the name, as in roceP1p5s0."""
     return re.sub(r"(P\d+p|p?[\d_]).*", "", port.device)

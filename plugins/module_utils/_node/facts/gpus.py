@@ -99,7 +99,7 @@ def read(snapshot: Snapshot, virtual_machine: bool, watch_memory: bool = False) 
 
 
 def _seems_stranded(gpu: Gpu, seen: kfd.KfdGpu) -> bool:
-    """A desktop fills a Radeon's memory without KFD."""
+    """Whether memory is in use with no process holding it. Not for Radeon: a desktop uses its memory without KFD."""
     is_unheld = bool(seen.nodes) and all(node.gpu_id for node in seen.nodes) and not gpu.holders
     is_filled = (gpu.vram_used_bytes or 0) > STRANDED_SHARE * (gpu.vram_bytes or 0) > 0
     return gpu.family == "instinct" and is_unheld and is_filled

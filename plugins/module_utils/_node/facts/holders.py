@@ -41,7 +41,7 @@ def read(snapshot: Snapshot) -> dict[int, list[Holder]]:
 
 
 def can_see(snapshot: Snapshot) -> bool:
-    """KFD shows every process to every user, also from a container, unless a policy forbids it."""
+    """Whether we can list the holders. KFD shows them to every user, even in a container, unless a policy forbids."""
     return snapshot.has(PROCESSES) and not any(PROCESSES in question for question in snapshot.errors)
 
 

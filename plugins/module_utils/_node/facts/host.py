@@ -105,7 +105,7 @@ def read(snapshot: Snapshot) -> Host:
 
 
 def serials(snapshot: Snapshot) -> list[str]:
-    """The machine's serial numbers, without what firmware shows when it has none."""
+    """The machine's serial numbers, without the placeholders that firmware shows for a missing one."""
     return [text for text in map(snapshot.text, SERIAL_FILES) if text and not re.fullmatch(NO_SERIAL, text)]
 
 

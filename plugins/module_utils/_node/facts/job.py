@@ -17,14 +17,14 @@ from .kfd import KfdNode, Topology
 class Job(NamedTuple):
     id: str
     given: list[str]  # Slurm's numbers for the step's GPUs on this node
-    confined: bool  # the others cannot be opened
-    variable: str | None  # the one that picks the job's GPUs
+    confined: bool  # the node's other GPUs cannot be opened
+    variable: str | None  # the environment variable that picks the job's GPUs
     picked: list[str]  # its entries
-    honoured: bool  # each entry is a GPU that is there
+    honoured: bool  # each entry names a GPU that exists
 
 
 def narrow(snapshot: Snapshot, topology: Topology) -> tuple[Topology, Job | None]:
-    """The topology without the GPUs and partitions of others."""
+    """The topology without other jobs' GPUs and partitions, and the job that we run in."""
     env = snapshot.ask("job")
     if not env:
         return topology, None
@@ -49,7 +49,7 @@ def narrow(snapshot: Snapshot, topology: Topology) -> tuple[Topology, Job | None
 
 
 def in_runtime_order(topology: Topology) -> list[KfdNode]:
-    """As ROCR_VISIBLE_DEVICES counts them, which need not be the order of the bus."""
+    """The KFD nodes in the order of ROCR_VISIBLE_DEVICES, which need not be that of the bus."""
     return sorted((node for gpu in topology.gpus for node in gpu.nodes), key=lambda node: node.index)
 
 

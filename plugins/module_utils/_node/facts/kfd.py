@@ -54,7 +54,10 @@ def read(snapshot: Snapshot, on_bus: set[str]) -> Topology:
 
 
 def _place(node: KfdNode, groups: list[tuple[str, list[KfdNode]]], on_bus: set[str]) -> None:
-    """Partitions differ in their function bits. So do virtual functions, but those are on the bus themselves."""
+    """Add a KFD node to the group of its physical GPU.
+
+    Partitions differ in their function bits. So do virtual functions, but those are on the bus themselves.
+    """
     domain, location = node.properties.get("domain"), node.properties.get("location_id", 0)
     bdf = _bdf(domain or 0, location)
     if domain is None:  # an old kernel: take the domain from the bus, where that settles it

@@ -39,7 +39,7 @@ def read(snapshot: Snapshot) -> RemoveIpc | None:
 
 
 def _drop_ins(snapshot: Snapshot) -> list[str]:
-    """Their paths, in the order in which logind reads them."""
+    """The paths of the drop-in files, in the order in which logind reads them."""
     folders = [f"{folder}/logind.conf.d" for folder in reversed(FOLDERS)]
     paths = {name: f"{folder}/{name}" for folder in folders for name in snapshot.names(folder, r"[^.].*\.conf")}
     return [paths[name] for name in sorted(paths)]

@@ -62,7 +62,7 @@ class Interface(NamedTuple):
 
     @property
     def works(self) -> bool:
-        """Whether nothing that is known speaks against it."""
+        """True unless the interface is known to be down or to have no address."""
         return self.up is not False and self.has_address is not False
 
 
@@ -111,7 +111,7 @@ def _port(snapshot: Snapshot, device: str, number: str, above_gpus: Container[st
 
 
 def _errors(snapshot: Snapshot, folder: str, ethernet: str | None) -> dict[str, int]:
-    """On Ethernet only the interface counts link drops: bnxt_re gives link_downed as 0, or not at all."""
+    """A port's error counters. On Ethernet, link drops come from the interface: bnxt_re does not count them."""
     paths = [f"{folder}/counters/{name}" for name in ("link_downed", *WIRE_ERRORS) if name != "rx_crc_errors"]
     paths += [f"{folder}/hw_counters/{name}" for name in snapshot.names(f"{folder}/hw_counters", HW_COUNTERS)]
     if ethernet:
@@ -139,7 +139,7 @@ def _gids(snapshot: Snapshot, folder: str) -> list[Gid] | None:
 
 
 def interfaces(snapshot: Snapshot, roce: set[str | None]) -> list[Interface]:
-    """All but the ends of containers' virtual cables. Routing settings are read for the ``roce`` ones."""
+    """All interfaces but containers' veth ends. Routing settings are read for the ``roce`` ones."""
     routes = [line.split() for line in (snapshot.text("proc/net/route") or "").splitlines()]
     default = {row[0] for row in routes if len(row) > 7 and row[1] == row[7] == "00000000"}
     ipv6 = set(re.findall(r"(?m)^(?!fe80)[0-9a-f]{32} .* (\S+)$", snapshot.text("proc/net/if_inet6") or ""))

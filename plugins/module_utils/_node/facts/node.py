@@ -60,7 +60,7 @@ class Facts(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """The facts, and what checks need besides that is too long for a report."""
+    """The facts, and other data that checks need but that is too long for a report."""
 
     facts: Facts
     live: bool  # commands could run when it was taken
@@ -116,7 +116,7 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
         sees_holders=holders.can_see(snapshot),
         sees_scratch_setting=bool(snapshot.ask("records", NO_SCRATCH_RECLAIM)),
         has_kfd=True if snapshot.has("sys/class/kfd") else False if whole else None,
-        rocm_tools=tools.rocm_tools(snapshot, _share(found)) if wanted.ask_rocm and minors else {},
+        rocm_tools=tools.rocm_tools(snapshot, _has_only_some_partitions(found)) if wanted.ask_rocm and minors else {},
         kernel_log=_kernel_log(snapshot) if wanted.read_log else None,
         routes=routes.read(snapshot, ports, variables),
         qos=classes,
@@ -124,20 +124,20 @@ def describe(snapshot: Snapshot, wanted: Wanted) -> Evidence:
 
 
 def _memlock(limits: dict[str, int | None], job: Job | None, wanted: Wanted) -> dict[str, int | None]:
-    """In a job, the step's own limit counts: Slurm hands it down from where the job was submitted."""
+    """The limits to check. In a job that is the step's own, which it inherits from the shell that submitted it."""
     if job:
         return {"job": limits["login"], **{name: limits[name] for name in ("docker",) if name in limits}}
     return {name: limit for name, limit in limits.items() if name != "login" or wanted.from_login}
 
 
-def _share(found: gpus.Gpus) -> bool:
-    """Whether we have a job's share of partitioned GPUs."""
+def _has_only_some_partitions(found: gpus.Gpus) -> bool:
+    """Whether we run in a job that has only some of the partitions of partitioned GPUs."""
     partitioned = any(gpu.compute_partition not in (None, "SPX") for gpu in found.counted)
     return bool(found.job and found.topology.hidden_nodes and partitioned)
 
 
 def _kernel_log(snapshot: Snapshot) -> str | None:
-    """The ring buffer is often for root alone; the journal and the log files are open to the group adm."""
+    """The kernel log from the ring buffer, which is often root's alone, or else from the journal or a log file."""
     text = snapshot.ask("kernel_log", "dev/kmsg")
     journalctl = None if text else snapshot.ask("program", "journalctl")
     text = _journal(snapshot, journalctl) if journalctl else text
@@ -145,7 +145,7 @@ def _kernel_log(snapshot: Snapshot) -> str | None:
 
 
 def _journal(snapshot: Snapshot, journalctl: str) -> str | None:
-    """Each line has its level in front, as in `dmesg --raw`. The journal's JSON has it, at several times the size."""
+    """The kernel's lines, each with its level in front as in `dmesg --raw`. JSON would be several times the size."""
     argv = (journalctl, "-k", "-q", "--no-pager", "-o", "short-monotonic", "-n", "100000")
     whole = tools.run(snapshot, *argv)
     if whole.rc != 0 or not whole.stdout:
@@ -158,7 +158,7 @@ def _journal(snapshot: Snapshot, journalctl: str) -> str | None:
 
 
 def plain(value: Any) -> Any:
-    """The same data in dicts and lists."""
+    """The value with its named tuples turned into dicts, and its tuples into lists."""
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):

@@ -152,14 +152,14 @@ def _flags_fatal_error(snapshot: Snapshot, folder: str) -> bool:
     return False
 
 
-def adapter_link(snapshot: Snapshot, folder: str, judged: Container[str]) -> AdapterLink | None:
-    """``judged`` are the bridges whose links are no matter of this adapter's."""
+def adapter_link(snapshot: Snapshot, folder: str, above_gpus: Container[str]) -> AdapterLink | None:
+    """An adapter's PCIe link. The bridges ``above_gpus`` are left out, since the GPUs' checks cover them."""
     devices = chain(snapshot, folder)
     if not devices:
         return None
     *above, own = devices
     hop = _hop(snapshot, *own, switch=False)
-    hops = [hop, *(_hop(snapshot, bdf, path, switch=False) for bdf, path in above if bdf not in judged)]
+    hops = [hop, *(_hop(snapshot, bdf, path, switch=False) for bdf, path in above if bdf not in above_gpus)]
     return AdapterLink(
         bdf=hop.bdf,
         id=f"{hop.vendor or 0:04x}:{hop.device or 0:04x}",

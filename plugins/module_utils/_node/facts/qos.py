@@ -37,7 +37,7 @@ class Context(NamedTuple):
 
     site: dict[str, Any] | None = None  # fabric_qos, as the role last set it here
     spared: tuple[str, ...] = ()  # the ports that it left alone
-    unread: str | None = None  # why nicctl told nothing
+    unread: str | None = None  # why nicctl gave no answer
     set_in: str | None = None  # where NCCL_IB_TC comes from, if not from our file
 
 
@@ -61,7 +61,7 @@ def card_of(port: Port, cards: Mapping[str, qos_nicctl.Card]) -> qos_nicctl.Card
 
 
 def read(snapshot: Snapshot, ports: list[Port], virtual_machine: bool) -> tuple[list[Port], Context | None]:
-    """The ports, with all that can be read of the classes of those that jobs use. No context where none was."""
+    """The ports, with ``qos`` filled in for the fabric's RoCE ports. The context is None if none was read."""
     own = roce_ports(ports)
     if not own or not snapshot.ask("records", "USING_AINIC"):  # an older bundle has too little to judge by
         return ports, None
@@ -78,7 +78,7 @@ def read(snapshot: Snapshot, ports: list[Port], virtual_machine: bool) -> tuple[
 
 
 def _nicctl(snapshot: Snapshot) -> tuple[dict[str, qos_nicctl.Card], str | None]:
-    """The cards, and what to say of a port that they lack. One command runs at a time."""
+    """The cards that nicctl lists, and the reason to give for a port that is missing. Commands run one at a time."""
     program = snapshot.ask("admin_program", "nicctl")
     if not program:
         return {}, None if program is None else NO_NICCTL
@@ -97,7 +97,7 @@ def _nicctl(snapshot: Snapshot) -> tuple[dict[str, qos_nicctl.Card], str | None]
 
 
 def _of_pollara(port: Port, cards: Mapping[str, qos_nicctl.Card]) -> dict[str, Any] | None:
-    """nicctl does not say which port of a split card is which device's, so those must be alike."""
+    """A Pollara port's classes. nicctl does not say which port of a split card is which, so they must all match."""
     card = card_of(port, cards)
     shown = list(map(qos_nicctl.qos, card.ports.values())) if card else []
     if not card or not shown or not shown[0] or any(each != shown[0] for each in shown):
@@ -155,7 +155,7 @@ def _only_mark(qos: Qos, priorities: Sequence[int]) -> int | None:
 
 
 def job_variables(ports: Sequence[Qos], site: Mapping[str, Any] | None) -> dict[str, str]:
-    """The class that is lossless on all these ports. Nothing where there is none, or the site must choose."""
+    """RCCL's variables for the class that is lossless on all these ports. Empty unless there is exactly one."""
 
     def data_mark(qos: Qos) -> int | None:
         if site and site["dscp"] in lossless_marks(qos):

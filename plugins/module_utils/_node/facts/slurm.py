@@ -1,4 +1,4 @@
-"""Whom Slurm has given this node to, as seen from outside a job."""
+"""The node's state, jobs and holder in Slurm, as seen from outside a job."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The kernel driver, the host's ROCm, and the variables that steer a job."""
+"""The kernel driver, the host's ROCm, and the environment variables that affect a job."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Rocm(NamedTuple):
 
 
 def driver(snapshot: Snapshot, bound: bool) -> Driver:
-    """``bound`` says that some GPU already answers to the driver."""
+    """``bound`` says that some GPU is already bound to the driver."""
     files = [f"{folder}/{name}" for folder in MODPROBE_FOLDERS for name in snapshot.names(folder, r".*\.conf")]
     rule = r"(?m)^\s*(blacklist\s+amdgpu|install\s+amdgpu\s+\S*bin/(false|true))\s*(#.*)?$"
     blocking = [path for path in files if re.search(rule, snapshot.text(path) or "")]

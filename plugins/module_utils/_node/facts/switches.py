@@ -11,7 +11,7 @@ Switch = dict[str, Any]  # id, name, port and uplinks; for a bond to several swi
 
 
 def read(snapshot: Snapshot, ports: list[Port]) -> dict[str, Switch]:
-    """By fabric port, and by each interface that carries none."""
+    """The switch of each fabric port, and of each interface that carries no fabric port."""
     heard: dict[str, list[dict[str, Any]]] = {}
     for neighbour in snapshot.ask("lldp") or ():
         heard.setdefault(neighbour["interface"], []).append(neighbour)
@@ -47,7 +47,7 @@ def can_scan(snapshot: Snapshot, ports: list[Port]) -> bool:
 
 
 def _switch_among(neighbours: list[dict[str, Any]]) -> Switch | None:
-    """None where there is none, or where several are as likely, as for two minutes after a cable was moved.
+    """The neighbour that is the switch. None if several could be, as for two minutes after a cable was moved.
 
     A switch says that it forwards, or says nothing of that and has names for its ports. An adapter's firmware does
     neither. A host with containers forwards too, but gives an address for its port.

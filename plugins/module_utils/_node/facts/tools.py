@@ -52,7 +52,7 @@ def run(snapshot: Snapshot, *argv: str) -> Output:
 def rocm_tools(snapshot: Snapshot, share: bool) -> dict[str, Output]:
     """The output of each tool that is installed, free of the variables that hide GPUs from it.
 
-    For a ``share`` of the partitions, only rocminfo under the job's variables lists what we can count.
+    If a job has only a ``share`` of the partitions, only rocminfo runs, and it keeps the job's variables.
     """
     if share:
         path = snapshot.ask("program", "rocminfo")

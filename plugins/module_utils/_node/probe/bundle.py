@@ -58,7 +58,7 @@ def load(path: str) -> tuple[Snapshot, dict[str, Any]]:
 
 @contextlib.contextmanager
 def replaying(path: str) -> Iterator[None]:
-    """Around the use of a loaded bundle, whose answers may have been edited into any shape."""
+    """Turn errors in the block into "the bundle is damaged": its answers may have been edited into any shape."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -76,7 +76,7 @@ class _Budget:
     def admit(self, name: str, size: int, is_plain: bool) -> None:
         self._bytes, self._members = self._bytes + size, self._members + 1
         if not _is_inside(name) or not is_plain:
-            raise InputError(f"{self._path} is refused: {name!r} leaves its folder, or is no plain file. {AGAIN}")
+            raise InputError(f"{self._path} is refused: {name!r} leaves its folder, or is not a plain file. {AGAIN}")
         if self._bytes > MAX_BYTES or self._members > MAX_MEMBERS:
             limits = f"{MAX_BYTES >> 20} MiB and {MAX_MEMBERS:,} files"
             raise InputError(f"{self._path} is refused: a bundle unpacks to at most {limits}. {AGAIN}")

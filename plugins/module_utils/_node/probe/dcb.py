@@ -30,7 +30,7 @@ def read(interface: str) -> dict[str, Any] | None:
 
 
 def parse(reply: bytes) -> dict[str, Any] | None:
-    """None where the driver keeps these settings to itself."""
+    """The settings in the kernel's reply. None if the driver does not report them."""
     if struct.unpack_from("=IH", reply)[1] != RTM_GETDCB:
         return None
     ieee = dict(attributes(dict(attributes(reply[struct.calcsize(HEADER) :])).get(DCB_ATTR_IEEE, b"")))

@@ -73,7 +73,7 @@ class Reader:
         return "".join(re.findall(r"(?m)^\S+ (?:/|/dev/shm) .*\n?", text)) if path == "proc/mounts" else text
 
     def fingerprint(self, path: str) -> str | None:
-        """Stands for a machine's id, which machine-id(5) says must not leave the machine."""
+        """A hash of a machine's id. machine-id(5) says that the id itself must not leave the machine."""
         value = self.text(path).strip().lower()
         is_id = re.fullmatch(r"[0-9a-f-]{32,36}", value) and value.strip("0-") and value.strip("f-")
         return hashlib.sha256(f"gpuops.rocm {value}".encode()).hexdigest()[:16] if is_id else None
@@ -177,7 +177,7 @@ class Reader:
         return {name: os.environ[name] for name in JOB if name in os.environ} if inside else None
 
     def slurm(self, _nothing: str) -> dict[str, Any] | None:
-        """What Slurm's controller says of this node. What slurmd has started knows what it is there for."""
+        """What Slurm's controller says of this node. None inside a job or a script that slurmd started."""
         if not self.live or "SLURMD_NODENAME" in os.environ:
             return None
         from ..._scheduler import jobs, scontrol  # slow to import, and only a node with slurmd is asked
@@ -239,7 +239,7 @@ class Reader:
         )
 
     def admin_program(self, name: str) -> str | None:
-        """The same for a tool that a user's PATH may lack, and "" where a live node has none."""
+        """Like ``program``, but it also looks in sbin. It returns "" if a live node lacks the program."""
         if not self.live:
             return None
         paths = (f"{folder}/{name}" for folder in ("/usr/local/sbin", "/usr/sbin"))

@@ -28,7 +28,7 @@ _LABELLED = (
 
 
 def is_secret(name: str) -> bool:
-    """The name tells, since with ``no_log`` in a role's spec ansible-core 2.16 refuses a value from Vault."""
+    """Whether a variable is secret, by its name. With ``no_log`` in a spec, ansible-core 2.16 refuses Vault values."""
     return bool(re.search(r"_(token|api_key|proxy|logins|secrets|notify|power_command)($|\.)", name))
 
 
@@ -85,7 +85,7 @@ class Mask:
         return f"{start[0] if start else '2001:db8:'}:{self._number(value):x}"
 
     def neighbour(self, heard: dict[str, Any]) -> dict[str, Any]:
-        """Each bundle counts for itself, so the same number in another must not pass for the same switch."""
+        """Mask an LLDP neighbour. A random prefix keeps the switches of different bundles from looking the same."""
         return {**heard, **{key: f"masked-{self._own}-{self._number(heard[key])}" for key in ("id", "name", "port")}}
 
     def file(self, path: str, text: str) -> str:

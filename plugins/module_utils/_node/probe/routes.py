@@ -117,7 +117,7 @@ def _setting(interface: str, name: str) -> int:
 
 
 def _master(link: int) -> int:
-    """An interface that has an address and a master is in a VRF."""
+    """The index of the interface's master, or 0. For an interface with an address, that is its VRF."""
     ((_head, fields),) = _ask(RTM_GETLINK, IFINFOMSG, (0, 0, 0, link, 0, 0), {})
     return int.from_bytes(fields.get(IFLA_MASTER, b""), sys.byteorder)
 
@@ -129,7 +129,7 @@ def _addresses(version: int) -> Iterator[Assigned]:
 
 
 def _gateway_routes(own: Assigned) -> Iterator[Network]:
-    """What the interface has a gateway for, in any table."""
+    """The networks that the interface has a gateway for, in any table."""
     header, wanted = (FAMILIES[own.address.version], *[0] * 8), {RTA_OIF: struct.pack("=I", own.link)}
     for head, fields in _ask(RTM_GETROUTE, RTMSG, header, wanted, NLM_F_DUMP):
         if fields.keys() & {RTA_GATEWAY, RTA_VIA, RTA_MULTIPATH, RTA_NH_ID}:

@@ -127,7 +127,7 @@ def take(root: str, questions: Questions, timeout: float = DEFAULT_TIMEOUT) -> S
 
 
 def in_child(work: Callable[[], bytes], timeout: float) -> bytes:
-    """What ``work`` returns, or less if it fails or takes too long."""
+    """Run ``work`` in a child process, and return its bytes. They are cut short if it fails or takes too long."""
     ours, theirs = os.pipe()
     pid = os.fork()
     if pid == 0:

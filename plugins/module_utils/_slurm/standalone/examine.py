@@ -1,4 +1,4 @@
-"""The checks of one level on this node, judged as the gate judges it."""
+"""The checks of one level on this node, judged by the same rules as in the gate."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ MOST_COMMAND_SECONDS = 20
 JOB_SEARCH_S = 3
 KERNELS_LOCK = STATE / "node-check-kernels"  # held while a prolog loads GPUs, which no job step yet accounts for
 MOST_PROLOG_SECONDS = 120  # a job waits for it
-STRAY = reboot("No job of Slurm's has that GPU. End the process, or reboot.")
+STRAY = reboot("No Slurm job has that GPU. End the process, or reboot.")
 
 
 def examine(
@@ -45,7 +45,7 @@ def examine(
     site = site or Site(settings)
     started, root, seen = time.time(), settings["rocm_root"], settings["gpus"]
     name = settings["host"] or os.uname().nodename
-    # With no fleet to compare with, the node's own past says how many GPUs it has, unless that was a broken set too.
+    # With no fleet to compare with, expect the node's earlier GPU count, if that is a power of two.
     usual = {"gpus": seen} if seen and not seen & (seen - 1) else {}
     usual = {"gpus": site.standing["gpus"]} if site.standing.get("gpus") else usual
     arguments = {
@@ -108,7 +108,7 @@ def _given_whole(facts: Mapping[str, Any], starting: Sequence[str]) -> list[str]
 
 
 def _has_job(root: str) -> bool:
-    """Without an answer there may be one, and its GPUs are no fault."""
+    """Whether a job may be using the node. True if we cannot tell, so that a job's GPUs are never called a fault."""
     if in_a_prolog():
         return True
     snapshot = take(root, running_job, JOB_SEARCH_S)
@@ -120,7 +120,7 @@ def _has_job(root: str) -> bool:
 
 
 def _load(settings: Mapping[str, Any], devices: Sequence[str]) -> Results:
-    """Run the kernels. With ``devices`` we are a prolog."""
+    """Run the kernels. ``devices`` are given only in a prolog."""
     from ..._runner import runner  # slow to import, and the level quick does without it
 
     arguments = {

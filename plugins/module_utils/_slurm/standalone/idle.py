@@ -25,7 +25,7 @@ MOST_AT_ONCE = 8  # each asks Slurm for its queue
 POLL_S = 2
 KINDS_OF_NODE = {"cloud", "dynamic", "dynamic_norm", "dynamic_future"}  # flags that say nothing of its state
 LOWEST = 2147483645  # the most that --nice takes
-# Why a job waits that our node might serve. Not one that is held, over a limit, or bound to a node that is out.
+# The reasons of pending jobs that could use our node: not those held, over a limit, or bound to a node that is out.
 WANTS_NODES = re.compile("None|Resources|Priority|Nodes required|WaitingForScheduling")
 
 
@@ -77,7 +77,7 @@ def is_starting() -> bool:
 
 @contextlib.contextmanager
 def giving_way(slurm: Scontrol, name: str) -> Iterator[None]:
-    """End this process, and so the kernels, once a job waits, the node is drained, or Slurm cannot say."""
+    """End this process, and so the kernels, once a job waits, the node is drained, or Slurm does not answer."""
     is_over = threading.Event()
 
     def watch() -> None:

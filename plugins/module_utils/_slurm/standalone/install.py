@@ -25,7 +25,7 @@ TIMER = systemd.Unit("gpuops-node-check.timer", wanted_by="timers.target")
 
 
 def check_path(path: str, name: str) -> None:
-    """It goes into a unit file or slurm.conf, each with its own ideas of quotes, spaces, # and %."""
+    """Refuse a path that needs quoting: unit files and slurm.conf each treat quotes, spaces, # and % differently."""
     if not re.fullmatch(r"/[\w./+@-]+", path, re.ASCII):
         raise InputError(f"{name} is {path!r}. Give an absolute path of letters, digits and ./+@_-")
 
@@ -34,7 +34,7 @@ def program(changes: Changes, given: Mapping[str, Any], gpus: int) -> None:
     earlier = 0
     with contextlib.suppress(InputError):
         earlier = settings.load(None, None)["gpus"] or 0
-    # A GPU that is lost today must still be missed tomorrow.
+    # Never lower the count, or a rerun would hide a lost GPU.
     most = given.get("rocm_expect", {}).get("gpus") or max(gpus, earlier)
     changes.write(
         settings.PATH, settings.dump({**given, "gpus": most, "validate_history_dir": _shared(changes, given)})
@@ -93,7 +93,7 @@ def _remove_timer(changes: Changes) -> None:
         if systemd.show([TIMER.name]):
             changes.run(f"stop {TIMER.name}", ["systemctl", "stop", TIMER.name])
         if metrics := re.search(r"--metrics (\S+)", read(SERVICE.path) or ""):
-            changes.remove(metrics[1])  # or they would be served on
+            changes.remove(metrics[1])  # or node_exporter would keep serving stale metrics
         SERVICE.remove(changes)
         TIMER.remove(changes)
         systemd.reload(changes)

@@ -39,7 +39,7 @@ LEVELS = ("quick", "standard")
 HOOKS = ("prolog_slurmd", "epilog_slurmd")
 SCONTROL_S = 8
 TRIES = 3
-ONLY_LOAD = ("validate", "accept", "train")  # of the holders
+ONLY_LOAD = ("validate", "accept", "train")  # the playbooks that hold a node without changing it
 
 
 def main() -> int:
@@ -99,7 +99,7 @@ def _run(options: argparse.Namespace, hook: bool) -> int:
 
 
 def _keep_job_off(slurm: Scontrol, name: str, settings: Mapping[str, Any], own: health.Health, job: str | None) -> bool:
-    """Whether the node is drained. Slurm would hold a job whose prolog fails, but not one that is requeued already."""
+    """Drain the node and requeue the job, which Slurm would else hold. Returns whether the node is drained."""
     is_drained = _update_slurm(slurm, slurm.nodes(name)[name], settings, own, hook=True)
     if is_drained and job:
         with contextlib.suppress(SlurmError):  # it is no batch job, or another node was first
@@ -108,7 +108,7 @@ def _keep_job_off(slurm: Scontrol, name: str, settings: Mapping[str, Any], own: 
 
 
 def _act(slurm: Scontrol, node: Node, settings: Mapping[str, Any], host: Host, site: Site) -> None:
-    """As the health check, or as the idle test."""
+    """After a health check or an idle test: report to the ledger, drain or resume, and queue the next idle test."""
     holder = reason.of(node).holder or ""
     playbook = holder.partition(" ")[0]
     if holder and playbook not in ONLY_LOAD:
@@ -132,14 +132,14 @@ def _text(name: str, host: Mapping[str, Any], level: str) -> str:
 
 
 def _update_slurm(slurm: Scontrol, node: Node, settings: Mapping[str, Any], own: health.Health, hook: bool) -> bool:
-    """Whether the node is now drained. Only a new drain takes the list of all nodes, which is long."""
+    """Drain or resume the node, and return whether it is drained. Only a new drain needs the long list of nodes."""
     share, name, nodes = settings["slurm_gpu_drain_share"], node.name, {node.name: node}
     moves = drain.plan(nodes, {name: own}, 1)
     if not any(move.kind == "drain" for move in moves):
         done = drain.act(slurm, nodes, moves, share)
     else:
         for _each in range(TRIES):
-            # Slurm starts all health checks at one moment. In step, they would all see the same room.
+            # Slurm starts all health checks at one moment. Without this pause, all would count the same drains.
             time.sleep(random.uniform(0, min(1 if hook else 8, 0.5 + len(nodes) / 100)))
             nodes = slurm.nodes()
             moves = drain.plan(nodes, {name: own}, share)

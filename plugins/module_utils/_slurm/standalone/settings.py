@@ -11,7 +11,7 @@ from ..._base.errors import InputError
 PATH = "/etc/gpuops/node-check.json"
 DEFAULTS: dict[str, Any] = {
     "host": None,  # its name in the inventory, which waivers go by
-    "inventory": "",  # by which, with that name, the ledger knows it
+    "inventory": "",  # the ledger knows a node by its name and its inventory
     "gpus": None,  # the most that the role has seen on the node
     "rocm_root": "/",
     "rocm_expect": {},
@@ -38,7 +38,7 @@ DEFAULTS: dict[str, Any] = {
 
 
 def load(path: str | None, root: str | None) -> dict[str, Any]:
-    """From the named file; else from the usual one, here or under the root; else the defaults."""
+    """The settings from the named file, or else from the usual one, here or under the root, or else the defaults."""
     places = [path] if path else [PATH, f"{root or ''}{PATH}"]
     path = next(filter(os.path.exists, places), path)
     if not path:

@@ -1,4 +1,4 @@
-"""The node's own check and the site's ledger: obey its open faults, and hand in what is new."""
+"""The node's own check and the site's ledger: apply the ledger's open faults, and report what is new."""
 
 # pylint: disable=ansible-bad-function
 from __future__ import annotations
@@ -22,11 +22,11 @@ from ..health import HISTORY
 from ..record import Record, Standing
 
 HANDED_IN = STATE / "node-check-handed-in.json"
-UNREAD = by_hand("setup", "See that the node has validate_history_dir mounted.")
+UNREAD = by_hand("setup", "Check that the node has validate_history_dir mounted.")
 
 
 class Site:
-    """With no ledger it changes nothing."""
+    """The ledger as this node sees it. If the node shares no ledger, the methods change nothing."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings, folder = settings, settings["validate_history_dir"]
@@ -101,7 +101,7 @@ class Site:
         self._news = "fail" if any(map(is_node_fault, failed)) else "proof" if is_proof else "pass", content, gist
 
     def hand_in(self) -> None:
-        """Only a change or a proof is news. What could not be handed in is tried again by the next check."""
+        """Put our report in the inbox if it is a proof or has changed. If that fails, the next check tries again."""
         if not self.record or not self._news:
             return
         kind, content, gist = self._news
@@ -121,7 +121,7 @@ def _check(fault: Finding) -> str:
 
 
 def _is_ours_to_close(fault: Finding) -> bool:
-    """A state that only the fleet shows, such as a port too few, is not."""
+    """Whether the node's own check may close the fault. It may not if only the fleet shows it, as a missing port."""
     return bool(fault.get("by_node")) and fault["fault"]["kind"] == "state" and not fault["fault"]["held"]
 
 
