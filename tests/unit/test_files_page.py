@@ -25,7 +25,7 @@ NODE = CHECKOUT / "plugins/module_utils"
 UNITS = "/etc/systemd/system"
 # Calls that make a file, and the place of its path among their arguments; None where it is the object's own.
 WRITERS = {
-    r"(.*changes|files)\.write|(files\.)?(write_new|among_nodes)|os\.(makedirs|mkdir)|(systemd\.)?Unit": 0,
+    r"(.*changes|files)\.write|(files\.)?(write_new|shared_mutex)|os\.(makedirs|mkdir)|(systemd\.)?Unit": 0,
     r"os\.(symlink|link|rename)|shutil\.(copy\w*|move)|Record|BootUnit": 1,
     r".*\.(write_text|write_bytes|touch|symlink_to|mkdir)": None,
 }

@@ -15,10 +15,10 @@ def test_a_held_file_is_given_up_at_the_deadline_and_had_once_it_is_free(tmp_pat
     argv = [sys.executable, "-c", HOLD, tmp_path / "lock"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        with files.among_nodes(tmp_path / "lock", 0) as early:
+        with files.shared_mutex(tmp_path / "lock", 0) as early:
             holder.stdin.write(b"\n")
             holder.stdin.flush()
-        with files.among_nodes(tmp_path / "lock", 60) as late:
+        with files.shared_mutex(tmp_path / "lock", 60) as late:
             assert (early, late) == (False, True)
 
 
@@ -29,5 +29,5 @@ def test_a_file_system_without_locks_stops_nobody(tmp_path, monkeypatch, number)
 
     monkeypatch.setattr(fcntl, "lockf", refuse)
     monkeypatch.setattr(fcntl, "flock", refuse)
-    with files.among_nodes(tmp_path / "lock", 0) as file, files.mutex(tmp_path, 0) as folder:
+    with files.shared_mutex(tmp_path / "lock", 0) as file, files.mutex(tmp_path, 0) as folder:
         assert (file, folder) == (True, True)

@@ -50,7 +50,7 @@ def write(path: str | Path, content: Iterable[str] | bytes, mode: int = 0o666) -
         os.replace(temporary, target)
 
 
-def holds(path: str | Path, text: str) -> bool:
+def has_content(path: str | Path, text: str) -> bool:
     """Whether ``write`` would leave the file's bytes as they are."""
     data = text.encode("utf-8", "replace")
     return os.path.isfile(path) and os.path.getsize(path) == len(data) and Path(path).read_bytes() == data
@@ -194,7 +194,7 @@ def mutex(folder: Path, wait_s: float) -> Iterator[bool]:
 
 
 @contextlib.contextmanager
-def among_nodes(path: str | Path, wait_s: float) -> Iterator[bool]:
+def shared_mutex(path: str | Path, wait_s: float) -> Iterator[bool]:
     """Like ``mutex``, with a lock file that nodes may share. On some cluster file systems, flock is local to a node."""
     with open(path, "ab") as lock:
         yield _acquire(fcntl.lockf, lock.fileno(), wait_s, 0.2)

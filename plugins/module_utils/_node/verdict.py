@@ -48,18 +48,22 @@ def is_node_fault(finding: Mapping[str, Any]) -> bool:
     return finding["status"] == "fail" and finding.get("blame") == "node"
 
 
-def sickness(findings: Iterable[Finding], strict: bool, busy: bool) -> list[Finding]:
+def unfit_findings(findings: Iterable[Finding], strict: bool, busy: bool) -> list[Finding]:
     """The findings that make the node unfit. On a busy node, those that a running job explains are left out."""
-    return [finding for finding in findings if makes_unfit(finding, strict) and not (busy and _is_of_a_job(finding))]
+    return [
+        finding
+        for finding in findings
+        if makes_unfit(finding, strict) and not (busy and _is_explained_by_a_job(finding))
+    ]
 
 
 def state(findings: list[Finding], strict: bool, busy: bool) -> State:
-    return "fit" if is_fit(findings, strict) else "unfit" if sickness(findings, strict, busy) else "busy"
+    return "fit" if is_fit(findings, strict) else "unfit" if unfit_findings(findings, strict, busy) else "busy"
 
 
-def _is_of_a_job(finding: Finding) -> bool:
-    return finding.get("blame") == "job" or (finding["status"] == "unknown" and is_of_a_load(finding))
+def _is_explained_by_a_job(finding: Finding) -> bool:
+    return finding.get("blame") == "job" or (finding["status"] == "unknown" and is_load_check(finding))
 
 
-def is_of_a_load(finding: Finding) -> bool:
+def is_load_check(finding: Finding) -> bool:
     return matches(finding["check"], LOAD_CHECKS)

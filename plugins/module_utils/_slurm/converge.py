@@ -99,7 +99,7 @@ def _gres_lock(folder: str, wait: bool) -> Iterator[None]:
     if not wait:
         yield
         return
-    with files.among_nodes(f"{folder}/{LOCK}", LOCK_S) as ours:
+    with files.shared_mutex(f"{folder}/{LOCK}", LOCK_S) as ours:
         if not ours:
             raise SetupError(f"Another run has held {folder}/{LOCK} for {LOCK_S} s. Try again.")
         yield

@@ -72,7 +72,7 @@ class Changes:
 
     def write(self, path: str | Path, text: str, show: bool = True) -> bool:
         """Give a file this text, and say whether it had another. Without ``show``, the diff only names it."""
-        differs = not files.holds(path, text)
+        differs = not files.has_content(path, text)
         if differs and self.record(f"write {path}", (str(path), read(path) or "", text) if show else None):
             files.write(path, text)
         return differs

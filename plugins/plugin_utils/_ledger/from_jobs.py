@@ -17,7 +17,7 @@ from ...module_utils._base import files
 from ...module_utils._base.findings import fail, no_action
 from ...module_utils._base.words import one_line
 from ...module_utils._measure.kernels.program.device import SEEDS
-from ...module_utils._node.verdict import is_of_a_load
+from ...module_utils._node.verdict import is_load_check
 from ...module_utils._runner.result import KINDS
 from ...module_utils._slurm.record import FROM_JOBS
 from .._gate.result import HostRun
@@ -68,7 +68,7 @@ def _rebuilt(machine: Machine, given: Mapping[str, Any], user: str, at: float) -
     summary = f"A job of {user} found: {one_line(reported['summary'])[: faults.EVIDENCE_CHARACTERS]}"
     fix = no_action("link" if reported["blame"] == "link" else "node", "")
     finding = {**fail(subject, summary, fix=fix), "check": one_line(reported["check"])[:40]}
-    if not is_of_a_load(finding) or given["test"] not in KINDS.keys() - {"vendor"}:
+    if not is_load_check(finding) or given["test"] not in KINDS.keys() - {"vendor"}:
         return None
     if "seed" in reported:
         finding["seed"] = int(reported["seed"]) % SEEDS

@@ -67,9 +67,11 @@ def _keep_findings(machine: Machine, run: HostRun, host: Host) -> None:
     if earlier and run.facts:
         ran = {finding["check"] for finding in host["findings"]}
         earlier = [
-            old for old in earlier if host["level"] == "quick" and old["check"] not in ran and verdict.is_of_a_load(old)
+            old
+            for old in earlier
+            if host["level"] == "quick" and old["check"] not in ran and verdict.is_load_check(old)
         ]
-    found.sort(key=lambda finding: not verdict.sickness([finding], machine["strict"], machine["busy"]))
+    found.sort(key=lambda finding: not verdict.unfit_findings([finding], machine["strict"], machine["busy"]))
     machine["findings"] = [*found, *({**old, "earlier": True} for old in earlier)][:MOST_ENTRIES]
 
 

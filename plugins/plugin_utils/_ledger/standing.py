@@ -99,7 +99,7 @@ def state(machine: Machine, at: float) -> verdict.State:
 def refresh(ledger: Ledger, machine: Machine, at: float) -> None:
     """Recompute the machine's state, and record a change between fit and unfit."""
     own = findings(machine, at)
-    sick = verdict.sickness(own, machine["strict"], machine["busy"])
+    sick = verdict.unfit_findings(own, machine["strict"], machine["busy"])
     if bool(sick) != (machine["state"] == "unfit"):
         note(ledger, machine, at, "state", f"It turned unfit: {sick[0]['summary']}" if sick else "It is fit again.")
         machine["since"] = at

@@ -14,7 +14,7 @@ from ..._base import files
 from ..._base.errors import InputError
 from ..._base.findings import Finding, Fix, by_hand, ok, unknown, with_fix
 from ..._node import policy
-from ..._node.verdict import is_node_fault, is_of_a_load
+from ..._node.verdict import is_load_check, is_node_fault
 from ..._runner import report
 from ..._runner.result import Results
 from ..._system.changes import STATE, read
@@ -65,7 +65,7 @@ class Site:
             }
         if not is_node_fault(finding):
             return finding
-        kind = "event" if "event" in finding else "test" if is_of_a_load(finding) else "state"
+        kind = "event" if "event" in finding else "test" if is_load_check(finding) else "state"
         test, level = ("kernels", "standard") if kind == "test" else ("read", "quick")
         about = {"check": finding["check"], "kind": kind, "test": test, "level": level, "held": None, "ticket": None}
         return {**finding, "fault": about}

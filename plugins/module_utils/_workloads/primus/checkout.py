@@ -58,7 +58,7 @@ def is_current(folder: Path, ref: str) -> bool:
 def _turn(folder: Path) -> Iterator[None]:
     """Nodes that share the folder work on it one at a time."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with files.among_nodes(folder.with_name(f".{folder.name}.lock"), 2 * FETCH_S) as ours:
+    with files.shared_mutex(folder.with_name(f".{folder.name}.lock"), 2 * FETCH_S) as ours:
         if not ours:
             raise SetupError(f"Another run has been working on {folder} for an hour. End it.")
         yield

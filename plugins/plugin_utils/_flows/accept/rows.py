@@ -302,7 +302,7 @@ def _other(node: Node, rows: list[Row]) -> Row:
     """Whatever makes the node unfit, or was skipped, and has no row of its own."""
     row = rules.new("other", "The gate's other checks", "Nothing makes the node unfit.", OURS, PASS, ours=True)
     shown = [complaint for each in rows for complaint in each["complaints"]]
-    sick = verdict.sickness(node.host["findings"], node.strict, verdict.is_busy(node.host["facts"]))
+    sick = verdict.unfit_findings(node.host["findings"], node.strict, verdict.is_busy(node.host["facts"]))
     rules.complain(row, (finding for finding in sick if [finding["check"], finding["subject"]] not in shown))
     read = node.skipped(*(check for _title, _criterion, needs, more in READINGS.values() for check in (*needs, *more)))
     if skipped := [check for check in node.skipped("*") if check not in read]:

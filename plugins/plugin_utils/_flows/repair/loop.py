@@ -90,7 +90,7 @@ class Loop(NamedTuple):
             return Outcome(kind="ticket", why=f"It has not answered since it was {done}.")
         if snag or not host:
             return Outcome(kind="open", why=snag or "It left the run. See the error further up.")
-        findings = plan.sickness(host, self.settings[name])
+        findings = plan.unfit_findings(host, self.settings[name])
         if not findings:
             if host["fit"] and host["level"] == "standard":
                 return Outcome(kind="mended", why="It passed the level standard.")

@@ -49,8 +49,8 @@ def step(kind: str, why: str) -> Step:
     return Step(kind=kind, why=why, roles=[], variables={}, reboot=False, power_cycle=False, partners=[])
 
 
-def sickness(host: Host, settings: Mapping[str, Any]) -> list[Finding]:
-    return verdict.sickness(host["findings"], settings["validate_strict"], verdict.is_busy(host["facts"]))
+def unfit_findings(host: Host, settings: Mapping[str, Any]) -> list[Finding]:
+    return verdict.unfit_findings(host["findings"], settings["validate_strict"], verdict.is_busy(host["facts"]))
 
 
 def is_unproven(finding: Finding) -> bool:
@@ -111,7 +111,7 @@ def decide(
     machine: Machine, host: Host, settings: Mapping[str, Any], now: float, spare: Collection[str]
 ) -> Step | None:
     """None for a node that needs nothing. ``spare`` has the hosts that may be a partner in its proof."""
-    repair, findings = machine["repair"], sickness(host, settings)
+    repair, findings = machine["repair"], unfit_findings(host, settings)
     state = repair.get("state")
     if not host["facts"]:
         return _for_the_dead(machine, host, settings, now)
