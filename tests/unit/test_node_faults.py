@@ -108,7 +108,7 @@ FAULTS = [
     fault("no_hive", "xgmi.links fail", "None of the 8"),
     fault("xgmi_link_down", "xgmi.links fail", f"The XGMI link between 0000:05:00.0 and {LAST} is down."),
     fault("xgmi_link_down", "xgmi.links fail", "The XGMI link between", "mi300x"),
-    fault("xgmi_link_down metrics_1_7 in_container", "xgmi.links fail", "6 of 7", "mi300x"),
+    fault("xgmi_link_down metrics_1_7 in_container", "xgmi.links fail", "The XGMI link between", "mi300x"),
     fault("xgmi_narrow", "xgmi.links warn", "x8 and 32 Gb/s, not x16"),
     fault("xgmi_slow", "xgmi.links warn", "25 Gb/s"),
     fault("xgmi_state_hidden", "xgmi.links unknown", "does not give the state"),

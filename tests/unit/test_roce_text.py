@@ -56,7 +56,7 @@ def test_the_stand_in_prints_what_the_samples_have(name, settings):
         (PFC + APP, "dcb", "pass", "Jobs need NCCL_IB_TC=104"),
         (f"{PFC}{APP}NCCL_IB_TC=96\n", "dcb", "fail", "priority 0, which drops"),
         (PFC + APP + PFC.replace("3:on", "3:off") + APP, "dcb", "fail", "port 2 has no flow control"),
-        (PFC + PFC + APP, "dcb", "unknown", "not shown"),
+        (PFC + PFC + APP, "dcb", "unknown", "does not show"),
         (MLNX, "mlnx_qos", "pass", "for DSCP 24, 26"),
         (f"{MLNX}export NCCL_IB_TC=0\n", "mlnx_qos", "fail", "NCCL_IB_TC=0"),
         (NICCLI, "niccli", "pass", "NCCL_IB_TC=104"),

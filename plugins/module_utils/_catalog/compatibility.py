@@ -1,4 +1,4 @@
-"""What the compatibility table has against a combination."""
+"""Check a combination of GPUs, system, driver and ROCm against the compatibility table."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Objection(NamedTuple):
     text: str
     known_bad: bool  # the roles refuse it
     needed: str | None = None
-    uncovered: bool = False  # our table does not reach this far, which is nothing against the node
+    uncovered: bool = False  # the table does not cover this version, which is not the node's fault
     report: table.BadRelease | None = None
 
 
@@ -45,7 +45,7 @@ def rocm_for_gpus(machine: Machine, rocm: str) -> Iterator[Objection]:
 
 
 def reported(part: str, release: str, targets: Iterable[str | None] = ()) -> Iterator[Objection]:
-    """What the table of bad releases has against a release of the driver or of ROCm."""
+    """The publicly reported problems of a release of the driver or of ROCm."""
     targets = list(targets)
     for bad in table.BAD_RELEASES:
         is_meant = bad.part == part and series(release) == series(bad.first) and not older(release, bad.first)
@@ -56,7 +56,7 @@ def reported(part: str, release: str, targets: Iterable[str | None] = ()) -> Ite
 
 
 def reported_image(image: str, targets: Iterable[str | None]) -> Iterator[Objection]:
-    """The same for the ROCm that an image's tag names, as in ``rocm/pytorch:rocm7.2.4_ubuntu24.04``."""
+    """The reported problems of the ROCm that an image's tag names, as in ``rocm/pytorch:rocm7.2.4_ubuntu24.04``."""
     found = re.search(r":[^/]*rocm[-_]?(\d+\.\d+(?:\.\d+)?)[^/]*$", image)
     for objection in reported("ROCm", found[1], targets) if found else ():
         yield objection._replace(text=f"The image {image} has a bad release. {objection.text}")
@@ -140,7 +140,7 @@ def systems_for(machine: Machine) -> list[table.System]:
 
 
 def against_driver(machine: Machine, release: str, rocm: str | None) -> Iterator[Objection]:
-    """What speaks against installing this release of AMD's driver."""
+    """The objections to installing this release of AMD's driver."""
     driver, known = table.driver_of_release(release), table.system(machine.os_id or "", machine.os_version)
     if known and older(release, known.oldest_driver):
         yield _no_packages(f"the driver {release}", known, known.oldest_driver)
@@ -172,7 +172,7 @@ def _too_old_for_the_minor(machine: Machine, release: str) -> Iterator[Objection
 
 
 def against_rocm(machine: Machine, rocm: str, driver: table.Driver | None) -> Iterator[Objection]:
-    """What speaks against installing this release of ROCm."""
+    """The objections to installing this release of ROCm."""
     known = table.system(machine.os_id or "", machine.os_version)
     if known and older(rocm, known.oldest_rocm):
         yield _no_packages(f"ROCm {rocm}", known, known.oldest_rocm)
@@ -191,8 +191,8 @@ def _not_covered(what: str) -> Objection:
     return Objection(f"{what} is not in our table of {table.DATE}.", False, uncovered=True)
 
 
-def _least(objections: dict[str, list[Objection]]) -> str | None:
-    """The first choice with the fewest objections that is not known to be bad. One that reports blame is last."""
+def _best_choice(objections: dict[str, list[Objection]]) -> str | None:
+    """The first choice with the fewest objections that is not known to be bad. Reported problems weigh the most."""
 
     def weight(choice: str) -> tuple[bool, int, int]:
         found = objections[choice]
@@ -211,12 +211,12 @@ def best_driver(machine: Machine, rocm: str | None, module: str | None = None) -
     else:
         drivers.sort(key=lambda driver: (driver.release != table.USUAL_DRIVER, not driver.complete))
     fitting = [driver.latest for driver in drivers if starts_with(driver.module, module or "")]
-    return _least({release: list(against_driver(machine, release, rocm)) for release in fitting})
+    return _best_choice({release: list(against_driver(machine, release, rocm)) for release in fitting})
 
 
 def best_rocm(machine: Machine, driver: table.Driver | None, present: str | None, start: str = "") -> str | None:
-    """The newest release that fits and has this ``start``, from the stream that the node has if that will do."""
+    """The newest suitable release whose version begins with ``start``, from the node's present stream if possible."""
     core = not older(present or table.ROCM[-1], table.FIRST_CORE_SDK)
     releases = sorted(table.ROCM, key=lambda r: (older(r, table.FIRST_CORE_SDK) != core, numbers(r)), reverse=True)
     fitting = [release for release in releases if starts_with(release, start)]
-    return _least({release: list(against_rocm(machine, release, driver)) for release in fitting})
+    return _best_choice({release: list(against_rocm(machine, release, driver)) for release in fitting})

@@ -44,7 +44,7 @@ class Model(NamedTuple):
     apu: bool = False  # its memory is the host's
     bf16_tflops: float | None = None  # torch, 8192^3
     copy_gb_s: float | None = None  # torch, device to device
-    host_gb_s: float | None = None  # pinned memory, the faster way
+    host_gb_s: float | None = None  # pinned memory, in the faster direction
     peer_gb_s: float | None = None  # TransferBench, one way
     power_w: int | None = None  # its usual cap
     baseboard: bool = False  # it sits on a board whose XGMI links join all its GPUs; a PCIe card does not
@@ -53,7 +53,7 @@ class Model(NamedTuple):
 _BOARD: dict[str, Any] = {"baseboard": True, "full_set": 8, "link_gt_s": 32, "copy_gb_s": 2000, "host_gb_s": 45}
 _MI300X = {**_BOARD, "all_reduce_gb_s": 304, "peer_gb_s": 33.9}
 _MI350X = {**_BOARD, "all_reduce_gb_s": 350, "memory_gib": 288, "min_rocm": "7.0.1"}
-XGMI_WIDTH, XGMI_GBIT_S = 16, 32  # the least of a baseboard's link, from the MI300 on (the kernel's amdgpu_xgmi.c)
+XGMI_WIDTH, XGMI_GBIT_S = 16, 32  # the minimum for a baseboard's link, from the MI300 on (the kernel's amdgpu_xgmi.c)
 
 # fmt: off
 MODELS = (
@@ -116,7 +116,7 @@ def is_integrated(device_id: str | None, gfx: str | None) -> bool:
 
 
 def name_key(name: str) -> str:
-    """What is left of a name without its brand and variant: ``AMD Instinct MI300X VF`` gives ``mi300x``."""
+    """A model's name without its brand and variant: ``AMD Instinct MI300X VF`` gives ``mi300x``."""
     compact = re.sub(r"[^a-z0-9]", "", name.lower())
     found = re.search(r"mi\d{2,3}[apx]?|(?:rx|[wvr])\d{3,4}|\d{4}", compact)
     key = found.group() if found else compact
@@ -129,7 +129,7 @@ def by_name(name: str | None) -> Model | None:
 
 
 def own_memory(model: Model | None, partitions: int, shown: int) -> int | None:
-    """A GPU's memory from what one partition shows: its share on one driver, the whole on another."""
+    """A GPU's total memory, from what one partition shows. Some drivers show the partition's share, others all."""
     if partitions == 1 or not shown:
         return shown or None
     whole = (model.memory_gib or 0) << 30 if model else 0

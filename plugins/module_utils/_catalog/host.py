@@ -1,4 +1,4 @@
-"""What a host should give its GPUs. Sources: ROCm/system-acceptance-docs, and the defaults of Primus's node_smoke."""
+"""The host settings that GPUs need. Sources: ROCm/system-acceptance-docs, and the defaults of Primus's node_smoke."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ SHM_BYTES = 8 * GIB
 EVENT_WINDOW_HOURS = 24
 CLOCK_SKEW_S = 5
 
-# Ours: room for logs and compiled kernels, and the point at which a job is sure to run out.
+# Our own choices: room for logs and compiled kernels, and the point at which a job is sure to run out.
 DISK_FREE_BYTES = 10 * GIB
 DISK_FULL_BYTES = GIB // 2
 
@@ -60,7 +60,7 @@ def profile_name(families: Iterable[str | None], models: Iterable[str | None], b
 
 
 def options(cmdline: Iterable[str]) -> list[str]:
-    """One option an item: ``pci=a,b`` is ``pci=a pci=b``."""
+    """The command line with one option in each item: ``pci=a,b`` is ``pci=a pci=b``."""
     found = []
     for word in cmdline:
         key, _equals, values = word.partition("=")
@@ -75,6 +75,6 @@ def rival(parameter: str, cmdline: Iterable[str]) -> str | None:
 
 
 def lacking(parameters: Iterable[str], cmdline: Iterable[str]) -> list[str]:
-    """Those of the parameters that are not in force on a kernel's command line."""
+    """The parameters that are not in force on a kernel's command line."""
     given = options(cmdline)
     return [word for word in parameters if any(each not in given or rival(each, given) for each in options([word]))]

@@ -29,7 +29,7 @@ LOST_PACKETS = {
 }
 # The libibverbs provider of each PCI driver.
 PROVIDERS = {"mlx5_core": "mlx5", "bnxt_en": "bnxt_re", "ionic": "ionic"}
-LINE_RATE_SHARE = 0.8  # of a port's rate, which a sound RDMA write reaches
+LINE_RATE_SHARE = 0.8  # of a port's rate, which a healthy RDMA write reaches
 
 
 class Firmware(NamedTuple):
@@ -38,7 +38,7 @@ class Firmware(NamedTuple):
     pci_id: str
     series: str  # the start of the version in sysfs
     fixed_in: str | None  # within the series; None where all of it is bad
-    lacks_it: bool  # or else it is only older than its source advises
+    lacks_it: bool  # it lacks GPU-initiated RDMA; if False, it is only older than its source advises
     advised: str
     source: str
 

@@ -36,7 +36,7 @@ class Platform(NamedTuple):
 
 
 class Location(NamedTuple):
-    site: str  # what a mirror stands for
+    site: str  # the part that a mirror replaces
     path: str
     suite: str
     key_path: str
@@ -105,7 +105,7 @@ def rvs(platform: Platform, release: str) -> Location:
 
 
 def graphics(platform: Platform, release: str) -> Location:
-    """AMD's libdrm and Mesa, on which ROCm up to 7.2 depends. Before 7.0 they lay with that release's driver."""
+    """AMD's libdrm and Mesa, on which ROCm up to 7.2 depends. Before 7.0 they were in the driver's folder."""
     if not has_graphics_folder(release):
         return driver(platform, release)
     folder = "7.2.1" if release == "7.2.2" else _folder(release)  # AMD made none for that patch
@@ -120,13 +120,13 @@ def rocm_packages(release: str, profile: str, targets: Collection[str]) -> list[
     """The names carry the release, so several can be installed. ``targets`` are those of the node's GPUs."""
     if not is_core(release):
         return [f"{name}{release}" for name in PROFILES[profile]]
-    # The Core SDK's smallest whole, which makes the links in /opt/rocm, has the libraries already.
+    # The Core SDK's smallest metapackage that makes the links in /opt/rocm already includes the libraries.
     name = f"amdrocm{'-core-sdk' if profile == 'full' else ''}{series(release)}"
     return [f"{name}-{gfx}" for gfx in sorted(targets)] if targets and set(targets) <= set(TARGETS) else [name]
 
 
 def rocm_libraries(family: str) -> list[str]:
-    """What the Core SDK's tools need and its packages do not ask for."""
+    """The system libraries that the Core SDK's tools need, but that its packages do not depend on."""
     return ["libatomic", "libquadmath"] if family == "rhel" else ["libatomic1", "libquadmath0"]
 
 

@@ -77,13 +77,13 @@ FIRST_DRIVER_ON_RADEON = {"10.2": "31.40.1"}
 
 
 class BadRelease(NamedTuple):
-    """Releases that public reports blame. They get a warning, and are never advised."""
+    """Releases with publicly reported problems. They get a warning, and are never advised."""
 
     part: str  # driver or ROCm
     first: str  # it and the later patches of its series
     trouble: str
     source: str
-    pair_of: str | None = None  # the trouble takes two or more GPUs of this target
+    pair_of: str | None = None  # the problem occurs only with two or more GPUs of this target
     workaround: str = ""
 
 
@@ -124,7 +124,7 @@ RHEL_REBUILDS = ("almalinux", "rocky", "centos")
 # From these minor releases of the RHEL family on, AMD lists no earlier driver. For RHEL 9 each has a folder of its own.
 FIRST_DRIVER_ON_RHEL = {"9.7": "30.10.3", "9.8": "31.40", "10.2": "31.40"}
 
-# Those of the systems that AMD does not list for a GPU model or family.
+# The systems that AMD does not list for a GPU model or family.
 NOT_LISTED = {
     "MI100": ("debian", "ol", "sles 16"),
     "MI210": ("debian", "ol"),

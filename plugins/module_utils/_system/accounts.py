@@ -14,12 +14,12 @@ User = pwd.struct_passwd
 
 
 def names_of(names: Iterable[str] | None) -> list[str]:
-    """None stands for the connecting user."""
+    """The names without repeats. None stands for the connecting user."""
     return list(dict.fromkeys([connecting_user()] if names is None else names))
 
 
 def find(names: Iterable[str] | None, variable: str) -> list[User]:
-    """These users, local or from a directory."""
+    """Look these users up, locally or in a directory. ``variable`` is what an error calls the list."""
     users, unknown = [], []
     for name in names_of(names):
         try:
@@ -55,7 +55,7 @@ def is_local(group: str) -> bool:
 
 
 def members(group: str) -> list[str]:
-    """Those whom /etc/group lists."""
+    """The group's members in /etc/group."""
     return [name for name in _local_groups().get(group, ()) if name]
 
 
@@ -65,7 +65,7 @@ def outside(users: Iterable[User], group: str) -> list[User]:
 
 
 def join(changes: Changes, users: Iterable[User], group: str) -> list[User]:
-    """Put users in a local group, which is made if need be. Returns those who were not in it."""
+    """Put users in a local group, creating it if needed. Returns the users who were added."""
     new = outside(users, group)
     if group_id(group) is None:
         changes.run(f"create the group {group}", ["groupadd", "--system", group])

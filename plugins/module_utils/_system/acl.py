@@ -32,7 +32,7 @@ def _entries(path: Path) -> dict[tuple[int, int], int]:
 
 
 def users(path: Path) -> dict[int, int]:
-    """The rights of each user id that has an entry. They hold whatever the user's groups or others may do."""
+    """The rights of each user id that has an entry. They override those of the user's groups and of others."""
     return {who: may for (tag, who), may in _entries(path).items() if tag == _USER}
 
 

@@ -56,7 +56,7 @@ def _daemonize(work: Callable[[], object]) -> None:
 
 
 class Worker:
-    """The job, as the process that does it sees it."""
+    """The worker process's handle on its job, for reporting progress and the result."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -31,13 +31,13 @@ def running(root: str = "/", apart_from: Collection[str] = ()) -> str | None:
 
 
 def holding(what: str, seconds: float, root: str = "/") -> contextlib.AbstractContextManager[None]:
-    """For a block in which Slurm must start no job on this node."""
+    """A context in which Slurm starts no job on this node."""
     is_slurms = root == "/" and Reader(root, 0).processes("slurmd")
     return hold.this_node(what, seconds) if is_slurms else contextlib.nullcontext()
 
 
 def wait(seconds: float, root: str = "/") -> str | None:
-    """The same, once the work has ended or the time is up."""
+    """Wait up to ``seconds`` for the node to be idle. Returns what ``running`` says then."""
     return process.poll(lambda: running(root), seconds, POLL_S, until=lambda work: not work)
 
 
@@ -51,14 +51,14 @@ def _sentence(snapshot: Snapshot, apart_from: Collection[str]) -> str | None:
     if found:
         more = f" and {len(found) - 1} more" if len(found) > 1 else ""
         return f"The GPUs are in use by {who(found[min(found)])}{more}."
-    # One that is loading its data holds no GPU yet, and one that is only allocated has no process.
+    # A job that is loading its data holds no GPU yet, and one that is only allocated has no process.
     given = slurm.read(snapshot) if snapshot.ask("processes", "slurmd") else None
     job = running_job(snapshot) or next(iter(given.jobs if given else ()), None)
     return job and f"The Slurm job {job} is running."
 
 
 def reboot_when_idle(changes: Changes, job_wait: int, timeout: int) -> dict[str, Any]:
-    """The look for jobs and the reboot are one call, so that a job has no time to start between them."""
+    """Wait for jobs to end, and reboot. It is one call, so that no job has time to start in between."""
     work = wait(0 if changes.check_mode else job_wait)
     if work:
         return {"msg": f"{work} Run again when that has ended, or set reboot_job_wait."}

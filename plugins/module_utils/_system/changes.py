@@ -16,7 +16,7 @@ from .._node import login
 from .._parse.text import decode
 
 HEADER = "# Written by gpuops.rocm, which will undo edits.\n"
-STATE = Path("/run/gpuops-rocm")  # what holds until the next boot
+STATE = Path("/run/gpuops-rocm")  # state that lasts until the next boot
 MAX_FILE_BYTES = 1 << 20
 FOLDER = "var/lib/gpuops-rocm"
 
@@ -33,7 +33,7 @@ def read(path: str | Path) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     if len(data) > MAX_FILE_BYTES:
-        raise SetupError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, which no settings file is. Repair it.")
+        raise SetupError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, too large for a settings file. Repair it.")
     return decode(data)
 
 
@@ -71,7 +71,7 @@ class Changes:
             output(argv, timeout)
 
     def write(self, path: str | Path, text: str, show: bool = True) -> bool:
-        """Give a file this text, and say whether it had another. Without ``show``, the diff only names it."""
+        """Write a file if its text differs, and return whether it did. Without ``show``, the diff only names it."""
         differs = not files.has_content(path, text)
         if differs and self.record(f"write {path}", (str(path), read(path) or "", text) if show else None):
             files.write(path, text)
@@ -85,7 +85,7 @@ class Changes:
         return there
 
     def cut(self, path: str | Path, ours: re.Pattern[bytes]) -> bool:
-        """Take our lines out of another's file, and say whether it had any. The rest stays, and is not in the diff."""
+        """Remove our lines from a file that is not ours, and return whether it had any. The diff shows only those."""
         old = Path(path).read_bytes() if os.path.isfile(path) else b""
         lines = b"".join(found[0] for found in ours.finditer(old))
         if lines and self.record(f"write {path}", (str(path), lines.decode(errors="replace"), "")):
@@ -115,12 +115,15 @@ def run_module(
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """A JSON file of ours; nothing where there is none."""
+    """The content of one of our JSON files. Empty if the file is missing."""
     return files.read_json(path, dict, "Restore it, or delete it to start from the present state.") or {}
 
 
 class Record:
-    """Store each entry before the change that it describes, so that a run may be cut off anywhere."""
+    """What a role remembers on the node, such as the values to restore.
+
+    Store each entry before the change that it describes, so that a run may be interrupted anywhere.
+    """
 
     def __init__(self, changes: Changes, name: str, root: Path = Path("/")) -> None:
         self._changes, self._path = changes, root / FOLDER / f"{name}.json"

@@ -17,7 +17,7 @@ UNIT_S = 180
 
 
 def running() -> list[str]:
-    """Those of its units that run, or are about to."""
+    """The exporter's units that are running or starting."""
     found = systemd.show(systemd.EXPORTER.split(), "ActiveState")
     return [name for name, unit in found.items() if unit["ActiveState"] not in ("inactive", "failed")]
 
@@ -39,7 +39,7 @@ def stopped(changes: Changes, units: list[str]) -> Iterator[None]:
 
 
 def resume(changes: Changes, record: Record | None = None) -> None:
-    """Start what we stopped, also in a run that was killed. A failure is a warning, so that it hides no other."""
+    """Start the units that this run or a killed one stopped. A failure only warns, so it cannot hide another."""
     record = record or Record(changes, "exporter", STATE)
     for unit in reversed(record.get("stopped", [])):
         if changes.record(f"start {unit}"):

@@ -17,7 +17,7 @@ from .._base import process
 from .._node.expectations import UNLIMITED
 from .changes import HEADER, Changes, SetupError, complaint, read
 
-# By pam_limits' names, in bytes and files.
+# Keyed by pam_limits' names: memlock in bytes, and nofile.
 Limits = Mapping[str, int]
 RESOURCES = {"memlock": resource.RLIMIT_MEMLOCK, "nofile": resource.RLIMIT_NOFILE}
 _ROWS = {"memlock": "Max locked memory", "nofile": "Max open files"}
@@ -51,7 +51,7 @@ def grantable(name: str, wanted: int) -> int:
 
 
 def pam_file(limits: Limits) -> str:
-    """Locked memory is in KiB here, and on Debian ``*`` leaves out root."""
+    """The text for limits.d. Locked memory is in KiB there, and on Debian ``*`` does not include root."""
     values = {**limits, "memlock": limits["memlock"] >> 10}  # -1 stays -1
     return HEADER + "".join(f"{who} - {name} {shown(values[name])}\n" for who in ("*", "root") for name in limits)
 
@@ -67,7 +67,7 @@ def unit_file(limits: Limits) -> str:
 
 
 def manager_file(limits: Limits) -> str:
-    """The file limit is not raised for all services: past 1024 it breaks those that use select()."""
+    """systemd's default for all services. It leaves the file limit alone: above 1024, it breaks users of select()."""
     return f"{HEADER}[Manager]\nDefaultLimitMEMLOCK={shown(limits['memlock'], 'infinity')}\n"
 
 
@@ -108,7 +108,7 @@ def service(changes: Changes, wanted: Limits) -> dict[str, int] | None:
 
 
 def container(changes: Changes, client: Sequence[str], wanted: Limits) -> dict[str, int] | None:
-    """No image may be there yet, so an empty one borrows the node's programs, and is removed again."""
+    """Check a new container's limits. The node may have no image, so a temporary empty one mounts its programs."""
     name = f"gpuops-rocm-limits-{uuid.uuid4().hex[:8]}"
     image = f"localhost/{name}:1"
     mounts = [f"--volume={path}:{path}:ro" for path in ("/usr", "/bin", "/lib", "/lib64") if os.path.isdir(path)]

@@ -31,9 +31,9 @@ REREAD_DUE = STATE / "logind-reread-due"
 
 
 def keep_ipc(changes: Changes, wanted: bool = True) -> None:
-    """Stop a logout from deleting the user's shared memory, or take that back.
+    """Stop a logout from deleting the user's shared memory, or undo that.
 
-    A Slurm job is no login, so logind would delete the files of one that still runs.
+    A Slurm job does not count as a login, so logind would delete the files of a running job.
     """
     changed = changes.write(KEEP_IPC, f"{HEADER}[Login]\nRemoveIPC=no\n") if wanted else changes.remove(KEEP_IPC)
     if not changed and not REREAD_DUE.exists():
@@ -52,7 +52,7 @@ def require_survival() -> None:
 
 
 def kills_at_logout() -> str | None:
-    """The cause and the cure, or None if logind leaves our processes alone or does not answer."""
+    """Why logind would kill our processes, with the fix. None if it would not, or does not answer."""
     user = _login_user()
     if user is None:
         return None

@@ -1,4 +1,4 @@
-"""The facts that checks judge, for the roles that act on them."""
+"""Let a role read the same facts as the checks, with the same deadline."""
 
 from pathlib import Path
 from typing import Callable, TypeVar

@@ -1,4 +1,4 @@
-"""Install and hold packages with apt, dnf or zypper. Nothing is asked of the network while nothing is missing."""
+"""Install and hold packages with apt, dnf or zypper. The network is used only if a package is missing."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _REPAIRS = {
 }
 DNF_CONF = "/etc/dnf/dnf.conf"  # dnf 4 has no drop-ins
 DNF_MARK = "# gpuops.rocm holds the packages on the next line, and will undo edits to it.\n"
-# Those that bring a new kernel. Debian's have no version in their names.
+# The packages that bring a new kernel. Debian's have no version in their names.
 KERNELS = {
     "debian": ("linux-*", r"linux-(image-|headers-)?(generic|azure|aws|gcp|oracle|oem|virtual|(cloud-|rt-)?amd64).*"),
     "rhel": ("kernel*", r"kernel(-uek)?(-core|-modules.*)?"),
@@ -36,7 +36,7 @@ KERNELS = {
 
 
 class System(NamedTuple):
-    ids: tuple[str, ...]  # its own, then those that it is like
+    ids: tuple[str, ...]  # os-release's ID, then its ID_LIKE
     major: str
     codename: str
     version: str = ""
@@ -100,7 +100,7 @@ def superseded(pattern: str) -> list[str]:
 
 
 def install_command(family: str, names: Sequence[str], may_remove: bool) -> list[str]:
-    """Each of these also upgrades a named package that is installed."""
+    """The command that installs these packages. It also upgrades any that are installed."""
     if family == "debian":
         return [*_APT, *([] if may_remove else ["--no-remove"]), "install", *names]
     if family == "rhel":
@@ -121,7 +121,7 @@ class Packages:
             self.install(missing)
 
     def try_ensure(self, names: Sequence[str]) -> str:
-        """The same for packages that the node may do without. Returns the error, if any."""
+        """Like ``ensure``, for optional packages. Returns the error, if any, instead of raising it."""
         try:
             self.ensure(names)
         except SetupError as error:
@@ -143,7 +143,7 @@ class Packages:
         self._change(f"install {', '.join(names)}", argv)
 
     def remove(self, names: Sequence[str]) -> None:
-        """What depends on them goes too."""
+        """Remove these packages, and those that depend on them."""
         argv = {
             "debian": [*_APT, "--allow-change-held-packages", "remove"],
             "rhel": ["dnf", "-y", "--noautoremove", "remove"],
@@ -152,7 +152,7 @@ class Packages:
         self._change(f"remove {', '.join(names)}", [*argv, *names], refresh=False)
 
     def erase_superseded(self, pattern: str) -> None:
-        """Neither dnf nor zypper would. An old package may still need one of them, so an install must follow."""
+        """Erase the old copies, which dnf and zypper never do. A package may still need one, so install afterwards."""
         copies = superseded(pattern)
         if copies:
             self._change(f"erase the superseded {', '.join(copies)}", ["rpm", "--erase", "--nodeps", *copies])
@@ -173,7 +173,7 @@ class Packages:
         return found[1] if found else None
 
     def refresh(self) -> None:
-        # dnf and zypper refresh by themselves. One broken source need not matter, so only a failed install tells of it.
+        # dnf and zypper refresh by themselves. One broken source need not matter, so only a failed install reports it.
         if self.stale and System.here().family == "debian":
             said = patiently([*_APT, "update"]).stderr.strip()
             self.refresh_trouble = f"\n`apt-get update` had said: {said[-1000:]}" if said else ""
@@ -209,13 +209,13 @@ def _cause(result: process.Result) -> str:
         return "a disk is full. Free some space, and run again.\n"
     if re.search(_LOCKED, said):
         return f"another program held the package lock for {LOCK_WAIT_S} s. Run again when it has ended.\n"
-    # These are not among the errors of apt and zypper, which only say that something is wrong.
+    # apt and zypper print the unmet dependencies on stdout. Their stderr only says that something is wrong.
     unmet = re.search(r"(?s)The following packages have unmet dependencies.*|Problem: .*", result.stdout)
     return f"{unmet[0].strip()[:1000]}\n" if unmet and result.stderr.strip() else ""
 
 
 def _check_room(argv: Sequence[str], folder: str) -> None:
-    """rpm sees beforehand that a disk is too small. dpkg fills it."""
+    """Refuse an install that would not fit. rpm checks that itself, but dpkg fills the disk."""
     plan = process.run([argv[0], "--print-uris", *argv[1:]], 300, env=_ENV).stdout
     size = re.search(r"([\d.]+) ([kMG]?)B of additional disk space", plan.replace(",", ""))
     folder = folder if os.path.isdir(folder) else "/"  # dpkg removes an empty /opt
@@ -247,7 +247,7 @@ def with_excludes(conf: str, names: Collection[str]) -> str:
 
 
 def apply(changes: Changes, wanted: Collection[str], ours: Collection[str]) -> None:
-    """Hold ``wanted``, and release the rest of those that we held before."""
+    """Hold the packages ``wanted``. Release the others in ``ours``, which we held before."""
     family = System.here().family
     if family == "rhel":
         old = read(DNF_CONF) or ""

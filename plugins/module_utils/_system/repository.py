@@ -1,4 +1,4 @@
-"""What adding any vendor's package repository takes."""
+"""Add a vendor's package repository, and check its signing key."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def read_fingerprint(typed: str, name: str) -> str:
 
 
 def listed_elsewhere(repository: Repository) -> bool:
-    """apt refuses to work at all when one source is listed twice with different keys."""
+    """Whether another file lists this URL. apt stops working if a source is listed twice with different keys."""
     ours = Path(repository.path)
     files = [path for path in ours.parent.glob("*") if path.suffix in (".list", ".sources", ".repo") and path != ours]
     pattern = rf"^[^#\n]*{re.escape(repository.url)}(?![\w.-])"
@@ -63,7 +63,7 @@ def listed_elsewhere(repository: Repository) -> bool:
 
 
 def fetch(url: str) -> bytes:
-    """The start of what is at a URL. Raises OSError."""
+    """Download up to MAX_FILE_BYTES from a URL. Raises OSError."""
     return http.request(url, 60, MAX_FILE_BYTES).content()
 
 

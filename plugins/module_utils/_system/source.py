@@ -1,4 +1,4 @@
-"""Fetch a project's source at a pinned ref, build it aside, and note what the build was made from."""
+"""Fetch a project's source at a pinned ref, build it in a temporary folder, and record the build's inputs."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ class NoRouteError(BuildError):
 
 class Project(NamedTuple):
     name: str
-    variables: str  # what the names of its role's variables start with
+    variables: str  # the prefix of its role's variables
     off: str  # the value of its variable `build` that turns the build off
     limit: str  # what limits the build's time
 
     def fetch(self, repository: str, ref: str, folder: Path, timeout: float = FETCH_TIMEOUT_S) -> str:
-        """Returns the commit."""
+        """Clone the repository into ``folder``, check out ``ref``, and return its commit."""
         argv = ["git", "clone", "-q", "--no-checkout", "--", repository, str(folder)]
         cloned = process.run(argv, timeout, env=_GIT_ENV)
         if cloned.rc != 0:
@@ -66,7 +66,7 @@ class Project(NamedTuple):
 
 
 def check(arguments: Mapping[str, Any], prefix: str, paths: Iterable[str] = ("rocm_path",)) -> None:
-    """``prefix`` is what the role puts before each argument's name."""
+    """Refuse a bad repository, ref or path. ``prefix`` is what the role puts before each argument's name."""
     repository, ref = arguments[f"{prefix}repository"], arguments[f"{prefix}ref"]
     if re.match(r"https?://[^/]*@", repository, re.IGNORECASE):
         raise InputError(f"{prefix}repository holds a login, which ps would show. Use a git credential helper.")
@@ -80,7 +80,7 @@ def check(arguments: Mapping[str, Any], prefix: str, paths: Iterable[str] = ("ro
 
 
 def recipe(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """What every build depends on. When any of it changes, it is done again."""
+    """The inputs of every build. When one of them changes, the project is built again."""
     version = Path(arguments["rocm_path"], ".info/version")
     return {
         **{name: arguments[name] for name in ("repository", "ref", "rocm_path")},
@@ -105,7 +105,7 @@ def drafts(prefix: Path) -> Iterator[Path]:
 
 
 def install(programs: Mapping[str, Iterable[Path]], record: Mapping[str, Any], prefix: Path) -> None:
-    """``programs`` are by their folder under ``prefix``. The stamp comes last."""
+    """Move the programs into their folders under ``prefix``, and then write the stamp."""
     for place, own in programs.items():
         (prefix / place).mkdir(exist_ok=True)
         for program in own:

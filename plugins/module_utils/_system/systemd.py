@@ -27,7 +27,7 @@ class Unit:
         self._link = root / UNITS / f"{wanted_by}.wants" / name if wanted_by else None
 
     def install(self, changes: Changes, text: str) -> bool:
-        """Say whether its text was another."""
+        """Write and enable the unit, and return whether its text changed."""
         written = changes.write(self.path, text)
         if self._link and not self._link.is_symlink() and changes.record(f"enable {self.name}"):
             self._link.parent.mkdir(exist_ok=True)
@@ -60,6 +60,8 @@ def show(units: Sequence[str], *properties: str) -> dict[str, dict[str, str]]:
 
 
 class BootUnit:
+    """A unit that runs one of our programs at each boot, with a JSON plan as its argument."""
+
     def __init__(self, root: Path, name: str) -> None:
         self._root = root
         self.name = f"gpuops-{name}.service"
