@@ -78,7 +78,7 @@ def test_an_upgrade_from_the_printed_fix_asks_for_a_reboot_until_there_was_one(h
     found = finding(host, "driver.version", driver_version="6.16.13")
     assert found["status"] == "fail"
     assert passed(driver(host, check_mode=True, version="30.30.4"))["reboot_reasons"]
-    reason = "The driver 30.30.4 is installed, and the module 6.16.6 from before is still loaded."
+    reason = "The driver 30.30.4 is installed, but the module 6.16.6 is still loaded."
     assert reason in run_fix(host, found["fix"])
     again = passed(driver(host, version="30.30.4"))
     assert (again["actions"], again["reboot_reasons"], modprobe_calls(host)) == ([], [reason], [])
@@ -122,7 +122,7 @@ def test_a_blacklist_and_a_kernel_without_the_module_are_repaired(host):
 def test_the_distributions_driver_replaces_amds_on_request(host):
     result = passed(driver(host, source="distribution"))
     assert result["reboot_reasons"] == [
-        "The distribution's driver is installed, and the module 6.16.13 from before is still loaded."
+        "The distribution's driver is installed, but the module 6.16.13 is still loaded."
     ]
     assert (host.run("dkms status").stdout, held(host)) == ("", [])
     assert "ok installed" in host.run("dpkg -s firmware-amd-graphics").stdout

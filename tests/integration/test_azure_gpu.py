@@ -54,7 +54,7 @@ def test_the_images_loader_is_waited_for_and_not_doubled(lab):
         "until grep -q init /proc/$!/cmdline; do sleep 0.1; done"
     )
     impatient = f"from {software.PACKAGE}.module_utils._bringup import driver_load; driver_load.OTHERS_WAIT_S = -1"
-    refused(software.module(host, "amdgpu_driver", before=impatient), "initamdgpu.sh is still at work")
+    refused(software.module(host, "amdgpu_driver", before=impatient), "initamdgpu.sh is still running")
     assert modprobe_calls(host) == []
     host.run("echo > /run/go")
     assert passed(software.module(host, "amdgpu_driver"))["actions"] == ["load amdgpu"]

@@ -57,7 +57,7 @@ def test_each_wrong_result_is_traced_to_its_device(run):
     )
     words = {
         ("compute.exact", "fail", "cpu:0"): "FP32: element (64, 0)",
-        ("compute.exact", "fail", "cpu:1"): "3 like GPUs",
+        ("compute.exact", "fail", "cpu:1"): "3 similar GPUs",
         ("compute.exact", "fail", "cpu:2"): "beyond rounding",
         ("memory.pattern", "fail", "cpu:3"): "offset 0x14000 of the tested range, in bit 41",
         ("link.host", "fail", "cpu:4"): "has changed",

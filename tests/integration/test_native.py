@@ -82,7 +82,7 @@ def test_each_wrong_result_is_traced_to_its_gpu(run):
     words = {
         ("compute.exact", "fail", KEYS[0]): "wrong in FP8 on compute unit [XCD 0, SE 3, CU 1]:",
         ("compute.exact", "unknown", KEYS[1]): f"Only {UNITS - 1} of the GPU's {UNITS} compute units",
-        ("compute.exact", "fail", KEYS[2]): "differs from the one on which 7 like GPUs",
+        ("compute.exact", "fail", KEYS[2]): "differs from the one on which 7 similar GPUs",
         ("memory.pattern", "fail", KEYS[3]): "offset 0x300008 of the tested range, in bit 41",
         ("link.host", "fail", KEYS[4]): "has changed",
         ("collective.correct", "fail", KEYS[5]): "wrong sums",

@@ -66,10 +66,10 @@ def test_a_fault_in_each_kernel_is_traced_to_its_gpu_and_kind(observe):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        (wrong("integers", only="__brev"), "wrong alike in 32-bit integer arithmetic: __brev(U(0)) is not what the"),
-        (wrong("matrix", only="f64"), "differ from 2 like GPUs in FP64 matrix products"),
+        (wrong("integers", only="__brev"), "wrong alike in 32-bit integer arithmetic: __brev(U(0)) differs from the"),
+        (wrong("matrix", only="f64"), "differ from 2 similar GPUs in FP64 matrix products"),
     ],
-    ids=["by the host", "by like GPUs"],
+    ids=["by the host", "by similar GPUs"],
 )
 def test_a_fault_in_all_units_of_one_gpu_fails_it(observe, fault, words):
     assert_problems(judge(observe(mi300x(3), {**fault, "on": KEYS[1]})), {(CHECK, "fail", KEYS[1]): words})

@@ -94,5 +94,5 @@ class RoceNode:
         return {name: value for name, value in found.items() if name not in others}, changes
 
     def take_back(self):
-        Classes(changes := Changes(False), self.root).take_back()
+        Classes(changes := Changes(False), self.root).undo()
         return changes

@@ -92,6 +92,14 @@ def test_a_sound_node_passes_every_check():
     assert len(result["measurements"]["peers"]) == 56
 
 
+def test_partitions_with_different_dense_products_are_not_put_down_to_a_burn_in():
+    record = healthy([A])
+    first = record.every("step", step="dense")[0]
+    record.events.append({**first, "ordinal": 1, "value": {**first["value"], "digest": "other"}})
+    [finding] = [each for each in suite.run(record) if each["status"] != "pass"]
+    assert (finding["status"], finding["summary"]) == ("warn", "Its partitions give different dense products.")
+
+
 def test_one_gpu_has_no_links_to_judge():
     checks = {finding["check"] for finding in suite.run(healthy([A]))}
     assert TORCH_CHECKS - checks == {"link.peer", "collective.correct", "collective.bandwidth"}

@@ -145,7 +145,7 @@ def test_anothers_script_is_waited_for_and_a_reader_of_it_is_not(tmp_path, monke
         script.stdout.readline()
         with monkeypatch.context() as impatient:
             impatient.setattr(driver_load, "OTHERS_WAIT_S", -1)
-            with pytest.raises(InputError, match="still at work"):
+            with pytest.raises(InputError, match="still running"):
                 driver_load.wait_for([folder])
         monkeypatch.setattr("time.sleep", lambda _s: script.communicate())
         assert driver_load.wait_for([folder])

@@ -147,7 +147,7 @@ def test_check_mode_and_bad_paths_change_nothing(tmp_path):
     assert len(converge(root, check_mode=True, paths=[root / "new"], owner="root")[1].actions) == 2
     for words, options in {
         "absolute path": {"paths": ["shared"]},
-        "is no folder": {"paths": [root / "etc/passwd"]},
+        "is not a folder": {"paths": [root / "etc/passwd"]},
         "no user": {"paths": [root / "new"], "owner": "nobody-at-all"},
     }.items():
         with pytest.raises(InputError, match=words):

@@ -39,7 +39,11 @@ def run(tmp_path, monkeypatch):
         ({}, "pass", "(serial MT1) has a raw bit error rate of 3e-07"),
         ({"light": None, "raw": "15E-255"}, "pass", "MT1"),  # copper
         ({"advice": BAD_SIGNAL, "raw": "2E-8"}, "pass", "MT1"),
-        ({"advice": BAD_SIGNAL}, "warn", "bad signal integrity, says its adapter; a raw bit error rate of 3.0e-07"),
+        (
+            {"advice": BAD_SIGNAL},
+            "warn",
+            "bad signal integrity according to its adapter; a raw bit error rate of 3.0e-07",
+        ),
         ({"advice": BAD_SIGNAL, "effective": "4E-10"}, "fail", "4.0e-10 after correction"),
         ({"effective": "4E-10"}, "warn", "4.0e-10 after correction"),
         ({"raw": "8E-5"}, "warn", "over 1e-05"),

@@ -98,7 +98,7 @@ def test_a_busy_node_that_is_right_already_is_no_error(node):
 def test_a_port_that_does_not_take_it_stops_the_run(node):
     own = node(ports=2)
     own.alter(0, deaf=True)
-    with pytest.raises(InputError, match=r"ionic_0:1 was not set\. It took the commands"):
+    with pytest.raises(InputError, match=r"ionic_0:1 was not set\. It accepted the commands"):
         own.role(SITE)
     assert (own.cards[1], (own.root / PLAN).exists()) == (new_cards()[1], False)
 
@@ -126,7 +126,7 @@ def test_another_root_is_refused(node):
         ({"fabric_qos": {**SITE, "dscp": 104}}, "a quarter of a traffic class"),
         ({"fabric_qos": {**SITE, "priority": True}}, "whole number"),
         ({"fabric_qos": {**SITE, "prio": 3}}, "unknown key 'prio'"),
-        ({"fabric_qos": {**SITE, "cnp_priority": 3}}, "one priority"),
+        ({"fabric_qos": {**SITE, "cnp_priority": 3}}, "the same priority"),
         ({"fabric_qos": {**SITE, "congestion_control": "maybe"}}, "true or false"),
         ({"fabric_qos": SITE, "fabric_env": {"NCCL_IB_TC": 96}}, "is the class 104"),
         ({"rocm_expect": {"roce": "yes"}}, "lossy or lossless"),

@@ -80,12 +80,12 @@ def test_results_that_do_not_repeat_blame_no_unit(digests):
     assert run.vote(waves(*digests)) == (None, [])
 
 
-def swept(results, keys=KEYS, **coverage):
-    """The findings of the sweep, by status and subject."""
+def swept(results, keys=KEYS, second_partition=None, **coverage):
+    """The findings of the sweep, by status and subject. ``second_partition`` is a further result of the GPU A."""
     record = healthy(keys)
     record.plan["steps"].append("sweep")
-    for ordinal, key in enumerate(keys):
-        result = results.get(key, SOUND)
+    runs = [(key, results.get(key, SOUND)) for key in keys] + ([(A, second_partition)] if second_partition else [])
+    for ordinal, (key, result) in enumerate(runs):
         value = {"kinds": {KIND: result}, "digests": {KIND: result["digest"]}, "seed": 7, "passes": 1}
         value.update({"units": 304, "units_tested": 304, "simds_tested": 1216, **coverage})
         event = {"event": "step", "step": "sweep", "key": key, "ordinal": ordinal, "sample": 0, "value": value}
@@ -120,6 +120,13 @@ def test_what_all_share_may_be_our_mistake(result, keys):
 
 def test_two_gpus_that_differ_are_unknown():
     assert set(swept({B: {**SOUND, "digest": "other"}}, [A, B])) == {("unknown", A), ("unknown", B)}
+
+
+@pytest.mark.parametrize("keys", [[A], [A, B], KEYS])
+@pytest.mark.parametrize("odd", ["0", "z"])  # either side of the usual digest, in their order
+def test_a_gpu_whose_partitions_differ_never_passes(keys, odd):
+    found = swept({}, keys, second_partition={**SOUND, "digest": odd})
+    assert set(found) == {("fail" if len(keys) > 2 else "unknown", A)}
 
 
 def test_what_did_not_run_does_not_pass():

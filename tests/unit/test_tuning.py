@@ -119,7 +119,7 @@ def test_what_cannot_be_set_is_said(tmp_path):
     done = tune(write_node(tmp_path, "mi300x_single", ["cmdline_bare"]), cpu_governor="performance", sysctls={"a.b": 1})
     assert [warning.split(",")[0].split(".")[0] for warning in done.warnings] == [
         "The kernel has no a",
-        "The kernel does not steer the CPUs' frequency here",
+        "The kernel does not control the CPUs' frequency here",
         "Neither GRUB nor grubby was found",
     ]
     assert done.result["reboot_reasons"] == []

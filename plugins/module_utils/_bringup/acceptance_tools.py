@@ -1,8 +1,8 @@
 """Install RVS and TransferBench for the node's default ROCm.
 
-The names are from the install pages of ROCm/ROCmValidationSuite and ROCm/TransferBench. Up to 7.2 they take the
-release's number, as all of its packages do: without it they would pull in a second, single-version ROCm. They
-lie in the repository that rocm_sdk has added; for the Core SDK, in one of their own.
+The package names are from the install pages of ROCm/ROCmValidationSuite and ROCm/TransferBench. Up to ROCm 7.2 they
+end in the release's number: without it they would pull in a second, single-version ROCm. They are in the repository
+that rocm_sdk has added, or for the Core SDK in a separate one.
 """
 
 from __future__ import annotations
@@ -51,15 +51,15 @@ def _install(changes: Changes, access: Access) -> None:
     elif not locate("rvs"):
         if not _has_repository(system, release):
             raise SetupError(
-                f"The role rocm_sdk did not install ROCm {release} here, so there is no repository of its to take "
-                f"RVS from. Add AMD's, and install {' and '.join(dict.fromkeys(names.values()))}."
+                f"The role rocm_sdk did not install ROCm {release} here, so there is no repository to install RVS "
+                f"from. Add AMD's, and install {' and '.join(dict.fromkeys(names.values()))}."
             )
         packages.ensure([names["rvs"]])
     if not locate("transferbench"):
-        # RVS is of use without it, and AMD's guide builds it from source.
+        # RVS is useful without it, and AMD's guide builds it from source.
         trouble = packages.try_ensure([names["transferbench"]])
         if not changes.check_mode and not locate("transferbench"):
-            advice = f"TransferBench is not installed. Build ROCm/TransferBench, onto PATH. {trouble}"
+            advice = f"TransferBench is not installed. Build ROCm/TransferBench, and put it on the PATH. {trouble}"
             changes.warnings.append(advice.strip())
 
 
@@ -74,12 +74,12 @@ def _install_extras(packages: Packages, access: Access, release: str, name: str)
     source.add()
     try:
         source.install([name], "/opt")
-    finally:  # it depends on ROCm's packages with no number, which may bring a newer release and make that the default
+    finally:  # RVS depends on unversioned ROCm packages, which may install a newer release and make it the default
         sdk_environment.point_links(packages.changes, repositories.rocm_prefix(release))
 
 
 def _has_repository(system: System, release: str) -> bool:
-    """By its key, which rocm_sdk writes even where the node lists the repository already."""
+    """Whether rocm_sdk has added the release's repository. It always writes the key file, so that is the sign."""
     name = f"gpuops-rocm-{release}"
     location = repositories.rocm(amd_repository.platform(system), release)
     return os.path.exists(amd_repository.describe(system.family, name, location, None).key_path)

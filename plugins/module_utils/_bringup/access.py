@@ -53,7 +53,7 @@ def converge(
                 f"rocm_users no longer names {listed(unlisted)}, whose access stays. gpu_access_revoke takes it away."
             )
     else:
-        _take_back(changes, record, users, groups, devices)
+        _undo(changes, record, users, groups, devices)
     return {"users": [user.pw_name for user in people], "devices": [str(device) for device in devices]}
 
 
@@ -71,9 +71,9 @@ def _admit(changes: Changes, record: Record, people: list[User], groups: list[st
             this_boot.put(barred=[uid for uid in this_boot.get("barred") if uid != user.pw_uid])
     if not changes.check_mode:
         for user in people:
-            _prove(user, devices)
+            _require_access(user, devices)
         for device, group in owning.items():
-            # A running process never gains a group. An entry covers it until the device file is made anew.
+            # A running process never gains a group, so an ACL entry gives it access until the device file is recreated.
             if joined[group]:
                 with contextlib.suppress(OSError):  # with no access lists, the group works from the next login
                     acl.update(device, {user.pw_uid: acl.READ_WRITE for user in joined[group]})
@@ -82,7 +82,7 @@ def _admit(changes: Changes, record: Record, people: list[User], groups: list[st
 
 
 def _devices() -> list[Path]:
-    """The compute interface, and each render node that is not another vendor's."""
+    """/dev/kfd, and each render node that does not belong to another vendor."""
     vendors = {
         node: (read(f"/sys/class/drm/{node.name}/device/vendor") or "0x1002").strip()
         for node in sorted(Path("/dev/dri").glob("renderD*"))
@@ -130,7 +130,10 @@ def _open_to_render(changes: Changes, record: Record, closed: Sequence[Path]) ->
 
 
 def _usable(user: User, devices: Sequence[Path]) -> list[Path]:
-    """Ask the kernel from a process with a new login's groups. Opening a sick GPU could hang, so it does not."""
+    """The devices that a new login of the user could open.
+
+    It only tests the permissions, since opening a faulty GPU could hang.
+    """
     script = 'for device; do [ -r "$device" ] && [ -w "$device" ] && echo "$device"; done'
     identity: dict[str, Any] = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": accounts.groups_of(user)}
     argv = ["/bin/sh", "-c", script, "sh", *map(str, devices)]
@@ -138,7 +141,7 @@ def _usable(user: User, devices: Sequence[Path]) -> list[Path]:
     return [Path(line) for line in said.splitlines()]
 
 
-def _prove(user: User, devices: Sequence[Path]) -> None:
+def _require_access(user: User, devices: Sequence[Path]) -> None:
     usable = _usable(user, devices)
     for device in devices:
         if device not in usable:
@@ -156,7 +159,10 @@ def _drop_entries(changes: Changes, user: User, rights: int, devices: Iterable[P
 
 
 def _revoke(changes: Changes, record: Record, user: User, groups: list[str], devices: list[Path]) -> None:
-    """A running process never loses a group. An entry with no rights outranks it, and so bars open logins too."""
+    """Remove the user from the GPU groups, and deny the user in each device's ACL.
+
+    The ACL is for open logins, since a running process never loses a group.
+    """
     name, joined, this_boot = user.pw_name, record.get("joined", {}), Record(changes, ROLE, STATE)
     for group in _gpu_groups([*groups, *joined], devices):
         accounts.leave(changes, name, group)
@@ -171,10 +177,10 @@ def _revoke(changes: Changes, record: Record, user: User, groups: list[str], dev
             acl.update(device, {user.pw_uid: acl.NOTHING})
     if not changes.check_mode and (usable := _usable(user, devices)):
         raise SetupError(f"{name} can still open {usable[0]}. See its owner, group and mode: `ls -l {usable[0]}`.")
-    changes.warnings += _what_remains(user, devices, changes.check_mode)
+    changes.warnings += _remaining_access(user, devices, changes.check_mode)
 
 
-def _what_remains(user: User, devices: Sequence[Path], check_mode: bool) -> list[str]:
+def _remaining_access(user: User, devices: Sequence[Path], check_mode: bool) -> list[str]:
     name, gids, remains = user.pw_name, accounts.groups_of(user), []
     if pids := _holders(user, devices):
         remains.append(f"Processes of {name} have a GPU open, and keep it until they end: {listed(pids, 20)}.")
@@ -192,7 +198,7 @@ def _what_remains(user: User, devices: Sequence[Path], check_mode: bool) -> list
 
 
 def _holders(user: User, devices: Iterable[Path]) -> list[int]:
-    """The user's processes that have one of these open."""
+    """The ids of the user's processes that have one of the devices open."""
     paths, pids = set(map(str, devices)), set()
     for folder in glob.glob("/proc/[0-9]*"):
         with contextlib.suppress(OSError):  # the process has ended
@@ -204,10 +210,8 @@ def _holders(user: User, devices: Iterable[Path]) -> list[int]:
     return sorted(pids)
 
 
-def _take_back(
-    changes: Changes, record: Record, users: list[str] | None, groups: list[str], devices: list[Path]
-) -> None:
-    """Only what the record holds. Release 0.1.0 kept none, so its memberships look like the site's own."""
+def _undo(changes: Changes, record: Record, users: list[str] | None, groups: list[str], devices: list[Path]) -> None:
+    """Undo the changes that the role has recorded. Release 0.1.0 kept no record, so its memberships stay."""
     joined = record.get("joined", {})
     for group, names in joined.items():
         for name in names:

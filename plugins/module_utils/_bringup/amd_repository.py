@@ -26,11 +26,11 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
 
 
 class NoPackagesError(SetupError):
-    """The site gave its key, but not this repository's index."""
+    """The server has the signing key, but no index for this repository."""
 
 
 class Access(NamedTuple):
-    """How a node gets at AMD's packages."""
+    """How a node reaches AMD's packages."""
 
     role: str
     mirror: str | None = None
@@ -48,13 +48,14 @@ class Access(NamedTuple):
         return cls(role, mirror and mirror.rstrip("/"), fingerprint, proxy)
 
     def use_proxy(self) -> None:
-        """For this process and the package managers that it starts. A proxy's password so stays off the disk."""
+        """Set the proxy for this process and its package managers. That keeps a proxy's password off the disk."""
         if self.proxy:
             os.environ.update(http_proxy=self.proxy, https_proxy=self.proxy)
 
 
 def platform(system: System) -> Platform:
-    if system.family == "debian" and system.ids[0] not in ("debian", "ubuntu"):  # a derivative takes its parent's
+    # a derivative uses its parent distribution's packages
+    if system.family == "debian" and system.ids[0] not in ("debian", "ubuntu"):
         parent = next((each for each in software.SYSTEMS if each.suite == system.codename), None)
         if parent:
             return Platform("debian", parent.id, parent.release, system.codename)
@@ -70,7 +71,7 @@ def describe(family: str, name: str, location: Location, mirror: str | None) -> 
 
 
 class Source:
-    """One repository. Making it fetches the key and the index, so that a mistake shows before the node changes."""
+    """One repository. The constructor fetches its key and index, so that a mistake shows before the node changes."""
 
     def __init__(self, changes: Changes, packages: Packages, access: Access, name: str, location: Location) -> None:
         self.changes, self.packages, self.access, self.name = changes, packages, access, name
@@ -114,7 +115,10 @@ class Source:
         self.changes.remove(self.files.key_path)
 
     def install(self, names: Sequence[str], folder: str, release: str = "", along: Sequence[str] = ()) -> None:
-        """Install the newest versions that it has, or those that start with ``release``. It may lack ``along``."""
+        """Install the newest versions that start with ``release``.
+
+        Packages in ``along`` are installed only if offered.
+        """
         if self.changes.check_mode:
             self.changes.record(f"install {', '.join(names)} from {self.files.url}")
             return

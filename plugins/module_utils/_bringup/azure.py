@@ -1,4 +1,4 @@
-"""Detect an Azure machine, its series, and who looks after its driver."""
+"""Detect an Azure machine, its series, and what installs its driver."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Have DKMS build AMD's driver for the kernels that matter, and say why if it cannot."""
+"""Have DKMS build AMD's driver for the running and the next kernel, and say why if it cannot."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .._system.packages import DEADLINE_S, Packages, System, versions
 
 TREE = Path("/var/lib/dkms/amdgpu")
 KEPT_LOG = "/var/log/gpuops-rocm-dkms.log"
-# What a line of make.log means, most telling first.
+# What a line of make.log means, the most specific first.
 CAUSES = (
     (r"No space left on device", "A disk is full. Free some space, and run again."),
     (r"Killed signal|[Oo]ut of memory", "The compiler ran out of memory."),
@@ -24,7 +24,7 @@ CAUSES = (
     (r"\b(error|ERROR):|\*\*\* ", "Choose a newer amdgpu_driver_version, or boot a kernel that this one supports."),
 )
 SHIM = "605dab50-e046-4300-abb6-3dd810dd8b23"
-# The lists of certificates that the kernel trusts. Each holds them whole, in DER.
+# The lists of certificates that the kernel trusts. Each holds complete certificates, in DER.
 TRUSTED = ("mok-variables/MokListRT", f"efivars/MokListRT-{SHIM}", "efivars/db-d719b2cb-3d3a-4596-a3bc-dad00e67656f")
 VALIDATION_OFF = ("mok-variables/MokSBStateRT", f"efivars/MokSBStateRT-{SHIM}")
 
@@ -106,7 +106,7 @@ def build(changes: Changes, version: str, kernel: str) -> None:
 
 
 def failure(version: str | None) -> BuildError | None:
-    """The error of this version's last build, if it failed: DKMS moves the log of one that did not."""
+    """The error of this version's last build, if it failed. DKMS moves the log away after a successful build."""
     path = TREE / f"{version}/build/make.log"
     if not path.is_file():
         return None
@@ -138,7 +138,7 @@ def _bytes(path: Path) -> bytes:
 
 
 def certificate(root: Path, ubuntu: bool) -> str:
-    """The one that dkms(8) signs with."""
+    """The path of the certificate that dkms(8) signs with."""
     files = [root / "etc/dkms/framework.conf", *sorted(root.glob("etc/dkms/framework.conf.d/*.conf"))]
     chosen = re.findall(r"""(?m)^\s*mok_certificate=["']?([^"'\s]+)""", "\n".join(read(path) or "" for path in files))
     return chosen[-1] if chosen else "/var/lib/shim-signed/mok/MOK.der" if ubuntu else "/var/lib/dkms/mok.pub"

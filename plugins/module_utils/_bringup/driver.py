@@ -1,4 +1,4 @@
-"""Give a node a driver that works, and leave alone one that does."""
+"""Give a node a working driver, and leave a working one alone."""
 
 from __future__ import annotations
 
@@ -35,7 +35,8 @@ class Run:
         self.rocm = software.exact_rocm(rocm) if rocm else None
         self.parameters = driver_load.read_options(options["parameters"], "parameters")
         self.access, self.record = Access.read(ROLE, options), Record(changes, ROLE)
-        self.as_loaded = Record(changes, ROLE, STATE)  # what the module was loaded with, noted before that changes
+        # the package and options that the loaded module came from, recorded before they change
+        self.as_loaded = Record(changes, ROLE, STATE)
         self.node = survey()
         self.series, self.provider = azure.identify(self.node) or azure.Azure(None, None)
         if self._waited_for_others():
@@ -59,7 +60,7 @@ class Run:
         if plan == driver_plan.INSTALL:
             self._install()
         elif plan == driver_plan.DISTRIBUTION:
-            self._use_distributions()
+            self._use_distribution_driver()
         elif plan == driver_plan.MAINTAIN and self.package and self.installer.unbuilt(self.package.version):
             self._refuse_unsigned()
             self.installer.build(self.package.version)
@@ -72,7 +73,7 @@ class Run:
             self.as_loaded.forget()
         elif self.node.driver.loaded:
             self._compare_with_loaded(pinned)
-            self._remark(plan)
+            self._add_warnings(plan)
         return {"release": self.package.release if self.package else None, "reboot_reasons": self.reasons}
 
     def _plan(self) -> str:
@@ -107,9 +108,9 @@ class Run:
         self._note_package()
         self.package = self.installer.install(source, release, self.package)
 
-    def _use_distributions(self) -> None:
+    def _use_distribution_driver(self) -> None:
         if self.package or self.broken:
-            self.installer.install_distributions()
+            self.installer.install_distribution_driver()
         if self.broken and self.node.driver.loaded and self.changes.actions:
             self.as_loaded.set(without_firmware=True)
         if self.package or self.record.get("ours"):
@@ -145,7 +146,7 @@ class Run:
         if node.driver.loaded and re.findall("options.*", then) != re.findall("options.*", text):
             self.reasons.append("The parameters of amdgpu have changed since it was loaded.")
         elif node.driver.loaded and then != text and not all(gpu.partitions or gpu.hidden for gpu in node.gpus):
-            self.reasons.append("The driver lacks a GPU, and will load differently at the next boot.")
+            self.reasons.append("The driver has not taken every GPU, and will load differently at the next boot.")
 
     def _compare_with_loaded(self, pinned: bool) -> None:
         loaded, package = self.node.driver.version, self.package
@@ -154,11 +155,11 @@ class Run:
         if differs or self.as_loaded.get("package", now) != now:
             wanted = f"The driver {package.release or package.version}" if package else "The distribution's driver"
             running = f"the module {loaded}" if loaded else "the distribution's module"
-            self.reasons.insert(0, f"{wanted} is installed, and {running} from before is still loaded.")
+            self.reasons.insert(0, f"{wanted} is installed, but {running} is still loaded.")
         elif self.as_loaded.get("without_firmware"):
             self.reasons.append("The driver was loaded before its firmware was installed.")
 
-    def _remark(self, plan: str) -> None:
+    def _add_warnings(self, plan: str) -> None:
         warn, newest = self.changes.warnings.append, self.kernels[-1]
         if self.broken and not self.reasons:
             step = "late_load: true" if self.node.driver.version else "source: amd"

@@ -74,7 +74,7 @@ def script_text(series: Series | None) -> str:
 
 
 def other_loaders(root: Path = Path("/")) -> list[str]:
-    """The files, not ours, that load the driver at boot."""
+    """The files, other than ours, that load the driver at boot."""
     found = []
     for path in sorted(path for pattern in BOOT_FILES for path in root.glob(pattern) if path.is_file()):
         with contextlib.suppress(OSError, InputError):
@@ -84,7 +84,7 @@ def other_loaders(root: Path = Path("/")) -> list[str]:
 
 
 def _running(paths: Sequence[str]) -> str | None:
-    """The first of these scripts that runs, or of these folders that a script runs from."""
+    """The first of these paths that is a running script, or a folder with a running script."""
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             program, *words = (folder / "cmdline").read_text(errors="replace").split("\0")
@@ -98,10 +98,10 @@ def _running(paths: Sequence[str]) -> str | None:
 
 
 def wait_for(paths: Sequence[str]) -> bool:
-    """Let another's installer or loader finish, and say whether one was at work."""
+    """Wait for someone else's installer or loader to finish. Returns whether one was running."""
     first = paths and _running(paths)
     if first and not process.poll(lambda: not _running(paths), OTHERS_WAIT_S, 2):
-        raise SetupError(f"{first} is still at work after {OTHERS_WAIT_S // 60} minutes. Run again when it has ended.")
+        raise SetupError(f"{first} is still running after {OTHERS_WAIT_S // 60} minutes. Run again when it has ended.")
     return bool(first)
 
 

@@ -71,7 +71,8 @@ class Installer:
             self._put(source, release)
         except SetupError as error:
             outcome = f"\n{self._roll_back(old)}" if isinstance(error, dkms.BuildError) else ""
-            with contextlib.suppress(SetupError, OSError):  # a run that asks for nothing must not try again
+            # so that a later run with no version set does not retry the install
+            with contextlib.suppress(SetupError, OSError):
                 self.record.set(ours=ours)
                 self.hold(held)
             raise SetupError(f"{error}{outcome}") from None
@@ -93,7 +94,10 @@ class Installer:
             self.build(version)
 
     def _roll_back(self, old: Installed | None) -> str:
-        """A package that cannot be configured would fail every later run of apt, and the next boot has no driver."""
+        """Restore the old driver, and say how that went.
+
+        A half-configured package would break apt, and leave the next boot with no driver.
+        """
         try:
             if not (old and old.release):
                 self.remove()
@@ -111,7 +115,10 @@ class Installer:
         ]
 
     def build(self, version: str) -> None:
-        """On RPM systems a failed build does not fail the package, and a new kernel may have come without headers."""
+        """Build the module for each kernel that lacks it.
+
+        On RPM systems a failed build does not fail the package, and a new kernel may have come without headers.
+        """
         lacking, source = self.unbuilt(version), dkms.source(version)
         if lacking and not source:
             raise SetupError(f"{PACKAGE} is installed, and its source is not in /usr/src. Remove it, and run again.")
@@ -138,7 +145,7 @@ class Installer:
         self.changes.remove(amd_repository.describe(System.here().family, REPOSITORY, location, None).path)
         self.record.set(ours=False, release=None)
 
-    def install_distributions(self) -> None:
+    def install_distribution_driver(self) -> None:
         system = System.here()
         firmware = DISTRIBUTION_FIRMWARE.get("ubuntu" if "ubuntu" in system.ids else system.family, "linux-firmware")
         modules = [name for kernel in self.kernels for name in dkms.extra_modules(self.packages, kernel)]

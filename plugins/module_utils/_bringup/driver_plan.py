@@ -24,7 +24,10 @@ class Situation(NamedTuple):
 
 
 def read_version(version: Any, source: str, name: str) -> str | None:
-    """AMD has three kinds of version number, and they are easily mixed up."""
+    """The driver release to install.
+
+    A module version or a ROCm release, which are easily confused with it, is refused.
+    """
     wanted = read_release(version, name)
     if wanted is None:
         return None
@@ -39,7 +42,7 @@ def read_version(version: Any, source: str, name: str) -> str | None:
 
 
 def concerns_packages(node: Survey, version: str | None, source: str, ours: bool) -> bool:
-    """Most runs end here, before any program is started."""
+    """Whether packages may need to change. Most runs end here, before any program is started."""
     return not node.host.wsl and bool(version or ours or (node.gpus and (source != "auto" or not node.working)))
 
 
@@ -51,7 +54,7 @@ def decide(now: Situation) -> str:
         return DISTRIBUTION
     if now.package is not None:
         return MAINTAIN if starts_with(now.package, version or "") else INSTALL
-    # AMD's module may also come from a provider's own package. Its version tells the series, but not the patch.
+    # AMD's module may also come from a provider's own package. Its version shows the series, but not the patch release.
     foreign = None if now.ours else node.driver.version or now.on_disk
     driver = software.driver_of_module(foreign)
     if foreign and (not version or (driver and driver.release == version)):

@@ -50,7 +50,7 @@ def converge(changes: Changes, gpus: list[str], root: str, state: str = "present
         if re.search(rf"\b{name}=".encode(), re.sub(rb"#.*", b"", theirs)):
             raise SetupError(f"{path} already sets {name}. Remove that line, or leave gpu_isolation_gpus unset.")
     uuids = [card.uuid for card in cards]
-    # A UUID survives a move to another slot, and a new card beside it. Not every card has one of its own.
+    # A UUID stays valid when cards are moved or added. Not every card has a unique one.
     value = ",".join(card.uuid if card.uuid and uuids.count(card.uuid) == 1 else str(card.ordinal) for card in chosen)
     ours = MARK + f"{VISIBILITY[0]}={value}\n".encode()
     newline = b"\n" if theirs and not theirs.endswith(b"\n") else b""
@@ -64,7 +64,7 @@ def _choose(asked: list[str], cards: list[Card]) -> list[Card]:
     if not cards:
         raise SetupError("The node has no AMD GPU to compute on. Leave gpu_isolation_gpus unset for it.")
     if asked == ["auto"]:
-        # With a screen on every card, they must serve for both. Graphics in the processor are still left out.
+        # If every card drives a screen, use them all. Integrated graphics are still left out.
         return [card for card in cards if not card.display] or cards
     for address in asked:
         if address not in by_address:
@@ -73,7 +73,7 @@ def _choose(asked: list[str], cards: list[Card]) -> list[Card]:
 
 
 def _write(changes: Changes, path: Path, old: bytes, new: bytes) -> None:
-    """The diff has our lines alone: the others may hold a proxy's password."""
+    """Write the file. The diff shows only our lines, since the others may hold a proxy's password."""
     before, after = (b"".join(OURS.findall(text)).decode(errors="replace") for text in (old, new))
     if new != old and changes.record(f"write {path}", (str(path), before, after)):
         files.write(path, new)

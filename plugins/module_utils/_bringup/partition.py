@@ -61,7 +61,10 @@ def converge(
 
 
 def _plan(earlier: dict[str, Any], compute: str | None, memory: str | None) -> dict[str, Any]:
-    """A mode that is not given stays as an earlier run set it, but a new memory mode ends the old compute mode."""
+    """The modes to set.
+
+    One that is not given is kept from an earlier run, but a new memory mode drops the old compute mode.
+    """
     kept = earlier.get("compute") if memory in (None, earlier.get("memory")) else None
     return {"compute": compute or kept, "memory": memory or earlier.get("memory")}
 
@@ -70,10 +73,10 @@ def _switch(changes: Changes, root: Path, plan: dict[str, Any], allow_reload: bo
     wrong = {kind: modes.in_another_mode(root, kind, plan[kind]) for kind in ("memory", "compute")}
     if not any(wrong.values()):
         return
-    modes.demand_offered(root, "memory", plan["memory"])
+    modes.require_offered(root, "memory", plan["memory"])
     # The driver lists the compute modes that go with the present memory mode, and NPS1 goes with all.
     if all(modes.current(gpu, "memory") == "NPS1" for gpu in wrong["memory"]):
-        modes.demand_offered(root, "compute", plan["compute"])
+        modes.require_offered(root, "compute", plan["compute"])
     with contextlib.nullcontext() if changes.check_mode else busy.holding("gpu_partition", HOLD_S, str(root)):
         _switch_idle(changes, root, plan, wrong, allow_reload)
 
@@ -82,20 +85,20 @@ def _switch_idle(
     changes: Changes, root: Path, plan: dict[str, Any], wrong: dict[str, list[Path]], allow_reload: bool
 ) -> None:
     monitors = exporter.running() if root == Path("/") else []
-    _demand_idle(root, exporter.PROGRAMS if monitors else ())
+    _require_idle(root, exporter.PROGRAMS if monitors else ())
     if wrong["memory"] and (not allow_reload or root != Path("/")):
         how = "Allow that with gpu_partition_allow_reload=true." if not allow_reload else "Leave rocm_root at /."
         raise SetupError(f"{plan['memory']} needs the driver reloaded, which resets every GPU. {how}")
-    if wrong["memory"] and not monitors:  # otherwise that shows once they have stopped
-        modes.demand_unloadable(root)
+    if wrong["memory"] and not monitors:  # with monitors running, this can only be checked after they have stopped
+        modes.require_unloadable(root)
     steps = [f"the {kind} mode of {len(gpus)} GPUs to {plan[kind]}" for kind, gpus in wrong.items() if gpus]
     with exporter.stopped(changes, monitors):
         if monitors and not changes.check_mode:
-            _demand_idle(root)  # stopping takes time, in which a job may start
+            _require_idle(root)  # stopping takes time, in which a job may start
         if changes.record(f"set {' and '.join(steps)}{', and reload the driver' if wrong['memory'] else ''}"):
             modes.apply(root, plan)
 
 
-def _demand_idle(root: Path, apart_from: tuple[str, ...] = ()) -> None:
+def _require_idle(root: Path, apart_from: tuple[str, ...] = ()) -> None:
     if work := busy.running(str(root), apart_from):
         raise SetupError(f"{work} Partition modes change only on an idle node. Run again when that has ended.")

@@ -23,7 +23,7 @@ TIMEOUT_S = 900
 PROJECT = source.Project("perftest", "rdma_perftest_", "false", f"{TIMEOUT_S} s")
 ROCM_HEADERS = ("hip/hip_runtime_api.h", "hsa/hsa_ext_amd.h")
 INCLUDE = "/usr/include"
-# What its configure.ac insists on, and the package that has each: on Debian, and elsewhere.
+# The headers that its configure.ac requires, each with its package on Debian and elsewhere.
 RDMA_HEADERS = {
     "infiniband/verbs.h": ("libibverbs-dev", "rdma-core-devel"),
     "infiniband/umad.h": ("libibumad-dev", "rdma-core-devel"),

@@ -46,7 +46,10 @@ def read_versions(version: Any, extra: Any, prefix: str = "") -> list[str]:
 
 
 def pin_text(release: str) -> str:
-    """The first is AMD's own rule. The second holds the patch release, which the Core SDK's names leave out."""
+    """The apt pin.
+
+    Up to 7.2 it is AMD's own rule. For the Core SDK it holds the patch release, which package names lack.
+    """
     if not is_core(release):
         return f"{HEADER}Package: *{release}\nPin: release o=repo.radeon.com\nPin-Priority: 600\n"
     return f"{HEADER}Package: {_series_glob(release)}\nPin: version {release}*\nPin-Priority: 1001\n"
@@ -65,7 +68,7 @@ def converge(changes: Changes, **options: Any) -> dict[str, Any]:
     missing = [release for release in releases if not _present(release, profile, names[release], node, record)]
     switching = node.rocm.version != releases[0]
     if missing or switching:
-        _judge(changes, node, [*missing, *releases[:1]], options)
+        _check_compatibility(changes, node, [*missing, *releases[:1]], options)
     gone = _install(changes, packages, record, access, {release: names[release] for release in missing}, options)
     sdk_environment.set_default(changes, rocm_prefix(releases[0]), options["modules"])
     beside = [] if gone else [each for each in node.rocm.installed if os.path.isdir(rocm_prefix(each))]
@@ -80,14 +83,14 @@ def converge(changes: Changes, **options: Any) -> dict[str, Any]:
 
 
 def _resolve(wanted: str, node: Survey) -> str:
-    """``7.2`` is content with any 7.2 that the node has."""
+    """The exact release to use. ``7.2`` matches any 7.2 that the node already has."""
     present = sorted(node.rocm.installed, key=lambda release: (release == node.rocm.version, numbers(release)))
     fitting = [release for release in present if starts_with(release, wanted) and os.path.isdir(rocm_prefix(release))]
     return fitting[-1] if fitting else software.exact_rocm(wanted)
 
 
 def _present(release: str, profile: str, names: Sequence[str], node: Survey, record: Record) -> bool:
-    """A release that someone else put there is taken as it is, unless it lacks the libraries that are asked for."""
+    """Whether the release is installed. One that we did not install counts, unless it lacks the requested libraries."""
     if release not in node.rocm.installed or not os.path.isdir(rocm_prefix(release)):
         return False
     if release not in record.get("ours", []):
@@ -105,7 +108,10 @@ def _series_glob(release: str) -> str:
 
 
 def _later_patches(release: str) -> list[str]:
-    """The packages to name when going back within a series: one that is already old enough pulls no other down."""
+    """The installed packages from a later patch release.
+
+    A downgrade must name each, since dependencies do not pull them down.
+    """
     return [
         name
         for name, version in sorted(versions(_series_glob(release)).items())
@@ -113,8 +119,8 @@ def _later_patches(release: str) -> list[str]:
     ]
 
 
-def _judge(changes: Changes, node: Survey, releases: Sequence[str], options: dict[str, Any]) -> None:
-    """By the driver that the node will have after its next boot."""
+def _check_compatibility(changes: Changes, node: Survey, releases: Sequence[str], options: dict[str, Any]) -> None:
+    """Check the releases against the compatibility table, for the driver that the next boot will load."""
     package = driver_package.installed(Record(changes, "amdgpu_driver"))
     coming = read_release(options["driver_version"], "driver_version") or (package and package.release)
     driver = software.driver_of_release(coming) if coming else software.driver_of_module(node.driver.version)
@@ -122,8 +128,12 @@ def _judge(changes: Changes, node: Survey, releases: Sequence[str], options: dic
     enforce(changes, [*found, *compatibility.system(node.machine)], ROLE, options["allow_unsupported"])
 
 
-def _in_the_way(core: bool) -> list[str]:
-    """Up to 7.2, each package depends on its release's rocm-core, which a single-version install does not number."""
+def _conflicting_packages(core: bool) -> list[str]:
+    """The installed packages that conflict with this stream.
+
+    Up to 7.2 it is enough to find rocm-core, on which all others depend; a single-version install has it without a
+    number.
+    """
     if core:
         return sorted(name for name in versions("rocm-core*") if re.fullmatch(r"rocm-core[\d.]*", name))
     others = [name for name in versions("amdrocm*") if name != "amdrocm-repo"]
@@ -138,11 +148,11 @@ def _install(
     names: dict[str, list[str]],
     options: dict[str, Any],
 ) -> bool:
-    """Say whether other releases had to go."""
+    """Install the releases. Returns whether conflicting ones were removed."""
     if not names:
         return False
     system, core = System.here(), is_core(next(iter(names)))
-    conflicts = _in_the_way(core)
+    conflicts = _conflicting_packages(core)
     if conflicts and not options["allow_replace"]:
         raise SetupError(
             f"ROCm {', '.join(names)} cannot be installed beside {', '.join(conflicts[:4])}. To remove that ROCm "
@@ -179,7 +189,7 @@ def _install(
 
 @contextlib.contextmanager
 def provided(rocm: Source, release: str, names: Sequence[str]) -> Iterator[None]:
-    """Around the install of ``names`` from ``rocm``, which has been added."""
+    """Provide AMD's graphics repository while ``names`` are installed from ``rocm``, and explain unmet dependencies."""
     graphics, trouble = None, ""
     location = repositories.graphics(amd_repository.platform(System.here()), release)
     try:
@@ -190,7 +200,7 @@ def provided(rocm: Source, release: str, names: Sequence[str]) -> Iterator[None]
     try:
         if graphics:
             graphics.add()
-        _keep_doca(rocm, names)
+        _refuse_doca_conflict(rocm, names)
         yield
     except SetupError as error:
         if not re.search(UNMET, str(error)):
@@ -204,8 +214,11 @@ def provided(rocm: Source, release: str, names: Sequence[str]) -> Iterator[None]
             graphics.withdraw()
 
 
-def _keep_doca(rocm: Source, names: Sequence[str]) -> None:
-    """All of ROCm depends, by way of OpenCV and Open MPI, on Ubuntu 24.04's UCX, which clashes with DOCA-OFED's."""
+def _refuse_doca_conflict(rocm: Source, names: Sequence[str]) -> None:
+    """Refuse an install that would conflict with DOCA-OFED's UCX.
+
+    Full ROCm pulls in Ubuntu 24.04's UCX, through OpenCV and Open MPI.
+    """
     if rocm.family != "debian" or rocm.changes.check_mode or not installed(["ucx"]):
         return
     rocm.packages.refresh()

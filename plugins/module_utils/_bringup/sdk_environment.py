@@ -1,4 +1,4 @@
-"""Make one ROCm the default, and the others a `module load` away."""
+"""Make one ROCm the default, and offer the others through `module load`."""
 
 import os
 import re
@@ -36,7 +36,10 @@ def module_text(release: str, prefix: str) -> str:
 
 
 def point_links(changes: Changes, prefix: str) -> None:
-    """AMD's packages give /opt/rocm, its folders and the tools in /usr/bin to the newest release."""
+    """Point /opt/rocm, its folders and the tools in /usr/bin at this release.
+
+    AMD's packages point them at the newest.
+    """
     for link in sorted(ALTERNATIVES.glob("*")):
         found = re.fullmatch(f"({PREFIX})(/.*)?", os.readlink(link)) if link.is_symlink() else None
         if found and found[1] != prefix and os.path.exists(prefix + (found[2] or "")):
@@ -68,7 +71,7 @@ def set_default(changes: Changes, prefix: str, modules: bool) -> None:
 
 
 def set_modules(changes: Changes, packages: Packages, prefixes: Mapping[str, str], default: str) -> None:
-    """One module for each release in ``prefixes``, and none of ours for another."""
+    """Write a module file for each release in ``prefixes``, and remove ours for other releases."""
     files = {release: module_text(release, prefix) for release, prefix in prefixes.items()}
     if files:
         files[".version"] = f'{MODULE_HEAD}set ModulesVersion "{default}"\n'

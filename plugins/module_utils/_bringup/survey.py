@@ -1,4 +1,4 @@
-"""What the driver's and ROCm's roles need to know of a node, and their one way to enforce the compatibility table."""
+"""What the driver and ROCm roles need to know about a node, and how they enforce the compatibility table."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Survey(NamedTuple):
 
     @property
     def working(self) -> bool:
-        """A driver that has taken a GPU works. One that hangs is no case for packages either."""
+        """Whether the driver has taken a GPU. A hanging driver counts too, since new packages would not fix it."""
         return self.driver.loaded and (self.stalled or any(gpu.partitions or gpu.hidden for gpu in self.gpus))
 
 

@@ -25,7 +25,7 @@ COMMAND_S = 60
 
 @contextlib.contextmanager
 def opened(folder: Path) -> Iterator[Path]:
-    """configfs shows a device's files while a folder has its name, and keeps its driver from unloading meanwhile."""
+    """Create a device's configfs folder for a while. Its files exist only then, and the driver cannot be unloaded."""
     is_ours = not folder.exists() and folder.parent.is_dir()
     if is_ours:
         folder.mkdir()
@@ -59,7 +59,7 @@ def _run(argv: Sequence[str]) -> str | None:
 
 
 def apply(root: Path, steps: Sequence[Mapping[str, Any]]) -> str | None:
-    """Take one port's steps up to the first that fails, and say why that did."""
+    """Run one port's steps, and return the error of the first required one that fails."""
     for step in steps:
         trouble = _run(step["run"]) if "run" in step else _write(root / step["folder"], step["write"])
         if trouble and not step.get("optional"):

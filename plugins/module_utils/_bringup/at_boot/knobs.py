@@ -22,7 +22,7 @@ ACS_REDIRECTS = 0b101100
 
 
 class Knob(NamedTuple):
-    name: str  # one for all the CPUs' files of a kind
+    name: str  # shared by the same file of every CPU
     path: Path
     value: str
     offset: int | None = None  # of one byte among a PCI device's registers
@@ -51,7 +51,7 @@ def _registers(path: Path, offset: int, size: int) -> bytes:
 
 
 def find(root: Path, plan: Mapping[str, Any]) -> Iterator[Knob]:
-    """The files that a plan means on this boot, whatever CPUs are online and however the bus is numbered."""
+    """The files that a plan applies to in this boot, whichever CPUs are online and however the bus is numbered."""
     huge_pages = root / "sys/kernel/mm/transparent_hugepage/enabled"
     if plan.get("huge_pages") and huge_pages.exists():
         yield Knob("transparent huge pages", huge_pages, plan["huge_pages"])

@@ -43,7 +43,7 @@ def in_another_mode(root: Path, kind: str, mode: str | None) -> list[Path]:
     return [gpu for gpu in gpus(root) if mode and current(gpu, kind) != mode]
 
 
-def demand_offered(root: Path, kind: str, mode: str | None) -> None:
+def require_offered(root: Path, kind: str, mode: str | None) -> None:
     for gpu in in_another_mode(root, kind, mode):
         offered = re.findall(r"\b(?:[A-Z]PX|NPS\d)\b", _text(gpu / f"available_{kind}_partition"))
         if not offered:
@@ -56,14 +56,17 @@ def demand_offered(root: Path, kind: str, mode: str | None) -> None:
             raise ModeError(f"{gpu.name} offers the {kind} modes {', '.join(offered)}{beside}, and not {mode}.")
 
 
-def demand_unloadable(root: Path) -> None:
-    """A request for a memory mode cannot be withdrawn, so it is made only if the reload can follow."""
+def require_unloadable(root: Path) -> None:
+    """Raise if the driver is in use.
+
+    A request for a memory mode cannot be withdrawn, so the reload must be possible.
+    """
     if _text(root / "sys/module/amdgpu/refcnt") not in ("", "0"):
         raise ModeError(f"A new memory mode needs the driver reloaded, and it is in use. {HOLDERS}")
 
 
 def _request(root: Path, kind: str, mode: str) -> None:
-    demand_offered(root, kind, mode)
+    require_offered(root, kind, mode)
     for gpu in in_another_mode(root, kind, mode):
         try:
             (gpu / f"current_{kind}_partition").write_text(f"{mode}\n")
@@ -90,10 +93,10 @@ def wait_for(root: Path, count: int) -> None:
 
 
 def apply(root: Path, plan: Mapping[str, Any]) -> None:
-    """Memory comes first: the driver takes a new mode as it reloads, and then picks a compute mode of its own."""
+    """Set the modes, memory first: the driver applies that as it reloads, and then picks its own compute mode."""
     if in_another_mode(root, "memory", plan["memory"]):
         count = len(gpus(root))
-        demand_unloadable(root)
+        require_unloadable(root)
         _request(root, "memory", plan["memory"])
         _modprobe("--remove", "amdgpu")
         _modprobe("--ignore-install", "amdgpu")
@@ -102,7 +105,7 @@ def apply(root: Path, plan: Mapping[str, Any]) -> None:
         _request(root, "compute", plan["compute"])
     for kind in ("memory", "compute"):
         for gpu in in_another_mode(root, kind, plan[kind]):
-            raise ModeError(f"{gpu.name} took the {kind} mode {plan[kind]}, and is still in {current(gpu, kind)}.")
+            raise ModeError(f"{gpu.name} accepted the {kind} mode {plan[kind]}, but is still in {current(gpu, kind)}.")
 
 
 def main(root: Path, plan: Mapping[str, Any]) -> str | int:

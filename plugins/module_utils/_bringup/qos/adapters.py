@@ -1,6 +1,6 @@
 """How each kind of adapter is read and set. The commands are those of ROCm/mori's tools/env_setup.sh, for one port.
 
-A state is plain data. ``steps`` reach one from any other, so they also serve at boot, and to go back.
+A state is plain data. ``steps`` lead from any state to any other, so they also serve at boot and for undoing.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ def _pairs(table: Mapping[str, Any]) -> list[str]:
 
 
 def _numbers(folder: Path, names: list[str]) -> dict[str, int]:
-    """Those of the files that the driver has."""
+    """The numbers in the files of these names. A file that the driver lacks is left out."""
     texts = {name: (read(folder / name) or "").strip() for name in names}
     return {name: int(text, 0) for name, text in texts.items() if re.fullmatch(r"0x[0-9a-f]+|0|[1-9]\d*", text)}
 
@@ -84,7 +84,10 @@ class _Dcb(Adapter):
         }
 
     def steps(self, now: State, to: State) -> list[Step]:
-        """`dcb app replace` ends by deleting the old entry, for which these drivers drop the new one, or fail."""
+        """The commands that lead to a state.
+
+        They avoid `dcb app replace`: it deletes the old entry last, and these drivers then drop the new one, or fail.
+        """
         commands = [
             self._dcb("pfc", "set", "prio-pfc", "all:off", *(f"{priority}:on" for priority in to["pfc"])),
             self._dcb("app", "flush", "dscp-prio"),
@@ -124,7 +127,7 @@ class Thor(_Dcb):
     CLASSES = {"roce_prio": "priority", "cnp_prio": "cnp_priority", "roce_dscp": "dscp", "cnp_dscp": "cnp_dscp"}  # noqa: RUF012
 
     def _has_cnp_queue(self) -> bool:
-        """Such firmware takes its classes from dcb, and refuses them in configfs."""
+        """Whether the firmware has a CNP queue. It then takes its classes from dcb, and refuses them in configfs."""
         info = read(self.root / qos.THOR_DEBUG / self.port.device / "info") or ""
         return bool(re.search(r"fw_service_prof_type_sup\s*:\s*1\b", info))
 
@@ -217,8 +220,8 @@ class Pollara(Adapter):
         (port,) = self._card().ports.values()
         if port.get("classification") != "DSCP" and not self._nicctl.is_all_ours:
             raise SetupError(
-                f"{self.port} goes by the VLAN tag, and nicctl changes that only for all cards, some of which must be "
-                "left alone. If that is safe, run `nicctl update qos --classification-type dscp` yourself."
+                f"{self.port} classifies by VLAN tag, and nicctl changes that only for all cards, some of which must "
+                "be left alone. If that is safe, run `nicctl update qos --classification-type dscp` yourself."
             )
         marks = {str(mark): port.get("dscp", {}).get(str(mark), 0) for mark in range(64)}
         rows = {
@@ -251,7 +254,10 @@ class Pollara(Adapter):
         }
 
     def steps(self, now: State, to: State) -> list[Step]:
-        """The firmware refuses to schedule a priority that has no mark."""
+        """The commands that lead to a state.
+
+        Marks come first, since the firmware will not schedule a priority with none.
+        """
         update, (name,) = [self._nicctl.program, "update"], self._card().ports
         own, pause, rows = [*update, "qos", "-p", name], to["pause"], dict(sorted(to["scheduling"].items()))
         commands = [[*update, "qos", "--classification-type", "dscp"]] if self._nicctl.is_all_ours else []

@@ -1,4 +1,4 @@
-"""Give the fabric's RoCE ports the site's classes, now and at each boot, or take those back."""
+"""Set the site's traffic classes on the fabric's RoCE ports, now and at each boot, or undo that."""
 
 from __future__ import annotations
 
@@ -27,15 +27,15 @@ KINDS = {qos.THOR: adapters.Thor, qos.CONNECTX: adapters.ConnectX}
 
 
 def converge(changes: Changes, root: str, state: str, **others: Any) -> dict[str, Any]:
-    """The module fabric_host: first the adapters, and then the file that tells jobs of them."""
+    """The module fabric_host: set the adapters, and then write the environment file for jobs."""
     wanted, classes_here = site.read(others.pop("qos"), "qos"), Classes(changes, Path(root))
     if root != "/" and (classes_here.is_set if state == "absent" else wanted):
         raise InputError("fabric_qos runs commands on the node's own adapters. Leave rocm_root at /.")
     if state == "absent":
-        classes_here.take_back()
+        classes_here.undo()
     elif not wanted and classes_here.is_set:
         changes.warnings.append(
-            "An earlier fabric_qos is still set at each boot. State it again, or take it back with fabric_state=absent."
+            "An earlier fabric_qos is still set at each boot. Set it again, or undo it with fabric_state=absent."
         )
     set_class = (lambda ports: classes_here.set(ports, wanted)) if wanted else None
     return environment.converge(changes, root, state=state, set_class=set_class, **others)
@@ -54,7 +54,10 @@ class Classes:
         return bool(self._before)
 
     def set(self, ports: Sequence[Port], wanted: Site) -> dict[str, str]:
-        """Return the variables that put jobs in the class. Ports that have left the fabric go back to what they had."""
+        """Set the ports, and return the variables that put jobs in the class.
+
+        Ports that left the fabric are restored.
+        """
         names = list(map(str, qos.roce_ports(ports)))
         found = self._adapters([*names, *self._before])
         now = {name: adapter.read() for name, adapter in found.items()}
@@ -70,14 +73,14 @@ class Classes:
         has_strict = all(isinstance(found[name], adapters.Pollara) for name in ours)
         return {qos.TC: str(4 * wanted["dscp"]), **({qos.FIFO_TC: str(4 * wanted["cnp_dscp"])} if has_strict else {})}
 
-    def take_back(self) -> None:
+    def undo(self) -> None:
         if found := self._adapters(list(self._before)):
             self._switch(found, {name: adapter.read() for name, adapter in found.items()}, self._before, self._before)
         self._unit.remove(self._changes)
         self._record.forget()
 
     def _adapters(self, names: Sequence[str]) -> dict[str, Adapter]:
-        """Those of these ports that we can set, and may."""
+        """An adapter for each of these ports that can safely be set. The others get a warning."""
 
         def survey(snapshot: Snapshot) -> list[tuple[Port, str, bool]]:
             ports = [port for port in network.ports(snapshot) if str(port) in names]
@@ -90,16 +93,16 @@ class Classes:
         for port, interface, is_virtual in ports:
             if port.driver == qos.POLLARA and not is_virtual:
                 self._nicctl = self._nicctl or adapters.Nicctl()
-            if interface in carriers or not carriers.isdisjoint(self._interfaces_beside(port)):
+            if interface in carriers or not carriers.isdisjoint(self._affected_interfaces(port)):
                 left.setdefault("the login of this run goes through it", []).append(str(port))
             elif is_virtual:
-                left.setdefault("the classes of a virtual function are its host's", []).append(str(port))
+                left.setdefault("a virtual function gets its classes from its host", []).append(str(port))
             elif port.driver == qos.POLLARA and self._nicctl:
                 found[str(port)] = adapters.Pollara(self._root, port, interface, self._nicctl)
             elif port.driver in KINDS and interface:
                 found[str(port)] = KINDS[port.driver](self._root, port, interface)
             else:
-                left.setdefault("it is no Pollara, Thor2 or ConnectX with an interface", []).append(str(port))
+                left.setdefault("it is not a Pollara, Thor2 or ConnectX with an interface", []).append(str(port))
         for why, own_names in left.items():
             self._changes.warnings.append(f"fabric_qos leaves {listed(own_names, 8)} alone: {why}.")
             self._spared += own_names
@@ -108,8 +111,8 @@ class Classes:
             self._nicctl.is_all_ours = ours == len(self._nicctl.cards)
         return found
 
-    def _interfaces_beside(self, port: Port) -> list[str]:
-        """Those that its settings act on. A Pollara has several functions behind a bridge of its own."""
+    def _affected_interfaces(self, port: Port) -> list[str]:
+        """The interfaces that the port's settings affect. A Pollara has several functions behind its own bridge."""
         device = (self._root / network.RDMA / port.device / "device").resolve()
         card = next((path for path in device.parents if self._nicctl and path.name in self._nicctl.cards), None)
         beside = [path for path in (self._root / network.NET).iterdir() if card in (path / "device").resolve().parents]
@@ -141,7 +144,7 @@ class Classes:
             shown = adapter.read()
             wrong = [key for key in target if shown[key] != target[key]]
             if wrong:
-                trouble = f"It took the commands, and shows:\n{_text({key: shown[key] for key in wrong})}"
+                trouble = f"It accepted the commands, but shows:\n{_text({key: shown[key] for key in wrong})}"
         if trouble:
             raise SetupError(
                 f"{adapter.port} was not set. {trouble} An agent for DCBX, in its firmware or as lldpad, may own these "

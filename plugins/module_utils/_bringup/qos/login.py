@@ -14,7 +14,7 @@ from .adapters import program
 
 
 def connection() -> tuple[str, str] | None:
-    """The addresses of the SSH client and of this node. sudo drops the variable, so our ancestors are asked."""
+    """The addresses of the SSH client and of this node. sudo drops SSH_CONNECTION, so parent processes are searched."""
     pid = os.getpid()
     while pid:
         with contextlib.suppress(OSError):
@@ -29,7 +29,10 @@ def connection() -> tuple[str, str] | None:
 
 
 def interfaces(root: Path) -> set[str]:
-    """That with the login's address, that of its replies, and all under them. With no SSH, those of default routes."""
+    """The interfaces with the login's address or its return route, and all below them.
+
+    Without SSH, the default routes' interfaces are used.
+    """
 
     def ip(*words: str) -> list[dict[str, str]]:
         return list(json.loads(output([program("ip", "iproute2"), "-json", *words]) or "[]"))

@@ -14,7 +14,7 @@ EXAMPLE = "{dscp: 26, priority: 3, cnp_dscp: 48, cnp_priority: 6}"
 
 
 def read(given: Mapping[str, Any], name: str) -> dict[str, Any] | None:
-    """None for an empty one. Reading the result again changes nothing."""
+    """The checked settings, or None if none are given. The result is itself valid input."""
     if not given:
         return None
     for key in (key for key in given if key not in KEYS):
@@ -30,5 +30,5 @@ def read(given: Mapping[str, Any], name: str) -> dict[str, Any] | None:
     if str(site["congestion_control"]).lower() not in ("true", "false"):
         raise InputError(f"{name}.congestion_control is {site['congestion_control']!r}. Give true or false.")
     for key in (key for key in ("dscp", "priority") if site[key] == site[f"cnp_{key}"]):
-        raise InputError(f"{name} has one {key} for data and for CNPs, which must not wait behind it. Give two.")
+        raise InputError(f"{name} has the same {key} for data and for CNPs, which must not wait behind data. Give two.")
     return {**site, "congestion_control": str(site["congestion_control"]).lower() == "true"}

@@ -14,7 +14,7 @@ from .targets import Targets
 def converge(
     changes: Changes, root: Path, targets: Targets, record: Record, find_loader: Callable[[], Grub | Grubby | None]
 ) -> list[str]:
-    """Returns the reasons to reboot."""
+    """Set the kernel parameters, and return the reasons to reboot."""
     if not (targets.advised or targets.stated or any(map(record.get, ("added", "menu_is_stale", "waiting")))):
         return []
     running = (read(root / "proc/cmdline") or "").split()
@@ -26,7 +26,7 @@ def converge(
                 f"Neither GRUB nor grubby was found. Add {' '.join(absent)} to the kernel's command line yourself."
             )
         return []
-    theirs = loader.theirs(record)
+    theirs = loader.user_parameters(record)
     for word in advised:
         if rival(word, [*theirs, *targets.stated]):
             changes.warnings.append(
@@ -45,7 +45,7 @@ def converge(
         waiting = {"boot_id": boot_id, "dropped": dropped}
         record.put(waiting=waiting)
     count = len(changes.actions)
-    loader.keep(changes, ours, record)
+    loader.write(changes, ours, record)
     if len(changes.actions) > count or not waiting:
         waiting = {"dropped": [], **waiting, "boot_id": boot_id}
     absent = lacking([*advised, *targets.stated], running)
@@ -53,10 +53,10 @@ def converge(
     record.put(waiting=waiting if absent or extra else None)
     reasons = [f"The kernel must boot with {' '.join(absent)}."] if absent else []
     reasons += [f"The kernel must boot without {' '.join(extra)}."] if extra else []
-    if reasons and waiting["boot_id"] != boot_id:  # or each run would reboot it, to no end
+    if reasons and waiting["boot_id"] != boot_id:  # otherwise every run would reboot it in vain
         changes.warnings.append(
-            f"{' '.join(reasons)} The boot loader says so, and a reboot did not help. Something else, such as a "
-            "network boot, gives this node its parameters: set them there."
+            f"{' '.join(reasons)} The boot loader is set up for that, but a reboot did not help. Something else, "
+            "such as a network boot, gives this node its parameters: set them there."
         )
         return []
     return reasons

@@ -22,7 +22,7 @@ def converge(changes: Changes, root: Path, targets: Targets, record: Record) -> 
         if not knob.path.exists():
             changes.warnings.append(f"The kernel has no {knob.name} now, so that is only stored for the next boot.")
     if "governor" in targets.plan and not any(knob.path.name == "scaling_governor" for knob in others):
-        changes.warnings.append("The kernel does not steer the CPUs' frequency here, so there is no governor to set.")
+        changes.warnings.append("The kernel does not control the CPUs' frequency here, so there is no governor to set.")
     _set(changes, root, [knob for knob in sysctls if knob.path.exists()] + others, record)
     if targets.sysctls:
         lines = "".join(f"{key} = {value}\n" for key, value in targets.sysctls.items())
@@ -37,7 +37,7 @@ def converge(changes: Changes, root: Path, targets: Targets, record: Record) -> 
 
 
 def _set(changes: Changes, root: Path, wanted: list[Knob], record: Record) -> None:
-    """Set these, and put back what an earlier run changed and this one does not want."""
+    """Set these knobs, and restore those that an earlier run changed and this one no longer wants."""
     by_file = {str(knob.path.relative_to(root)): knob for knob in wanted}
     found = record.get("found", {})
     back = {file: Knob(was["name"], root / file, was["value"], was["offset"]) for file, was in found.items()}
@@ -66,7 +66,7 @@ def _ids(knob: Knob) -> str | None:
 
 
 def _is_same_device(knob: Knob, was: dict[str, str]) -> bool:
-    """After a boot, a bus address may belong to another device, whose registers are not ours to write."""
+    """Whether the knob is still on the same device. After a boot, its bus address may belong to another."""
     return knob.path.exists() and _ids(knob) == was["ids"]
 
 
@@ -78,4 +78,4 @@ def _write(changes: Changes, knob: Knob) -> None:
         advice = locked_down if isinstance(error, PermissionError) else " Correct the value."
         raise SetupError(f"The kernel refused {knob.value} for {knob.name}: {error.strerror}.{advice}") from None
     if knob.read() != knob.value:
-        changes.warnings.append(f"The kernel took {knob.value} for {knob.name}, and made it {knob.read()}.")
+        changes.warnings.append(f"The kernel accepted {knob.value} for {knob.name}, but changed it to {knob.read()}.")

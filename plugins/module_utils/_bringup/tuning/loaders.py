@@ -1,4 +1,4 @@
-"""Boot loaders: each says what parameters the user has given it, and keeps ours beside them."""
+"""Boot loaders. Each class reads the user's kernel parameters, and stores ours beside them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _key(word: str) -> str:
 
 
 class Grub:
-    """A drop-in where grub-mkconfig reads them, as on Debian and Ubuntu. On SLES, lines at the end of its settings."""
+    """GRUB: a drop-in file where grub-mkconfig reads them, as on Debian and Ubuntu, or else a line in its settings."""
 
     def __init__(self, program: str, menu: Path, settings: Path = Path("/etc/default/grub")) -> None:
         self._program, self._menu, self._settings = program, menu, settings
@@ -38,10 +38,10 @@ class Grub:
             raise SetupError(f"{settings} or a file in grub.d has an error. Repair it: {complaint(result)}")
         self._always, self._default = (line.split() for line in result.stdout.split("\n")[-2:])
 
-    def theirs(self, record: Record) -> list[str]:
+    def user_parameters(self, record: Record) -> list[str]:
         return self._always + self._default
 
-    def keep(self, changes: Changes, ours: Sequence[str], record: Record) -> None:
+    def write(self, changes: Changes, ours: Sequence[str], record: Record) -> None:
         # Where a parameter is given twice the last counts, and _DEFAULT comes last.
         late = any(_key(word) in map(_key, self._default) for word in ours)
         variable = "GRUB_CMDLINE_LINUX_DEFAULT" if late else "GRUB_CMDLINE_LINUX"
@@ -70,7 +70,7 @@ class Grub:
                 files.write(self._file, self._own + ours)
 
     def _generate(self, ours: Sequence[str]) -> None:
-        """update-grub copies over the menu, and on a full disk leaves half of one. So it is made aside."""
+        """Generate the menu in a draft file first. update-grub overwrites it, and leaves half a menu on a full disk."""
         draft = self._menu.with_name("gpuops-draft.cfg")
         try:
             output([self._program, "-o", str(draft)], MKCONFIG_S)
@@ -94,7 +94,7 @@ def _first_entry(menu: Path) -> list[str]:
 
 
 class Grubby:
-    """The RHEL family's. Adding ``pci=a`` drops every other ``pci=``, so the user's are given again each time."""
+    """The RHEL family's tool. Adding ``pci=a`` drops every other ``pci=``, so the user's are passed again each time."""
 
     def __init__(self) -> None:
         self._entries = self._read("ALL")
@@ -105,10 +105,10 @@ class Grubby:
         found = re.findall(r'(?ms)^index=(\d+)$.*?^args="(.*?)"$', output(["grubby", f"--info={which}"]))
         return {index: arguments.split() for index, arguments in found}
 
-    def theirs(self, record: Record) -> list[str]:
+    def user_parameters(self, record: Record) -> list[str]:
         return _without(self._default, record.get("added", []))
 
-    def keep(self, changes: Changes, ours: Sequence[str], record: Record) -> None:
+    def write(self, changes: Changes, ours: Sequence[str], record: Record) -> None:
         added = record.get("added", [])
         keys = list(dict.fromkeys(map(_key, [*added, *ours])))
 
@@ -134,7 +134,7 @@ class Grubby:
 
 
 def _without(words: Sequence[str], added: Sequence[str]) -> list[str]:
-    """An entry less our words, which are the last of their kind."""
+    """An entry's parameters without ours. Of duplicates, the last is ours."""
     left = list(reversed(words))
     for word in added:
         if word in left:

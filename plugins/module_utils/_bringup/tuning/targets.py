@@ -1,4 +1,4 @@
-"""What a host's profile and the user's variables add up to."""
+"""The settings that a host should have, from its profile and the user's variables."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ MOST_PARAMETER_BYTES = 1024  # the kernel's whole command line has 2048 on x86
 
 class Targets(NamedTuple):
     profile: str = "none"
-    advised: Sequence[str] = ()  # kernel parameters, which give way to the node's own
-    stated: Sequence[str] = ()  # and those that do not
+    advised: Sequence[str] = ()  # the profile's kernel parameters, which give way to those already in the boot loader
+    stated: Sequence[str] = ()  # the kernel parameters from the user's variables, which override them
     sysctls: Mapping[str, str] = {}  # by their paths under /proc/sys
     plan: Mapping[str, Any] = {}  # for at_boot/knobs.py
 
 
 def read_parameters(value: Any, name: str) -> list[str]:
-    """One string is split at spaces alone, since ``pci=a,b`` is one parameter."""
+    """The kernel parameters as a list. A string is split only at spaces, since ``pci=a,b`` is one parameter."""
     items = value if isinstance(value, (list, tuple)) else [value or ""]
     if not all(isinstance(item, str) for item in items):
         raise InputError(f"{name} is {value!r}. Give a list of words, such as [pcie_aspm=off].")
@@ -94,12 +94,12 @@ def _governor(root: Path, governor: str | None) -> str | None:
 
 
 def _switches(facts: Facts, root: Path) -> list[list[int]]:
-    """The makes of switch port above the GPUs and the fabric's ports, each with the place of its ACS registers."""
+    """The vendor id, device id and ACS register offset of each kind of PCIe switch port above the GPUs and adapters."""
     if facts.host.virtual_machine:
         return []
     if any(other.reason == "given to a virtual machine" for other in facts.ignored_gpus):
         raise SetupError(
-            "This host gives a GPU to a virtual machine, and ACS keeps that from the other devices' memory. "
+            "This host gives a GPU to a virtual machine, and ACS keeps it out of other devices' memory. "
             "Set host_tuning_disable_acs to false for it."
         )
     ports = {hop.bdf for gpu in facts.gpus if gpu.link for hop in gpu.link.hops[1:-1]}

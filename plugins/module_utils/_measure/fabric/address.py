@@ -1,4 +1,4 @@
-"""The address at which a node meets the others."""
+"""The address at which the other nodes reach this one."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ NOT_FOR_JOBS = re.compile(
 
 
 def live() -> dict[str, str]:
-    """An address of each interface that has one; IPv4 where it can be."""
+    """An address for each interface that has one, IPv4 if possible."""
     found = {}
     with contextlib.suppress(OSError):
         for digits, name in re.findall(r"(?m)^(?!fe80)(\w{32}) .* (\S+)$", Path("/proc/net/if_inet6").read_text()):

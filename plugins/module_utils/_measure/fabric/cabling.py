@@ -1,16 +1,16 @@
-"""The switches that a node's traffic goes to first, by its ways out: each RDMA port, and TCP."""
+"""The first switch on each of a node's ways out. A way is an RDMA port, or TCP."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-TCP = "tcp"  # the way of the jobs' interface
+TCP = "tcp"  # the way through the network interface that jobs use
 Switch = Mapping[str, Any]
 
 
 def of_node(facts: Mapping[str, Any], interface: str | None) -> dict[str, list[Switch]]:
-    """A bond may lead to several. A way whose switch is not known is left out."""
+    """The switches by way. A bond may lead to several. A way whose switch is unknown is left out."""
     known = facts.get("switches") or {}
     ports = {way_of(port): port for port in facts["rdma_ports"] if port["fabric"]}
     keys = {name: name for name, port in ports.items() if port["state"] == "ACTIVE"}
@@ -27,5 +27,5 @@ def ways_of_all_reduce(member: Mapping[str, Any], on_cpu: bool) -> list[str]:
 
 
 def leaf(member: Mapping[str, Any], ways: Iterable[str]) -> str | None:
-    """The id of the switch on these ways. Several count as one leaf, as where each rail has its own."""
+    """The id of the leaf on these ways. Several switches count as one leaf, as when each rail has its own."""
     return ",".join(sorted({each for way in ways for each in member["switches"].get(way, ())})) or None

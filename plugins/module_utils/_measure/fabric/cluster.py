@@ -29,7 +29,7 @@ def _troubles(answers: dict[str, Message]) -> dict[str, str]:
 
 
 async def try_port(peers: Peers, names: Sequence[str]) -> Message:
-    """Is the port free on each node, and do the others reach it on the first where it is?"""
+    """Test that the port is free on each node, and that the others reach it on the first node where it is free."""
     answers = await peers.ask_all(names, {"do": "hold_port"}, LIMIT_S)
     taken = _troubles(answers)
     for head in (name for name in answers if name not in taken):
@@ -44,7 +44,7 @@ async def try_port(peers: Peers, names: Sequence[str]) -> Message:
 
 async def hold_port(agent: Agent, request: Message, channel: Channel) -> Message:
     port = agent.me["rendezvous_port"]
-    # A job binds every address, so a holder of any one of them is in its way.
+    # A job binds every address, so the port must be free on all of them.
     wire.listener("::" if ":" in agent.me["address"] else "0.0.0.0", port).close()
     if request.get("hold"):
         async with wire.serving(wire.listener(agent.me["address"], port), agent.serve):
@@ -58,7 +58,10 @@ async def call_port(agent: Agent, request: Message, _channel: Channel) -> Messag
 
 
 async def try_path(peers: Peers, names: Sequence[str], path: str) -> Message:
-    """The try that most nodes could read. The first writer may be the one that lacks the mount."""
+    """Have one node write a file and all read it, and return the try with most readers.
+
+    Several writers are tried, since the first may be the one that lacks the mount.
+    """
     best: Message = {"nodes": list(names), "writer": None, "readers": []}
     best["troubles"] = _troubles(await peers.ask_all(names, {"do": "read_file", "folder": path}, LIMIT_S))
     present = [name for name in names if name not in best["troubles"]]
@@ -82,9 +85,9 @@ async def try_path(peers: Peers, names: Sequence[str], path: str) -> Message:
 
 
 def login_user() -> accounts.User | None:
-    """Who became root to start us, if anyone. This process takes their groups: root itself needs none.
+    """The user who became root to start us, if any. This process takes that user's groups, since root needs none.
 
-    Call it before any thread starts, since setgroups waits for every thread, and one may be stuck on a dead mount.
+    Call it before any thread starts: setgroups waits for every thread, and one may be stuck on a dead mount.
     """
     try:
         user = pwd.getpwnam(accounts.connecting_user())
@@ -98,7 +101,7 @@ def login_user() -> accounts.User | None:
 
 
 async def _as_login_user(agent: Agent, seconds: float, work: Callable[[], Any]) -> Any:
-    """Do file work as the user who logged in. An export with root_squash refuses root, and jobs are not root's."""
+    """Do file work as the user who logged in. Jobs do not run as root, and an export with root_squash refuses root."""
 
     def run() -> Any:
         if user := agent.login_user:
@@ -131,7 +134,7 @@ async def write_file(agent: Agent, request: Message, channel: Channel) -> Messag
 
 
 async def read_file(agent: Agent, request: Message, _channel: Channel) -> Message:
-    """With no ``name``, only whether the folder is there."""
+    """Wait for the file to appear with its text. With no ``name``, only test that the folder exists."""
 
     def read() -> Message:
         deadline = time.monotonic() + APPEAR_S

@@ -14,12 +14,12 @@ from .together import Together, Trial, most_rounds
 from .wire import Member, Message, Peers
 
 GPU_SHARE, CPU_SHARE = 0.7, 0.2  # of the faster pairs' rate; a CPU's depends on whatever else runs on it
-SLACK_S = 30  # for an agent to say that its own time is up
+SLACK_S = 30  # extra time for an agent to report its own time-out
 PARTNER_GRACE_S = 1
 
 
 def _brief(message: str) -> str:
-    """Without the place in torch's source and the advice that follows, but with RCCL's last line."""
+    """A short form of an error: no source location or advice from torch, but with RCCL's last line."""
     error, *warnings = re.split(r"(?=NCCL (?:WARN|ERROR))", re.sub(r"\[\S+:\d+\] ", "", message))
     parts = (error.partition(". ")[0], *warnings[-1:])
     return " ".join(textwrap.shorten(part, 160, placeholder=" ...") for part in parts)
@@ -60,7 +60,7 @@ class Coordinator:
             else:
                 kinds.setdefault(answer["kind"], []).append(name)
         await asyncio.gather(*(self._group(kind, nodes) for kind, nodes in kinds.items()))
-        # A node that is blamed already would only draw its partners into further findings.
+        # A node that is already blamed would only cause false findings on its partners.
         blamed = {name for group in self.record["groups"] for name in group["left_out"]}
         rest = [name for name in peers.members if name not in blamed]
         self.record["rendezvous"] = await cluster.try_port(peers, peers.alive(rest, "rendezvous"))
@@ -84,7 +84,7 @@ class Coordinator:
         return search.result()
 
     async def _group(self, kind: str, nodes: list[str]) -> None:
-        """Like nodes in pairs, and then the survivors together."""
+        """Test similar nodes in pairs, and then all that passed together."""
         settings, on_cpu = self.settings, self._ready[nodes[0]]["on_cpu"]
         group: Message = {"kind": kind, "on_cpu": on_cpu, "left_out": [], "rccl": {}}
         group.update(together=None, narrowed=[], loaded=None)
@@ -118,7 +118,10 @@ class Coordinator:
         return await self._outcome(names, await self._ask_ranks(names))
 
     async def _ask_ranks(self, names: Sequence[str], load_s: float = 0) -> dict[str, Message]:
-        """The answers that came before, or just after, the first trouble."""
+        """Run an all-reduce, and return the answers.
+
+        After the first trouble, the others get only a moment to answer.
+        """
         head, seconds = self._ready[names[0]], self.settings["trial_timeout"] + load_s
         order = {"trial": os.urandom(8).hex(), "ranks": head["ranks"] * len(names), "store": head["store"]}
         order.update(size=min(self._ready[name]["size"] for name in names), load_s=load_s)
@@ -148,7 +151,7 @@ class Coordinator:
         return Outcome(min(value["gb_s"] for value in values))
 
     async def _rails(self, names: Sequence[str]) -> None:
-        """One rail after another: all at once would measure the host's memory."""
+        """Test one rail at a time. All at once would be limited by the host's memory."""
         for ports in rails.match([self.peers.members[name] for name in names]):
 
             async def trial(pair: Sequence[str], ports: Mapping[str, Any] = ports) -> Outcome:

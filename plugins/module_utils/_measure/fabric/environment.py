@@ -61,7 +61,7 @@ def overrides(given: Mapping[str, Any], name: str) -> dict[str, str]:
 
 
 def _survey(snapshot: Snapshot, given: Mapping[str, str]) -> Network:
-    """Neither our file counts, nor a process's environment, which may have come from it."""
+    """Read the node's network. Our own file is ignored, as are processes' environments, which may come from it."""
     facts = describe(snapshot, Wanted()).facts
     found = software.variables(snapshot, VARIABLE_FILES[: VARIABLE_FILES.index(FABRIC_ENV)])
     own = {name: found[name] for name in NAMES if found.get(name)}
@@ -72,7 +72,7 @@ def _survey(snapshot: Snapshot, given: Mapping[str, str]) -> Network:
 
 
 def _lacks_peer_memory(root: str) -> bool:
-    """RCCL's own test for a kernel with no module that lends GPU memory to adapters. The list is long."""
+    """Whether the kernel lacks a module that gives adapters access to GPU memory. This is RCCL's own test."""
     try:
         with open(os.path.join(root, "proc/kallsyms"), "rb") as symbols:
             return not any(b"ib_register_peer_memory_client" in line for line in symbols)
@@ -118,7 +118,8 @@ def derive(network: Network, stated: Mapping[str, str]) -> dict[str, str]:
     found: dict[str, str | None] = dict.fromkeys(SOCKETS, _interface(network, stated.get(SOCKETS[0])))
     if (name := found[SOCKETS[0]]) and sum(each.name.startswith(name) for each in network.interfaces) > 1:
         found[SOCKETS[0]] = f"={name}"  # RCCL reads a bare name as a prefix
-    # A few ports that are down are named, so that the checks miss them. Many, or more than the GPUs need, may be spare.
+    # A few ports that are down are still listed, so that the checks report them. If many are down, or there are more
+    # ports than GPUs, they may be spares, and the variable is left unset.
     certain = active == chosen or (2 * len(active) > len(chosen) and len(chosen) <= network.gpus)
     found[HCA] = "=" + ",".join(map(str, chosen)) if active and certain else None
     found[GID] = _gid_index(active)
@@ -130,7 +131,7 @@ def derive(network: Network, stated: Mapping[str, str]) -> dict[str, str]:
 def _kept_lines(
     network: Network, before: Mapping[str, str], stated: Mapping[str, str], derived: Mapping[str, str]
 ) -> dict[str, str]:
-    """Earlier lines that name what is down or gone now, and those things. A fault must not rewrite the file."""
+    """The variables to keep from the old file, each with what is down or gone. A fault must not rewrite the file."""
     up = {str(port) for port in network.ports if port.active}
     up.update(each.name for each in network.interfaces if each.works)
     named = {name: fabric.entries(before.get(name, "")) for name in (*SOCKETS, HCA) if name not in stated}
@@ -154,7 +155,10 @@ def _needs_a_class(port: Port) -> bool:
 
 
 def compose(network: Network, given: Mapping[str, str], old: str, just_set: Mapping[str, str]) -> tuple[str, list[str]]:
-    """The file's text, and warnings. ``just_set`` is the class that the adapters have got since they were read."""
+    """The file's text, and warnings.
+
+    ``just_set`` has the variables of a class that was set after the ports were read.
+    """
     stated = {**network.own, **given}
     derived, before = derive(network, stated), entries(old.partition(DERIVED)[2])
     if just_set:
@@ -164,7 +168,7 @@ def compose(network: Network, given: Mapping[str, str], old: str, just_set: Mapp
     for name, things in _kept_lines(network, before, stated, {**stated, **derived}).items():
         derived[name] = before[name]
         warnings.append(
-            f"{name} stays as it was, because {things} is down or gone. If that is meant, delete /{FABRIC_ENV}, "
+            f"{name} stays as it was, because {things} is down or gone. If that is intended, delete /{FABRIC_ENV}, "
             "or set the variable in fabric_env."
         )
     if qos.TC not in {**stated, **derived} and any(map(_needs_a_class, qos.roce_ports(network.ports))):
@@ -188,15 +192,18 @@ def converge(
     state: str = "present",
     set_class: Callable[[list[Port]], Mapping[str, str]] | None = None,
 ) -> dict[str, Any]:
-    """``set_class`` changes the ports, once all input is found good, and returns the variables of their class."""
+    """Write the file and create the shared folders.
+
+    ``set_class`` is called once all input is valid; it changes the ports, and returns the variables of their class.
+    """
     given, path = overrides(env, "env"), os.path.join(root, FABRIC_ENV)
     if state == "absent":
-        return _take_back(changes, path)
+        return _remove(changes, path)
     check_paths(shared_paths, "shared_paths")
     missing = [folder for folder in shared_paths if not os.path.isdir(folder)]
     owner = _owner(shared_owner) if missing else None
     for folder in filter(os.path.lexists, missing):
-        raise SetupError(f"The shared path {folder} exists, and is no folder. Move it, or correct the path.")
+        raise SetupError(f"The shared path {folder} exists, and is not a folder. Move it, or correct the path.")
     snapshot, text = take(root, lambda asked: _survey(asked, given)), read(path) or ""
     if _is_foreign(text):
         advice = f"{path} was not written by this role. To have it managed, move its lines to fabric_env and delete it."
@@ -206,7 +213,7 @@ def converge(
     elif snapshot.stalled():
         advice = f"{path} is left as it is, because reading {snapshot.stalled()[0]} did not end."
         if set_class:
-            raise SetupError(f"{advice} So are the adapters. Validate the node to see what hangs.")
+            raise SetupError(f"{advice} The adapters are not changed either. Validate the node to see what hangs.")
         changes.warnings.append(advice)
     else:
         network = _survey(snapshot, given)
@@ -228,8 +235,8 @@ def _is_foreign(text: str) -> bool:
     return bool(text.strip()) and not text.startswith(HEADER.strip())
 
 
-def _take_back(changes: Changes, path: str) -> dict[str, Any]:
-    """The shared folders stay: they hold users' data, and other nodes use them."""
+def _remove(changes: Changes, path: str) -> dict[str, Any]:
+    """Remove our file. The shared folders stay: they hold users' data, and other nodes use them."""
     text = read(path) or ""
     if _is_foreign(text):
         changes.warnings.append(f"{path} was not written by this role, so it stays.")

@@ -14,5 +14,5 @@ def fabric_variables() -> dict[str, str]:
 
 
 def for_each_variable(command: str) -> str:
-    """The same for a script, which reads the file whenever it runs. ``command`` gets ``$entry``, as NAME=value."""
+    """Shell code that runs ``command`` for each line of the file, with ``$entry`` set to NAME=value."""
     return f"set -f; for entry in $({_LINES}); do {command}; done"

@@ -1,7 +1,7 @@
 """Which nodes to pair next where their leaf switches are known, and which switch the results blame. No I/O.
 
-A good pair proves all that it went through. Nodes meet under their own leaf first, and then one pair for each leaf
-crosses to another. Only one pair crosses a leaf's uplinks at a time, since many fabrics are oversubscribed by design.
+A good pair proves every switch and cable that it used. Nodes are paired on their own leaf first, and then one pair for
+each leaf crosses to another. Only one pair uses a leaf's uplinks at a time, since many fabrics are oversubscribed.
 """
 
 from __future__ import annotations
@@ -13,11 +13,11 @@ from typing import Any, Literal, NamedTuple
 
 from .pairing import ENOUGH, Pair, Search, State, weight
 
-SAMPLE = 4  # of a leaf's nodes, or of the other leaves: three faults cannot spoil so many
-CHOICE = 8  # of the free partners, the least tried of so many is taken
+SAMPLE = 4  # how many of a leaf's nodes, or of the other leaves, to try: three faults cannot spoil them all
+CHOICE = 8  # the partner is the least tried of this many free ones
 
-# switch: nothing under it works. lone: the same, of a leaf with one node. uplink: only its way to other leaves is bad.
-# between: so is that of every leaf, as with two leaves. open: it needs another trial.
+# switch: no node on it works. lone: the same, for a leaf with one node. uplink: only its path to other leaves is bad.
+# between: every leaf's path to the others is bad, as with two leaves. open: it needs another trial.
 Verdict = Literal["sound", "switch", "lone", "uplink", "between", "open"]
 
 
@@ -25,12 +25,12 @@ class Leaf(NamedTuple):
     verdict: Verdict
     sound: list[str]
     evidence: list[Pair] = []  # noqa: RUF012
-    to_cross: list[str] = []  # noqa: RUF012 (one of these nodes is to meet another leaf's)
+    to_cross: list[str] = []  # noqa: RUF012 (one of these is to be paired across leaves)
     to_meet: list[Pair] = []  # noqa: RUF012
 
 
 def search(leaf_of: Mapping[str, str | None], share: float, floor: float, all_pairs: bool) -> Search:
-    """For these nodes, each with its leaf if that is known."""
+    """The search for these nodes. It uses the leaves if most nodes have a known one, and there are several."""
     known = [leaf for leaf in leaf_of.values() if leaf]
     if not 1 < len(set(known)) < len(known) or 2 * len(known) < len(leaf_of):
         return Search(list(leaf_of), share, floor, all_pairs)
@@ -56,7 +56,10 @@ class LeafSearch(Search):
         return {self.leaf_of[name] for pair in good if self._crosses(pair) for name in pair}
 
     def _is_on_doubtful_path(self, pair: Pair, troubles: list[str], crossed: set[str]) -> bool:
-        """A switch drops what it damages, so it never causes a wrong sum."""
+        """Whether an unproven uplink may explain a bad pair.
+
+        A switch drops damaged packets, so never causes a wrong sum.
+        """
         return self._crosses(pair) and "wrong" not in troubles and not crossed.issuperset(map(self.leaf_of.get, pair))
 
     def _charges(self, good: list[Pair], bad: dict[Pair, list[str]]) -> Iterator[Pair]:
@@ -76,7 +79,7 @@ class LeafSearch(Search):
         }
 
     def _leaves(self, state: State) -> dict[str, Leaf]:
-        """Those of which something can be said."""
+        """The verdict on each leaf for which there is evidence."""
         sound, suspects, crossed = set(state.sound), set(state.open), self._crossed(state.good)
         living = {self.leaf_of[name] for name in sound}
         trusted = crossed & living or living
@@ -108,7 +111,10 @@ class LeafSearch(Search):
         return Leaf("open", own, evidence, own)
 
     def _switch(self, state: State, sample: list[str], failed: Mapping[str, list[str]], others: int) -> Leaf:
-        """Its nodes must fail with each other, and each with nodes elsewhere: bad nodes alone would not do both."""
+        """Judge a leaf with no good node.
+
+        Its nodes must fail with each other and with other leaves' nodes, since bad nodes alone would not do both.
+        """
         inside = list(itertools.combinations(sample, 2))
         evidence = [pair for pair in inside if pair in state.bad]
         evidence += [self._pair(name, partner) for name in sample for partner in failed.get(name, ())]
@@ -142,7 +148,9 @@ class LeafSearch(Search):
         return [self._pair(*pair) for pair in coming.pairs]
 
     def result(self) -> dict[str, Any]:
-        """Also the ``leaves``, each with its ``verdict``, ``nodes``, a bad ``pair``, and ``partners`` elsewhere."""
+        """The base result, plus ``leaves``: each one's ``verdict``, ``nodes``, a bad ``pair``, and ``partners``
+        elsewhere.
+        """
         found, state = super().result(), self._state()
         for name, leaf in self._leaves(state).items():
             nodes = [each for each in self.under[name] if each not in self.lost and each not in state.blamed]
@@ -156,7 +164,7 @@ class LeafSearch(Search):
 
 
 class _Round:
-    """The pairs of one round. No node is in two of them, and no leaf in two that cross."""
+    """The pairs of one round. No node is in two pairs, and no leaf is in two pairs that cross between leaves."""
 
     def __init__(self, owner: LeafSearch, sound: Sequence[str], leaves: Mapping[str, Leaf]) -> None:
         self.pairs: list[Pair] = []
@@ -190,7 +198,7 @@ class _Round:
         return [name for name in names if name not in self._busy]
 
     def cross(self, names: Sequence[str], leaves: Iterable[str] | None = None) -> None:
-        """Have one of these nodes of a leaf meet a sound one under one of the ``leaves``, or under a proven one."""
+        """Pair one of these nodes, all on one leaf, with a good node on one of ``leaves``, or else on a proven leaf."""
         own = self._leaf_of[names[0]]
         others = (leaf for leaf in leaves or self._free_leaves if leaf != own and self._free(self._sound[leaf]))
         tried = {
@@ -204,7 +212,7 @@ class _Round:
             self.add((name, min(self._free(self._sound[leaf]), key=self._trials.__getitem__)))
 
     def meet(self, suspect: str) -> None:
-        """A sound node of its own leaf; or of another, since blame takes two partners."""
+        """Pair a suspect with a good node on its own leaf, or on another leaf, since blame takes two partners."""
         siblings = self._sound.get(self._leaf_of[suspect], [])
         free = self._free(siblings)
         partner = min(free, key=lambda name: self._tried[suspect, name], default=None)

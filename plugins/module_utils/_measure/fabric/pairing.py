@@ -1,7 +1,7 @@
 """Which nodes to pair next, and whom the results blame. No I/O.
 
-Ring neighbours go first. A node with a good pair is sound. A suspect meets sound nodes until it is cleared or has
-failed with two of them, and a bad pair of two sound nodes is tried again until it is cleared or confirmed.
+Ring neighbours go first. A node with a good pair is "sound". A suspect is paired with sound nodes until it is cleared,
+or has failed with two of them. A bad pair of two sound nodes is tried again until it is cleared or confirmed.
 """
 
 from __future__ import annotations
@@ -130,7 +130,8 @@ class Search:
 
     def _state(self) -> State:
         rates = sorted((rate for rate in map(self._best, self.trials) if rate is not None), reverse=True)
-        # Most pairs may hold a slow node, and the follow-ups add only to those.
+        # Most pairs may include a slow node, and follow-ups add only such pairs. So take a rate from the fastest eighth
+        # of the opening pairs.
         reference = rates[min(len(rates), self._opening_pairs or len(rates)) // 8] if len(rates) > 1 else None
         threshold = max(self.floor, self.share * (reference or 0))
         good_pairs: list[Pair] = []

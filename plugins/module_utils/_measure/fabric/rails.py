@@ -1,4 +1,4 @@
-"""RDMA writes between the like ports of two nodes, with perftest's ib_write_bw."""
+"""RDMA writes between the matching ports of two nodes, with perftest's ib_write_bw."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def of_node(ports: Sequence[Mapping[str, Any]], env: Mapping[str, str]) -> list[
 
 
 def _number(text: str, most: int) -> int | None:
-    """As RCCL reads it, with strtoll. What it would not use is None."""
+    """A number as RCCL reads it, with strtoll, or None if RCCL would not use it."""
     try:
         value = int(text, 8 if re.fullmatch(r"0\d+", text) else 0)
     except ValueError:
@@ -49,7 +49,10 @@ def _number(text: str, most: int) -> int | None:
 
 
 def match(members: Sequence[Member]) -> list[dict[str, Rail]]:
-    """For each rail, each node's port on it: the nth of nodes that have as many, of the same kind and speed."""
+    """For each rail, each node's port on it.
+
+    The nth ports match if the nodes have as many ports, of one kind and speed.
+    """
     rails: dict[tuple[Any, ...], dict[str, Rail]] = {}
     for member in (member for member in members if member["perftest"]):
         top = max((rail["rate_gbit_s"] or 0 for rail in member["rails"]), default=0)
@@ -60,7 +63,7 @@ def match(members: Sequence[Member]) -> list[dict[str, Rail]]:
 
 
 def flags(rail: Rail, port: int) -> list[str]:
-    """Both ways at once, so that a fault in either direction shows."""
+    """perftest's flags. It writes in both directions at once, so that a fault in either shows."""
     gid = [] if rail["gid"] is None else ["-x", str(rail["gid"])]
     lane = [f"--{name}={rail[name]}" for name in ("tclass", "sl") if rail.get(name) is not None]
     load = ["-s", str(1 << 20), "-q", "2", "-b", "-D", str(SECONDS), "-F", "--report_gbits"]
@@ -68,7 +71,7 @@ def flags(rail: Rail, port: int) -> list[str]:
 
 
 def command(rail: Rail, port: int, program: str = PROGRAM) -> list[str]:
-    """On the CPUs beside the adapter, where we may use them: memory across the socket would be the limit."""
+    """The command, pinned to the adapter's CPUs if possible: memory on the other socket would limit the rate."""
     pin: list[str] = []
     with contextlib.suppress(OSError):
         cpus = Path(f"/sys/class/infiniband/{rail['device']}/device/local_cpulist").read_text().strip()
@@ -83,7 +86,10 @@ def usage(program: str) -> str:
 
 
 def server_command(rail: Rail, port: int, program: str = PROGRAM) -> list[str]:
-    """Its client comes by the loopback. Before 23.07, perftest can only listen on every address."""
+    """The server's command.
+
+    Its client connects over loopback, but before 23.07 perftest always listens on every address.
+    """
     bind = ["--bind_source_ip=127.0.0.1"] if "--bind_source_ip" in usage(program) else []
     return [*command(rail, port, program), *bind]
 
@@ -94,13 +100,13 @@ def free_port() -> int:
 
 
 def _listens(port: int) -> bool:
-    """Looked up, since the server takes one connection only."""
+    """Whether something listens on the port. It reads /proc, since the server accepts only one connection."""
     tables = "".join(path.read_text() for path in (Path("/proc/net/tcp"), Path("/proc/net/tcp6")) if path.exists())
     return bool(re.search(rf":{port:04X} 0+:0000 0A ", tables))
 
 
 async def await_listener(server: children.Child, port: int) -> bool:
-    """False if the server ends first. The caller has the deadline."""
+    """Wait until the server listens. Returns False if it ends first. The caller sets the deadline."""
     while not _listens(port):
         if server.exit_code() is not None:
             return False

@@ -67,7 +67,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
 
 
 def check(arguments: Mapping[str, Any], prefix: str = "") -> None:
-    """What the role's variables and the module's arguments have in common."""
+    """Check the options that the role's variables and the module's arguments share."""
     for name, (low, high) in LIMITS.items():
         value = arguments[prefix + name]
         if value is not None and not low <= value <= high:
@@ -100,7 +100,7 @@ def parse(arguments: Mapping[str, Any]) -> tuple[kernels.Request, rccl.Request]:
 
 
 def stages(arguments: Mapping[str, Any]) -> list[str]:
-    """Those with a check that is not skipped."""
+    """The stages to run: each has at least one check that is not skipped."""
     wanted = [name for name, ids in STAGES.items() if not all(matches(each, arguments["skip"]) for each in ids)]
     run, on_cpu = arguments["rccl_tests"]["run"], parse(arguments)[0].on_cpu
     if "rccl" in wanted and (run == "never" or "collective" not in wanted or (run == "auto" and on_cpu)):

@@ -1,4 +1,4 @@
-"""One all-reduce over all survivors, and a bisection for the fewest nodes that make it fail. No I/O."""
+"""One all-reduce over all nodes that passed in pairs, and a bisection for the fewest that make it fail. No I/O."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Run = dict[str, Any]  # its nodes, and the fields of an Outcome
 
 
 def most_rounds(count: int) -> int:
-    """For the pairs and for this together."""
+    """The most rounds that the pairs and the bisection may take together."""
     return 2 * (count - 1).bit_length() + 8
 
 
@@ -27,14 +27,14 @@ class Together:
         self, trial: Trial, alive: Callable[[Iterable[str]], list[str]], floor: float, usual: float, rounds: int
     ) -> None:
         self._trial, self._alive, self._floor, self._usual, self._rounds = trial, alive, floor, usual, rounds
-        self.whole: Run | None = None  # of all that are left
-        self.narrowed: list[Run] = []  # the groups that were taken out of it
+        self.whole: Run | None = None  # the all-reduce of all remaining nodes
+        self.narrowed: list[Run] = []  # the failing groups that were taken out of it
 
     async def run(self, names: Sequence[str]) -> None:
         while await self._run_whole(names) and self.whole and fails(self.whole, self._floor):
             names = self.whole["nodes"]
             few = await self._narrow(self.whole)
-            if names == self._alive(names):  # else one has died, and the others go again
+            if names == self._alive(names):  # otherwise a node has died, and the others run again
                 if few is self.whole:
                     return
                 self.narrowed.append(few)
@@ -46,7 +46,7 @@ class Together:
         return {"nodes": list(names), **(await self._trial(names))._asdict()}
 
     async def _run_whole(self, names: Sequence[str]) -> bool:
-        """Whether there were nodes to run it."""
+        """Run the all-reduce of all living nodes, twice if it fails. Returns whether at least two nodes were left."""
         failures = 0
         while failures < 2 and len(alive := self._alive(names)) > 1:
             run = await self._try(alive)
@@ -59,19 +59,19 @@ class Together:
         return bool(self.whole) and len(self._alive(names)) > 1
 
     async def _narrow(self, smallest: Run) -> Run:
-        """Neighbours stay neighbours, so that RCCL's ring keeps the links that it had."""
+        """The smallest group that still fails. Neighbours stay neighbours, so that RCCL's ring keeps the same links."""
         names = smallest["nodes"]
 
         async def still_fails(group: Sequence[str]) -> bool:
             nonlocal smallest
-            if self._rounds <= 2 or len(group) >= len(smallest["nodes"]):  # two are kept for those that are left
+            if self._rounds <= 2 or len(group) >= len(smallest["nodes"]):  # two rounds are kept for the remaining nodes
                 return False
             run = await self._try(group)
             smallest = run if fails(run, self._floor) else smallest
             return smallest is run
 
         async def shorten(ends: Sequence[str], step: int, good: int) -> None:
-            """Find how few of ``ends`` fail, when its first ``good`` do not."""
+            """Find the shortest prefix of ``ends`` that fails, given that its first ``good`` nodes pass."""
             bad = len(ends)
             while bad - good > 1:
                 middle = (good + bad) // 2

@@ -26,7 +26,7 @@ ERRORS = (OSError, EOFError, asyncio.TimeoutError)
 # A silent peer is dropped after about 15 s. Its kernel answers the probes, however busy the node is.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 5, "TCP_USER_TIMEOUT": 15000}
 RELAYS = 3
-HEAD_START_S = 1  # of the direct route over the relays
+HEAD_START_S = 1  # how long the direct route is tried before the relays
 HELLO = {"do": "hello"}
 
 
@@ -124,7 +124,10 @@ async def serving(handle: socket.socket, serve: Callable[[Channel], Awaitable[No
 
 
 class Caller:
-    """``term`` counts the run's coordinators. An agent that has seen a later one ignores earlier ones."""
+    """Calls agents.
+
+    ``term`` numbers the run's coordinators, and an agent ignores any older than the newest it has seen.
+    """
 
     def __init__(self, token: str, term: int = 0) -> None:
         self.token, self.term = token, term
@@ -175,14 +178,14 @@ class Peers:
         self.caller, self.me = caller, me
         self.members = {member["name"]: member for member in members}
         self.lost: dict[str, str] = {}  # and why
-        self._silent: set[str] = set()  # the others that are lost still have an agent
+        self._silent: set[str] = set()  # the lost nodes that do not answer; the other lost ones still have an agent
         self._via: dict[str, Member | None] = {}
 
     def alive(self, names: Iterable[str], stage: str | None = None) -> list[str]:
         return [name for name in names if name not in self.lost and stage in (None, *self.members[name]["stages"])]
 
     async def connect(self) -> None:
-        """Keep only those that answer."""
+        """Find a route to each agent, and drop the members that have none."""
         direct = [asyncio.ensure_future(self._try(name, None)) for name in self.members]
         await asyncio.wait(direct, timeout=2 * HEAD_START_S)  # by then it is known who can relay
         await asyncio.gather(*direct, *(self._find_route(name) for name in self.members if name not in self._via))
@@ -215,13 +218,13 @@ class Peers:
             return answer
 
     async def ask_all(self, names: Sequence[str], request: Mapping[str, Any], seconds: float) -> dict[str, Message]:
-        """The answers of those that are still alive."""
+        """Ask these nodes at once, and return the answers of those that are still alive."""
         answers = await asyncio.gather(*(self.ask(name, request, seconds) for name in names))
         return {name: answer for name, answer in zip(names, answers) if name not in self.lost}
 
     @contextlib.asynccontextmanager
     async def holding(self, name: str, request: Mapping[str, Any], seconds: float) -> AsyncIterator[Message]:
-        """The agent's first answer, or ``trouble``. What it holds for us, it holds while the block lasts."""
+        """Yield the agent's first answer, or ``trouble``. The agent keeps its port or file until the block ends."""
         with contextlib.ExitStack() as stack:
             try:
                 channel = await self.caller.open(self.members[name], request, self._via[name])

@@ -112,7 +112,7 @@ def rounded(figure: float) -> float:
 def measurements(record: Record) -> dict[str, Any]:
     peers = [event for event in record.every("peer") if "value" in event]
     return {
-        # Under torch it is the kind of build, as it has been since the first release.
+        # Under torch this is the kind of build, which stored reports rely on.
         "backend": "native" if record.is_native else record.platform,
         "platform": record.platform,
         "torch": record.first("torch").get("version"),
@@ -156,7 +156,10 @@ def compute_units(record: Record, key: str) -> tuple[int | None, int | None]:
 
 
 def digest(record: Record, key: str) -> str | None:
-    """Equal among like GPUs. Partitions that disagree give a digest that no sound GPU has."""
+    """The digest of the dense product, equal on similar GPUs.
+
+    Disagreeing partitions give one that no healthy GPU has.
+    """
     digests = {value["digest"] for value in record.values("dense", key)}
     if not record.is_complete("dense", key) or None in digests:
         return None

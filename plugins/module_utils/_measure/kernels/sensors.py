@@ -5,12 +5,12 @@ from typing import Any, Callable
 
 from ..._parse.gpu_metrics import shares
 
-READ_S = 2  # a sensor that blocks must not put us behind the samples of a burn-in
+READ_S = 2  # a sensor that blocks must not delay the samples of a burn-in
 KINDS = ("uncorrectable", "deferred", "correctable")
 
 
 def users(gpu: Mapping[str, Any]) -> str:
-    """Who computes on the GPU, in words; empty if nobody does. A desktop only draws, and is not among them."""
+    """The processes that compute on the GPU, in words; empty if there are none. A desktop does not count."""
     names = [
         f"{holder['name'] or 'a process'} (pid {holder['pid']}, user {holder['user'] or 'unknown'})"
         for holder in gpu.get("holders") or ()

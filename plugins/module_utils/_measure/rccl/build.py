@@ -1,4 +1,4 @@
-"""Build rccl-tests from a pinned ref, unless the host has it or cannot."""
+"""Build rccl-tests from a pinned ref, unless the host already has it or lacks a compiler."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ REPOSITORY = "https://github.com/ROCm/rccl-tests.git"
 REF = "40b1b17901370a7880d4a56854b5361c89f8d324"  # the last commit before the project moved into ROCm/rocm-systems
 PROJECT = source.Project("rccl-tests", "rccl_tests_", "never", "rccl_tests_build_timeout")
 
-# Not the PATH: the user who looks for a build and root, who makes it, must find the same one.
+# The PATH is not searched: root, who builds, and the user, who later looks for the build, must find the same compiler.
 COMPILERS = (
     "/opt/ompi/bin/mpicc", "/opt/openmpi/bin/mpicc", "/usr/local/bin/mpicc", "/usr/bin/mpicc.openmpi",
     "/usr/lib64/openmpi/bin/mpicc", "/usr/lib64/mpi/gcc/openmpi*/bin/mpicc",
@@ -95,8 +95,10 @@ def _recipe(arguments: Mapping[str, Any], gpus: Sequence[Mapping[str, Any]]) -> 
 
 
 def _build(recipe: Mapping[str, Any], prefix: Path, timeout: int, needs_mpi: bool) -> None:
-    """The programs with MPI are a second set. One node is tested without it, since a program that is started outside
-    mpirun can fail in MPI_Init, as inside a step of a Slurm that has no PMIx.
+    """Build and install one set of programs without MPI and, where possible, a second with it.
+
+    A single node is tested without MPI, since outside mpirun a program can fail in MPI_Init, as in a step of a Slurm
+    with no PMIx.
     """
     deadline = time.monotonic() + timeout
     with source.drafts(prefix) as folder:
@@ -110,7 +112,7 @@ def _build(recipe: Mapping[str, Any], prefix: Path, timeout: int, needs_mpi: boo
         if recipe["mpi"] and (why := _make(recipe, recipe["mpi"], with_mpi, deadline)):
             record["mpi_error"] = (
                 f"rccl-tests did not build with Open MPI {recipe['mpi']['version']}, so it cannot run across nodes: "
-                f"{why} Mend that and run with rccl_tests_mpi=always, or set it to never."
+                f"{why} Fix that and run with rccl_tests_mpi=always, or set it to never."
             )
             if needs_mpi:
                 raise BuildError(record["mpi_error"])
@@ -137,7 +139,7 @@ def _make(recipe: Mapping[str, Any], mpi: Mapping[str, Any] | None, folder: Path
 
 
 def find() -> dict[str, Any] | None:
-    """The first that has its headers, its library and mpirun."""
+    """The first Open MPI that has its headers, its library and mpirun."""
     found = (_describe(path) for pattern in COMPILERS for path in sorted(glob.glob(pattern), reverse=True))
     return next(filter(None, found), None)
 

@@ -75,9 +75,11 @@ def is_faulty(run: Run) -> bool:
 
 @suite.check("rccl.correct")
 def results_are_right(run: Run) -> Iterator[Finding]:
-    """rccl-tests runs to its end, and `#wrong` is 0 in every row. A crash or a hang fails, and is tried again without
-    peer-to-peer transfers to narrow the cause. A missing program, a set-up that RCCL refuses, or a cut-off paste is
-    unknown. RCCL's own last lines are quoted."""
+    """rccl-tests runs to its end, and `#wrong` is 0 in every row.
+
+    A crash or a hang fails, and is retried without peer-to-peer transfers to narrow down the cause. A missing program,
+    a setup that RCCL refuses, or a cut-off paste is unknown. The finding quotes RCCL's last lines.
+    """
     table = run.table or {"rows": [], "errors": [], "warnings": [], "correct": None, "complete": False}
     said = table["errors"][0] if table["errors"] else run.last_line
     if run.obstacle:
@@ -106,8 +108,11 @@ def results_are_right(run: Run) -> Iterator[Finding]:
 
 @suite.check("rccl.bandwidth")
 def bandwidth_meets_the_floor(run: Run) -> Iterator[Finding]:
-    """The in-place bus bandwidth of an all-reduce of 8 GiB reaches `rocm_expect.all_reduce_gb_s`, or else the model's
-    floor, which holds only over a full set of whole GPUs. Other runs are measured and not judged."""
+    """The in-place bus bandwidth of an 8 GiB all-reduce reaches `rocm_expect.all_reduce_gb_s`, or else the model's
+    floor.
+
+    The model's floor applies only to a full set of whole GPUs. Other runs are measured, but not judged.
+    """
     table = run.table
     floor = _floor(run, table) if table and table["collective"] == "all_reduce" else None
     if not table or floor is None:
@@ -168,7 +173,10 @@ def _ranks_from_rates(table: Table) -> int | None:
 
 
 def _shares_a_gpu(table: Table) -> bool:
-    """Partitions of one GPU are listed with one bus address. Old releases print no domain, and prove nothing."""
+    """Whether two ranks are partitions of one GPU, by their bus addresses.
+
+    Old releases print no domain, and are ignored.
+    """
     places = [(device["host"], device["bus"].split(".")[0]) for device in table["devices"] if ":" in device["bus"]]
     return len(set(places)) < len(places)
 
@@ -179,7 +187,7 @@ def _named_model(table: Table) -> gpus.Model | None:
 
 
 def _fault(run: Run, summary: str, **figures: Any) -> Finding:
-    """rccl-tests adds up the errors of all ranks, and one rank's end stops all. So it never points to a GPU."""
+    """A failure that names no GPU: rccl-tests adds up the errors of all ranks, and one rank's end stops them all."""
     if run.passes_without_p2p:
         summary += " With NCCL_P2P_DISABLE=1 it passes, so peer-to-peer transfers between the GPUs are at fault."
         fix = by_hand(

@@ -1,4 +1,4 @@
-"""Each port's cable, from the tools that the node has. They are slow, and answer only root."""
+"""Read each port's cable with the tools that the node has. They are slow, and need root."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any
 from ..._base import process
 from ..._parse import cables
 from ..._parse.cables import Cable, Corrections
+from ..fabric.cabling import way_of
 
 Port = Mapping[str, Any]
 LIMIT_S = 30
@@ -19,7 +20,7 @@ WATCH_S = 2  # bnxt_en renews its counters once a second
 
 
 def read(ports: Sequence[Port]) -> dict[str, Cable]:
-    """By port. One of which no tool says anything, as in a virtual machine, is left out."""
+    """The cables by port. A port about which no tool says anything, as in a virtual machine, is left out."""
     if os.geteuid() != 0:
         return {}
     with ThreadPoolExecutor(max(1, len(ports))) as pool:
@@ -31,7 +32,7 @@ def read(ports: Sequence[Port]) -> dict[str, Cable]:
         after = _corrections(unrated, pool) if before else {}
     seconds, named = time.monotonic() - started, {}
     for port, cable in zip(ports, found):
-        name = _name(port)
+        name = way_of(port)
         named[name] = cable
         if name in before and name in after:
             bits, blocks = map(_gain, before[name], after[name])
@@ -41,16 +42,12 @@ def read(ports: Sequence[Port]) -> dict[str, Cable]:
     return {name: cable for name, cable in named.items() if cable != Cable()}
 
 
-def _name(port: Port) -> str:
-    return f"{port['device']}:{port['port']}"
-
-
 def _gain(before: int | None, after: int | None) -> int | None:
     return None if before is None or after is None else max(0, after - before)
 
 
 def _output(names: Sequence[str], *arguments: str) -> str:
-    """Of the first of these programs that the node has."""
+    """The output of the first of these programs that the node has."""
     path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     program = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
     return process.run([program, *arguments], LIMIT_S).stdout if program else ""
@@ -86,4 +83,4 @@ def _corrections(ports: Sequence[Port], pool: ThreadPoolExecutor) -> dict[str, C
         interface = _wired(port)
         return cables.ethtool_corrections(_output(["ethtool"], "-I", "--show-fec", interface) if interface else "")
 
-    return {_name(port): each for port, each in zip(ports, pool.map(of_port, ports)) if each != (None, None)}
+    return {way_of(port): each for port, each in zip(ports, pool.map(of_port, ports)) if each != (None, None)}

@@ -28,7 +28,7 @@ suite: Suite[Record] = Suite()
 
 @suite.check("rdma.container")
 def image_opens_the_ports(record: Record) -> Iterator[Finding]:
-    """A program in the job's image opens every fabric port. Where it cannot, RCCL falls back to TCP without a word."""
+    """A program in the job's image can open every fabric port. If it cannot, RCCL silently falls back to TCP."""
     opened, names = record.opened, list(dict.fromkeys(port["device"] for port in record.ports))
     if opened is None:
         return
@@ -54,7 +54,7 @@ def image_opens_the_ports(record: Record) -> Iterator[Finding]:
 
 
 def _why_unseen(opened: container.Opened, driver: str) -> tuple[str, Fix]:
-    """libibverbs says so only in words."""
+    """The cause and the fix, from libibverbs' warnings, which are its only explanation."""
     mismatch = next((line for line in opened.warnings if "kernel ABI" in line), None)
     if not mismatch and not any("driver" in line for line in opened.warnings):
         fix = by_hand("node", "Check that /dev/infiniband has a uverbs file for each adapter: `modprobe ib_uverbs`.")
@@ -72,7 +72,8 @@ def _why_unseen(opened: container.Opened, driver: str) -> tuple[str, Fix]:
 def gpus_reach_their_adapters(record: Record) -> Iterator[Finding]:
     """`ib_write_bw --use_rocm` between each GPU and its nearest port reaches 80% of the port's rate.
 
-    A path fails if it breaks, or has under half the speed of another. If all break alike, that is unknown.
+    A slower path warns. It fails if it breaks, or has less than half the speed of the fastest. If every path breaks,
+    the result is unknown.
     """
     if record.not_measured:
         yield unknown(None, record.not_measured[0], fix=record.not_measured[1])
@@ -91,17 +92,18 @@ def gpus_reach_their_adapters(record: Record) -> Iterator[Finding]:
             yield fail(path.gpu, f"{what} fails: {path.trouble}", fix=PEER_PATH)
         elif path.gbit_s < least:
             judge = fail if path.gbit_s < best / 2 else warn
-            summary += f", and {least:g} is the least."
+            summary += f", below the minimum of {least:g}."
             yield judge(path.gpu, summary, fix=PEER_PATH, observed=path.gbit_s, expected=least)
         else:
             yield ok(path.gpu, f"{summary}.", observed=path.gbit_s, expected=least)
 
 
 @suite.check("rdma.errors")
-def cables_are_sound(record: Record) -> Iterator[Finding]:
-    """As root, where mlxlink, ethtool or nicctl tell: each cable's bit error rates, and its module's light and heat.
+def cables_are_healthy(record: Record) -> Iterator[Finding]:
+    """Each cable's bit error rates, and its module's light levels and temperature, are within limits.
 
-    It fails if the adapter reports a bad signal and errors pass correction. All else warns.
+    This needs root, and mlxlink, ethtool or nicctl. A cable fails if the adapter reports a bad signal and errors get
+    past correction. Any other problem warns.
     """
     for port, cable in record.cables.items():
         what = f"The cable of {port} ({f'serial {cable.serial}' if cable.serial else 'no serial given'})"
@@ -112,16 +114,16 @@ def cables_are_sound(record: Record) -> Iterator[Finding]:
         elif cable.raw_ber is not None:
             yield ok(port, f"{what} has a raw bit error rate of {cable.raw_ber:.0e}.", observed=cable.serial)
         elif cable.lost_blocks is not None:
-            yield ok(port, f"{what} had no error that was not corrected.", observed=cable.serial)
+            yield ok(port, f"{what} had no uncorrected error.", observed=cable.serial)
         elif cable.readings:
-            yield ok(port, f"{what} has its light and heat within its limits.", observed=cable.serial)
+            yield ok(port, f"{what} has light levels and a temperature within its limits.", observed=cable.serial)
 
 
 def _bit_errors(cable: Cable, passes_errors: bool) -> Iterator[str]:
     most = catalog.RAW_BER_WITH_BAD_SIGNAL if cable.bad_signal else catalog.RAW_BER
     is_noisy = (cable.raw_ber or 0) > most
     if cable.bad_signal and (is_noisy or passes_errors):
-        yield "bad signal integrity, says its adapter"
+        yield "bad signal integrity according to its adapter"
     if is_noisy:
         yield f"a raw bit error rate of {cable.raw_ber:.1e}, over {most:.0e}"
     if passes_errors:

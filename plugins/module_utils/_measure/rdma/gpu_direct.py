@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from ..._catalog.gpus import VISIBILITY
 from ..._parse.perftest import read_rows
 from ..fabric import children, rails
+from ..fabric.cabling import way_of
 
 PREFIX = "/opt/gpuops/perftest"  # of the build that the role rdma makes
-SLOW_SHARE = 0.75  # of the fastest path; such a one is measured again, alone
+SLOW_SHARE = 0.75  # of the fastest path; a slower path is measured again, alone
 
 
 class Path(NamedTuple):
@@ -26,7 +27,7 @@ class Path(NamedTuple):
 
     @property
     def port(self) -> str:
-        return f"{self.rail['device']}:{self.rail['port']}"
+        return way_of(self.rail)
 
 
 def nearest(facts: Mapping[str, Any], ordinals: Mapping[str, int]) -> list[Path]:
@@ -45,7 +46,7 @@ def nearest(facts: Mapping[str, Any], ordinals: Mapping[str, int]) -> list[Path]
 
 
 def find_program() -> str | None:
-    """Our build, or else that on the PATH, if it can use a GPU. Ours stops working when its ROCm is removed."""
+    """Our build of perftest, or else the one on the PATH, if it can use a GPU. Ours breaks when its ROCm is removed."""
     return next((each for each in (f"{PREFIX}/bin/{rails.PROGRAM}", rails.PROGRAM) if ways(each)), None)
 
 
@@ -58,7 +59,7 @@ def ways(program: str) -> list[list[str]]:
 
 
 def measure(paths: Sequence[Path], program: str) -> list[Path]:
-    """Paths on different adapters run together."""
+    """Measure the paths, those on different adapters at the same time."""
 
     async def every(flags: list[str]) -> list[Path]:
         turns = {path.rail["device"]: asyncio.Lock() for path in paths}
@@ -100,5 +101,5 @@ async def _write(path: Path, program: str, flags: list[str]) -> Path:
             if child.exit_code() or not rows or not rows[-1]["average_gbit_s"]:
                 return path._replace(trouble=child.last_lines())
             if bus and int(bus[1], 16) != int(path.gpu.split(":")[1], 16):
-                return path._replace(trouble=f"perftest took the GPU on bus {bus[1]} for it")
+                return path._replace(trouble=f"perftest used the GPU on bus {bus[1]} instead")
             return path._replace(gbit_s=rows[-1]["average_gbit_s"])

@@ -19,6 +19,7 @@ from ....module_utils._base.findings import (
 from ....module_utils._base.words import listed, several
 from ....module_utils._catalog.rdma import LINE_RATE_SHARE
 from ....module_utils._measure.rccl import checks
+from ....module_utils._runner.result import port_name
 from . import load, switches
 from .rates import good, symptom, with_least
 from .views import PairTests, View
@@ -229,7 +230,7 @@ def rails_are_fast_enough(view: View) -> Iterator[Finding]:
         return
     measured = {(rail["device"], rail["port"]): tested for rail, tested in view.rails}
     for rail in (rail for rail in view.member["rails"] if rail["active"]):
-        port, tested = f"{rail['device']}:{rail['port']}", measured.get((rail["device"], rail["port"]))
+        port, tested = port_name(rail), measured.get((rail["device"], rail["port"]))
         if view.is_under_bad_switch(port) and not (tested and tested.blamed_with):
             continue
         if tested and tested.pairs:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ....module_utils._base.findings import verdict
 from ....module_utils._measure.rccl.checks import busbw_at
+from ....module_utils._runner.result import port_name
 from .checks import suite, together
 from .rates import reached
 from .views import PairTests, View
@@ -38,7 +39,7 @@ def _measurements(view: View) -> dict[str, Any]:
             kind=view.group["kind"],
             together=run and {"nodes": len(run["nodes"]), "gb_s": run["rate"] and round(run["rate"], 4)},
         )
-    found["rails"] = {f"{rail['device']}:{rail['port']}": _pairs(own, "gbit_s") for rail, own in view.rails}
+    found["rails"] = {port_name(rail): _pairs(own, "gbit_s") for rail, own in view.rails}
     found["rccl_tests"] = {}
     for collective, each in view.rccl_runs.items():
         if each.table and each.table["complete"] and each.table["correct"]:

@@ -19,10 +19,11 @@ MORE_TIME = by_hand("setup", "Raise validate_kernel_timeout (the module's timeou
 
 
 def torch_build(record: Record) -> Iterator[Finding]:
-    """The kernels' software starts, has code for each GPU's gfx target, and sees as many GPUs as the kernel allows it.
+    """The software that runs the kernels starts, has code for each GPU's gfx target, and sees every GPU that Linux
+    offers it.
 
-    That is ROCm's runtime and hiprtc, or a PyTorch. A CPU or CUDA build of PyTorch fails on a node with AMD GPUs. With
-    neither, or one that does not start, the result is unknown.
+    That software is ROCm's runtime with hiprtc, or PyTorch. A CPU or CUDA build of PyTorch fails on a node with AMD
+    GPUs. If there is no such software, or it does not start, the result is unknown.
     """
     version = record.first("torch").get("version")
     if record.is_native and not record.first("survey"):
@@ -53,7 +54,7 @@ def missing_library(record: Record, part: str) -> tuple[str, Fix] | None:
 
 
 def setup_advice(record: Record) -> Fix:
-    """For trouble that is the same on every GPU."""
+    """The fix for a problem that is the same on every GPU."""
     if record.first("torch").get("started_early"):
         return by_hand(
             "setup",
@@ -140,7 +141,7 @@ def _not_seen(record: Record) -> Iterator[Finding]:
         summary = f"{who} was given {', '.join(foreign)}, which belongs to another job or container."
         fix = by_hand("setup", "Use an engine that stays inside the job's device limits, or a Python on the node.")
         yield fail(None, summary, fix=fix)
-    # Each variable picks from what the one before has left, so the shortest list says how many should remain.
+    # Each variable filters the list that the previous one left, so the shortest list says how many should remain.
     asked = min((len(value.split(",")) for value in record.env.values()), default=None)
     for gpu in record.gpus:
         key, allowed = gpu["bdf"], len(gpu.get("partitions") or ())

@@ -12,9 +12,10 @@ from ...._catalog.gpus import COMPUTE_MODES
 from ...._node.checks.gpu_power import throttled
 from ..record import Record, burn_in_curve, compute_units, digest, tested_bytes
 from .build import MORE_TIME, setup_advice
+from .vote import Vote, is_steady
 
 MIN_COVERAGE = 0.9
-MIN_SHARE_OF_MEDIAN = 0.75  # fleet.outlier is the finer judge; this one needs no other node
+MIN_SHARE_OF_MEDIAN = 0.75  # fleet.outlier is stricter, but needs other nodes
 MIN_SHARE_WHEN_HOT = 0.8
 SLOW = by_hand("node", "Check gpu.thermal, the power cap and the clocks. If it stays slow, drain the node.")
 FAULTS = {"hung": "hung", "crashed": "crashed", "error": "raised an error"}
@@ -37,8 +38,9 @@ def trouble(subject: str | None, who: str, doing: str, outcome: Mapping[str, Any
 def compute_exact(record: Record) -> Iterator[Finding]:
     """Every element of whole-number matrix products is right, in BF16, FP16, FP32 and the GPU's FP8 format.
 
-    The native back end runs them on every compute unit, and names a unit that is wrong. A dense product must be right
-    within rounding, and equal on like GPUs of the node; the majority decides. A burn-in goes on checking both.
+    The native back end runs them on every compute unit, and names a unit that is wrong. A dense product must also be
+    right within rounding, and equal on the node's similar GPUs, where the majority decides. A burn-in keeps checking
+    both.
     """
     if common := _wrong_alike(record):
         yield unknown(None, common, fix=setup_advice(record))
@@ -61,7 +63,7 @@ def compute_exact(record: Record) -> Iterator[Finding]:
 
 
 def _wrong_alike(record: Record) -> str | None:
-    """What every GPU gets wrong in the very same way. That comes from software, and hardware is not to be blamed."""
+    """A description of an error that is identical on every GPU, if there is one. Such an error comes from software."""
     exact, dense = (
         [value for key in record.devices for value in record.values(step, key)] for step in ("exact", "dense")
     )
@@ -73,17 +75,14 @@ def _wrong_alike(record: Record) -> str | None:
     if exact and alike:
         example = _wrong_product(None, exact[0]["wrong"])["summary"]
         return f"No compute unit or GPU differs from the others, and all are wrong. {example}"
-    sound = not any(value["wrong"] for value in exact)
-    if (
-        several
-        and sound
-        and dense
-        and dense[0]["far_rows"]
-        and dense[0]["digest"]
-        and dense.count(dense[0]) == len(dense)
-    ):
+    are_exact = not any(value["wrong"] for value in exact)
+    if several and are_exact and dense and dense[0]["far_rows"] and dense[0]["digest"] and _all_equal(dense):
         return f"Every GPU gives the same dense product, and it is wrong in {dense[0]['far_rows']} of its rows."
     return None
+
+
+def _all_equal(values: list[Mapping[str, Any]]) -> bool:
+    return values.count(values[0]) == len(values)
 
 
 def _exact_products(record: Record, key: str) -> Finding:
@@ -124,42 +123,45 @@ def same_model(record: Record, key: str) -> list[str]:
 
 
 def _dense_vote(record: Record, key: str) -> Iterator[Finding]:
-    """A BLAS need not repeat itself, so a result counts against a GPU only where the others' all agree."""
+    """Compare the GPU's dense product with the others'.
+
+    A BLAS may vary between runs, so only a steady majority fails it.
+    """
     digests = {
         each: {value["digest"] for step in ("dense", "burn") for value in record.values(step, each)}
         for each in same_model(record, key)
         if record.is_complete("dense", each)
     }
-    steady = [each for found in digests.values() if len(found) == 1 for each in found if each is not None]
-    usual = max(steady, key=steady.count, default=None)
-    votes = steady.count(usual)
-    if votes > max(1, len(digests) / 2) and digests[key] != {usual}:
-        summary = f"Its dense product differs from the one on which {votes} like GPUs of the node agree."
-        yield fail(key, summary, fix=REPLACE, observed=digest(record, key), expected=usual)
+    vote = Vote(digests[key], [found for each, found in digests.items() if each != key])
+    if vote.is_outvoted:
+        summary = f"Its dense product differs from the one on which {vote.count} similar GPUs of the node agree."
+        yield fail(key, summary, fix=REPLACE, observed=digest(record, key), expected=vote.usual)
     elif len(digests[key]) > 1 and digest(record, key):
         summary = "A dense product that at first repeated bit for bit came out differently in the burn-in."
-        fix = by_hand("node", "Run the burn-in on like GPUs. If only this one does so, drain the node.")
+        if len({value["digest"] for value in record.values("dense", key)}) > 1:
+            summary = "Its partitions give different dense products."
+        fix = by_hand("node", "Run the burn-in on similar GPUs. If only this one does so, drain the node.")
         yield warn(key, summary, fix=fix)
-    elif len(digests) == len(steady) == 2 and votes == 1:
+    elif len(digests) == 2 and is_steady(digests[key]) and vote.count and vote.differs:
         summary = "Its dense product differs from that of the node's other GPU, and no third can say which is right."
-        fix = by_hand("node", "Validate this node together with like nodes, which can outvote the wrong GPU.")
+        fix = by_hand("node", "Validate this node together with similar nodes, which can outvote the wrong GPU.")
         yield warn(key, summary, fix=fix)
 
 
 def is_most(failed: Sized, tried: Sized) -> bool:
-    """Whether so many failed alike that what they share is the suspect, and no one of them."""
+    """Whether more than half failed, and at least two. The cause is then likely something that they share."""
     return len(failed) > max(1, len(tried) / 2)
 
 
 def catalog_floor(record: Record, name: str, *keys: str) -> float | None:
-    """The catalog's floor, where it can fail these GPUs: each is whole, and the user has stated none."""
+    """The catalog's floor, if it may fail these GPUs: each is a whole GPU, and the user has set no floor."""
     if name in record.request.expect or not all(_is_whole(record, key) for key in keys):
         return None
     return getattr(record.model(keys[0]), name, None)
 
 
 def _is_whole(record: Record, key: str) -> bool:
-    """A virtual function has the same id whatever its share of the GPU, which only its memory shows."""
+    """Whether this is a whole GPU. A virtual function has the same id for any share, so only its memory shows that."""
     facts, model = record.facts(key), record.model(key)
     if not model or COMPUTE_MODES.get(facts.get("compute_partition") or "", 1) > 1:
         return False
@@ -170,7 +172,7 @@ def _is_whole(record: Record, key: str) -> bool:
 def far_too_slow(
     subject: str | None, what: str, unit: str, figure: float, floor: float | None, fix: Fix
 ) -> Finding | None:
-    """The catalog's floors were measured with other tools, but that cannot explain less than half."""
+    """A failure for a figure under half of the catalog's floor. Different measuring tools cannot explain such a gap."""
     if not floor or figure >= floor / 2:
         return None
     summary = f"{what} at {figure:g} {unit}, under half of the {floor:.4g} that is expected."
@@ -178,14 +180,17 @@ def far_too_slow(
 
 
 def slow_alike(slow: list[Finding], among: str, fix: Fix) -> Finding:
-    """One failure in place of many, with the slowest's figure."""
+    """One failure that replaces many, with the slowest figure."""
     worst = min(slow, key=lambda finding: finding["observed"])
     summary = f"{len(slow)} of {among} are far too slow. {worst['summary']}"
     return fail(None, summary, fix=fix, observed=worst["observed"], expected=worst["expected"])
 
 
 def each_speed(judged: Mapping[str, Finding], far: Mapping[str, Finding | None], shared: Fix) -> Iterator[Finding]:
-    """Each GPU's finding, or its failure from ``far``. Where most have one, that is a single failure."""
+    """Each GPU's failure from ``far``, or else its finding from ``judged``.
+
+    If most GPUs fail, they share one finding.
+    """
     slow = [finding for finding in far.values() if finding]
     if is_most(slow, judged):
         yield slow_alike(slow, f"{len(judged)} GPUs", shared)
@@ -197,7 +202,7 @@ def each_speed(judged: Mapping[str, Finding], far: Mapping[str, Finding | None],
 def judge_speed(
     subject: str | None, what: str, unit: str, figure: float, stated: float | None, advised: float | None, fix: Fix
 ) -> Finding:
-    """Below the user's floor is a failure. Any other floor was measured in another way, and warns."""
+    """Fail a figure below the user's floor. An advised floor was measured in another way, so it only warns."""
     floor = advised if stated is None else stated
     if floor is None or figure >= floor:
         return ok(subject, f"{what} at {figure:g} {unit}.", observed=figure, expected=floor)
@@ -206,7 +211,10 @@ def judge_speed(
 
 
 def advised_floor(record: Record, known: float | None, figures: list[float]) -> float | None:
-    """The higher of the catalog's floor and one from the node's own median. CPU devices share cores, so have none."""
+    """The higher of the catalog's floor and a share of the node's median.
+
+    CPU devices share cores, so have no median.
+    """
     floors = [known] if known else []
     if len(figures) > 1 and record.platform != "cpu":
         floors.append(round(MIN_SHARE_OF_MEDIAN * statistics.median(figures), 1))
@@ -219,21 +227,21 @@ def _speeds(record: Record, step: str, name: str, what: str, unit: str) -> Itera
     for key, figure in figures.items():
         peers = [figures[each] for each in same_model(record, key) if each in figures]
         advised = advised_floor(record, getattr(record.model(key), name, None), peers)
-        fix = _cause(record, key)
+        fix = _fix_for_slow(record, key)
         judged[key] = judge_speed(key, what, unit, figure, record.request.expect.get(name), advised, fix)
         far[key] = far_too_slow(key, what, unit, figure, catalog_floor(record, name, key), fix)
     yield from each_speed(judged, far, setup_advice(record).after("Check gpu.power and gpu.throttle."))
 
 
-def _held(record: Record, key: str) -> dict[str, float]:
+def _throttled_shares(record: Record, key: str) -> dict[str, float]:
     """The share of the run for which each limit held the GPU's clocks down."""
     readings = [event["gpus"].get(key, {}).get("throttled") for event in record.every("sensors")]
     return next(filter(None, reversed(readings)), {})
 
 
-def _cause(record: Record, key: str) -> Fix:
-    """The fix for a slow GPU, with what the GPU itself says of why."""
-    if hot := throttled(key, _held(record, key), "Meanwhile"):
+def _fix_for_slow(record: Record, key: str) -> Fix:
+    """The fix for a slow GPU, naming its throttling or power cap if it reports either."""
+    if hot := throttled(key, _throttled_shares(record, key), "Meanwhile"):
         return Fix.of(hot).after(hot["summary"])
     cap, default = (record.facts(key).get(name) for name in ("power_cap_w", "default_power_cap_w"))
     if cap and default and cap < default:
@@ -242,17 +250,17 @@ def _cause(record: Record, key: str) -> Fix:
 
 
 def gpu_throttle(record: Record) -> Iterator[Finding]:
-    """Heat throttles an Instinct GPU for under 1% of the kernels' run."""
+    """Heat throttles an Instinct GPU for less than 1% of the time that the kernels run."""
     for key in record.devices:
-        if held := _held(record, key):
+        if held := _throttled_shares(record, key):
             yield throttled(key, held, "Under the kernels") or ok(key, "Heat did not throttle it under the kernels.")
 
 
 def compute_speed(record: Record) -> Iterator[Finding]:
     """A dense BF16 product reaches `rocm_expect.bf16_tflops`.
 
-    Without that key it fails under half of the catalog's floor, and warns below that floor or below 75% of the node's
-    like GPUs. It also warns when a burn-in ends below 80% of the speed at which it began.
+    Without that key, it fails below half of the catalog's floor. It warns below that floor, or below 75% of the node's
+    similar GPUs. It also warns if a burn-in ends below 80% of its starting speed.
     """
     yield from _speeds(record, "speed", "bf16_tflops", "BF16 products run", "TFLOP/s")
     for key in record.devices if record.platform != "cpu" else ():
@@ -262,14 +270,14 @@ def compute_speed(record: Record) -> Iterator[Finding]:
             cold, hot = statistics.median(speeds[:part]), statistics.median(speeds[-part:])
             if hot < MIN_SHARE_WHEN_HOT * cold:
                 summary = f"In the burn-in, BF16 products slowed from {cold:g} to {hot:g} TFLOP/s."
-                yield warn(key, summary, fix=_cause(record, key), observed=hot, expected=cold)
+                yield warn(key, summary, fix=_fix_for_slow(record, key), observed=hot, expected=cold)
 
 
 def memory_bandwidth(record: Record) -> Iterator[Finding]:
     """A copy within the GPU's memory reaches `rocm_expect.copy_gb_s`, counting bytes read and written.
 
-    Without that key it fails under half of the catalog's floor, and warns below that floor or below 75% of the node's
-    like GPUs.
+    Without that key, it fails below half of the catalog's floor. It warns below that floor, or below 75% of the node's
+    similar GPUs.
     """
     yield from _speeds(record, "copy", "copy_gb_s", "Memory is copied", "GB/s")
 
@@ -277,8 +285,8 @@ def memory_bandwidth(record: Record) -> Iterator[Finding]:
 def memory_pattern(record: Record) -> Iterator[Finding]:
     """At least 90% of free memory holds a pattern that differs at each address, and then its complement.
 
-    An APU leaves the host half of its available memory, and a GPU that drives a screen half of its own. An
-    uncorrectable or deferred error during the run fails too, and a corrected one warns.
+    An APU leaves half of the available memory to the host, and a GPU with a screen leaves half to the desktop. An
+    uncorrectable or deferred error during the run also fails, and a corrected one warns.
     """
     for key in record.devices:
         values = record.values("pattern", key)

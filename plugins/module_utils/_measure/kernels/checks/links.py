@@ -26,10 +26,10 @@ SLOW_LINK = by_hand("node", "Check xgmi.links, pcie.link and pcie.acs. If it sta
 
 
 def link_host(record: Record) -> Iterator[Finding]:
-    """Data copied to the host and back is intact, and both ways reach `rocm_expect.host_gb_s`.
+    """Data copied to the host and back is intact, and both directions reach `rocm_expect.host_gb_s`.
 
-    Without that key the faster way counts, since one way alone also depends on the host. It fails under half of the
-    catalog's floor, and warns below that floor or below 75% of the node's median.
+    Without that key only the faster direction counts, since either one also depends on the host. It then fails below
+    half of the catalog's floor, and warns below that floor or below 75% of the node's median.
     """
     values = {key: value for key in record.devices for value in record.values("host", key)}
     stated = record.request.expect.get("host_gb_s")
@@ -40,7 +40,7 @@ def link_host(record: Record) -> Iterator[Finding]:
         summary = f"Data copied to the host and back has changed on {len(wrong)} of {len(values)} GPUs."
         yield fail(None, summary, fix=setup_advice(record).after("Check the host's memory and the IOMMU."))
         return
-    what = f"The {way} way to or from the host runs"
+    what = f"The {way} direction of the host link runs"
     fix = by_hand("node", "Check pcie.link, and reseat the GPU or its riser.")
     judged, far = {}, {}
     for key, value in values.items():
@@ -55,10 +55,10 @@ def link_host(record: Record) -> Iterator[Finding]:
 
 
 def link_peer(record: Record) -> Iterator[Finding]:
-    """Data copied between each pair of GPUs, each way, is intact and reaches `rocm_expect.peer_gb_s`.
+    """Data copied between each pair of GPUs, in both directions, is intact and reaches `rocm_expect.peer_gb_s`.
 
-    Without that key, pairs in one XGMI hive fail under half of the catalog's floor. They warn below that floor, or
-    below 75% of the median of such pairs: a dead link's traffic takes a detour.
+    Without that key, pairs in one XGMI hive fail below half of the catalog's floor. They warn below that floor, or
+    below 75% of the median of such pairs, since a dead link's traffic takes a slower detour.
     """
     pairs = record.every("peer")
     in_hive = [pair["value"]["gb_s"] for pair in pairs if "value" in pair and _in_full_mesh(record, pair)]
@@ -96,7 +96,10 @@ def _is_widespread(record: Record, failed: Sequence[Mapping[str, Any]], pairs: S
 
 
 def _in_full_mesh(record: Record, pair: Mapping[str, Any]) -> bool:
-    """Between the dies of an MI250, some pairs have four links and some have none."""
+    """Whether the pair should have a direct link like every other.
+
+    On an MI250, pairs of dies have from none to four.
+    """
     model = record.model(pair["source"])
     hives = {record.facts(pair[end]).get("xgmi_hive") for end in ("source", "target")}
     return len(hives) == 1 and None not in hives and bool(model and model.name != "MI250")
@@ -133,11 +136,11 @@ def _pair(record: Record, pair: Mapping[str, Any], in_hive: list[float]) -> Find
 
 
 def collective_correct(record: Record) -> Iterator[Finding]:
-    """An all-reduce through RCCL over the node's GPUs ends, with the right sums on each, at 8 bytes, 1 MiB and 1 GiB.
+    """An all-reduce through RCCL over the node's GPUs gives the right sums on each GPU, at 8 bytes, 1 MiB and 1 GiB.
 
-    One that fails is tried again without the legacy IPC mode, with the Simple protocol, and without peer-to-peer; the
-    finding says which helps. An error that every GPU gives alike is unknown, with RCCL's own words. Wrong sums on most
-    GPUs fail, and blame none.
+    A failure is retried without the legacy IPC mode, with the Simple protocol, and without peer-to-peer; the finding
+    says which helps. The same error on every GPU is unknown, and quotes RCCL. Wrong sums on most GPUs fail, but blame
+    no GPU.
     """
     tries = record.every("all_reduce")
     if not tries:
@@ -201,9 +204,9 @@ def _wrong_sums(ranks: Mapping[str, Mapping[str, Any]]) -> list[str]:
 
 
 def collective_bandwidth(record: Record) -> Iterator[Finding]:
-    """The bus bandwidth of that all-reduce. It warns below 80% of the floor for rccl-tests, which uses more data.
+    """The bus bandwidth of that all-reduce reaches 80% of the floor for rccl-tests, which uses more data. Less warns.
 
-    Without `rocm_expect.all_reduce_gb_s` it fails under half of that, and blames no GPU.
+    Unless `rocm_expect.all_reduce_gb_s` is set, less than half of that fails, but blames no GPU.
     """
     result = all_reduce_result(record)
     if result.get("correct") and result["peer_to_peer"]:

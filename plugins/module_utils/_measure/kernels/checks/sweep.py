@@ -1,8 +1,7 @@
-"""The sweep's votes: among the units of a GPU, among like GPUs, and against the host."""
+"""Judge the sweep by three comparisons: among a GPU's compute units, among similar GPUs, and with the host."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,36 +10,38 @@ from ...._base.words import listed, several
 from ..program.device import SIMDS
 from ..record import Record
 from .gpu import same_model
+from .vote import Vote
 
 OURS = by_hand("setup", "Report this to gpuops.rocm with the seed. Until then, set validate_skip: compute.sweep.")
-Troubles = dict[str, Mapping[str, Any]]  # by kind of instruction, the first result that is not sound
+Troubles = dict[str, Mapping[str, Any]]  # by kind of instruction, the first bad result
 
 
 def compute_sweep(record: Record) -> Iterator[Finding]:
-    """Under the native back end, all compute units give the same bits for [each kind](kernels.md#the-sweep) of
-    instruction, and for their LDS, registers and cache.
+    """All compute units give the same bits for [each kind](kernels.md#the-sweep) of instruction, and for their LDS,
+    registers and cache.
 
-    A unit that is outvoted fails, and so does a GPU that differs from the host's sample or from like GPUs. What all
-    units of a lone GPU share, or most GPUs, is unknown.
+    This needs the native back end. A unit that differs from the majority fails. So does a GPU that differs from a
+    sample computed on the host, or from similar GPUs. An error is unknown if most GPUs have it, or all units of a
+    node's only GPU.
     """
     troubles = {key: _troubles(record, key) for key in record.devices if record.values("sweep", key)}
     shared: dict[str, str] = {}
     for key, own in troubles.items():
-        like = [each for each in same_model(record, key) if each in troubles]
-        ours = [kind for kind in own if _is_shared(kind, own[kind], [troubles[each] for each in like])]
-        shared.update({kind: f"{_words(kind, own[kind])} The seed was {own[kind]['seed']}." for kind in ours})
-        if theirs := [kind for kind in own if kind not in ours]:
-            more = f" So are {listed(theirs[1:])}." if theirs[1:] else ""
-            first = own[theirs[0]]
-            yield _fail(key, _words(theirs[0], first) + more, first["seed"], {kind: own[kind] for kind in theirs})
+        similar = [each for each in same_model(record, key) if each in troubles]
+        common = [kind for kind in own if _is_shared(kind, own[kind], [troubles[each] for each in similar])]
+        shared.update({kind: f"{_words(kind, own[kind])} The seed was {own[kind]['seed']}." for kind in common})
+        if unique := [kind for kind in own if kind not in common]:
+            more = f" So are {listed(unique[1:])}." if unique[1:] else ""
+            first = own[unique[0]]
+            yield _fail(key, _words(unique[0], first) + more, first["seed"], {kind: own[kind] for kind in unique})
         elif not own and record.is_complete("sweep", key):
-            yield _outvoted(record, key, [each for each in like if not troubles[each]]) or _coverage(record, key)
+            yield _compare(record, key, [each for each in similar if not troubles[each]]) or _coverage(record, key)
     if shared:
         yield unknown(None, f"No unit or GPU stands out. {shared[min(shared)]}", fix=OURS)
 
 
 def _fail(key: str, words: str, seed: int, observed: Any = None) -> Finding:
-    """Other operands may miss the fault, so only a run with this seed closes it."""
+    """A failure with its seed. Other operands may miss the fault, so only a run with this seed closes it."""
     return {**fail(key, f"{words} The seed was {seed}.", fix=REPLACE, observed=observed), "seed": seed}
 
 
@@ -53,9 +54,9 @@ def _troubles(record: Record, key: str) -> Troubles:
     return found
 
 
-def _is_shared(kind: str, result: Mapping[str, Any], like: list[Troubles]) -> bool:
-    count = sum(kind in each for each in like)
-    return 2 * count > len(like) and (count > 1 or not result["wrong"])
+def _is_shared(kind: str, result: Mapping[str, Any], similar: list[Troubles]) -> bool:
+    count = sum(kind in each for each in similar)
+    return 2 * count > len(similar) and (count > 1 or not result["wrong"])
 
 
 def _words(kind: str, result: Mapping[str, Any]) -> str:
@@ -63,7 +64,7 @@ def _words(kind: str, result: Mapping[str, Any]) -> str:
         return f"Most compute units disagree on {kind}."
     if not result["wrong"]:
         return (
-            f"All compute units are wrong alike in {kind}: {result['unlike_host'][0]} is not what the host works out."
+            f"All compute units are wrong alike in {kind}: {result['unlike_host'][0]} differs from the host's result."
         )
     first, units = result["wrong"][0], [f"[{each['unit']}]" for each in result["wrong"] if each["unit"]]
     where = f"compute {'units' if units[1:] else 'unit'} {listed(units)}" if units else "a compute unit"
@@ -73,7 +74,7 @@ def _words(kind: str, result: Mapping[str, Any]) -> str:
 
 
 def _digests(record: Record, key: str) -> dict[tuple[int, str], set[str]]:
-    """By seed and kind. Like GPUs have had the same operands."""
+    """The GPU's digests by seed and kind, one from each partition. Similar GPUs get the same operands."""
     found: dict[tuple[int, str], set[str]] = {}
     for event in record.every("step", step="sweep", key=key):
         for kind, digest in event.get("value", {}).get("digests", {}).items():
@@ -81,15 +82,17 @@ def _digests(record: Record, key: str) -> dict[tuple[int, str], set[str]]:
     return found
 
 
-def _outvoted(record: Record, key: str, like: list[str]) -> Finding | None:
-    others = [_digests(record, each) for each in like if each != key]
-    for about, own in _digests(record, key).items():
-        votes = Counter(min(each[about]) for each in others if len(each.get(about, ())) == 1)
-        usual, count = votes.most_common(1)[0] if votes else (min(own), 0)
-        if own != {usual} and count > max(1, len(like) / 2):
-            return _fail(key, f"All its compute units differ from {count} like GPUs in {about[1]}.", about[0])
-        if own != {usual} and votes[min(own)] + 1 <= len(like) / 2:
-            return unknown(key, f"Like GPUs differ in {about[1]}, and no majority says which is right.", fix=OURS)
+def _compare(record: Record, key: str, similar: list[str]) -> Finding | None:
+    """A finding if the GPU's digests differ from those of similar GPUs, or among its own partitions."""
+    others = [_digests(record, each) for each in similar if each != key]
+    for (seed, kind), own in _digests(record, key).items():
+        vote = Vote(own, [each.get((seed, kind), set()) for each in others])
+        if vote.is_outvoted:
+            return _fail(key, f"All its compute units differ from {vote.count} similar GPUs in {kind}.", seed)
+        if len(own) > 1:
+            return unknown(key, f"Its partitions differ in {kind}, and no majority says which is right.", fix=OURS)
+        if vote.differs and not vote.is_in_majority:
+            return unknown(key, f"Similar GPUs differ in {kind}, and no majority says which is right.", fix=OURS)
     return None
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 
 def load(plan: Mapping[str, Any]) -> tuple[ModuleType | None, dict[str, Any]]:
-    """Its steps, none if it cannot run, and the event that reports this."""
+    """The back end's module of steps, or None if it cannot run, and the event that reports this."""
     for name, value in plan["variables"].items():
         os.environ.setdefault(name, value)
     os.environ.setdefault("NCCL_DEBUG", "WARN")  # else RCCL does not print the cause of an error

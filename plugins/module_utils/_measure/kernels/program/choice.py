@@ -1,4 +1,4 @@
-"""Which of the devices to load, and how far. The checks ask the same questions, so the two cannot disagree."""
+"""Which devices to load, and with how much. The checks use the same functions, so the two cannot disagree."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def is_named(device: Mapping[str, Any], name: str) -> bool:
 
 
 def chosen(devices: Sequence[Mapping[str, Any]], plan: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """Those asked for; else all, but for graphics built into the processor beside real GPUs. In bus order."""
+    """The devices to test, in bus order: the named ones, or else all except integrated graphics beside real GPUs."""
     if plan["devices"]:
         found = [device for device in devices if any(is_named(device, name) for name in plan["devices"])]
     else:
@@ -49,8 +49,8 @@ def has_code(arch: str, built_for: Sequence[str]) -> bool:
 
 
 def pattern_room(device: Mapping[str, Any], plan: Mapping[str, Any], apus: int, host_available: int) -> int:
-    """The most memory that a device's patterns may take, where ``apus`` devices draw on the host's."""
-    # Partitions that share one memory may each call all of it their own.
+    """The most memory that a device's patterns may take. ``apus`` is how many devices share the host's memory."""
+    # Partitions that share one memory may each report all of it.
     room: int = min(device["total_bytes"], plan["partition_bytes"].get(device["key"], device["total_bytes"]))
     if device["key"] in plan["screens"]:
         room //= 2  # the desktop has the other half to grow in

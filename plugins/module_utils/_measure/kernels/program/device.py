@@ -10,7 +10,7 @@ STRIDE = 0x9E3779B97F4A7C15  # odd, so that no two words of any memory hold the 
 WORD = 8
 DENSE_SEED = 20250
 DENSE_TOLERANCE = 0.05  # of a typical element; rounding to BF16 gives about 0.002
-REPEAT_TOLERANCE = 0.25  # likewise; the last bit of the largest element is worth 0.05
+REPEAT_TOLERANCE = 0.25  # also of a typical element; the last bit of the largest element is worth 0.05
 
 
 class Loop(NamedTuple):
@@ -49,15 +49,18 @@ class Device(NamedTuple):
 
     @property
     def adds_exactly(self) -> bool:
-        """RDNA3's matrix cores lose a last bit even on small whole numbers (ROCm/rocm-systems#12056).
+        """Whether its matrix cores add small whole numbers exactly.
 
-        Nothing shows that RDNA4's do better.
+        RDNA3's lose the last bit (ROCm/rocm-systems#12056), and nothing shows that RDNA4's do better.
         """
         return not self.arch.startswith(("gfx11", "gfx120"))
 
     @property
     def side(self) -> int:
-        """8,192 from 8 GiB of memory up: 1,024 of the largest tiles that a BLAS uses, for at most 304 compute units."""
+        """The side of the square matrices: 8,192 with 8 GiB of memory or more.
+
+        That gives 1,024 of the largest tiles that a BLAS uses, enough for 304 compute units.
+        """
         size = 8192
         while 128 * size * size > self.total_bytes:
             size //= 2

@@ -57,7 +57,11 @@ def main(plan: dict[str, Any]) -> None:
 
 
 def _trial(steps: ModuleType, devices: list[Device], request: Mapping[str, Any], store_fd: int) -> dict[str, Any]:
-    """Under load, a second process on each GPU runs the burn-in. ``products`` then says whose were all right."""
+    """Run one all-reduce.
+
+    Under load, a second process on each GPU runs the burn-in, and ``products`` says for each GPU whether that was
+    right.
+    """
     ranks = enumerate(devices, request["first"])
     calls: list[tuple[Any, ...]] = [(steps.across_nodes, device, rank, request, store_fd) for rank, device in ranks]
     if request["load_s"]:
@@ -104,7 +108,7 @@ def _value(plan: Mapping[str, Any], *call: Any) -> Any:
 
 
 def _in_workers(calls: list[tuple[Any, ...]], seconds: float) -> dict[str, Any]:
-    """All their values, or the first trouble. A new request, or the end of our input, cancels them."""
+    """Run each call in a worker, and return all values or the first trouble. New input, or its end, cancels them."""
     deadline = time.monotonic() + seconds
     workers = [Worker(deadline) for _each in calls]
     for worker, call in zip(workers, calls):

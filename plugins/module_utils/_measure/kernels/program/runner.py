@@ -31,7 +31,7 @@ class Runner:
         self.steps, self.plan, self.deadline, self.emit = steps, plan, deadline, emit
         self.spawned: list[Worker] = []
         self.active: dict[Device, Worker] = {}  # the devices still in the run
-        self.sweep_builders: dict[str, dict[str, Worker]] = {}  # by target and kernel, as is their code
+        self.sweep_builders: dict[str, dict[str, Worker]] = {}  # by target and kernel, like sweep_code
         self.sweep_code: dict[str, dict[str, bytes]] = {}
         # Where the ranks of each try at the all-reduce meet: files with no name, which every worker inherits.
         self.stores = [tempfile.TemporaryFile() for _each in range(4)]  # noqa: SIM115
@@ -111,7 +111,7 @@ class Runner:
                 self.active.pop(device).kill()
 
     def _compile(self, builder: Worker) -> None:
-        """Give each device its kernels. One that can have none leaves the run."""
+        """Give each device its compiled kernels. A device whose kernels do not compile leaves the run."""
         self._answer(builder, starting=True)  # a library that does not load says so again below
         code = {}
         for arch in sorted({device.arch for device in self.active}):

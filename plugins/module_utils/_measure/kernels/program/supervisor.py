@@ -1,4 +1,4 @@
-"""The program's first process. It never loads a back end, so no GPU can stop it from ending the rest."""
+"""The program's first process. It never loads a back end, so a hung GPU cannot stop it from ending the others."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ def _run_plan(plan: dict[str, Any], deadline: float, emit: Emit) -> None:
 
 
 def set_alarm(deadline: float) -> None:
-    """Have the kernel end this process, should even the supervisor be killed."""
+    """Have Linux end this process after the deadline, even if the supervisor is killed."""
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(max(1, int(deadline - time.monotonic()) + GRACE_S + 1))
 

@@ -24,7 +24,7 @@ LOG_CHARACTERS = 240
 
 
 class UnableError(Exception):
-    """What cannot be done here. It says nothing against the device."""
+    """The work cannot be done here, for a reason that is not the device's fault."""
 
 
 class PartnerError(Exception):
@@ -123,9 +123,10 @@ def first_line(error: Exception) -> str:
 def collect(
     workers: Iterable[Worker], limit: float, deadline: float, together: bool = False, starting: bool = False
 ) -> Iterator[tuple[Worker, Outcome]]:
-    """Each worker's outcome as it comes. With ``together`` they wait for each other, so one's trouble ends all.
+    """Yield each worker's outcome as it arrives.
 
-    With ``starting`` the limit counts from the first answer: a cold start holds all of them up alike.
+    With ``together`` the workers depend on each other, so trouble in one ends them all. With ``starting`` the limit
+    counts from the first answer, since a cold start delays them all equally.
     """
 
     def from_now(seconds: float) -> tuple[float, Outcome]:

@@ -1,4 +1,4 @@
-"""The vendors' C functions, under one set of names. The tests hold the ROCm column against AMD's headers."""
+"""The vendors' C functions, under one set of names. The tests compare the ROCm column with AMD's headers."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from . import libraries
 
 
 class Properties(ctypes.Structure):
-    """hipDeviceProp_tR0600, of which only the target cannot be had in another way."""
+    """hipDeviceProp_tR0600. Only the gfx target is read from it, since no other call gives that."""
 
     _fields_ = (("before", c_size_t * 145), ("gcnArchName", c_char * 256), ("after", c_size_t * 7))
 
@@ -125,7 +125,7 @@ CONSTANTS = {
     "CUBLAS_COMPUTE_32F": 68,
     "CUBLAS_GEMM_DEFAULT": -1,
 }
-# The statuses that count against the device. Any other says that something cannot be done here.
+# The statuses that count against the device. Any other only means that the work cannot be done here.
 _FAULTS = [
     CONSTANTS[f"hipError{name}"]
     for name in ("ECCNotCorrectable", "IllegalAddress", "LaunchTimeOut", "LaunchFailure", "Unknown")

@@ -47,7 +47,10 @@ def _new_id(device: Device) -> bytes:
 
 @contextlib.contextmanager
 def _lead(device: Device, request: Mapping[str, Any], store_fd: int) -> Iterator[bytes]:
-    """Hand RCCL's id to each rank of this trial. Nobody leaves while a peer may still read from it."""
+    """Send RCCL's id to each rank of this trial.
+
+    At the end, wait until all are done, since peers may still be reading.
+    """
     unique, trial = _new_id(device), request["trial"].encode()
     others: list[socket.socket] = []
     with socket.socket(fileno=store_fd) as store:

@@ -20,8 +20,8 @@ from .gpu import Gpu, select
 
 STEP_REST_S, STEP_PRODUCTS = 0.005, 4
 BURSTS, REST_S = 2, 0.05  # a figure that looks slow is measured again anyway
-# PyTorch multiplies with hipBLASLt on these, and the catalog's floors were measured so. rocBLAS falls back by itself.
-# Not on an MI300A, where hipBLASLt may search for 600 ms at each call (ROCm/rocm-systems#4084).
+# PyTorch uses hipBLASLt on these, and the catalog's floors were measured with it. rocBLAS falls back by itself. The
+# MI300A is left out, since there hipBLASLt may search for 600 ms at each call (ROCm/rocm-systems#4084).
 PREFER_HIPBLASLT = ("gfx942", "gfx950")
 
 
@@ -125,7 +125,7 @@ def speed(device: Device) -> dict[str, float]:
 
 @contextlib.contextmanager
 def load_steps(device: Device) -> Iterator[Callable[[], None]]:
-    """Gives a function that lets the GPU rest, and then queues full load. The next kernel meets that load's end."""
+    """Yield a function that rests the GPU and then queues full load. The next kernel runs as that load ends."""
 
     def step() -> None:
         time.sleep(STEP_REST_S)

@@ -1,4 +1,4 @@
-"""Exact products on every compute unit. The host works out the answer, so no part of the GPU checks itself."""
+"""Exact products on every compute unit. The host computes the answer, so no part of the GPU checks itself."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def prove(device: Device, given: dict[int, Problem]) -> dict[str, Any]:
         tested.append({unit for unit, found in units.items() if found[0] >= problem.side**2 // 256})
         bad = {unit: found for unit, found in units.items() if found[1]}
         shares = {wrong_elements / tiles for tiles, wrong_elements, *_first in units.values()}
-        alike = alike or (len(bad) == len(units) > 1 and len(shares) == 1)  # a flaw in silicon is not that even
+        alike = alike or (len(bad) == len(units) > 1 and len(shares) == 1)  # a hardware fault is never that uniform
         for unit, (_tiles, count, row, column, observed) in bad.items():
             fault = {"type": name, "unit": source.unit_name(device.arch, unit), "elements": count}
             expected = int(problem.product[row * problem.side + column])
@@ -116,7 +116,7 @@ def prove(device: Device, given: dict[int, Problem]) -> dict[str, Any]:
 
 
 def _run(gpu: Gpu, device: Device, name: str, problem: Problem, wanted: int) -> dict[int, tuple[Any, ...]]:
-    """What each unit that had work has to report."""
+    """Run the problem until ``wanted`` units have had work, and return each unit's UNIT record."""
     a, b = (_encode(name, problem.amplitude, each) for each in (problem.a, problem.b))
     slack = 0 if device.adds_exactly or name == "float32" else 0.499
     shape = c_int(problem.side), c_int(len(a) // problem.side), c_int(KERNEL_TYPES[name]), c_float(slack)

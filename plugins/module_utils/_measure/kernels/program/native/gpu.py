@@ -145,7 +145,10 @@ class Gpu:
         self.runtime.call("synchronize")
 
     def launch(self, name: str, threads: int, *arguments: Any, module: int | None = None, lds: int = 0) -> None:
-        """A plain number is an address or another 64-bit value; give any other as its ctypes type."""
+        """Launch a kernel.
+
+        A Python int is passed as a 64-bit value or address; pass anything else as its ctypes type.
+        """
         values = [ctypes.c_uint64(each) if isinstance(each, int) else each for each in arguments]
         pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
         blocks = min(-(-threads // THREADS), BLOCKS_PER_UNIT * self.units)

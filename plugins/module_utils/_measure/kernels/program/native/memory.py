@@ -72,7 +72,7 @@ def pattern(device: Device, most_bytes: int) -> dict[str, Any]:
 
 
 def _allocate(gpu: Gpu, room: int, held: contextlib.ExitStack) -> list[Block]:
-    """Large blocks, and smaller ones where memory is in pieces. The result says how little was covered."""
+    """Allocate large blocks, and smaller ones where memory is fragmented. The blocks may cover less than was asked."""
     grain = 1 << max(4, (room >> 10).bit_length() - 1)
     blocks: list[Block] = []
     taken, largest = 0, LARGEST_BLOCK
@@ -88,7 +88,7 @@ def _allocate(gpu: Gpu, room: int, held: contextlib.ExitStack) -> list[Block]:
 
 
 def bandwidth(device: Device) -> dict[str, float]:
-    """Bytes read plus bytes written."""
+    """The speed of a copy, counting the bytes read and the bytes written."""
     gpu, size = select(device), device.copy_bytes
     with gpu.memory(size) as source, gpu.memory(size) as target:
         fill(gpu, Block(source, size))

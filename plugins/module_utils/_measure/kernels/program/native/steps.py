@@ -22,9 +22,8 @@ __all__ = [
 
 def first_use(device: Device, with_blas: bool, with_rccl: bool) -> dict[str, int]:
     """Open the GPU, and say how much memory is free. This needs no kernel of ours, so it runs while they compile."""
-    ahead = threading.Thread(
-        target=problems, args=(device, device.seed)
-    )  # the host's part of `exact`, while the driver works
+    # Compute the host's part of `exact` while the driver works.
+    ahead = threading.Thread(target=problems, args=(device, device.seed))
     ahead.start()
     if with_rccl:
         preload_rccl()

@@ -71,7 +71,7 @@ def across_nodes(device: Device, rank: int, request: Mapping[str, Any], store_fd
 
 
 def _is_time_up(until: float, where: torch.device) -> bool:
-    """On any rank, so that all stop after the same sum."""
+    """Whether the time is up on any rank, so that all ranks stop after the same sum."""
     late = torch.tensor([float(time.monotonic() > until)], device=where)
     dist.all_reduce(late)
     return bool(late.item())

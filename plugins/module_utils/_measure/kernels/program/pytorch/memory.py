@@ -65,7 +65,7 @@ def _locate(difference: torch.Tensor, base: torch.Tensor, key: int, start: int) 
 
 
 def bandwidth(device: Device) -> dict[str, float]:
-    """Bytes read plus bytes written."""
+    """The speed of a copy, counting the bytes read and the bytes written."""
     size = device.copy_bytes
     source = words(size, select(device))
     target = torch.empty_like(source)

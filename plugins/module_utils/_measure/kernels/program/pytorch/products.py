@@ -59,7 +59,7 @@ def _exact_round(device: Device, name: str, random: torch.Generator) -> dict[str
     seen, right = product[row].cpu().double(), (a[row].cpu() * b.cpu()).sum(1)
     fault = {"type": name, "rows": len(bad), "row": row}
     columns = (seen != right).nonzero().flatten()
-    if len(columns):  # none where the fault struck the proof itself
+    if len(columns):  # none if the fault was in the check itself
         column = int(columns[0])
         fault.update(column=column, observed=repr(float(seen[column])), expected=int(right[column]))
     return fault

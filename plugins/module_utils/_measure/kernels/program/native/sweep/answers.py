@@ -1,4 +1,4 @@
-"""What an operation must give, worked out on the host. None where that is not exactly defined on every GPU."""
+"""The right result of each operation, computed on the host. It is None where GPUs may legitimately differ."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _pack(value: Any, letter: str) -> bytes | None:
     near = float(value)
     if not is_plain(near, letter):
         return None
-    # Rounding twice is wrong only beside a tie.
+    # Rounding twice can only be wrong next to a tie.
     sides = [math.nextafter(near, way) for way in (-math.inf, math.inf)] if near != value and letter != "d" else [near]
     found = {struct.pack(f"<{letter}", each) for each in sides}
     return found.pop() if len(found) == 1 else None
@@ -70,12 +70,12 @@ def whole(value: float, low: int, high: int) -> int | None:
 
 
 def quotient(a: int, b: int) -> int:
-    """As C divides."""
+    """Integer division that rounds towards zero, as in C."""
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
 def from_small(byte: int, exponent_bits: int, bias: int) -> float | None:
-    """An FP8 number. Its kinds differ in their smallest and largest exponents, which are left out."""
+    """The value of an FP8 number. None for the smallest and largest exponents, in which the FP8 formats differ."""
     places = 7 - exponent_bits
     exponent, mantissa = byte >> places & (1 << exponent_bits) - 1, byte & (1 << places) - 1
     if exponent in (0, (1 << exponent_bits) - 1):
@@ -84,7 +84,7 @@ def from_small(byte: int, exponent_bits: int, bias: int) -> float | None:
 
 
 def to_small(value: float, exponent_bits: int, bias: int, width: int = 8) -> int | None:
-    """The nearest FP8 or BF16 number, and of two the even one."""
+    """The bits of the nearest FP8 or BF16 number, with ties rounded to even."""
     places, (fraction, exponent) = width - 1 - exponent_bits, math.frexp(abs(value))
     size = ((exponent + bias - 2) << places) + round(math.ldexp(fraction, places + 1))
     is_inside = exponent + bias > 1 and size >> places < (1 << exponent_bits) - 1
@@ -92,7 +92,7 @@ def to_small(value: float, exponent_bits: int, bias: int, width: int = 8) -> int
 
 
 def registers(word: int, count: int, passes: int) -> int:
-    """As the kernels' function of that name."""
+    """The result of the kernels' function of the same name."""
     held, digest = [(word ^ place * 0x9E3779B9) & 0xFFFFFFFF for place in range(count)], 0
     for _each in range(passes):
         for place in range(count):

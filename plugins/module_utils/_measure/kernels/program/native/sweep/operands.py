@@ -1,4 +1,4 @@
-"""The sweep's operands. The GPU draws random words, and a table of masks from here bends them into ranges."""
+"""The sweep's operands. The GPU draws random words, and a table of masks from here forces them into chosen ranges."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _mask(number: Number, row: int, shared: int, chance: random.Random) -> tuple
 
 
 def _edge(number: Number, row: int, operand: int) -> tuple[int, int]:
-    """Values that chance hardly ever gives, and in which one bit decides the result."""
+    """Masks for values that random bits hardly ever give, and in which one bit decides the result."""
     width, sign = number.width, 1 << number.width - 1
     if not number.exponent:
         return _low(width), 0

@@ -1,4 +1,4 @@
-"""All that the sweep has each compute unit do. Code reads its operands as in ``F(0)``: see answers.TYPES."""
+"""The operations that the sweep runs on each compute unit. Code reads an operand as ``F(0)``: see answers.TYPES."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def _arithmetic(of: str, end: str) -> list[Operation]:
 
 
 def _comparisons(of: str, *signs: str) -> list[Operation]:
-    """Each of another pair of operands, or the compiler would make one comparison serve for two."""
+    """Comparisons, each on a different pair of operands, or the compiler would merge them."""
     known = {"<": (lt, 0, 1), "==": (eq, 0, 1), ">": (gt, 1, 2), ">=": (ge, 2, 0)}
     return [
         Operation(f"(u32)({of}({a}) {sign} {of}({b}))", "U", does) for sign in signs for does, a, b in [known[sign]]

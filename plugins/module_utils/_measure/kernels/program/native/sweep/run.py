@@ -42,7 +42,7 @@ class Vote(NamedTuple):
 
 
 def vote(waves: list[Wave]) -> Vote:
-    """Each unit has one vote, however many blocks it ran."""
+    """The majority's digests, and the waves that differ. Each unit has one vote, however many blocks it ran."""
     voters: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
     for wave in waves:
         voters[wave.number][wave.digest].add(wave.unit)
@@ -109,7 +109,7 @@ class Sweep:
         return waves
 
     def _everywhere(self, kind: Kind, seed: int, before: Callable[[], object]) -> tuple[list[Wave], list[Wave]]:
-        """All waves, and those of the first block of the last launch, which has left the sample."""
+        """Launch until every unit has run. Returns all waves, and those of the block that wrote the sample."""
         waves: list[Wave] = []
         while True:
             launched = self._launch(kind, seed, before)
@@ -153,12 +153,12 @@ class Sweep:
         return {"unit": name, "simds": sorted({wave.simd for wave in own if name}), "again": again, "tries": REPEATS}
 
 
-def _is_sound(kinds: dict[str, Any]) -> bool:
+def _is_clean(kinds: dict[str, Any]) -> bool:
     return all(each["digest"] and not each["wrong"] and not each["unlike_host"] for each in kinds.values())
 
 
 def _seeds(first: int, seconds: float) -> Iterator[int]:
-    """Each can be given as a run's seed, so one pass repeats what a later one has found."""
+    """The seeds for ``seconds`` of passes. Each is a valid seed for a run, so one pass can reproduce any finding."""
     end, seed = time.monotonic() + seconds, first
     while seed == first or time.monotonic() < end:
         yield seed
@@ -174,7 +174,7 @@ def sweep(device: Device, code: Mapping[str, bytes], seconds: float = 0, sample:
         for seed in _seeds(first, seconds):
             kinds = {kind.title: {**own.test(kind, seed, before), "seed": seed} for kind in own.kinds}
             digests, passes = digests or {title: each["digest"] for title, each in kinds.items()}, passes + 1
-            if not _is_sound(kinds):
+            if not _is_clean(kinds):
                 break
     places = set.intersection(*own.places.values())
     units = set.intersection(*({unit for unit, _simd in each} for each in own.places.values()))
