@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Optional
 
-Digests = set[Optional[str]]  # all that one GPU gave for the same work; None is a result that did not repeat
+Digests = Set[Optional[str]]  # all that one GPU gave for the same work; None is a result that did not repeat
 
 
 def is_steady(digests: Digests) -> bool:
