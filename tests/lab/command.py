@@ -7,9 +7,9 @@ import sys
 from .system import CHECKOUT, LabError
 
 
-def run(argv, env=None):
+def run(argv, env=None, cwd=CHECKOUT, quiet=False):
     """Run a program in the foreground, and give it time to end if we are interrupted."""
-    with subprocess.Popen(argv, cwd=CHECKOUT, env=env) as child:
+    with subprocess.Popen(argv, cwd=cwd, env=env, stdout=subprocess.DEVNULL if quiet else None) as child:
         try:
             return child.wait()
         except BaseException:

@@ -1,48 +1,111 @@
-"""`make demo`: bring up three throwaway hosts with the real site.yml."""
+"""`make demo`: bring three throwaway hosts up, break one compute unit, and show that a reboot does not clear the fault."""
 
-import json
 import os
+import shlex
+import shutil
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import SETTINGS, Lab, command
+from ..support.reboots import stand_in_for_reboot
+from . import SETTINGS, Lab, LabError, command, system, tree
+from .system import CHECKOUT
 
 HOSTS = ("node01", "node02", "node03")
+FAULT = {"do": "wrong", "in": "exact", "on": "0000:65:00.0", "unit": 5}
+# The lab has no rocminfo or rccl-tests, and moves no data over RDMA.
+SKIPPED = ["rocm.runtime", "rccl.*", "rdma.bandwidth", "rdma.gpu_direct"]
 NOTICE = """\
-SSH, sudo, apt, Podman and the registry are real. The GPUs are simulated files, so the level is `quick`: no load.
-These hosts can lock 8 MiB of memory, so the inventory expects that much; a real node should have no limit.
+The GPUs are simulated: a stand-in for ROCm runs the real test kernels on the CPU, and its speeds are made up.
+Ansible, SSH, sudo, apt and Podman are real. The hosts are throwaway Debian 12 systems, each with 8 "MI355X".\
 """
 
 
 def say(text):
-    print(f"==> {text}", flush=True)
+    print(f"\n==> {text}", flush=True)
+
+
+def import_stand_in():
+    """It is built from the collection's own kernels, which only pytest and Ansible put on the path."""
+    sys.path.append(str(CHECKOUT / "collections"))
+    from ..support import rocm_stand_in
+
+    return rocm_stand_in
+
+
+def build(stand_in):
+    """Build the hosts' Debian tree and their ROCm at the same time, unless they are cached. Return ROCm's folder."""
+    system.install_packages({**system.NEEDS, "g++": "g++"})  # first, since two apt runs cannot overlap
+    with ThreadPoolExecutor(1) as pool:
+        rocm = pool.submit(stand_in.prefix)
+        tree.ensure()
+        return rocm.result()
+
+
+class Operator:
+    """Works as the README says, but in the lab's folder, so that no inventory, setting or ledger of the user's is used."""
+
+    def __init__(self, lab):
+        self.folder = lab.folder / "gpus"
+        self.folder.mkdir()
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+        self.env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        self.env["ANSIBLE_COLLECTIONS_PATH"] = str(self.folder / "installed")
+        shutil.copy(CHECKOUT / "examples/ansible.cfg", self.folder)
+        settings = {**SETTINGS, "rocm_level": "standard", "validate_skip": SKIPPED}
+        lab.inventory(self.folder / "cluster", **settings, validate_history_dir=lab.folder / "ledger")
+        install = ["ansible-galaxy", "collection", "install", "--offline", CHECKOUT]
+        if command.run(install, self.env, self.folder, quiet=True):
+            raise LabError("The collection could not be installed; see above.")
+
+    def run(self, line, unfit=None):
+        """Show a command and run it. It must find exactly the nodes in ``unfit`` unfit, or else succeed."""
+        print(f"$ {line}", flush=True)
+        status = command.run(shlex.split(line), self.env, self.folder)
+        self._keep_reports()
+        listed = self.folder / "reports/latest/unfit.txt"
+        if bool(status) != bool(unfit) or (unfit and (not listed.exists() or listed.read_text().split() != unfit)):
+            raise LabError("That is not the result that the demo expects; see above.")
+
+    def _keep_reports(self):
+        """The printed paths then work in the clone. Its own link `reports/latest` stays as it is."""
+        for report in self.folder.glob("reports/2*"):
+            shutil.copytree(report, CHECKOUT / "reports" / report.name, dirs_exist_ok=True)
+
+
+def show(lab, stand_in, rocm):
+    _, node02, _ = (lab.add(name, mounts={rocm: "/opt/rocm"}) for name in HOSTS)
+    stand_in_for_reboot(node02)
+    operator = Operator(lab)
+
+    say(f"1. Bring {len(HOSTS)} fresh hosts up, and test every GPU. They are in {operator.folder}/cluster.")
+    operator.run("ansible-playbook gpuops.rocm.site -i cluster")
+
+    say("2. One compute unit of one GPU in node02 now computes wrongly, and logs no error. Check before a job.")
+    node02.write(stand_in.SETTINGS_FILE, stand_in.settings(FAULT))
+    operator.run("ansible-playbook gpuops.rocm.validate -i cluster", unfit=["node02"])
+
+    say("3. Someone reboots node02 (simulated), and runs a quick check, which cannot see the fault. It stays unfit.")
+    node02.run("/usr/local/bin/shutdown -r now")
+    operator.run("ansible-playbook gpuops.rocm.validate -i cluster -e rocm_level=quick", unfit=["node02"])
+
+    say("4. Ask why it is out. This contacts no node.")
+    operator.run("ansible-playbook gpuops.rocm.status -i cluster -l node02")
 
 
 def work():
     started = time.monotonic()
-    say(f"Starting {', '.join(HOSTS)}: Debian 12, each with 8 simulated MI355X GPUs")
+    print(NOTICE, flush=True)
+    stand_in = import_stand_in()
+    rocm = build(stand_in)
     with Lab() as lab:
         try:
-            for name in HOSTS:
-                lab.add(name)
-            say("Pushing an image to the lab's registry")
-            lab.registry.push("lab/debian:12")
-            # The inventory, and so the image lock, lie in the lab's folder, as does the ledger.
-            settings = {**SETTINGS, "rocm_images": [f"{lab.registry.address}/lab/debian:12"]}
-            inventory = lab.inventory(lab.folder / "cluster", **settings)
-            say(f"Wrote the inventory\n\n{inventory.read_text()}\n{NOTICE}")
-            say(f"ansible-playbook site.yml -i {inventory}")
-            # Given again as extra variables, since a group_vars folder of the user's would outrank the inventory.
-            settings.update(ansible_user="ops", container_images_lock=str(lab.folder / "images.lock.json"))
-            settings.update(validate_history_dir=str(lab.folder / "ledger"))
-            program = Path(sys.executable).with_name("ansible-playbook")
-            env = {name: value for name, value in os.environ.items() if name != "ANSIBLE_CONFIG"}
-            status = command.run([program, "site.yml", "-i", inventory, "-e", json.dumps(settings)], env)
+            show(lab, stand_in, rocm)
         finally:
             say("Removing the hosts")
-    say(f"{'Failed' if status else 'Done'} after {time.monotonic() - started:.0f} s")
-    return status
+    print(f"Done after {time.monotonic() - started:.0f} s. The reports stay in reports/.")
+    return 0
 
 
 if __name__ == "__main__":

@@ -6,10 +6,9 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
-
-import pytest
 
 from ..lab.system import CACHE, CHECKOUT, KEYRING, PATH, LabError, as_root, call, install_packages
 
@@ -98,7 +97,10 @@ def made(name, make, suites=SUITES):
     recipe = hashlib.sha256(Path(make.__code__.co_filename).read_bytes()).hexdigest()[:8]
     folder = CHECKOUT / ".cache" / f"{name}-{recipe}"
     if failures := _make(folder, make, tuple(suites)):
-        pytest.skip("\n".join([f"No Debian suite gave {name}. LAB_MIRROR chooses another mirror.", *failures]))
+        reason = "\n".join([f"No Debian suite gave {name}. LAB_MIRROR chooses another mirror.", *failures])
+        if pytest := sys.modules.get("pytest"):  # the demo runs without it
+            pytest.skip(reason)
+        raise LabError(reason)
     return folder
 
 
