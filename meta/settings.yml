@@ -1,5 +1,5 @@
 ---
-# The variables that belong to no one role. "Developing a role" in docs/development.md explains the keys.
+# The variables that belong to no one role. docs/writing-a-role.md explains the keys.
 shared:
   rocm_hosts:
     description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.

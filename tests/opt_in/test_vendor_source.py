@@ -1,6 +1,6 @@
 """Our flags, config paths, floors and wordings, against clones of RVS, TransferBench and AMD's guide.
 
-RVS_SOURCE, TRANSFERBENCH_SOURCE and GUIDE_SOURCE are their paths. docs/vendor-tools.md has the command.
+RVS_SOURCE, TRANSFERBENCH_SOURCE and GUIDE_SOURCE are their paths. docs/development.md has the command.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The reboots that are due on each host. "Reboots" in docs/architecture.md says where they come from."""
+"""The reboots that are due on each host. docs/writing-a-role.md says where they come from."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
