@@ -6,7 +6,7 @@ gpu_nodes:
   vars:
     ansible_user: ops
     rocm_users: [ops, alice]
-    # To change a version later, edit it here and run playbooks/upgrade.yml.
+    # To change a version later, edit it here and run gpuops.rocm.upgrade.
     amdgpu_driver_version: "30.30.4"
     rocm_allow_reboot: false # the run then says which nodes need one
     host_tuning_cpu_governor: performance

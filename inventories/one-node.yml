@@ -1,6 +1,6 @@
 ---
 # One rented server. A driver that works is kept; otherwise one is installed:
-#   ansible-playbook site.yml -i inventories/one-node.yml
+#   ansible-playbook gpuops.rocm.site -i inventories/one-node.yml
 gpu_nodes:
   hosts:
     gpu01:

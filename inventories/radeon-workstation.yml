@@ -1,6 +1,6 @@
 ---
 # The machine that you sit at, with one card for the desktop and one for compute (see docs/radeon.md):
-#   ansible-playbook site.yml -i inventories/radeon-workstation.yml -K
+#   ansible-playbook gpuops.rocm.site -i inventories/radeon-workstation.yml -K
 gpu_nodes:
   hosts:
     workstation:

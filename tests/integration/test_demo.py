@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import rocm_stand_in
 from tests.support.ansible import CHECKOUT
 
 USERS = {
@@ -34,6 +35,7 @@ def clone(tmp_path):
     (folder / ".venv/bin/python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     (folder / ".venv/bin/python").chmod(0o755)
     (folder / ".venv/run.ok").touch()
+    (folder / ".cache").symlink_to(rocm_stand_in.prefix().parent)
     for name, text in USERS.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
@@ -48,23 +50,36 @@ def demo(folder):
 
 
 def lab_folder(output):
-    return Path(re.search(r"-i (\S+)/work/cluster", output)[1])
+    return Path(re.search(r"The working folder is (\S+)/work/gpus", output)[1])
 
 
-def test_the_demo_brings_up_three_hosts_and_removes_them(clone):
+def test_the_demo_names_a_compute_unit_that_stays_faulty_after_a_reboot(clone):
     with demo(clone) as make:
         output = make.communicate(timeout=800)[0]
     assert make.returncode == 0, output
-    assert "3 of 3 nodes are fit (quick" in output
-    page = clone / re.search(r"Report: (.+)", output)[1]
-    assert json.loads(page.with_name("report.json").read_text())["verdict"] == "pass"
+    assert "The GPUs are simulated" in output
+    # The README's excerpt: its commands, verdicts and compute unit.
+    gist = re.compile(r"(?m)^\$ .*|\d of 3 nodes are fit \(\w+|XCD\s+\d,\s+SE\s+\d,\s+CU\s+\d")
+    shown = gist.findall((CHECKOUT / "README.md").read_text())
+    assert len(shown) >= 5
+    assert [words for words in shown if " ".join(words.split()) not in " ".join(output.split())] == []
+
+    paths = [
+        clone / folder / "report.json" for folder in dict.fromkeys(re.findall(r"(reports/\w[^/]*)/report", output))
+    ]
+    node02 = [json.loads(path.read_text())["hosts"]["node02"] for path in paths]
+    failures = [{each["check"] for each in host["findings"] if each["status"] == "fail"} for host in node02]
+    assert failures == [set(), {"compute.exact"}, {"host.history"}]
+    assert [host["level"] for host in node02] == ["standard", "standard", "quick"]
+    assert node02[1]["facts"]["boot_id"] != node02[2]["facts"]["boot_id"]
+    assert not (clone / "reports/latest").is_symlink()
     assert not lab_folder(output).exists()
 
 
 def test_ctrl_c_removes_the_hosts(clone):
     with demo(clone) as make:
         output = ""
-        while "Set up the container engine" not in output and make.poll() is None:
+        while "changed " not in output and make.poll() is None:
             output += make.stdout.readline()
         assert lab_folder(output).exists()
         os.killpg(make.pid, signal.SIGINT)

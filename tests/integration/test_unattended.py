@@ -13,7 +13,7 @@ import pytest
 from tests.lab.play import Run
 from tests.support import packages, release, rocm_stand_in
 from tests.support.ansible import CHECKOUT, ansible
-from tests.support.cluster import as_user, cluster, narrow_link
+from tests.support.cluster import cluster, narrow_link
 
 COLLECTIONS = "/usr/share/ansible/collections"  # Ansible looks here by default
 EXAMPLES = f"{COLLECTIONS}/ansible_collections/gpuops/rocm/examples"
@@ -55,17 +55,20 @@ def test_the_cron_lines_print_only_when_the_run_does_not_end(slurm):
     watch, status = re.findall(r"(?m)^\*/\d+ [* ]+cd /srv/gpuops && (.*)", MANUAL)
 
     def mailed(line):
-        return as_user(slurm, f"salloc -Q --gpus=8 sh -c {shlex.quote(line)}", check=False).stdout
+        return run(f"salloc -Q --gpus=8 sh -c {shlex.quote(line)}")
 
-    as_user(slurm, "mkdir cluster && cp -r examples/slurm/allocation.yml ~/work/group_vars cluster")
+    def run(command):
+        return far_from_a_clone(slurm, command).stdout
+
+    run(f"cp {EXAMPLES}/ansible.cfg . && mkdir cluster && cp -r group_vars {EXAMPLES}/slurm/allocation.yml cluster")
     assert mailed(watch) == ""
     with narrow_link(slurm.nodes[0]):
         assert mailed(watch) == ""
-    assert as_user(slurm, "cat reports/watch/unfit.txt").stdout == "node01\n"
+    assert run("cat reports/watch/unfit.txt") == "node01\n"
     assert mailed(status) == ""
-    assert "node01" in as_user(slurm, "cat status.log").stdout
+    assert "node01" in run("cat status.log")
     assert "not found" in mailed(f"PATH=/nowhere:/bin; {watch.replace('ansible-playbook', 'no-ansible')}")
-    as_user(slurm, "echo 'validate_strict: perhaps' > cluster/group_vars/gpu_nodes.yml")
+    run("echo 'validate_strict: perhaps' > cluster/group_vars/gpu_nodes.yml")
     assert "validate_strict" in mailed(watch)
 
 

@@ -1,4 +1,4 @@
-"""`make demo`: bring three throwaway hosts up, break one compute unit, and show that a reboot does not clear the fault."""
+"""`make demo`: bring three hosts up, break one compute unit, and show that a reboot does not clear the fault."""
 
 import os
 import shlex
@@ -44,7 +44,7 @@ def build(stand_in):
 
 
 class Operator:
-    """Works as the README says, but in the lab's folder, so that no inventory, setting or ledger of the user's is used."""
+    """Follows the README, but in the lab's folder, away from the user's inventory, settings and ledger."""
 
     def __init__(self, lab):
         self.folder = lab.folder / "gpus"
@@ -78,8 +78,9 @@ def show(lab, stand_in, rocm):
     _, node02, _ = (lab.add(name, mounts={rocm: "/opt/rocm"}) for name in HOSTS)
     stand_in_for_reboot(node02)
     operator = Operator(lab)
+    print(f"The working folder is {operator.folder}")
 
-    say(f"1. Bring {len(HOSTS)} fresh hosts up, and test every GPU. They are in {operator.folder}/cluster.")
+    say("1. Bring three fresh hosts up, and test every GPU.")
     operator.run("ansible-playbook gpuops.rocm.site -i cluster")
 
     say("2. One compute unit of one GPU in node02 now computes wrongly, and logs no error. Check before a job.")

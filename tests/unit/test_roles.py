@@ -58,7 +58,7 @@ def test_a_generated_page_is_current(page):
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("roles/*/README.md")]:
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("roles/*/README.md")]:
         targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
         assert [target for target in targets if not (page.parent / target).exists()] == [], page
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
