@@ -71,7 +71,7 @@ def test_the_demo_names_a_compute_unit_that_stays_faulty_after_a_reboot(clone):
     failures = [{each["check"] for each in host["findings"] if each["status"] == "fail"} for host in node02]
     assert failures == [set(), {"compute.exact"}, {"host.history"}]
     assert [host["level"] for host in node02] == ["standard", "standard", "quick"]
-    assert node02[1]["facts"]["boot_id"] != node02[2]["facts"]["boot_id"]
+    assert node02[1]["facts"]["host"]["boot_id"] != node02[2]["facts"]["host"]["boot_id"]
     assert not (clone / "reports/latest").is_symlink()
     assert not lab_folder(output).exists()
 
