@@ -35,7 +35,9 @@ def test_the_commands_lead_from_a_clone_to_a_job_and_leave_the_clone_as_it_was(t
     env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.defpath}", "LC_ALL": "C.UTF-8"}
 
     def shell(script, cwd=work, status=0):
-        done = subprocess.run(["sh", "-ec", script], cwd=cwd, env=env, input="", capture_output=True, text=True)
+        done = subprocess.run(
+            ["sh", "-ec", script], cwd=cwd, env=env, input="", capture_output=True, text=True, timeout=300
+        )
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout
 
@@ -51,7 +53,7 @@ def test_the_commands_lead_from_a_clone_to_a_job_and_leave_the_clone_as_it_was(t
     (work / "group_vars/gpu_nodes.yml").write_text(json.dumps(ON_THE_LAB))
     assert set(yaml.safe_load(inventory)["gpu_nodes"]["vars"]) <= set(ON_THE_LAB)
     with Lab() as lab:
-        add_node(lab, "node01", packages=PODMAN).run(f"gpasswd --delete {USER} render")
+        add_node(lab, "node01", packages=PODMAN).run(f"gpasswd --delete {USER} render; rm /etc/gpuops/fabric.env")
         env["ANSIBLE_SSH_COMMON_ARGS"] = f"-F {lab.ssh_config}"
         env["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(lab.folder)  # a socket's path must be short
         assert "0 of 1 nodes are fit (quick" in shell(first_report, status=2)
