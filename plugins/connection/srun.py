@@ -43,7 +43,7 @@ from ..plugin_utils._run.srun import step_on
 class Connection(ConnectionBase):
     transport = "gpuops.rocm.srun"
     has_pipelining = True
-    always_pipeline_modules = True  # each command more is a step more for Slurm's controller
+    always_pipeline_modules = True  # each extra command would be another job step
 
     def _connect(self) -> Any:
         self._connected = True

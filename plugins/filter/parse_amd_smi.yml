@@ -15,7 +15,7 @@ EXAMPLES: |
     register: result
     changed_when: false
 
-  - name: Insist on eight GPUs
+  - name: Require eight GPUs
     ansible.builtin.assert:
       that: result.stdout | gpuops.rocm.parse_amd_smi | length == 8
 

@@ -6,7 +6,7 @@ DOCUMENTATION:
   description:
     - Reads dmesg, /dev/kmsg, syslog and the journal. Harmless lines give no event.
     - Hardware faults fail. A program's fault, and a hang that follows it on the same GPU, only warn.
-    - Text that is no kernel log is an error.
+    - Text that is not a kernel log is an error.
   author: The gpuops.rocm maintainers (!UNKNOWN)
   extends_documentation_fragment: gpuops.rocm.options.text
   options:
@@ -25,7 +25,7 @@ EXAMPLES: |
     register: result
     changed_when: false
 
-  - name: Insist on no hardware fault
+  - name: Require that there is no hardware fault
     ansible.builtin.assert:
       that: result.stdout | gpuops.rocm.parse_kernel_log | selectattr('severity', 'eq', 'fail') | list == []
 

@@ -10,7 +10,7 @@ DOCUMENTATION:
   extends_documentation_fragment: gpuops.rocm.options.text
 
 EXAMPLES: |
-  - name: Insist on 390 Gb/s at the largest size
+  - name: Require 390 Gb/s at the largest size
     vars:
       table: "{{ lookup('ansible.builtin.file', 'ib_write_bw.log') | gpuops.rocm.parse_perftest }}"
     ansible.builtin.assert:

@@ -10,7 +10,7 @@ DOCUMENTATION:
   extends_documentation_fragment: gpuops.rocm.options.text
 
 EXAMPLES: |
-  - name: Insist on a whole table with no wrong value
+  - name: Require a whole table with no wrong value
     vars:
       table: "{{ lookup('ansible.builtin.file', 'all_reduce.log') | gpuops.rocm.parse_rccl_tests }}"
     ansible.builtin.assert:

@@ -15,7 +15,7 @@ EXAMPLES: |
     register: result
     changed_when: false
 
-  - name: Insist on one model
+  - name: Require one model
     ansible.builtin.assert:
       that: result.stdout | gpuops.rocm.parse_rocm_smi | map(attribute='model') | unique == ['MI300X']
 

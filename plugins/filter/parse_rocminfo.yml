@@ -15,7 +15,7 @@ EXAMPLES: |
     register: result
     changed_when: false
 
-  - name: Insist on one target
+  - name: Require one target
     ansible.builtin.assert:
       that: result.stdout | gpuops.rocm.parse_rocminfo | map(attribute='gfx') | unique == ['gfx950']
 

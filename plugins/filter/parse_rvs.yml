@@ -10,7 +10,7 @@ DOCUMENTATION:
   extends_documentation_fragment: gpuops.rocm.options.text
 
 EXAMPLES: |
-  - name: Insist that every action passed on every GPU
+  - name: Require that every action passed on every GPU
     ansible.builtin.assert:
       that: (lookup('ansible.builtin.file', 'rvs.log') | gpuops.rocm.parse_rvs).passed
 
@@ -39,13 +39,13 @@ RETURN:
         type: list
         elements: dict
       gpus:
-        description: Those that RVS lists, each with C(id) and C(bdf).
+        description: The GPUs that RVS lists, each with C(id) and C(bdf).
         type: list
         elements: dict
       errors:
-        description: Those before the first action.
+        description: The errors before the first action.
         type: list
         elements: str
       version:
-        description: That of RVS, or null.
+        description: The version of RVS, or null.
         type: str

@@ -11,7 +11,7 @@ DOCUMENTATION:
   extends_documentation_fragment: gpuops.rocm.options.text
 
 EXAMPLES: |
-  - name: Insist that the loss fell
+  - name: Require that the loss fell
     vars:
       log: "{{ lookup('ansible.builtin.file', 'train.log') | gpuops.rocm.parse_training_log }}"
     ansible.builtin.assert:

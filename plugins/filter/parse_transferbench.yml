@@ -10,7 +10,7 @@ DOCUMENTATION:
   extends_documentation_fragment: gpuops.rocm.options.text
 
 EXAMPLES: |
-  - name: Insist on the average, and on every path
+  - name: Require the average, and on every path
     vars:
       result: "{{ lookup('ansible.builtin.file', 'a2a.log') | gpuops.rocm.parse_transferbench }}"
     ansible.builtin.assert:
@@ -49,5 +49,5 @@ RETURN:
         type: list
         elements: str
       version:
-        description: That of TransferBench, or null.
+        description: The version of TransferBench, or null.
         type: str

@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - gpuops.rocm.attributes.internal
 options:
   mirror:
-    description: A URL that stands for AMD's site, with the same paths.
+    description: The URL of a mirror of AMD's package site. It must have the same paths.
     type: str
   key_fingerprint:
     description: The fingerprint of the key that the mirror signs with, if that is not AMD's.

@@ -19,7 +19,7 @@ options:
     description: A release of AMD's driver, such as V(30.30.4). Two numbers accept any release of that series.
     type: raw
   source:
-    description: Whose driver to use. V(auto) keeps one that works, and otherwise chooses by the GPU.
+    description: Whose driver to use. V(auto) keeps a working driver, and otherwise chooses one that suits the GPU.
     type: str
     choices: [auto, amd, distribution]
     default: auto
@@ -27,18 +27,18 @@ options:
     description: The ROCm release that the driver must suit. By default, the node's.
     type: raw
   late_load:
-    description: Whether a unit loads the driver once the system is up. By default, where that is needed.
+    description: Whether a systemd unit loads the driver after the boot. By default, only on machines that need it.
     type: bool
   parameters:
     description: Parameters of the amdgpu module.
     type: dict
     default: {}
   hold:
-    description: Whether to keep a driver that was pinned or installed here out of upgrades.
+    description: Whether to exclude a driver that this module pinned or installed from package upgrades.
     type: bool
     default: true
   hold_kernel:
-    description: Whether to keep the kernel out of upgrades too.
+    description: Whether to exclude the kernel from package upgrades too.
     type: bool
     default: false
 """
@@ -57,11 +57,11 @@ actions:
   elements: str
   returned: always
 release:
-  description: The release of AMD's package; null where the node has none, or its driver was kept without a look.
+  description: The release of AMD's package; null if the node has none, or a working driver was kept unexamined.
   type: str
   returned: success
 reboot_reasons:
-  description: Why the node needs a reboot. They repeat until it has had one.
+  description: Why the node needs a reboot. Every run returns them until the node has rebooted.
   type: list
   elements: str
   returned: success

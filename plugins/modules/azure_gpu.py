@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: azure_gpu
-short_description: Detect an Azure machine with AMD GPUs, and who looks after its driver
+short_description: Detect an Azure machine with AMD GPUs, and what provides its driver
 version_added: 0.1.0
 description:
   - Reads the machine's DMI data, its PCI bus and a few files. Changes nothing.

@@ -7,8 +7,8 @@ module: collective_bench
 short_description: Find the slow, wrong or dead node, or the bad link, of a cluster
 version_added: 0.1.0
 description:
-  - Runs all-reduces through RCCL between pairs of like nodes, pairs suspects again with good nodes, and then
-    runs the survivors together. Also tries each RDMA rail, rccl-tests under mpirun, the rendezvous port and shared
+  - Runs all-reduces through RCCL between pairs of similar nodes, retests suspects against good nodes, and then
+    runs all good nodes together. Also tests each RDMA rail, rccl-tests under mpirun, the rendezvous port and shared
     folders.
   - Each node is launched once, so it works with more hosts than forks. The death of any node does not end the run.
   - Take the four steps in four tasks, on all hosts, with the linear strategy. Fewer than two hosts give no finding.
@@ -18,7 +18,7 @@ extends_documentation_fragment:
   - gpuops.rocm.options.engine
   - gpuops.rocm.attributes.read_only
 notes:
-  - A sick or lost node is reported in the returned C(verdict). The task fails only on bad arguments.
+  - A faulty or lost node is reported in the returned C(verdict). The task fails only on bad arguments.
   - O(timeout), O(trial_timeout), O(all_pairs), O(min_gb_s) and O(slow_share) are taken from the first living host.
 options:
   step:
@@ -50,7 +50,7 @@ options:
     elements: str
     default: []
   level:
-    description: V(quick) does nothing. The other two do the same.
+    description: V(quick) does nothing. V(standard) and V(burn_in) run the same tests.
     type: str
     choices: [quick, standard, burn_in]
     default: standard
@@ -59,7 +59,7 @@ options:
     type: float
     default: 1800
   load_seconds:
-    description: After the all-reduce of all nodes, load their GPUs and the fabric together for so long, at most 300.
+    description: After the all-reduce of all nodes, how many seconds to load the GPUs and the fabric, at most 300.
     type: float
     default: 0
     version_added: 0.2.0
@@ -75,7 +75,7 @@ options:
     description: This node's IP address. By default, that of C(NCCL_SOCKET_IFNAME), or else of the default route.
     type: str
   rendezvous_port:
-    description: The port on which jobs meet.
+    description: The TCP port on which the ranks of a job find each other.
     type: int
     default: 29500
   all_pairs:
@@ -83,7 +83,7 @@ options:
     type: bool
     default: false
   min_gb_s:
-    description: The least bus bandwidth of an all-reduce across nodes.
+    description: The minimum bus bandwidth of an all-reduce across nodes, in GB/s.
     type: float
     default: 0
   slow_share:
@@ -99,7 +99,7 @@ options:
     type: dict
     suboptions:
       run:
-        description: V(auto) runs it on GPUs, where it is built with MPI. With V(always), its absence is unknown.
+        description: V(auto) runs it on GPUs, if it is built with MPI. With V(always), a missing build is unknown.
         type: str
         choices: [auto, always, never]
         default: auto
@@ -127,7 +127,7 @@ options:
         type: str
         default: 8G
       factor:
-        description: The step from size to size.
+        description: Each size is this many times the one before.
         type: int
         default: 2
       timeout:
@@ -155,7 +155,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Say how
+- name: Give the arguments
   gpuops.rocm.collective_bench:
     step: join
     image: docker.io/rocm/primus:v26.4
@@ -182,7 +182,7 @@ verdict:
   type: str
   returned: at the step V(report)
 findings:
-  description: Those that stand under this host.
+  description: The findings about this host.
   type: list
   elements: dict
   returned: at the step V(report)
@@ -200,16 +200,16 @@ measurements:
       type: list
       elements: dict
     untried_peers:
-      description: How many like nodes are not among C(pairs).
+      description: How many similar nodes are not among C(pairs).
       type: int
     rounds:
       description: How many rounds of pairs ran.
       type: int
     kind:
-      description: The devices that like nodes have.
+      description: The node's kind of devices. Only nodes of one kind are paired.
       type: str
     together:
-      description: C(nodes) and C(gb_s) of the survivors' all-reduce; null for a node that was left out.
+      description: C(nodes) and C(gb_s) of the all-reduce of all good nodes; null for a node that was left out.
       type: dict
     rails:
       description: By port, pairs as above, with C(gbit_s).

@@ -21,13 +21,14 @@ options:
     type: path
     default: /
   env:
-    description: Variables that win over the derived ones, or add to them. An empty value leaves one out.
+    description: Environment variables that override or add to the derived ones. An empty value removes one.
     type: dict
     default: {}
   qos:
     description:
       - The classes to give the fabric's RoCE ports, now and at each boot, with the keys of the variable C(fabric_qos).
-      - Without it, no adapter is changed. With it, a node under a job is refused, and the login's port is left alone.
+      - Without it, no adapter is changed. With it, a node that runs a job is refused, and the port of the SSH
+        login is left alone.
     type: dict
     default: {}
     version_added: 0.2.0
@@ -40,7 +41,7 @@ options:
     description: Who owns a new folder. By default, the connecting user.
     type: str
   state:
-    description: V(absent) removes the file of variables, and takes O(qos) back. Shared folders stay.
+    description: V(absent) removes the file of variables, and undoes O(qos). Shared folders stay.
     type: str
     choices: [present, absent]
     default: present
@@ -48,7 +49,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Meet on the private network
+- name: Let jobs connect over the private network
   gpuops.rocm.fabric_host:
     env:
       NCCL_SOCKET_IFNAME: eth1

@@ -32,7 +32,7 @@ options:
     default: []
     version_added: 0.2.0
   state:
-    description: V(absent) takes back the memberships that it has recorded, and its udev rule.
+    description: V(absent) removes the group memberships that the module has recorded, and its udev rule.
     type: str
     choices: [present, absent]
     default: present

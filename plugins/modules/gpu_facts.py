@@ -36,7 +36,7 @@ ansible_facts:
         gpus:
           description:
             - One entry for each physical GPU, in bus order.
-            - A GPU that the compute driver did not take, or that is hidden from this container, has no partitions.
+            - A GPU has no partitions if the compute driver lacks it, or if it is hidden from this container.
             - C(firmware.mec) is the version of the compute firmware, as KFD gives it.
             - C(drives_screen) says whether one of its physical connectors is enabled.
             - C(slot) is the name that the kernel or the firmware gives its physical slot. A virtual machine has none.
@@ -66,7 +66,7 @@ ansible_facts:
           type: list
           elements: dict
         switches:
-          description: Empty, as no program is asked. The facts of M(gpuops.rocm.node_check) have each port's switch.
+          description: Always empty. The facts of M(gpuops.rocm.node_check) have each port's switch.
           type: dict
         job:
           description: Inside a Slurm job's step, its C(id) and the GPUs that it was C(given). Otherwise null.

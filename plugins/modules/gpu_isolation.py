@@ -15,17 +15,17 @@ extends_documentation_fragment: gpuops.rocm.attributes
 options:
   gpus:
     description:
-      - The GPUs for compute, by bus address. V(auto) takes those with no screen; V(all) ends the isolation.
+      - The GPUs for compute, by bus address. V(auto) selects those with no screen; V(all) ends the isolation.
       - Needed with O(state=present).
     type: list
     elements: str
     default: []
   root:
-    description: Where the node's C(/sys), C(/proc) and C(/etc) are. Under another root than V(/), no command runs.
+    description: Where the node's C(/sys), C(/proc) and C(/etc) are. Under any root but V(/), no command runs.
     type: path
     default: /
   state:
-    description: V(absent) removes its line from C(/etc/environment).
+    description: V(absent) removes the module's line from C(/etc/environment).
     type: str
     choices: [present, absent]
     default: present

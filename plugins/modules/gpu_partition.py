@@ -31,7 +31,7 @@ options:
     choices: [present, absent]
     default: present
   root:
-    description: Where the node's C(/sys), C(/proc) and C(/etc) are. Under another root than V(/), no command runs.
+    description: Where the node's C(/sys), C(/proc) and C(/etc) are. Under any root but V(/), no command runs.
     type: path
     default: /
 """

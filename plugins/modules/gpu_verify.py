@@ -41,7 +41,7 @@ options:
     default: []
     version_added: 0.2.0
   try_pythons:
-    description: Where to look for PyTorch when nothing else serves, as paths that may hold C(*).
+    description: The Pythons to try if nothing else has PyTorch, as paths that may contain C(*).
     type: list
     elements: str
     default: [~/pytorch/*/venv/bin/python, ~/primus-env/venv/bin/python]
@@ -72,7 +72,7 @@ options:
     type: float
     default: 600
   seed:
-    description: Of the sweep's operands, the exact products and the memory patterns. By default a new one.
+    description: The seed of the random data in the sweep, the exact products and the memory patterns. By default new.
     type: int
     version_added: 0.2.0
   sweep_seconds:
@@ -148,8 +148,8 @@ measurements:
         - By bus address, C(name), C(arch), C(partitions), C(bf16_tflops), C(copy_gb_s), C(host_to_gpu_gb_s),
           C(gpu_to_host_gb_s), C(memory_tested_bytes) and C(dense_digest). The native back end adds
           C(compute_units_tested).
-        - The digest is the same on sound GPUs with one name, partition count and software. It is null where the BLAS
-          does not repeat its own results.
+        - The digest is the same on healthy GPUs with the same name, partition count and software. It is null where
+          the BLAS does not repeat its own results.
       type: dict
     peers:
       description: C(from), C(to) and C(gb_s) for each copy between two GPUs.

@@ -24,7 +24,7 @@ options:
     choices: [auto, instinct, mi300a, virtual_machine, radeon, none]
     default: auto
   skip:
-    description: Parts of the profile to leave to you.
+    description: Parts of the profile to leave unchanged.
     type: list
     elements: str
     choices: [kernel_parameters, numa_balancing, huge_pages, idle_states, roce]
@@ -34,21 +34,23 @@ options:
     type: raw
     default: []
   sysctls:
-    description: More sysctls, by name. They outrank the profile's.
+    description: More sysctls, by name. They override the profile's.
     type: dict
     default: {}
   huge_pages:
-    description: The mode of transparent huge pages. Default is V(always) on the MI300A, and elsewhere the node's own.
+    description: The mode of transparent huge pages. By default V(always) on the MI300A, and unchanged elsewhere.
     type: str
     choices: [always, madvise, never]
   cpu_governor:
-    description: The CPUs' frequency governor, such as V(performance). Default is the node's own.
+    description: The CPUs' frequency governor, such as V(performance). By default it is unchanged.
     type: str
   disable_acs:
-    description: Whether PCIe switches pass peer traffic directly. Default is the last run's choice, else V(false).
+    description:
+      - Whether to turn off ACS, so that PCIe switches pass peer-to-peer traffic directly.
+      - By default the last run's choice, or V(false) on the first run.
     type: bool
   root:
-    description: Where the node's C(/sys), C(/proc) and C(/etc) are. Under another root than V(/), no command runs.
+    description: Where the node's C(/sys), C(/proc) and C(/etc) are. Under any root but V(/), no command runs.
     type: path
     default: /
 """
@@ -71,7 +73,7 @@ profile:
   type: str
   returned: success
 reboot_reasons:
-  description: Why the node needs a reboot. They repeat until it has had one.
+  description: Why the node needs a reboot. Every run returns them until the node has rebooted.
   type: list
   elements: str
   returned: success

@@ -19,7 +19,7 @@ options:
   bundle:
     description:
       - A support bundle on the host, as an archive or unpacked, to judge in place of O(root).
-      - It is judged by the settings stored in it, but for those that are given here.
+      - It is judged by the settings stored in it, unless you override them here.
     type: path
   checks:
     description: Run only these checks. Globs such as C(pcie.*) work.

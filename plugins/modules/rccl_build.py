@@ -22,7 +22,7 @@ options:
     type: str
     default: 40b1b17901370a7880d4a56854b5361c89f8d324
   prefix:
-    description: The programs go into its C(bin).
+    description: Where to install the build. The programs go into the folder C(bin) there.
     type: path
     default: /opt/gpuops/rccl-tests
   rocm_path:
@@ -42,7 +42,7 @@ options:
     choices: [auto, always, never]
     default: auto
   force:
-    description: Insist on a build of this ref, and fail if it cannot be made.
+    description: Build this ref even if the host has rccl-tests, and fail if it cannot be built.
     type: bool
     default: false
   timeout:

@@ -31,16 +31,16 @@ options:
     elements: str
     default: []
   collective:
-    description: What to run.
+    description: The collective operation to run.
     type: str
     choices: [all_reduce, all_gather, reduce_scatter, alltoall]
     default: all_reduce
   min_bytes:
-    description: The first size.
+    description: The smallest message size.
     type: str
     default: "8"
   max_bytes:
-    description: The last size. Bandwidth is judged at 8 GiB.
+    description: The largest message size. Bandwidth is judged at 8 GiB.
     type: str
     default: 8G
   factor:
@@ -55,7 +55,7 @@ options:
     type: int
     default: 300
   env:
-    description: Variables for the program.
+    description: Environment variables for rccl-tests.
     type: dict
     default: {}
   root:
@@ -90,7 +90,7 @@ findings:
 measurements:
   description:
     - C(collective), C(gpus), C(image), and the in-place C(busbw_gb_s) at C(size_bytes) (8 GiB, else the last size).
-    - Empty unless the run was whole and right.
+    - Empty unless the run was complete and correct.
   type: dict
   returned: success
 table:

@@ -15,7 +15,7 @@ author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment: gpuops.rocm.attributes
 options:
   packages:
-    description: What to install. By default rdma-core and the verbs tools, or nothing beside a vendor's OFED.
+    description: The packages to install. By default rdma-core and the verbs tools, or none with a vendor's OFED.
     type: list
     elements: str
   memlock:
@@ -32,7 +32,7 @@ options:
     elements: str
     default: [ssh, sshd, slurmd]
   users:
-    description: Whose logins to prove. By default, the connecting user's.
+    description: The users whose login limits to verify. By default, the connecting user.
     type: list
     elements: str
   docker_keeps:
@@ -69,7 +69,7 @@ options:
     type: bool
     default: false
   state:
-    description: V(absent) removes its files, and gives Docker back its earlier limits. Packages stay.
+    description: V(absent) removes the module's files, and restores Docker's earlier limits. Packages stay.
     type: str
     choices: [present, absent]
     default: present

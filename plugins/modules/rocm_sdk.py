@@ -37,7 +37,7 @@ options:
     description: The driver release that ROCm must suit. By default, the node's.
     type: raw
   allow_replace:
-    description: Whether to remove a ROCm that cannot share the node with these.
+    description: Whether to remove an installed ROCm that conflicts with the requested releases.
     type: bool
     default: false
 """

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: run_tests
-short_description: (Internal) Take the tests of the gate on a node
+short_description: (Internal) Run the tests of the gate on a node
 version_added: 0.2.0
-description: It takes them while the controller waits, or detached for a long burn-in and for C(accept).
+description: It runs them while the controller waits, or detached for a long burn-in and for C(accept).
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.rocm.attributes.no_diff
@@ -26,7 +26,7 @@ options:
     description: The result to keep.
     type: dict
   repeat:
-    description: For V(start), which finished tests to take again.
+    description: For V(start), which finished tests to run again.
     type: str
     choices: [none, failed, all]
     default: none
@@ -47,7 +47,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: See how the run stands
+- name: Get the run's status
   gpuops.rocm.run_tests:
     action: status
     kind: accept

@@ -19,11 +19,11 @@ options:
     type: path
     required: true
   share:
-    description: The most that may be drained at a time, of the cluster's GPU nodes, such as V(0.1) or V(10%).
+    description: The largest share of the cluster's GPU nodes that may be drained at a time, such as V(0.1) or V(10%).
     type: raw
     default: 0.25
   all_devices:
-    description: Whether the run's kernels were meant for every GPU. If not, they lift no drain.
+    description: Whether the run's kernels tested every GPU. If not, their passes do not resume a node.
     type: bool
     default: true
   scontrol:

@@ -18,10 +18,10 @@ options:
     choices: [take, drain, give_back]
     required: true
   node:
-    description: Slurm's name for it. By default the node that this runs on, if that runs slurmd.
+    description: Slurm's name for the node. By default the node that this runs on, if that runs slurmd.
     type: str
   holder:
-    description: Who holds it.
+    description: The name of the run that holds the node.
     type: str
     required: true
   dead:

@@ -8,7 +8,7 @@ short_description: Fit a GPU node into an existing Slurm
 version_added: 0.1.0
 description:
   - Writes the node's line in C(gres.conf), raises slurmd's limits, and installs C(gpuops-node-check).
-  - Sets logind's C(RemoveIPC=no), so that a logout leaves a job's shared memory.
+  - Sets logind's C(RemoveIPC=no), so that a logout does not delete a job's shared memory.
   - On a host without Slurm it installs only the check. It restarts no daemon.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)

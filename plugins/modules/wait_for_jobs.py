@@ -7,7 +7,7 @@ module: wait_for_jobs
 short_description: Wait until no GPU job runs on a node
 version_added: 0.1.0
 description:
-  - A job is a process with memory or a queue on a GPU, or a Slurm job. A node that stays busy is no failure.
+  - A job is a process with memory or a queue on a GPU, or a Slurm job. The task does not fail on a busy node.
   - Changes nothing. In check mode it does not wait.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment: gpuops.rocm.attributes.read_only

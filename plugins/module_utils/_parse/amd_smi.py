@@ -93,7 +93,7 @@ def _note(listing: Listing, index: int, section: str, key: str, value: object) -
 
 
 def _gpu_entries(found: list[Any]) -> Iterator[dict[str, Any]]:
-    """A bare list before version 26, under ``gpu_data`` since, and a lone entry where one GPU was asked for."""
+    """Each GPU's entry: from a bare list before version 26, from ``gpu_data`` since, or alone for a single GPU."""
     for document in found:
         inner = document.get("gpu_data", document) if isinstance(document, dict) else document
         for entry in inner if isinstance(inner, list) else [inner]:
@@ -161,7 +161,7 @@ def _read_monitor(listing: Listing, decoded: str) -> None:
 
 
 def _read_links(listing: Listing, decoded: str) -> None:
-    """U is up, D down and X disabled."""
+    """Read the tables of `amd-smi xgmi`, in which U is up, D down and X disabled."""
     for line in clean_lines(decoded):
         if (row := re.fullmatch(rf"GPU(\d{{1,6}}) ({BDF})((?: (?:[UDX]|SELF))+)", line)) and "U" in row[3]:
             listing.note(int(row[1]), bdf=row[2], xgmi_links_up=row[3].count("U"))

@@ -28,7 +28,7 @@ class Cable(NamedTuple):
     raw_ber: float | None = None  # before error correction
     effective_ber: float | None = None  # after it
     bad_signal: bool = False  # in the adapter's own judgement
-    lost_blocks: int | None = None  # that correction could not mend while we watched
+    lost_blocks: int | None = None  # the blocks that could not be corrected while we watched
 
 
 class Corrections(NamedTuple):

@@ -72,7 +72,7 @@ class Listing:
 
 
 def by_gpu(devices: Iterable[Device]) -> list[list[Device]]:
-    """Partitions differ in the address's function. Without addresses, their ids count up within each GPU."""
+    """Group partitions by GPU. Their addresses differ only in the function; without those, their ids count up."""
     groups: list[list[Device]] = []
     latest: dict[object, list[Device]] = {}
     for device in devices:

@@ -21,7 +21,7 @@ HANGS = frozenset({"ring_timeout", "mes_timeout", "queue_hang", "gpu_reset"})
 
 _ON_GPU = r"amdgpu|\[drm|kfd"
 
-# Why a GPU did not start, where a line near by says so. Sound boots have such lines too, so alone they mean nothing.
+# Why a GPU did not start, if a nearby line says so. Healthy boots have such lines too, so alone they mean nothing.
 NO_ADDRESS_SPACE = (
     "The driver could not start the GPU: the kernel found no address space for its BARs.",
     by_hand("node", "Boot with pci=realloc=off. In the BIOS, turn Above 4G decoding on, and SR-IOV off if unused."),
@@ -30,7 +30,7 @@ NO_FIRMWARE = (
     "The driver could not start the GPU: a firmware file is missing.",
     by_hand("node", "Install a newer linux-firmware or amdgpu-dkms-firmware, rebuild the initramfs, and reboot."),
 )
-# The driver's lines that sound like errors, and that sound machines log or that concern only a screen.
+# The driver's lines that look like errors, but that healthy machines log or that concern only a screen.
 HARMLESS = (
     r"Direct firmware load|optional|SMU driver if version|Overdrive|runtime pm|[Ss]ecure ?[Dd]isplay|SECUREDISPLAY"
     r"|\b0 (?:new )?(?:\w+ hardware errors|poison)|no (?:un)?correctable|no user action"
@@ -69,7 +69,7 @@ GPU_MESSAGES = (
     Message(
         "bad_pages",
         "warn",
-        "The GPU has retired nearly as many memory pages as it may.",
+        "The GPU is close to its limit of retired memory pages.",
         Fix("node", "replace", "Plan to replace the GPU."),
         (("exceeds 90% of threshold", "RAS records"),),
         AMD + "amdgpu/amdgpu_ras_eeprom.c",
@@ -77,7 +77,7 @@ GPU_MESSAGES = (
     Message(
         "bad_pages",
         "fail",
-        "The GPU has retired more memory pages than it may.",
+        "The GPU has passed its limit of retired memory pages.",
         Fix("node", "replace", "Replace the GPU."),
         (("reaches threshold value", "Saved bad pages"), ("exceed threshold", "RAS records")),
         AMD + "amdgpu/amdgpu_ras_eeprom.c",
@@ -93,8 +93,8 @@ GPU_MESSAGES = (
     Message(
         "boot_failed",
         "fail",
-        "The GPU's firmware did not get through its own boot.",
-        Fix("node", "replace", "Power the node off and on. If it stays so, have the vendor replace this GPU."),
+        "The GPU's firmware failed to boot.",
+        Fix("node", "replace", "Power the node off and on. If that does not help, have the vendor replace this GPU."),
         (("fw_status", r"firmware load failed|link training failed|data abort|Boot Controller"),),
         AMD + "amdgpu/amdgpu_ras.c",
     ),
@@ -102,7 +102,7 @@ GPU_MESSAGES = (
         "xgmi_failed",
         "fail",
         "The GPU could not join its XGMI hive.",
-        by_hand("node", "Power the node off and on. If it stays so, have its XGMI links checked."),
+        by_hand("node", "Power the node off and on. If that does not help, have its XGMI links checked."),
         (("XGMI: ", r"XGMI: (?:Failed to (?:get|add|initialize)|[GS]et topology.* failure)"),),
         AMD + "amdgpu/amdgpu_xgmi.c",
     ),
@@ -273,7 +273,7 @@ GPU_MESSAGES = (
         "gpu_reset",
         "warn",
         "Someone reset the GPU on purpose.",
-        by_hand("setup", "If nobody meant to, look for a script that runs `amd-smi reset`."),
+        by_hand("setup", "If that was not intended, look for a script that runs `amd-smi reset`."),
         (("GPU reset begin", r"Source: 5\b"),),  # AMDGPU_RESET_SRC_USER
         AMD + "amdgpu/amdgpu_device.c",
     ),
@@ -338,7 +338,7 @@ GPU_MESSAGES = (
         "The GPU's security processor (PSP) could not load its firmware.",
         by_hand(
             "node",
-            "Power the node off and on. If it stays so, reinstall the driver's firmware package. On cards with an "
+            "Power the node off and on. If that fails, reinstall the driver's firmware package. On cards with an "
             "Infinity Fabric bridge, then try without the bridge.",
         ),
         (("PSP ", r"PSP (?:load \S+(?: drv)? failed|firmware loading failed|resume failed|create ring failed)"),),
@@ -347,7 +347,7 @@ GPU_MESSAGES = (
     Message(
         "register_timeout",
         "fail",
-        "The GPU did not answer a request of the driver's.",
+        "The GPU did not answer a request from the driver.",
         _HANG,
         (
             ("timeout waiting for kiq fence", None),
@@ -367,7 +367,7 @@ GPU_MESSAGES = (
     Message(
         "driver_page_fault",
         "warn",
-        "The GPU faulted on an address of the driver's own.",
+        "The GPU had a page fault on one of the driver's own addresses.",
         by_hand("node", "Look for a hang just before it. If there is none, update the driver and firmware."),
         (("vmid:0 pasid:0", "page fault"),),
         AMD + "amdgpu/gmc_v9_0.c",
@@ -449,7 +449,7 @@ GPU_MESSAGES = (
     Message(
         "driver_warning",
         "warn",
-        "The driver found itself in a state that it did not expect.",
+        "The driver warned of an unexpected state.",
         by_hand("node", "If jobs misbehave, update the driver, and report the call trace to AMD."),
         (("WARNING: ", r"WARNING: .*/amd(?:gpu|kfd)/(?!\.\./display)"),),
         "kernel/panic.c",

@@ -37,7 +37,7 @@ _STATES = {0: "down", 1: "up"}  # a port that is disabled, or hidden from a gues
 
 
 class Metrics(NamedTuple):
-    """What a layout lacks is None or empty."""
+    """The fields that we use. One that the layout lacks is None or empty."""
 
     layout: str
     known: bool = False
@@ -83,7 +83,7 @@ def parse(data: bytes) -> Metrics | None:
 
 
 def _values(form: str, data: bytes, offset: int) -> list[int | None]:
-    """The driver leaves a field that it cannot fill as all ones."""
+    """A field's values, with None for all ones, which is how the driver marks a value that it cannot fill."""
     ones = (1 << 8 * struct.calcsize(form[-1])) - 1
     return [None if value == ones else value for value in struct.unpack_from(f"<{form}", data, offset)]
 
@@ -102,7 +102,7 @@ def _attributes(data: bytes) -> dict[str, list[int | None]]:
 
 
 def shares(before: dict[str, int], after: dict[str, int]) -> dict[str, float]:
-    """The share of the time between two readings that each limit held. Nothing where a counter has wrapped."""
+    """For each limit, the share of the time between two readings that it throttled. Empty if a counter wrapped."""
     gained = {name: after[name] - before.get(name, 0) for name in after}
     samples = gained.pop("samples", 0)
     if samples <= 0 or not all(0 <= count <= samples for count in gained.values()):

@@ -165,7 +165,7 @@ HOST_MESSAGES = (
     Message(
         "mount_stalled",
         "fail",
-        "An NFS server does not answer, so all that touches its mount hangs.",
+        "An NFS server does not answer, so anything that uses its mount hangs.",
         _SERVER,
         (("not responding, still trying", None),),
         "net/sunrpc/clnt.c",
@@ -197,7 +197,7 @@ HOST_MESSAGES = (
     Message(
         "kernel_crash",
         "fail",
-        "The kernel hit a bug of its own, and may not be sound any more.",
+        "The kernel hit a bug of its own, and may now be unstable.",
         reboot("Reboot the node. Report the call trace to whoever supplies the module that it names."),
         (
             ("BUG: ", "BUG: (?:kernel NULL pointer|unable to handle)"),
@@ -224,7 +224,7 @@ HOST_MESSAGES = (
         "out_of_memory",
         "warn",
         "The host ran out of memory, and the kernel killed a process.",
-        by_hand("job", "Give the job less host memory to fill: fewer loader workers, or less offloading."),
+        by_hand("job", "Make the job use less host memory: fewer loader workers, or less offloading."),
         (("Out of memory: Kill", None),),
         "mm/oom_kill.c",
     ),

@@ -18,30 +18,30 @@ from .wrapped import unwrap
 
 Event = dict[str, Any]
 
-# How long after a program's fault a hang is put down to it: twice the driver's time-out for compute work.
+# How long after a program's fault a hang is blamed on it: twice the driver's time-out for compute work.
 _AFTERMATH_S = 120
 _AFTERMATH_LINES = 200  # the same, in a log without times
 _SAME_REPORT_LINES = 10
 
-_AROUND_LINES = 40  # a report of a fault has many lines, before and after the one that we know
+_AROUND_LINES = 40  # a fault's report has many lines, before and after the one that we match
 _STARTED = "Initialized amdgpu"
 _NO_SPACE, _NO_FILE, _SERVER_BACK = ": failed to assign", "Direct firmware load for amdgpu/", "nfs: server "
 _OLD_NO_SPACE = ": no space for "
 _PLANNED_RESET = "Pending hive reset"  # as the driver loads: after a new partition mode or firmware, or in a guest
-# What is no trouble by itself, but explains or ends one.
+# Lines that are not faults, but that explain or end one.
 _CLUES = {
     **dict.fromkeys((_STARTED, _NO_FILE, _PLANNED_RESET)),
     **dict.fromkeys((_NO_SPACE, _OLD_NO_SPACE), "BAR"),
     _SERVER_BACK: r" OK\s*$",
 }
-# A kind, and those that say the same better on the same GPU.
-_SAID_BETTER = {
+# For a kind of event, the more specific kinds that replace it on the same GPU.
+_REPLACED_BY = {
     "reset_recovered": ("gpu_reset", "ring_recovered"),
     "probe_failed": ("boot_failed", "memory_test_failed"),
 }
 _UNADDRESSED = (*HANGS, "probe_failed", "psp_failed")  # older drivers leave the address off these lines
 _FIRST = ("uncorrectable_error", "boot_failed", "memory_test_failed")
-# Warnings whose reports, like those of failures, have more lines that sound like errors.
+# Warnings whose reports, like those of failures, have more lines that look like errors.
 _EXPLAINS = (
     *("page_fault", "driver_page_fault", "illegal_instruction", "ring_recovered", "queue_reset", "pinned_memory"),
     *("machine_check_record", "correctable_error", "deferred_error"),
@@ -69,7 +69,7 @@ _ERROR_WORDS = "error|fail|fatal|timeout|timed out|unable|cannot|can't|couldn't|
 
 
 def parse_kernel_log(text: object, now: float | None = None, utc_offset_s: int = 0) -> list[Event]:
-    """Like ``scan``, but text that is no kernel log is an error."""
+    """Like ``scan``, but text that is not a kernel log is an error."""
     if not isinstance(now, (int, float, type(None))) or not 0 <= (now or 0) < 1e11:
         raise InputError(f"now must be a number of seconds since 1970, not {now!r}.")
     if not isinstance(utc_offset_s, int) or abs(utc_offset_s) >= 86400:
@@ -157,7 +157,7 @@ def _server(line: str) -> str:
 
 
 def _moment(line: str) -> float | None:
-    """A time that is good for differences: any year will do."""
+    """A line's time, for comparing with other lines only. Its year may be wrong."""
     uptime = uptime_s(line)
     return timestamp(line, 1e9, 0) if uptime is None else uptime
 
@@ -286,13 +286,13 @@ class _Log:
                 self.add(number, line, next(m for m in MESSAGES if m[:2] == ("mount_stalled", "warn")), None)
 
     def conclude(self) -> None:
-        """What only the whole log can tell."""
+        """Finish the events once the whole log has been read."""
         self._blame_no_gpu()
         kinds = {key[:2] for key in self.events}
         for key in list(self.events):
-            if any((better, key[1]) in kinds for better in _SAID_BETTER.get(key[0], ())):
+            if any((better, key[1]) in kinds for better in _REPLACED_BY.get(key[0], ())):
                 del self.events[key]
-        broken = sorted(bdf for kind, bdf in kinds if bdf and kind in _SAID_BETTER["probe_failed"])
+        broken = sorted(bdf for kind, bdf in kinds if bdf and kind in _REPLACED_BY["probe_failed"])
         for event, _line in self.events.values():
             if broken and event["kind"] == "probe_failed":  # the GPUs of a hive start together
                 fix = no_action("node", f"Look first at {broken[0]}, which can keep the others from starting.")
@@ -321,7 +321,7 @@ class _Log:
                 self.events.pop((*key, severity), None)
 
     def _follows_program_fault(self, bdf: str | None, number: int, line: str) -> bool:
-        """A GPU that had already failed makes programs fault, so a fault then excuses nothing."""
+        """Whether a program's fault explains a hang. Not if the GPU failed first, which makes programs fault."""
         return _recent(self.program_faults.get(bdf), number, line) and not any(
             _recent(self.gpu_failures.get(device), number, line) for device in (bdf, None)
         )
@@ -338,7 +338,7 @@ def _is_one_report(gpu: str | None, known: tuple[int, str], unknown: tuple[int, 
 
 
 def _is_same_event(earlier: tuple[int, str], number: int, line: str) -> bool:
-    """Newer drivers put the event's number on each of its lines, as {7}."""
+    """Whether two lines report one event. Newer drivers put the event's number on each of its lines, as {7}."""
     numbers = {found[1] for each in (earlier[1], line) if (found := re.search(r"\{(\d+)\}", each))}
     return len(numbers) < 2 and _recent(earlier, number, line)
 

@@ -9,7 +9,7 @@ from .._base.words import one_line
 
 
 def neighbours(text: str) -> list[dict[str, Any]]:
-    """Who speaks LLDP on each interface, without their addresses and descriptions."""
+    """The LLDP neighbours of each interface, without their addresses and descriptions."""
     try:
         entries = _first(json.loads(text, strict=False), "lldp").get("interface", [])
         found = [_neighbour(entry) for entry in entries if entry["via"] == "LLDP"]

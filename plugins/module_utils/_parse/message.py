@@ -13,7 +13,7 @@ COOL = by_hand("node", "Check the fans, the airflow and the inlet temperature.")
 
 
 class Message(NamedTuple):
-    """The first that matches a line takes it."""
+    """A known kernel message. A line belongs to the first message that matches it."""
 
     kind: str
     severity: str
@@ -21,4 +21,4 @@ class Message(NamedTuple):
     fix: Fix
     # Each is a literal that is cheap to look for, with a pattern that the line must match too, or None.
     wordings: tuple[tuple[str, str | None], ...]
-    source: str  # the file of Linux that prints it; other wordings are of its neighbours, or of other releases
+    source: str  # the file of Linux that prints it; other wordings are from nearby files or other releases

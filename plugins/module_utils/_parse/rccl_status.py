@@ -18,7 +18,7 @@ def laggards(text: str) -> list[dict[str, Any]]:
 
 
 def _behind(part: str) -> list[dict[str, Any]]:
-    """RCCL names the ranks of a small group only. If the large group is the one behind, nobody is singled out."""
+    """The ranks with the fewest operations. Empty if they are many, since RCCL lists only a small group's ranks."""
     groups: dict[int, list[dict[str, Any]]] = {}
     group: list[dict[str, Any]] = []
     for line in part.partition("\n\n")[0].splitlines():

@@ -101,13 +101,13 @@ class _Run:
                 self.errors.append(line[found.start() :])
 
     def _note_warning(self, line: str) -> None:
-        """RCCL's own last lines, each once: every rank prints the same."""
+        """Keep RCCL's last warnings, each once, since every rank prints the same."""
         if found := re.search(_RCCL_LINE, line):
             text = found[0][:MAX_WARNING]
             self.warnings = [*(each for each in self.warnings if each != text), text][-MAX_ERRORS:]
 
     def _without_log(self, line: str) -> str:
-        """The piece of a row to which a log line is glued, with no space before the host's name."""
+        """A piece of a row without the log line that was appended to it, with no space before the host's name."""
         found = re.search(_LOG, line)
         if not found:
             return line
@@ -142,7 +142,7 @@ class _Run:
         return {"time_us": float(time_us), "algbw": rates[0], "busbw": rates[1], "wrong": wrong}
 
     def _drop_pending(self) -> None:
-        """A row that never ended. Wrong values in its first half still count."""
+        """Drop a row that never ended. Wrong values in its first half still count."""
         if self.pending:
             self.torn = True
             if found := re.match(_LEAD + _MEASURE, self.pending):

@@ -27,7 +27,7 @@ def parse_rvs(text: object) -> dict[str, Any]:
 
 
 def read_log(lines: Iterable[str], measuring: Collection[str] = ()) -> dict[str, Any]:
-    """From clean lines. Text of another kind gives no action and no error.
+    """Parse the output of ``clean_lines``. Text of another kind gives no action and no error.
 
     ``measuring`` names the actions whose config is known to ask for a bandwidth.
     """
@@ -48,7 +48,7 @@ def read_log(lines: Iterable[str], measuring: Collection[str] = ()) -> dict[str,
 
 
 def action_names(config: str) -> list[str]:
-    """Those that a config file defines."""
+    """The names of the actions that a config file defines."""
     return re.findall(r"(?m)^[ \t]*-[ \t]*name[ \t]*:[ \t]*[\"']?([^\s\"']+)", config)
 
 
@@ -78,7 +78,7 @@ class _Action:
         return self.gpus.setdefault(int(number), {"id": int(number), **blank})
 
     def mark(self, number: str, passed: bool, **figures: Any) -> None:
-        """An action may repeat, and the first failure stands."""
+        """Record a GPU's result. If an action repeats, its first failure is kept."""
         gpu = self.gpu(number)
         if gpu["passed"] is not False:
             gpu.update(passed=passed, **figures)

@@ -97,7 +97,7 @@ def decode(data: object) -> str:
 
 
 def _type_name(value: object) -> str:
-    """Ansible wraps plain values in classes of its own, whose names mean nothing to a user."""
+    """The name of a value's built-in type. Ansible wraps values in classes whose names mean nothing to a user."""
     return next((kind.__name__ for kind in (list, bool, int, float) if isinstance(value, kind)), type(value).__name__)
 
 
@@ -153,7 +153,7 @@ def wrong_kind(data: object, wanted: str, how: str) -> WrongKindError:
 
 
 def documents(text: str, tool: str) -> list[Any]:
-    """Every document. One that is cut off is an error, since its first half would pass for a node with fewer GPUs."""
+    """Every JSON document in a text. One that is cut off is an error, or it could pass for a node with fewer GPUs."""
     joined = "\n".join(line for line in clean_lines(text, MAX_BYTES) if re.match(_JSON_LINE, line))
     opening, decoder = re.compile(r"[\[{]"), json.JSONDecoder()
     found, position = [], 0

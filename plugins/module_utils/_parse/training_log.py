@@ -57,7 +57,7 @@ class Reader:
         return values
 
     def _megatron_rate(self, part: str) -> float | None:
-        """Plain Megatron prints no rate, but all that it follows from."""
+        """Tokens per second for each GPU. Plain Megatron does not print that, but prints enough to compute it."""
         batch = re.search(r"global batch size: ?(\d{1,9})", part)
         elapsed = re.search(r"elapsed time per iteration \(ms\): ?(\d{1,12}(?:\.\d+)?)", part)
         length, gpus = self._settings.get("seq_length"), self._settings.get("world_size")

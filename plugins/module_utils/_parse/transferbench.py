@@ -27,7 +27,7 @@ def parse_transferbench(text: object) -> dict[str, Any]:
 
 
 def read_log(lines: Iterable[str]) -> dict[str, Any]:
-    """From clean lines. Text of another kind gives no table and no error."""
+    """Parse the output of ``clean_lines``. Text of another kind gives no table and no error."""
     reader = _Reader()
     for line in lines:
         reader.take(" ".join(re.sub(_BORDERS, " ", line).split()), line)
@@ -46,7 +46,7 @@ def read_log(lines: Iterable[str]) -> dict[str, Any]:
 
 
 def _rate(cell: str) -> float:
-    """What is no number was no transfer."""
+    """A cell's rate. nan, inf and N/A mean that nothing was transferred, and give 0."""
     return float(cell) if cell[0].isdigit() else 0.0
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ..._base.errors import InputError
 from ..._catalog import host as catalog
 from ..._node.facts import pci
+from ..._node.facts.gpus import PASSED_THROUGH
 from ..._node.facts.node import Facts
 from ..._system.changes import SetupError, read
 from ..at_boot.knobs import CPUS
@@ -97,7 +98,7 @@ def _switches(facts: Facts, root: Path) -> list[list[int]]:
     """The vendor id, device id and ACS register offset of each kind of PCIe switch port above the GPUs and adapters."""
     if facts.host.virtual_machine:
         return []
-    if any(other.reason == "given to a virtual machine" for other in facts.ignored_gpus):
+    if any(other.reason == PASSED_THROUGH for other in facts.ignored_gpus):
         raise SetupError(
             "This host gives a GPU to a virtual machine, and ACS keeps it out of other devices' memory. "
             "Set host_tuning_disable_acs to false for it."

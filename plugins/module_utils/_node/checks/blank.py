@@ -32,7 +32,9 @@ EVIDENCE = {
 }
 # These give a finding for each GPU or port.
 PER_PART = ("gpu.idle", "gpu.thermal", "pcie.", "rdma.pcie", "rdma.gid", "rdma.errors")
-RUN_AGAIN = by_hand("node", "Run again. If it stays so, read kernel.log, and send a support bundle to the provider.")
+RUN_AGAIN = by_hand(
+    "node", "Run again. If that does not help, read kernel.log, and send a support bundle to the provider."
+)
 
 
 def _owners(node: Node, check_id: str, path: str) -> list[str | None]:

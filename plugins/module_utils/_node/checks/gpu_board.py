@@ -22,7 +22,7 @@ def as_many_compute_units(node: Node) -> Iterator[Finding]:
     for gpu in whole:
         if gpu.compute_units and gpu.compute_units < most:
             summary = f"{gpu} has {gpu.compute_units} compute units, and similar GPUs have {most}."
-            fix = power_cycle("Power-cycle the node. If it stays so, send the support bundle to the provider.")
+            fix = power_cycle("Power-cycle the node. If that does not help, send the support bundle to the provider.")
             yield fail(gpu, summary, fix=fix, observed=gpu.compute_units, expected=most)
 
 

@@ -11,6 +11,7 @@ from . import holders, job, kfd, pci, sensors
 
 BMC_IDS = (0x4752, 0x515E)  # Rage XL and ES1000, the display chips of old server boards
 PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub", "pciback", "gim")
+PASSED_THROUGH = "given to a virtual machine"  # a reason to ignore a GPU; reports store it
 STRANDED_SHARE = 0.1  # of a GPU's memory: vLLM, for one, asks for the other nine tenths
 
 
@@ -153,7 +154,7 @@ def _family(snapshot: Snapshot, folder: str | None) -> str | None:
 def _why_ignored(gpu: Gpu, seen: kfd.KfdGpu) -> str | None:
     device_id = int(gpu.device_id or "0", 16)
     if gpu.driver in PASSTHROUGH_DRIVERS:
-        return "given to a virtual machine"
+        return PASSED_THROUGH
     if gpu.model:
         return None
     with_cpu_cores = any(node.properties.get("cpu_cores_count") for node in seen.nodes)
