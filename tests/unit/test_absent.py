@@ -105,11 +105,11 @@ def test_the_first_releases_limits_are_known_by_its_file_for_logins(node, rerun)
 def test_slurmds_limits_stay_until_the_last_role_goes(node, monkeypatch):
     monkeypatch.setattr(install, "remove", lambda _changes: None)
     node.run("present")
-    converge._take_back(Changes(False), None, None)
+    converge._undo(Changes(False), None, None)
     rdma.SLURM_GPU_SETTINGS.touch()
     node.run("absent")
     assert node.files() == {"daemon.json", "node-check", "slurmd.service.conf"}
-    converge._take_back(Changes(False), None, None)
+    converge._undo(Changes(False), None, None)
     assert "slurmd.service.conf" not in node.files()
 
 
