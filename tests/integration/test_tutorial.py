@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from tests.lab import PODMAN, SETTINGS, USER, Lab
+from tests.lab.system import SHORTCUTS
 from tests.support import release
 from tests.support.ansible import CHECKOUT
 from tests.support.training import add_node
@@ -30,9 +31,21 @@ def blocks(page, language):
     return re.findall(rf"(?s)```{language}\n(.*?)```", (CHECKOUT / page).read_text())
 
 
+def shortcuts(folder):
+    """As in the other tests, no run repeats the packing and compiling of an earlier one."""
+    folder.mkdir()
+    return {
+        "TEST_PACKED_MODULES": str(folder),
+        "TEST_BYTECODE": os.environ["TEST_BYTECODE"],
+        "PYTHONPATH": f"{SHORTCUTS}/etc/python3.11",
+        "ANSIBLE_CALLBACK_PLUGINS": f"{CHECKOUT}/tests/support/callbacks",
+    }
+
+
 def test_the_commands_lead_from_a_clone_to_a_job_and_leave_the_clone_as_it_was(tmp_path):
     clone, work = release.copy_of_checkout(tmp_path / "my clone"), tmp_path / "gpus"
     env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.defpath}", "LC_ALL": "C.UTF-8"}
+    env.update(shortcuts(tmp_path / "packed"))
 
     def shell(script, cwd=work, status=0):
         done = subprocess.run(
