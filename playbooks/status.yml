@@ -6,13 +6,7 @@
   vars_files: [vars/hosts.yml]
   tasks:
     - name: Read the ledger
-      gpuops.rocm.flow:
-        do: ledger.status
+      gpuops.rocm.fleet_status:
       any_errors_fatal: true
       run_once: true # noqa: run-once[task]
       register: status_report
-
-    - name: Summary
-      gpuops.rocm.show:
-        text: "{{ status_report.summary }}"
-      run_once: true # noqa: run-once[task]

@@ -44,6 +44,7 @@ from ..plugin_utils._run.screen import Screen
 
 COLLECTION = Path(__file__).resolve().parents[2]
 IN_SUMMARY = "__rocm_in_summary"  # a variable of each task that only turns a verdict into the exit status
+SUMMING_UP = ("gpuops.rocm.show", "gpuops.rocm.flow", "gpuops.rocm.fleet_status")  # they print their `summary`
 ERRORS = ("FAILED", "UNREACHABLE")
 COLORS = {
     "changed": constants.COLOR_CHANGED,
@@ -323,7 +324,7 @@ class CallbackModule(Default):
 
 def _prints_summary(event: Event) -> bool:
     action = str(event.task.resolved_action or event.task.action)
-    return action in ("gpuops.rocm.show", "gpuops.rocm.flow") and bool(event.values.get("summary"))
+    return action in SUMMING_UP and bool(event.values.get("summary"))
 
 
 def _has_changed_something(event: Event) -> bool:

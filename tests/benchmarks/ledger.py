@@ -1,7 +1,11 @@
-"""The gate's own part with a year in the ledger against an empty one, and status for 1,000 nodes against 100.
+"""The gate's own part with a year in the ledger against an empty one, status for 1,000 nodes against 100, and
+`status -l` for one of the 1,000 against Ansible's own start.
 
 The gate makes the first six days. The others repeat its last day's figures, with noise and a change for one node in 50,
 and go through the ledger's own writer. Each timing is a process of its own.
+
+`status -l` is timed by the clock, through ansible-playbook with the clone's settings, for a node with an open fault.
+Ansible's own start is the same command with a playbook of one `debug` task, with none of our callbacks.
 """
 
 import argparse
@@ -17,7 +21,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support.ansible import CHECKOUT
+from tests.support.ansible import BRIEF, CHECKOUT, ansible
 
 sys.path.insert(0, str(CHECKOUT / "collections"))
 
@@ -32,7 +36,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output,
 from tests.benchmarks.fleet import recorded
 
 DAYS, GATE_DAYS = 365, 6
-MOST_GATE, MOST_STATUS, MOST_MIB = 1.2, 12, 1024
+MOST_GATE, MOST_STATUS, MOST_MIB, MOST_ONE = 1.2, 12, 1024, 2
 START, DAY = 1798761600, 86400
 
 
@@ -49,7 +53,12 @@ def fleet(count):
 
 def on_day(runs, ledger, day):
     settings = {**runs[0].settings, "validate_history_dir": ledger, "__started": START + day * DAY}
+    settings["__inventory"] = inventory_of(ledger)
     return [replace(run, settings=settings) for run in runs]
+
+
+def inventory_of(ledger):
+    return f"{Path(ledger).resolve()}.hosts"
 
 
 def remembered(runs):
@@ -81,6 +90,7 @@ def gate(count, ledger):
         if Path(ledger).exists():
             shutil.copytree(ledger, f"{scratch}/ledger")
         runs = on_day(fleet(count), f"{scratch}/ledger", DAYS)
+        runs[0].settings["__inventory"] = inventory_of(ledger)
         names, start = [run.name for run in runs], time.process_time()
         disk.check(f"{scratch}/ledger")
         suspects(fleet_of(runs, Memory(runs, names)))
@@ -99,6 +109,27 @@ def status(count, ledger):
         output.write(made, scratch)
         assert (len(made["nodes"]), made["problems"]) == (count, [])
         return time.process_time() - start
+
+
+def one_node(count, ledger, rounds):
+    """The medians of Ansible's own start and of `status -l`, timed in turns."""
+    names = [f"node{number:04}" for number in range(count)]
+    Path(inventory_of(ledger)).write_text("\n".join(["[gpu_nodes]", *names, ""]))
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "start.yml").write_text("[{hosts: gpu_nodes, gather_facts: false, tasks: [debug: {}]}]")
+        given = json.dumps({"validate_history_dir": ledger, "rocm_report_dir": scratch})
+
+        def seconds(book, env, expected):
+            start = time.monotonic()
+            options = ("-i", inventory_of(ledger), "-l", "node0001", "-c", "local", "-e", given)
+            done = ansible("ansible-playbook", book, *options, env=env)
+            assert not done.returncode and expected in done.stdout, done.stdout
+            return time.monotonic() - start
+
+        bare = f"{scratch}/start.yml", {"ANSIBLE_CALLBACKS_ENABLED": "default"}, "Hello world"
+        ours = "playbooks/status.yml", BRIEF, "pcie.link"
+        pairs = [(seconds(*bare), seconds(*ours)) for _round in range(rounds)]
+    return map(statistics.median, zip(*pairs))
 
 
 def apart(step, count, ledger):
@@ -137,7 +168,9 @@ def main():
         print(f"The gate: {empty:.1f} s with an empty ledger, {full:.1f} s with a year: {full / empty:.2f} times")
         small, large, peak = ratio(("status", few, of_few), ("status", many, of_many), 3, rounds)
         print(f"status: {small:.1f} s for {few}, {large:.1f} s for {many}: {large / small:.1f} times, {peak:.0f} MiB")
-    return int(full / empty > MOST_GATE or large / small > MOST_STATUS or peak > MOST_MIB)
+        start, one = one_node(many, of_many, rounds)
+        print(f"status -l: {one:.2f} s for one of {many}, and Ansible starts in {start:.2f} s: {one / start:.2f} times")
+    return int(full / empty > MOST_GATE or large / small > MOST_STATUS or peak > MOST_MIB or one / start > MOST_ONE)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ SMALLEST = {
     "fabric_faults": ("--times 1 --hosts 4 --faults wrong_sums", r"wrong sums \| 1 of 1"),
     "fleet": ("--counts 1 5 --rounds 1", "times as long"),
     "large_log": ("--megabytes 0.1", "MB of the kernel: .* those of a tenth"),
-    "ledger": ("--counts 1 3 --rounds 1", "status: .* MiB"),
+    "ledger": ("--counts 1 3 --rounds 1", "status -l: .* times"),
     "native": ("--help", "of each kind"),  # it needs a GPU
     "node_check": ("--rounds 1 --tasks 1", "63 partitions, captured: .* MiB"),
     "scale": ("--few 1 --hosts 1 --rounds 1", "site.yml again"),

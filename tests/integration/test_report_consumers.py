@@ -55,6 +55,7 @@ def test_the_verdict_and_labels_come_first_and_a_finding_leads_to_its_drawn_gpu(
     show(report)
     assert page.value("document.body.innerText").startswith("10 of 12 nodes are fit")
     assert page.value("document.querySelector('.label').getBoundingClientRect().bottom < innerHeight")
+    assert texts(page, "#glance .tile")[:2] == ["✕ node03pcie.link", "? node04host.reachable"]
     assert "Waived until 2027-01-31" in texts(page, "#findings .waiver")[0]
     assert texts(page, ".map tbody a") == ["node03", "node04", "node[01-02]", "node05", "node[06-12]"]
     page.click("#findings a")
@@ -98,6 +99,7 @@ def test_a_thousand_nodes_stay_a_small_page_in_which_one_can_be_found(page, show
     show(reports.fleet(1000))
     assert page.value("document.querySelectorAll('*').length") < 10_000
     assert len(texts(page, ".map tbody tr")) == 5
+    assert texts(page, "#glance b") == ["✕ 20 nodes", "? 20 nodes", "! 40 nodes", "! 20 nodes", "✓ 900 nodes"]
     page.click("#find")
     page.call("Input.insertText", text="node0777")
     assert texts(page, ".node:not([hidden]) > summary strong") == ["node0777"]

@@ -313,7 +313,7 @@ def test_corrected_errors_that_grow_within_a_day_or_over_a_reboot_name_their_gpu
         gate.run(n1=stages)
         return " ".join(output.text(status(gate)).split()).partition("getting worse")[2].partition("Changes")[0]
 
-    assert worsening(7) == ": none "
+    assert worsening(7) == ""
     assert f"n1 {LAST} (a-f5-37) 900,000 new corrected errors" in worsening(900_007)
     assert "900,005 new corrected errors" in worsening(5, boot=2)
 

@@ -76,7 +76,7 @@ def test_a_host_name_stays_one_word_in_the_command():
 
 def test_a_group_does_not_give_one_hosts_figures_to_another():
     (group,) = group_findings(report({"a": host(narrow_link(BDFS[0], 8)), "b": host(narrow_link(BDFS[1], 4))}))
-    assert f"That is a {BDFS[0]}" in group["summary"]
+    assert f"Shown for a {BDFS[0]}" in group["summary"]
     assert group["subjects"] == BDFS[:2]
 
 

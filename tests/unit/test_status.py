@@ -1,10 +1,12 @@
 """status: the ledger as text, JSON and a page."""
 
+import gzip
 import json
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output, since, trends, view
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._ledger import day_file
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output, page, since, trends, view
 
 from tests.support.ledger import DAY, LAST, START, Gate, loaded, node, week
 
@@ -25,6 +27,53 @@ def test_it_says_what_is_unfit_since_when_who_keeps_failing_and_what_changed(gat
     assert f"n1 {LAST} (a-f5-37) BF16 products went from 1500 to 1380 TFLOP/s (-8%)" in text
     assert "2027-01-05 00:00 n[1-4] The kernel went from 6.8.0-60 to 6.8.0-62." in text
     assert "first time" not in text, "that was before"
+
+
+def one(gate, name):
+    return " ".join(output.text(view.build(gate.folder, {name: "cluster"}, gate.now + 1, gate.now)).split())
+
+
+def test_one_node_is_told_why_since_when_on_what_evidence_and_the_next_command(gate):
+    text = one(gate, "n2")
+    assert text.startswith("n2 has been unfit since 2027-01-06 00:00 UTC (2 days ago)")
+    assert "Why pcie.link: 0000:f5:00.0 runs at x8" in text
+    assert "from 2027-01-06 00:00 to 2027-01-08 00:00 UTC. Observed: 8. GPU serial: b-f5-37. Fix Reseat" in text
+    assert text.endswith("validate.yml -i INVENTORY -l n2 -e rocm_level=quick")
+    assert ("repair.yml" in text, "repair.yml -i INVENTORY -l n3" in one(gate, "n3")) == (False, True)
+    assert one(gate, "n4").startswith("n4 has been fit since") and "ansible-playbook" not in one(gate, "n4")
+
+
+def test_a_finding_that_is_no_fault_has_its_fix_and_a_command_too(tmp_path):
+    gate = Gate(tmp_path)
+    lost = {"node": {"unreachable": True, "msg": "No route"}}
+    gate.run(n1=node("a", "driver_inbox"), n2=lost, n3=node("c"), n4=node("d"))
+    assert "Fix Check its power" in one(gate, "n2") and one(gate, "n2").endswith("validate.yml -i INVENTORY -l n2")
+    assert "Note fleet.drift: " in one(gate, "n1") and "site.yml -i INVENTORY -l n1 -t amdgpu_driver" in one(gate, "n1")
+
+
+def test_the_page_has_a_legend_only_beside_a_plot(tmp_path):
+    gate = Gate(tmp_path)
+    drawn = []
+    for stages in (node("a"), loaded(node("a")), loaded(node("a"))):
+        gate.run(after=DAY, n1=stages)
+        shown = page.render(view.build(gate.folder, {}, 0, gate.now))
+        drawn.append(('class="plot"' in shown, 'class="key' in shown))
+    assert drawn == [(False, False), (False, False), (True, True)]
+
+
+def test_a_days_file_gives_one_machine_from_its_part_and_all_as_plain_json(tmp_path):
+    figures = {f"m{number:03}": ["a\nb", [number, 0.5]] for number in range(0, 100, 2)}
+    path, day = tmp_path / "day", {"date": "2027-01-01", "changes": {"m004": [[1, "state", "Fit."]]}}
+    path.write_bytes(day_file.pack({**day, "figures": figures}))
+    assert json.loads(gzip.decompress(path.read_bytes()))["figures"] == figures
+    for key in ("a", *(f"m{number:03}" for number in range(100)), "z"):
+        some = day_file.read_some(path, [key])
+        assert (some["figures"].get(key), some["changes"]) == (figures.get(key), day["changes"])
+        assert len(some["figures"]) <= day_file.MACHINES_IN_A_PART
+    path.write_bytes(path.read_bytes()[:-30])
+    assert day_file.read_some(path, ["m098"]) is None
+    path.write_bytes(day_file.pack({**day, "figures": {}}))
+    assert day_file.read_some(path, ["m004"]) == {**day, "figures": {}}
 
 
 def test_a_limit_or_another_inventory_shows_only_its_own_and_no_inventory_shows_all(gate):

@@ -1,8 +1,8 @@
-"""The playbooks status and ledger, which contact no node."""
+"""The tasks that read or amend the ledger, and contact no node."""
 
 import time
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any
 
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.findings import Finding
@@ -14,38 +14,16 @@ from .._ledger.records import Ledger
 from .._report import grouping, intake
 from .._report.summary import way_back_lines
 from .._run import commands, inventory
-from .._status import output, since, view
+from .._status import view
 from . import notify
 from .task import Task
 
 EXAMPLE = """-l node03 -e ledger_action=clear -e 'ledger_reason="The riser was replaced."'"""
 
 
-class StatusReport(TypedDict):
-    directory: str
-    unfit: list[str]
-    summary: str
-
-
 def _folder(task: Task) -> str:
     given = task.variable("validate_history_dir")
     return place(given and str(given))
-
-
-def status(task: Task) -> StatusReport:
-    """Write what the ledger knows of the play's hosts or, with no inventory, of all machines."""
-    now = time.time()
-    start = since.read(task.of_playbook("status")["status_since"], now)
-    hosts = inventory.sources(task.inventory, task.hosts)
-    inventory.require_whole(task.inventory)
-    folder = _folder(task)
-    unsaved = intake.catch_up(folder, now, save=not task.check_mode)
-    starter = commands.starter(task.variables, hosts)
-    made = view.build(folder, hosts, start, now, starter, task.everyone, unsaved.ledger if unsaved else None)
-    notify.tell(task, folder)
-    written, summary = output.write(made, task.load([])["rocm_report_dir"])
-    unfit = [node["name"] for node in made["nodes"] if node["state"] == "unfit"]
-    return StatusReport(directory=str(written), unfit=unfit, summary=summary)
 
 
 def share(task: Task, folder: str) -> dict[str, Any]:

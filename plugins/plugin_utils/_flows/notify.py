@@ -1,10 +1,12 @@
 """Run validate_notify for the changes of verdict that it has not been told of, whoever has found them."""
 
+from __future__ import annotations
+
 import json
 import os
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from ...module_utils._base import files
 from ...module_utils._base.errors import InputError
@@ -15,21 +17,26 @@ from .._ledger import disk
 from .._ledger.identity import Index
 from .._ledger.records import DAY_S, Change, Ledger, Machine
 from .._run import inventory, site_command
-from .task import Task
+
+if TYPE_CHECKING:
+    from .task import Task
 
 COMMAND_S = 60
 
 
 def tell(task: Task, folder: str) -> None:
+    if (command := task.variable("validate_notify")) and not task.check_mode:
+        run(folder, str(command), inventory.sources(task.inventory, task.everyone), task.warn)
+
+
+def run(folder: str, command: str, hosts: Mapping[str, str], warn: Callable[[str], object]) -> None:
     """A command that fails, or is cut off, gets the same changes from the next run."""
-    command = task.variable("validate_notify")
-    if command and not task.check_mode and disk.may_write(folder):
-        try:
-            trouble = send(folder, str(command), inventory.sources(task.inventory, task.everyone), time.time())
-        except InputError as error:
-            trouble = str(error)
-        if trouble:
-            task.warn(f"Nobody was notified, and the next run tries again. {trouble}")
+    try:
+        trouble = disk.may_write(folder) and send(folder, command, hosts, time.time())
+    except InputError as error:
+        trouble = str(error)
+    if trouble:
+        warn(f"Nobody was notified, and the next run tries again. {trouble}")
 
 
 def send(folder: str, command: str, hosts: Mapping[str, str], now: float) -> str | None:

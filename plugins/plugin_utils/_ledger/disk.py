@@ -12,7 +12,7 @@ import os
 import random
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, TypeVar, cast
 
@@ -20,8 +20,8 @@ from ...module_utils._base import files
 from ...module_utils._base.errors import InputError
 from ...module_utils._runner.report import date
 from ...module_utils._slurm import record
+from . import day_file, format_1, published
 from . import folder as folders
-from . import format_1, published
 from .records import DAY_S, KEPT_DAYS, Day, Ledger, Machine, PackedDay, packed
 
 T = TypeVar("T")
@@ -126,12 +126,17 @@ def read(folder: str) -> Ledger:
     return _read(folder)[1]
 
 
-def days(folder: str, ledger: Ledger, complain: Callable[[str], object]) -> Iterator[PackedDay]:
-    """The recorded days, oldest first. An unreadable day is left out, and ``complain`` is called with the reason."""
+def days(
+    folder: str, ledger: Ledger, complain: Callable[[str], object], machines: Collection[str] = ()
+) -> Iterator[PackedDay]:
+    """The recorded days, oldest first. An unreadable day is left out, and ``complain`` is called with the reason.
+
+    Given ``machines``, a day may lack the figures of the others.
+    """
     for name in ledger["days"]:
         path = Path(folder, "ledger/days", name)
         try:
-            if day := _load(path, _day, "That day is left out."):
+            if day := (machines and day_file.read_some(path, machines)) or _load(path, _day, "That day is left out."):
                 yield day
             else:
                 complain(f"The ledger's file {path} is missing. That day is left out.")
@@ -148,9 +153,9 @@ def _text(content: Mapping[str, Any]) -> str:
     return json.dumps({"format": files.FORMAT, **content}, separators=(",", ":"))
 
 
-def _create(folder: str, path: Path, text: str) -> None:
+def _create(folder: str, path: Path, data: bytes) -> None:
     folders.make(folder, path.parent)
-    files.write_new(path, gzip.compress(text.encode(), compresslevel=1), 0o644, exclusive=True)
+    files.write_new(path, data, 0o644, exclusive=True)
 
 
 def read_for_update(folder: str, now: float) -> State:
@@ -183,11 +188,12 @@ def update(folder: str, now: float, change: Callable[[Ledger], T], first: State 
             began = time.monotonic()
             if ended:
                 with contextlib.suppress(FileExistsError):  # another run has made it from the same state
-                    _create(folder, Path(folder, "ledger/days", ledger["days"][-1]), _text(packed(ended)))
+                    _create(folder, Path(folder, "ledger/days", ledger["days"][-1]), day_file.pack(packed(ended)))
             result = change(ledger)
             ledger["writes"] = [*ledger["writes"], write_id][-KEPT_WRITES:]
             try:
-                _create(folder, _state_path(folder, number + 1), _bounded(ledger, now))
+                state = gzip.compress(_bounded(ledger, now).encode(), compresslevel=1)
+                _create(folder, _state_path(folder, number + 1), state)
                 # If a newer state exists, our number may have been used and deleted before. The list of writes, below,
                 # tells whether ours counted.
                 if _numbers(folder)[-1] == number + 1:

@@ -37,7 +37,7 @@ def assemble(
     judged = memory.judge(results, start, save) if memory else {}
     hosts = {run.name: judged.get(run.name) or _without_record(run, results[run.name]) for run in runs}
     for name, host in hosts.items():
-        host["findings"] = [f if f["status"] == "pass" else _with_command(f, name, start) for f in host["findings"]]
+        host["findings"] = [f if f["status"] == "pass" else with_command(f, name, start) for f in host["findings"]]
     made = report.of_hosts(hosts, started, runs[0].settings["validate_strict"])
     return {**made, "not_remembered": memory.not_remembered} if memory and memory.not_remembered else made
 
@@ -87,7 +87,8 @@ def _without_record(run: HostRun, results: Results) -> Host:
     return {**report.host(run.facts, results, report.merged(results), run.settings), "first_sight": False}
 
 
-def _with_command(finding: Finding, host: str, start: Start) -> Finding:
+def with_command(finding: Finding, host: str, start: Start) -> Finding:
+    """The finding, with a fix that this user can paste."""
     if "ledger_reason" in finding:
         command = ledger_command(start, host, "accept", finding["ledger_reason"])
         return {**finding, "command": command, "fix": f"{finding['advice']} {command}"}

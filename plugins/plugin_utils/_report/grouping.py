@@ -59,7 +59,7 @@ def _group(members: list[dict[str, Any]]) -> dict[str, Any]:
     words, command = _fix_for(first, first["host"], hosts)
     varies = any(member["summary"] != first["summary"] for member in members)
     where = " ".join(filter(None, [first["host"] if len(hosts) > 1 else None, first.get("subject")]))
-    note = f" (That is {where or 'the first'}; the figures of the others differ.)" if varies else ""
+    note = f" (Shown for {where or 'the first'}; the others are similar.)" if varies else ""
     return {
         "check": first["check"],
         "status": first["status"],

@@ -2,22 +2,25 @@
 
 import base64
 import hashlib
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from ...module_utils._base.findings import STATUSES
 from ...module_utils._base.hostlist import fold_hosts
 from . import drawing, fabric_drawing, plots
 from .fixes import split_fix
 from .grouping import group_findings, ways_back_of, worst_by_check
-from .summary import left_out
+from .summary import left_out, short
 
 TEMPLATES = Path(__file__).parent / "templates"
 FULL_DETAIL_HOSTS = 64  # beyond this, nodes are laid out only when opened, and those that passed say less
+MOST_TILES = 32
 
 LABELS = {
     "simulated": "These nodes are simulated, or were read from files and not from a running kernel.",
@@ -30,27 +33,63 @@ MARKS = {"pass": "✓", "warn": "!", "unknown": "?", "fail": "✕"}  # so that c
 Hosts = Mapping[str, Mapping[str, Any]]
 
 
+class Tile(NamedTuple):
+    """A node, or several like ones, in the fleet at a glance."""
+
+    name: str
+    tone: str  # a status
+    words: str
+    anchor: str
+    nodes: int = 1
+
+
 def templates(*folders: Path) -> Environment:
-    """The templates in these folders, and ours."""
+    """An environment with the templates in these folders, and the parts that all pages share."""
     loader = FileSystemLoader([*folders, TEMPLATES])
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(
+        fold=fold_hosts, figure=plots.figure, split_fix=split_fix, short=short, with_code=_with_code
+    )
+    environment.globals.update(marks=MARKS)
+    return environment
+
+
+def glance(nodes: Iterable[Tile]) -> list[Tile]:
+    """The tiles, worst first. In a large fleet, nodes that are alike share one, which leads to the first of them."""
+    tiles = sorted(nodes, key=lambda tile: -STATUSES.index(tile.tone))
+    if len(tiles) <= MOST_TILES:
+        return tiles
+    alike = defaultdict(list)
+    for tile in tiles:
+        alike[tile.tone, tile.words].append(tile)
+    return [
+        first._replace(name=f"{1 + len(others):,} nodes", nodes=1 + len(others)) if others else first
+        for first, *others in alike.values()
+    ]
+
+
+def _with_code(text: str) -> Markup:
+    """Set what stands in `backticks` as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def render(report: Mapping[str, Any]) -> str:
-    environment = templates()
-    environment.filters.update(fold=fold_hosts, figure=plots.figure, split_fix=split_fix)
-    environment.globals.update(marks=MARKS)
+    template = templates().get_template("page.html.j2")
     script = (TEMPLATES / "report.js").read_text(encoding="utf-8")
     hosts = dict(sorted(report["hosts"].items(), key=lambda item: -STATUSES.index(item[1]["verdict"])))
     anchors = {name: f"node-{number}" for number, name in enumerate(report["hosts"], 1)}
-    page = environment.get_template("page.html.j2").render(
+    page = template.render(
         report=report,
         ways_back=ways_back_of(report),
         hosts=hosts,
         anchors=anchors,
         unfit=[name for name, host in report["hosts"].items() if not host["fit"]],
+        tiles=glance(_tile(name, host, anchors[name]) for name, host in hosts.items()),
         labels=_labels(hosts),
         pasted=any(map(_is_pasted, hosts.values())),
+        only_texts=bool(hosts) and all(map(_is_pasted, hosts.values())),
         groups=group_findings(report),
         map=_map(hosts),
         fabric=fabric_drawing.lay_out(report["hosts"], brief=len(hosts) > FULL_DETAIL_HOSTS),
@@ -67,6 +106,15 @@ def _is_pasted(host: Mapping[str, Any]) -> bool:
     """A text that diagnose read. It has no facts, and nobody tried to reach it."""
     checks = {finding["check"] for finding in host["findings"]}
     return bool(checks) and not host["facts"] and "host.reachable" not in checks
+
+
+def _tile(name: str, host: Mapping[str, Any], anchor: str) -> Tile:
+    """Its colour agrees with the headline: a node that is fit is never red, and one that is unfit never yellow."""
+    worst = max(host["findings"], key=lambda finding: STATUSES.index(finding["status"]), default=None)
+    check = worst["check"] if worst and worst["status"] != "pass" else None
+    if host["fit"]:
+        return Tile(name, "warn" if check else "pass", check or ("no finding" if _is_pasted(host) else "fit"), anchor)
+    return Tile(name, "unknown" if host["verdict"] == "unknown" else "fail", check or "unfit", anchor)
 
 
 def _labels(hosts: Hosts) -> list[dict[str, Any]]:
@@ -108,7 +156,7 @@ def _node(name: str, host: Mapping[str, Any], brief: bool) -> dict[str, Any]:
         "name": name,
         "deferred": brief,
         "verdict": host["verdict"],
-        "fit": host["fit"],
+        "is_unfit": not host["fit"] and not _is_pasted(host),
         "labels": host.get("labels", ()),
         "about": _about(host["facts"]),
         "troubles": sorted(troubles, key=lambda finding: -STATUSES.index(finding["status"])),

@@ -23,6 +23,11 @@ HOSTS_WIDTH = 24
 TEXT_WIDTH = 100
 
 
+def short(stamp: str) -> str:
+    """A time in ISO format, to the minute and as people write it."""
+    return stamp[:16].replace("T", " ")
+
+
 def headline(report: Mapping[str, Any]) -> str:
     total, fit = len(report["hosts"]), sum(host["fit"] for host in report["hosts"].values())
     levels = " and ".join(dict.fromkeys(host.get("level", report["level"]) for host in report["hosts"].values()))
@@ -85,12 +90,12 @@ def _table(groups: list[dict[str, Any]]) -> Iterator[str]:
             yield row[0]
             row = ("", *row[1:])
         lead = "".join(f"{cell:<{width}}  " for cell, width in zip(row, widths))
-        for line in _text(group):
+        for line in finding_lines(group):
             yield lead + line
             lead = " " * len(lead)
 
 
-def _text(group: Mapping[str, Any]) -> Iterator[str]:
+def finding_lines(group: Mapping[str, Any]) -> Iterator[str]:
     def wrap(text: str) -> list[str]:
         return fixes.wrap(text, TEXT_WIDTH)
 

@@ -1,20 +1,15 @@
 """Check a host's variables against the tables in ``meta/settings.yml``, and give each one its proper type."""
 
-import functools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Callable
 
-from ansible.module_utils.common.yaml import yaml_load
-
-from ...module_utils._base.errors import InputError, suggest
 from ...module_utils._node.probe.redact import is_secret
 from .._run import inventory
 from . import bringup, images, primus, train, validate, workloads
+from .tables import ROLES, table
 from .values import convert
 
-COLLECTION = Path(__file__).resolve().parents[3]
-ROLES = sorted(path.parts[-3] for path in COLLECTION.glob("roles/*/meta/settings.yml"))
 Spec = Mapping[str, Mapping[str, Any]]
 
 # What a table cannot say. Each raises InputError. A reader takes a value that is set, and the variable's name.
@@ -28,14 +23,6 @@ RULES: dict[str, Callable[[dict[str, Any]], None]] = {
     "train": train.check,
     "validate": validate.check,
 }
-
-
-@functools.cache
-def table(role: str = "") -> dict[str, Any]:
-    """A role's table, or that of the collection."""
-    if role and role not in ROLES:
-        raise InputError(f"gpuops.rocm has no role {role}. {suggest(role, ROLES)}")
-    return yaml_load((COLLECTION / ("roles" if role else "") / role / "meta/settings.yml").read_bytes())
 
 
 def role_spec(role: str) -> Spec:

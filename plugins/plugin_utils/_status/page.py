@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._base.words import printable
-from .._report import plots
-from .._report.html import templates
-from . import sections
+from .._report.html import Tile, glance, templates
+from . import answer, sections
 from .trends import CORRECTED, WORDS, ordinal
 
 WIDTH, HEIGHT = 400, 120
@@ -25,11 +24,11 @@ def _plots(node: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         values = [value for trend in trends for value in trend["points"].values()]
         dates = sorted({date for trend in trends for date in trend["points"]})
         top = max(values)
-        if not top:
+        if not top or len(dates) < 2:  # one day makes no curve
             continue
         bottom = 0 if figure == CORRECTED else min(*values, top * (1 - LEAST_SPAN))
         start, days = ordinal(dates[0]), ordinal(dates[-1]) - ordinal(dates[0])
-        across = {date: round(WIDTH * (ordinal(date) - start) / days) if days else WIDTH // 2 for date in dates}
+        across = {date: round(WIDTH * (ordinal(date) - start) / days) for date in dates}
         curves = []
         for trend in trends:
             points = (
@@ -39,17 +38,41 @@ def _plots(node: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
                 {"gpu": trend["gpu"], "series": gpus.index(trend["gpu"]) % 8, "line": f"M{'L'.join(points)}h1"}
             )
         title = WORDS[figure] if figure == CORRECTED else f"{WORDS[figure]}, {trends[0]['unit']} ({backend})"
-        yield {"title": title, "top": top, "bottom": bottom, "dates": (dates[0], dates[-1]), "curves": curves}
+        yield {
+            "title": title[0].upper() + title[1:],
+            "top": top,
+            "bottom": bottom,
+            "dates": (dates[0], dates[-1]),
+            "curves": curves,
+        }
 
 
-def render(status: sections.Status) -> str:
+def _tile(node: Mapping[str, Any], anchor: str) -> Tile:
+    if node["state"] == "unfit":
+        checks = [each["check"] for each in node["findings"] if each["makes_unfit"]]
+        return Tile(node["name"], "fail", checks[0], anchor)
+    doubts = [each["check"] for each in node["findings"]]
+    doubts += ["repeat offender"] if node["repeat_offender"] else []
+    doubts += ["getting worse" for trend in node["trends"] if trend["worsening"]]
+    words = doubts[0] if doubts else "fit, in use" if node["state"] == "busy" else "fit"
+    return Tile(node["name"], "warn" if doubts else "pass", words, anchor)
+
+
+def render(status: answer.Status) -> str:
     environment = templates(Path(__file__).parent)
-    environment.filters.update(figure=plots.figure, short=sections.short)
+    environment.filters.update(evidence=answer.evidence, repair_notes=answer.repair_notes)
+    nodes = status["nodes"]
+    anchors = {node["name"]: f"node-{number}" for number, node in enumerate(nodes, 1)}
     page = environment.get_template("status.html.j2").render(
         status=status,
         headline=sections.headline(status),
+        last_checks=answer.last_checks(nodes[0], status["made"]) if len(nodes) == 1 else "",
+        tiles=glance(_tile(node, anchors[node["name"]]) for node in nodes),
+        anchors=anchors,
         notes=list(sections.notes(status)),
-        sections=sections.sections(status),
+        groups=answer.groups(nodes, makes_unfit=True),
+        steps=answer.next_steps(status),
+        sections=[*([sections.unfit(status)] if len(nodes) > 1 else []), *sections.history(status)],
         plots_of=_plots,
         tones=TONES,
     )

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import several
-from .._report.grouping import ways_back
-from .._report.summary import LABELS
+from .._report.summary import LABELS, short
+from . import answer
+from .answer import Status
 from .trends import CORRECTED, WORDS
 from .view import OFFENDER_DAYS
-
-Status = Mapping[str, Any]
 
 
 class Section(NamedTuple):
@@ -20,13 +19,11 @@ class Section(NamedTuple):
     rows: list[tuple[str, ...]]
 
 
-def short(stamp: str) -> str:
-    return stamp[:16].replace("T", " ")
-
-
 def headline(status: Status) -> str:
     if not status["nodes"]:
         return "The ledger has no record of these nodes yet"
+    if len(status["nodes"]) == 1:
+        return answer.state_line(status["nodes"][0], status["made"])
     states, seen = Counter(node["state"] for node in status["nodes"]), sorted(node["seen"] for node in status["nodes"])
     busy = f", {states['busy']} of them in use" if states["busy"] else ""
     span = " to ".join(dict.fromkeys([short(seen[0]), short(seen[-1])]))
@@ -44,16 +41,15 @@ def notes(status: Status) -> Iterator[str]:
     yield from status["problems"]
 
 
-def _unfit(node: Mapping[str, Any]) -> tuple[str, ...]:
+def unfit(status: Status) -> Section:
+    rows = [(node["name"], short(node["since"]), _why(node)) for node in status["nodes"] if node["state"] == "unfit"]
+    return Section("Unfit", ("Node", "Since", "Why"), [*rows])
+
+
+def _why(node: Mapping[str, Any]) -> str:
     first, *others = [finding for finding in node["findings"] if finding["makes_unfit"]]
-    more = f" And {several(len(others), 'more finding')}." if others else ""
-    repair = {"waiting": " Its repair is open.", "acting": " It is being repaired."}.get(node["repair"], "")
-    ticket = f" Ticket: {node['ticket']}" if node["ticket"] else ""
-    return node["name"], short(node["since"]), f"{first['check']}: {first['summary']}{more}{repair}{ticket}"
-
-
-def way_back(status: Status) -> list[tuple[list[str], str]]:
-    return ways_back((node["name"], finding) for node in status["nodes"] for finding in node["findings"])
+    more = [f"And {several(len(others), 'more finding')}."] if others else []
+    return " ".join([f"{first['check']}: {first['summary']}", *more, *answer.repair_notes(node)])
 
 
 def _changes(status: Status) -> list[tuple[str, ...]]:
@@ -76,29 +72,22 @@ def _proofs(status: Status) -> list[tuple[str, ...]]:
     """The oldest first, and nodes of one age in one row."""
     alike: dict[str, list[str]] = {}
     for node in sorted(status["nodes"], key=lambda node: node["proven"] or ""):
-        hours = None if node["proof_age_s"] is None else node["proof_age_s"] // 3600
-        age = (
-            several(hours // 24, "day")
-            if hours and hours >= 48
-            else several(hours, "hour")
-            if hours
-            else "under an hour"
-        )
-        alike.setdefault("never" if hours is None else f"{age} ago", []).append(node["name"])
+        when = "never" if node["proof_age_s"] is None else f"{answer.age(node['proof_age_s'])} ago"
+        alike.setdefault(when, []).append(node["name"])
     return [(age, fold_hosts(names)) for age, names in alike.items()]
 
 
-def sections(status: Status) -> list[Section]:
+def history(status: Status) -> list[Section]:
+    """The tables that have any row."""
     nodes = status["nodes"]
     offenders = sorted(
         (n for n in nodes if n["repeat_offender"]), key=lambda n: (-n["faulty_boots"], -n["times_unfit"])
     )
-    return [
-        Section("Unfit", ("Node", "Since", "Why"), [_unfit(node) for node in nodes if node["state"] == "unfit"]),
-        Section("Last proof at the level standard", ("When", "Nodes"), _proofs(status)),
+    tables = [
+        Section("Last proof at the level standard", ("When", "Nodes"), _proofs(status) if len(nodes) > 1 else []),
         Section(
             f"Repeat offenders of the last {OFFENDER_DAYS} days",
-            ("Node", "Boots with a fault", "Times unfit", "Unasked reboots", "Last fault"),
+            ("Node", "Boots with a fault", "Times unfit", "Unexpected reboots", "Last fault"),
             [
                 (
                     n["name"],
@@ -117,3 +106,4 @@ def sections(status: Status) -> list[Section]:
         ),
         Section(f"Changes since {short(status['since'])} UTC", ("When", "Nodes", "What"), _changes(status)),
     ]
+    return [table for table in tables if table.rows]

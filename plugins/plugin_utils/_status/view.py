@@ -4,14 +4,15 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ...module_utils._base import files
-from ...module_utils._base.findings import Finding
+from ...module_utils._base.findings import Finding, Fix
 from ...module_utils._node.verdict import makes_unfit
 from ...module_utils._runner.report import stamp
 from .._ledger import disk, faults, standing
 from .._ledger.checks import MOST_REBOOTS
 from .._ledger.identity import Index
-from .._ledger.records import DAY_S, Ledger, Machine
+from .._ledger.records import DAY_S, Fault, Ledger, Machine
 from .._ledger.way_back import Guide
+from .._report.assemble import with_command
 from .._run import bulk
 from .._run.commands import Start, any_inventory
 from .trends import Trends
@@ -43,19 +44,20 @@ def build(
     machines = {machine["id"]: machine for _name, machine in chosen if machine}
     names = {machine["id"]: name for name, machine in chosen if machine}
     trends, changes, problems = Trends(machines, len(ledger["days"]) + 1), [], list[str]()
-    for day in disk.days(folder, ledger, problems.append):
+    for day in disk.days(folder, ledger, problems.append, machines):
         trends.add(day)
         for key in day["changes"].keys() & machines.keys():
             changes += [(at, names[key], kind, text) for at, kind, text in day["changes"][key] if at >= since]
     changes.sort(key=lambda change: (-change[0], change[1]))
     members = index.members(set(hosts.values()), {*hosts, *everyone}) or {names[key]: machines[key] for key in names}
     guide = Guide(members, start, now)
-    nodes = [_node(names[key], machine, trends, guide, now) for key, machine in machines.items()]
+    nodes = [_node(names[key], machine, trends, guide, start, now) for key, machine in machines.items()]
     return {
         "format": files.FORMAT,
         "made": stamp(now),
         "since": stamp(since),
         "ledger": folder,
+        "commands": {playbook: str(start(playbook)) for playbook in ("validate", "repair")},
         "problems": problems,
         "unseen": [name for name, machine in chosen if not machine],
         "nodes": sorted(nodes, key=lambda node: (node["state"] != "unfit", node["name"])),
@@ -83,18 +85,27 @@ def _findings(name: str, machine: Machine, guide: Guide, now: float) -> list[Fin
         if not fault["ignored"]:
             finding = standing.as_finding(fault, machine, now)
             finding["fault"].update(guide.of(name, machine, fault))
-            found.append({**finding, "since": fault["opened"]})
+            found.append({**finding, "since": fault["opened"], "seen": _sightings(fault)})
+    for stored in standing.last_findings(machine, now):
+        fix = Fix.of({**stored, "fix": ""})._replace(ledger_reason=stored.get("ledger_reason", ""))
+        found.append({**fix.fields(), **stored})
     return [
         {
             **each,
             "since": stamp(each["since"]),
             "makes_unfit": makes_unfit(each, machine["strict"]) and not each.get("earlier"),
         }
-        for each in [*found, *standing.last_findings(machine, now)]
+        for each in found
     ]
 
 
-def _node(name: str, machine: Machine, trends: Trends, guide: Guide, now: float) -> dict[str, Any]:
+def _sightings(fault: Fault) -> dict[str, Any] | None:
+    """None for a fault that only stands for a part that is not yet proven."""
+    seen = {"first": stamp(fault["first"]), "last": stamp(faults.last_seen(fault)), "boots": len(fault["seen"])}
+    return {**seen, "serial": fault["serial"]} if fault["seen"] else None
+
+
+def _node(name: str, machine: Machine, trends: Trends, guide: Guide, start: Start, now: float) -> dict[str, Any]:
     oldest = now - OFFENDER_DAYS * DAY_S
     boots = faults.faulty_boots(faults.counted(machine, oldest), oldest)
     times, reboots = (sum(at > oldest for at in machine[key]) for key in ("became_unfit_at", "reboots"))
@@ -111,7 +122,7 @@ def _node(name: str, machine: Machine, trends: Trends, guide: Guide, now: float)
         "labels": machine["labels"],
         "versions": machine["profile"]["traits"] if machine["profile"] else {},
         "serials": machine["serials"],
-        "findings": _findings(name, machine, guide, now),
+        "findings": [with_command(each, name, start) for each in _findings(name, machine, guide, now)],
         "faults": [
             {
                 **{key: fault["finding"][key] for key in ("check", "subject", "summary")},

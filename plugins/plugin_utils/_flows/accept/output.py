@@ -13,7 +13,7 @@ from ....module_utils._base import files
 from ....module_utils._base.hostlist import fold_hosts
 from ....module_utils._base.words import one_line, printable, several
 from ....module_utils._runner.control import LOG_BYTES
-from ..._report import folder, plots
+from ..._report import folder
 from ..._report.html import LABELS, templates
 from ..._report.summary import LABELS as SHORT_LABELS
 from .row import BY_HAND, FAIL, NOT_RUN, PASS, Figure
@@ -75,7 +75,6 @@ def _labelled(document: Mapping[str, Any], words: Mapping[str, str]) -> Iterator
 
 def page(document: Mapping[str, Any]) -> str:
     environment = templates(Path(__file__).parent)
-    environment.filters.update(figure=plots.figure)
     environment.tests.update(open=is_open)
     values = {
         "headline": headline(document),
