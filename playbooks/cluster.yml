@@ -5,15 +5,11 @@
   vars_files: [vars/hosts.yml]
   tags: fabric
   tasks:
-    - name: Check all variables before anything changes
-      gpuops.rocm.preflight:
-        roles: [fabric]
-        need_inventory: true
-      any_errors_fatal: true
-
-    - name: Choose the hosts, unless node.yml has
-      ansible.builtin.include_tasks: tasks/choose.yml
+    - name: Check the variables and choose the hosts, unless node.yml has
+      ansible.builtin.include_tasks: tasks/cluster_preflight.yml
       when: not __rocm_site | default(false)
+      # Skipped once, and not for each host.
+      run_once: "{{ __rocm_site | default(false) }}" # noqa: run-once[task]
 
     # In site.yml, a host that node.yml left alone or could not bring up is still here, for the report.
     - name: Apply the role
@@ -23,6 +19,9 @@
         - name: Prepare the fabric
           ansible.builtin.import_role:
             name: gpuops.rocm.fabric
+            tasks_from: apply.yml
+          vars:
+            __fabric: "{{ __rocm_preflight.settings }}"
       rescue:
         - name: Keep the error for the report
           gpuops.rocm.flow:

@@ -9,6 +9,7 @@
         roles: "{{ __rocm_roles + __rocm_also_check | default([]) }}"
         need_inventory: true
       any_errors_fatal: true
+      register: __rocm_preflight
       tags: always
 
     - name: Go on with the GPU nodes
@@ -21,12 +22,14 @@
       block:
         - name: Apply the roles
           ansible.builtin.import_tasks: tasks/node.yml
+          vars:
+            __rocm_settings: "{{ __rocm_preflight.settings }}"
           when: __rocm_reached.chosen
       always:
         - name: Say which nodes need a reboot
           ansible.builtin.import_role:
             name: gpuops.rocm.reboot
             tasks_from: summary.yml
-          # Site says it after the report. With no report, it would not get there if every host had failed.
+          # site.yml says this after its report. Without a report it may never get there, if every host has failed.
           when: not (__rocm_site | default(false) and __rocm_report_follows)
           tags: always

@@ -42,6 +42,8 @@
         - name: Validate
           ansible.builtin.import_role:
             name: gpuops.rocm.validate
+          vars:
+            __validate_in_playbook: true
           # A dry run has repaired nothing, so validation would only list the changes again, as failures.
           when: not ansible_check_mode
           tags: validate

@@ -97,6 +97,8 @@
 
         - name: Apply the roles
           ansible.builtin.import_tasks: tasks/node.yml
+          vars:
+            __rocm_settings: "{{ __upgrade_preflight.settings }}"
           when: inventory_hostname in __upgrade_batch.hosts and not __upgrade_only_reboot | default(false)
         - name: Reboot
           ansible.builtin.include_tasks: tasks/reboot.yml

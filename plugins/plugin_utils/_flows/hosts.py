@@ -25,7 +25,7 @@ def _look(task: Task, needs_gpu: bool, reach: bool) -> dict[str, Any]:
     devices = convert("validate_devices", role_spec("validate")["validate_devices"], task.variable("validate_devices"))
     on_cpu = any(device.startswith("cpu") for device in devices)
     if on_cpu or not needs_gpu or "gpu_nodes" in task.variables["group_names"]:
-        answer = task.call("ansible.builtin.ping", {}, ANSWER_S) if reach else {}
+        answer = task.log_in(ANSWER_S) if reach else {}
         return answer if answer.get("failed") or answer.get("unreachable") else {"chosen": True}
     answer = task.call("gpu_facts", {"root": task.load([])["rocm_root"]}, ANSWER_S)
     if answer.get("failed") or answer.get("unreachable"):

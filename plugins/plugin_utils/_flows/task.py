@@ -37,7 +37,7 @@ class Task:
         return of_playbook(name, self.variables, self.render)
 
     def store(self, flow: str) -> Store:
-        """That of the run of this role or playbook which the host is in."""
+        """The store of the host's current run of this role or playbook."""
         return Runs(flow).current(self.host)
 
     def settings(self, flow: str) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Task:
 
     @property
     def hosts(self) -> list[str]:
-        """Those of the play, also where they have left it."""
+        """The play's hosts, including any that have left it."""
         return list(self.variables["ansible_play_hosts_all"])
 
     @property
@@ -98,7 +98,7 @@ class Task:
         self._action._display.warning(text)
 
     def once(self, function: Callable[..., T], *arguments: Any) -> T:
-        """What must be from before a call to the node. Inside a job, what precedes a call is done again after it."""
+        """Call a function, and keep its first result: inside a job, the code before a call to the node runs again."""
         found: T = self._action.once(function, *arguments)
         return found
 
@@ -110,6 +110,14 @@ class Task:
         name = module if "." in module else f"gpuops.rocm.{module}"
         return self._attempt(seconds, self._action.call, name, dict(arguments), self.variables)
 
+    def log_in(self, seconds: float) -> dict[str, Any]:
+        """Try a login, which costs far less than a module. The result is empty if the host runs our commands."""
+        answer = attempt(seconds, lambda: self._action._low_level_execute_command("true", sudoable=False))
+        if "rc" not in answer:
+            return answer
+        said = (answer["stderr"] or answer["stdout"]).strip()
+        return {"failed": True, "msg": f"The login runs no command. {said}".strip()} if answer["rc"] else {}
+
     def check_node(self, arguments: Mapping[str, Any], seconds: float) -> dict[str, Any]:
-        """The same for node_check, with the host's error counters."""
+        """The result of node_check, judged with the host's error counters."""
         return self._attempt(seconds, self._action.check_node, arguments, self.variables)

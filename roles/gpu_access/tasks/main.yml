@@ -4,12 +4,7 @@
     roles: [gpu_access]
   register: __gpu_access_preflight
 
-- name: Let the users open the GPUs
-  gpuops.rocm.gpu_access:
-    state: "{{ __gpu_access.gpu_access_state }}"
-    users: "{{ __gpu_access.rocm_users }}"
-    groups: "{{ __gpu_access.gpu_access_groups }}"
-    revoke: "{{ __gpu_access.gpu_access_revoke }}"
+- name: Apply the settings
+  ansible.builtin.import_tasks: apply.yml
   vars:
     __gpu_access: "{{ __gpu_access_preflight.settings }}"
-  become: true

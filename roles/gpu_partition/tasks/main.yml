@@ -4,14 +4,7 @@
     roles: [gpu_partition]
   register: __gpu_partition_preflight
 
-- name: Set the partition modes
-  gpuops.rocm.gpu_partition:
-    compute: "{{ __gpu_partition.gpu_partition_compute or omit }}"
-    memory: "{{ __gpu_partition.gpu_partition_memory or omit }}"
-    allow_reload: "{{ __gpu_partition.gpu_partition_allow_reload }}"
-    state: "{{ __gpu_partition.gpu_partition_state }}"
-    root: "{{ __gpu_partition.rocm_root }}"
+- name: Apply the settings
+  ansible.builtin.import_tasks: apply.yml
   vars:
     __gpu_partition: "{{ __gpu_partition_preflight.settings }}"
-  become: true
-  when: __gpu_partition['__gpu_partition_asked']

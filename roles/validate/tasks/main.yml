@@ -20,7 +20,7 @@
         msg: The node is not fit. See the summary below.
       vars: {__rocm_in_summary: true}
       when: inventory_hostname in validate_report.unfit
-      run_once: "{{ __validate_in_playbook is defined and not validate_report.unfit }}" # noqa: run-once[task]
+      run_once: "{{ __validate_in_playbook is defined and not validate_report.unfit | default([]) }}" # noqa: run-once[task]
   always:
     - name: Summary
       ansible.builtin.import_tasks: summary.yml
