@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._base import process
-from .._measure.fabric.rails import PROGRAM
-from .._measure.rdma.gpu_direct import PREFIX
+from .._catalog.perftest import PREFIX, PROGRAM
 from .._system import source
 from .._system.changes import Changes, SetupError
 from .._system.packages import Packages, System

@@ -18,6 +18,7 @@ from ansible.utils.display import Display
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.words import one_line, printable
 from . import commands
+from .fast_start import FastStart
 from .screen import PROGRESS_END, Screen
 
 # The stdout callbacks that write for people. Any other may write a format, such as JSON, that our text would break.
@@ -62,7 +63,7 @@ def _deadline(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, handler)
 
 
-class NodeAction(ActionBase):
+class NodeAction(FastStart):
     """Runs modules on the node, and lets a deadline end them even where the node has frozen."""
 
     _supports_async = True
@@ -159,10 +160,14 @@ class ControllerAction(NodeAction):
             )
 
 
-class SetupAction(NormalAction):
+class PlainAction(FastStart, NormalAction):
+    """Runs the module of the same name, as Ansible would with no action plugin."""
+
+
+class SetupAction(PlainAction):
     """For modules that change a login's groups or limits: closes the shared SSH connection, to get a new login.
 
-    That is after a change: this run's, or one that the module finds to be younger than its login.
+    It does so if the module has changed something, or finds a change that is newer than its login.
 
     ``meta: reset_connection`` cannot do that only where needed: it takes no condition, and warns about one.
     """

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..._base import process
+from ..._catalog.perftest import PROGRAM
 from ..._parse.perftest import read_rows
 from . import children, wire
 from .wire import Channel, Member, Message
@@ -19,7 +20,6 @@ from .wire import Channel, Member, Message
 if TYPE_CHECKING:
     from .agent import Agent
 
-PROGRAM = "ib_write_bw"
 SECONDS, LIMIT_S = 2, 30
 NOTHING_COUNTED = f"the ports connected, but are too slow for {PROGRAM} to count a write in {SECONDS} s"
 Rail = Mapping[str, Any]

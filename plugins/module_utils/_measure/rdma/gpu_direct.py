@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._catalog.gpus import VISIBILITY
+from ..._catalog.perftest import PREFIX
 from ..._parse.perftest import read_rows
 from ..fabric import children, rails
 from ..fabric.cabling import way_of
 
-PREFIX = "/opt/gpuops/perftest"  # of the build that the role rdma makes
 SLOW_SHARE = 0.75  # of the fastest path; a slower path is measured again, alone
 
 
