@@ -119,6 +119,11 @@ def test_what_is_stated_once_is_neither_repeated_nor_named(typed):
     assert commands.again(variables) == "ansible-playbook mine.yml -i cluster -e rocm_level=quick"
 
 
+def test_a_variable_that_the_caller_sets_is_not_repeated():
+    command = commands.Command("ansible-playbook x -e rocm_level=quick -e rocm_users=ops -e 'a=b rocm_level=quick'")
+    assert str(command.without(["rocm_level"])) == "ansible-playbook x -e rocm_users=ops -e 'a=b rocm_level=quick'"
+
+
 def test_variables_of_several_lines_come_out_on_one(typed):
     command = str(
         commands.starter(typed("-e '{rocm_users: [ann,\n  bob]}' -e 'diagnose_text=\"a\nb\"'"), ["n1"])("site")

@@ -85,7 +85,7 @@ class Guide:
         is_switch_fault = any(each["finding"]["check"] == "fabric.switch" for each in together)
         options = [] if is_switch_fault else ["-l", ",".join([name, *partners])]
         options += ["-e", variables_as_typed(variables)] if variables else []
-        command = f"{self._start('validate' if by_gate else 'accept')} {shlex.join(options)}"
+        command = f"{self._start('validate' if by_gate else 'accept').without(variables)} {shlex.join(options)}"
         return Way(closes=_sentence(fault, machine), command=command, partners=partners)
 
     def _partners(self, name: str, machine: Machine, own: list[Fault], peers: list[str]) -> list[str]:

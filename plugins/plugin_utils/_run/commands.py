@@ -1,6 +1,7 @@
 """Commands for the user to paste, in the folder and the environment of this run."""
 
 import functools
+import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,13 @@ class Command(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.note} {self.line}".lstrip()
+
+    def without(self, variables: Iterable[str]) -> "Command":
+        """Drop each ``-e NAME=VALUE`` of these variables, for a caller that sets them itself."""
+        line = self.line
+        for name in variables:
+            line = re.sub(rf" -e {re.escape(name)}=\S+", "", line)
+        return self._replace(line=line)
 
 
 Start = Callable[[str], Command]  # by the playbook's name
