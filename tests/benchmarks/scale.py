@@ -10,31 +10,56 @@ import statistics
 import sys
 import time
 
-from tests.lab import SETTINGS, Lab
+from tests.lab import PODMAN, SETTINGS, Lab
 from tests.support.ansible import ansible
 
 STEPS = (1, 2, 4, 8, 16, 32, 64, 128)
-MOST_PINGS, MOST_GROWTH, MOST_PINGS_FOR_SITE = 2.2, 1.2, 25
+MOST_PINGS, MOST_GROWTH, MOST_PINGS_FOR_SITE = 2, 1.2, 8
+PING = ("ansible", "all", "-m", "ping", "-i")
 
 
-def seconds(*command):
+def timed(*command):
     start = time.perf_counter()
     done = ansible(*command, timeout=1800)
     assert done.returncode == 0, done.stdout[-4000:]
     return time.perf_counter() - start, done.stdout
 
 
-def against_ping(book, inventory, rounds):
-    """Median times of ping and of the playbook, taking turns."""
-    ping = ("ansible", "all", "-m", "ping", "-i", inventory)
-    pings, books = [], []
+def against_ping(inventory, rounds, *playbook):
+    """The median times of ping and of the playbook, which take turns, and all of the playbook's output."""
+    pings, runs = [], []
     for _ in range(rounds):
-        seconds(*ping)
-        pings.append(seconds(*ping)[0])
-        took, output = seconds("ansible-playbook", book, "-i", inventory)
-        assert output.count(" changed=0 ") == output.count(" changed="), output[-4000:]
-        books.append(took)
-    return statistics.median(pings), statistics.median(books)
+        timed(*PING, inventory)
+        pings.append(timed(*PING, inventory)[0])
+        runs.append(timed("ansible-playbook", *playbook, "-i", inventory))
+    times, outputs = zip(*runs, strict=True)
+    return statistics.median(pings), statistics.median(times), "".join(outputs)
+
+
+def unchanged_against_ping(inventory, rounds, playbook):
+    ping, took, output = against_ping(inventory, rounds, playbook)
+    assert output.count(" changed=0 ") == output.count(" changed=") > 0, output[-4000:]
+    return ping, took
+
+
+def grow(lab, count, **options):
+    """Add hosts until the lab has ``count``. Each step is pinged, so that a machine that is too small fails early."""
+    for step in (step for step in STEPS if len(lab.hosts) < step <= count):
+        for number in range(len(lab.hosts) + 1, step + 1):
+            lab.add(f"node{number:03}", node=lab.hosts["node001"].node if lab.hosts else None, **options)
+        if step < count:
+            timed(*PING, lab.inventory(lab.folder / "cluster"))
+
+
+def bring_up(lab, count, mounts=None, **variables):
+    """Run site.yml on ``count`` hosts, with Podman and one image. Returns their inventory."""
+    if not lab.hosts:
+        lab.registry.push("lab/debian:12")
+    grow(lab, count, packages=PODMAN, mounts=mounts)
+    own = {"rocm_images": [f"{lab.registry.address}/lab/debian:12"], "rocm_report_dir": lab.folder / "report"}
+    inventory = lab.inventory(lab.folder / "cluster", **SETTINGS, **own, **variables)
+    timed("ansible-playbook", "site.yml", "-i", inventory)
+    return inventory
 
 
 def gate(counts, rounds):
@@ -42,15 +67,10 @@ def gate(counts, rounds):
     settings["validate_severity"] = {"gpu.access": "warn"}  # these hosts have had no bring-up
     per_host = {}
     with Lab() as lab:
-        first = lab.add("node001")
-        for count in (step for step in STEPS if min(counts) <= step <= max(counts)):
-            for number in range(len(lab.hosts) + 1, count + 1):
-                lab.add(f"node{number:03}", node=first.node)
+        for count in sorted(counts):
+            grow(lab, count)
             inventory = lab.inventory(lab.folder / "cluster", **settings, rocm_report_dir=lab.folder / "report")
-            if count not in counts:
-                seconds("ansible", "all", "-m", "ping", "-i", inventory)
-                continue
-            ping, validate = against_ping("playbooks/validate.yml", inventory, rounds)
+            ping, validate = unchanged_against_ping(inventory, rounds, "playbooks/validate.yml")
             per_host[count] = validate / count
             print(
                 f"{count} hosts: ping {ping:.1f} s, validate {validate:.1f} s, {validate / ping:.2f} times", flush=True
@@ -62,16 +82,7 @@ def gate(counts, rounds):
 
 def rerun(count, rounds):
     with Lab() as lab:
-        first = lab.add("node01")
-        for number in range(2, count + 1):
-            lab.add(f"node{number:02}", node=first.node)
-        lab.registry.push("lab/debian:12")
-        images = [f"{lab.registry.address}/lab/debian:12"]
-        inventory = lab.inventory(
-            lab.folder / "cluster", **SETTINGS, rocm_images=images, rocm_report_dir=lab.folder / "report"
-        )
-        seconds("ansible-playbook", "site.yml", "-i", inventory)
-        ping, site = against_ping("site.yml", inventory, rounds)
+        ping, site = unchanged_against_ping(bring_up(lab, count), rounds, "site.yml")
     print(f"{count} hosts: ping {ping:.1f} s, site.yml again {site:.1f} s, {site / ping:.1f} times")
     return site / ping <= MOST_PINGS_FOR_SITE
 

@@ -18,7 +18,7 @@ LONGEST = (
     *("test_first_run", "test_serve", "test_gate_faults", "test_train_primus", "test_demo", "test_site"),
     *("test_native_site", "test_slurm_gate", "test_slurm_admin", "test_docker", "test_container_images"),
     *("test_benchmarks", "test_node_roles", "test_loop", "test_pytorch", "test_rocm_sdk", "test_repair"),
-    "test_train_login",
+    *("test_train_login", "test_tutorial"),
     *("test_real_tools", "test_absent", "test_train", "test_tuning", "test_upgrade", "test_native", "test_molecule"),
 )
 

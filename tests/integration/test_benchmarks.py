@@ -15,6 +15,7 @@ SMALLEST = {
     "ledger": ("--counts 1 3 --rounds 1", "status -l: .* times"),
     "native": ("--help", "of each kind"),  # it needs a GPU
     "node_check": ("--rounds 1 --tasks 1", "63 partitions, captured: .* MiB"),
+    "playbooks": ("--counts 1 --only status", r"`status` \| [\d.]+ \("),
     "scale": ("--few 1 --hosts 1 --rounds 1", "site.yml again"),
     "slurm_check": ("--rounds 1", "63 partitions, captured: .* times Python's start"),
     "slurm_soak": ("--nodes 3 --jobs 20 --faults link", " 0 things wrong"),
