@@ -9,14 +9,18 @@ shared:
     type: list
     elements: str
   rocm_container_engine:
-    description: The container engine. By default the one installed, else docker.
+    description: The container engine. By default Docker or Podman, whichever is installed, else Docker.
     type: str
-    choices: [docker, podman]
+    choices: [docker, podman, apptainer, enroot]
   rocm_images:
-    description: Images to pin and pull.
+    description: Images to pin and pull. With Apptainer or Enroot, also the paths of your own image files on the nodes.
     type: list
     elements: str
     default: []
+  rocm_image_dir:
+    description: Where the nodes keep Apptainer's and Enroot's image files. In a shared folder, each is made once.
+    type: str
+    default: ~/.local/share/gpuops/images
   rocm_expect:
     description: What a node should have.
     type: dict

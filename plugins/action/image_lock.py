@@ -26,7 +26,7 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         path, mirrors = Path(arguments["path"]).absolute(), reference.mirror_table(arguments["mirrors"])
-        images = {name: reference.parse(name, "images") for name in arguments["images"]}
+        images = pins.in_registries(arguments["images"], "images")
         locked, update = lock.read(path), pins.to_update(arguments["update"], images.values(), "update")
         pins.refuse_floating(images, locked, update, "images")
         for name in sorted(update - set(locked) - set(map(str, images.values()))):
@@ -43,7 +43,7 @@ class ActionModule(ControllerAction):
                 if mine and (old is None or old["digest"] != locked[name]["digest"]):
                     before += f"{name} {old['digest']}\n" if old else ""
                     after += f"{name} {locked[name]['digest']}\n"
-        pinned = [pins.describe(name, image, locked.get(str(image)), mirrors) for name, image in images.items()]
+        pinned = [pins.describe(name, locked, mirrors) for name in dict.fromkeys(arguments["images"])]
         result: dict[str, Any] = {"changed": bool(after), "images": pinned}
         if after:
             result["diff"] = {"before": before, "after": after, "before_header": str(path), "after_header": str(path)}

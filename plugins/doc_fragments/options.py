@@ -47,9 +47,9 @@ options:
     ENGINE = r"""
 options:
   engine:
-    description: The container engine. By default, the one that holds the image.
+    description: The container engine. By default, Docker or Podman, whichever holds the image.
     type: str
-    choices: [docker, podman]
+    choices: [docker, podman, apptainer, enroot]
 """
 
     SETTINGS = r"""

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: container_engine
-short_description: Install and configure Docker or Podman
+short_description: Install and configure a container engine
 version_added: 0.1.0
 description:
   - Installs an engine where none is new enough. One that is stays as it is, but for the settings given here.
+  - Enroot is never installed. The site's own gets a hook for AMD's devices.
   - After a change it closes the SSH connection, so that later tasks get a new login.
   - Needs root. Supports check mode and diffs.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment: gpuops.rocm.attributes
 options:
   name:
-    description: The engine. By default the one installed, else Docker.
+    description: The engine. By default Docker or Podman, whichever is installed, else Docker.
     type: str
-    choices: [docker, podman]
+    choices: [docker, podman, apptainer, enroot]
   data_root:
     description: Where the engine keeps images and containers.
     type: path

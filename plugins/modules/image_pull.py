@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: image_pull
-short_description: Pull pinned images with Docker or Podman
+short_description: Pull pinned images into a store, or convert them to files
 version_added: 0.1.0
 description:
   - Pulls each image by its digest, and points the image's own tag at it. Free space is checked first.
@@ -21,7 +21,12 @@ options:
     elements: dict
     required: true
   engine:
-    description: The container engine. By default, the one that is installed; Docker where both are.
+    description: The container engine. By default, Docker or else Podman, whichever is installed.
+  image_dir:
+    description: Where Apptainer's and Enroot's image files go. Of nodes that share it, one converts an image.
+    type: path
+    default: ~/.local/share/gpuops/images
+    version_added: 0.2.0
   timeout:
     description: The seconds that one image may take, retries included.
     type: int
@@ -51,7 +56,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 engine:
-  description: V(docker) or V(podman). Null, in check mode, when no engine answers this user.
+  description: The engine's name. Null, in check mode, when no engine answers this user.
   type: str
   returned: success
 needs_root:
@@ -69,7 +74,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import InputError
 from ..module_utils._base.findings import failure
-from ..module_utils._catalog.engines import ENGINE_OPTION
+from ..module_utils._catalog.engines import ENGINE_OPTION, IMAGE_DIR
 from ..module_utils._containers.images import access
 from ..module_utils._containers.images.client import ImageError
 from ..module_utils._containers.images.pull import converge
@@ -80,6 +85,7 @@ def main() -> None:
         {
             "images": {"type": "list", "elements": "dict", "required": True},
             "engine": ENGINE_OPTION,
+            "image_dir": {"type": "path", "default": IMAGE_DIR},
             "timeout": {"type": "int", "default": 3600},
             "keep_free": {"type": "str", "default": "10GiB"},
             "unpack_factor": {"type": "float", "default": 3.0},

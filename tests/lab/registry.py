@@ -7,6 +7,7 @@ import json
 import platform
 import tarfile
 import urllib.request
+from pathlib import Path
 
 from .system import PATH
 from .tree import BUILD
@@ -27,6 +28,9 @@ def _files_layer(files):
     plain = io.BytesIO()
     with tarfile.open(fileobj=plain, mode="w") as archive:
         for path, text in files.items():
+            if isinstance(text, Path):
+                archive.add(text, path.lstrip("/"))
+                continue
             entry = tarfile.TarInfo(path.lstrip("/"))
             entry.size, entry.mode = len(text.encode()), 0o755
             archive.addfile(entry, io.BytesIO(text.encode()))
@@ -40,7 +44,10 @@ class Registry:
         self.address = f"127.0.0.1:{port}"
 
     def push(self, name, files=None, tree=True):
-        """Push ``REPOSITORY:TAG`` and return its digest. ``files`` (path: text, executable) go on top of the tree."""
+        """Push ``REPOSITORY:TAG`` and return its digest. ``files`` go on top of the tree.
+
+        Each is a path in the image, with the text of a program, or the ``Path`` of a file or folder to copy.
+        """
         repository, tag = name.split(":")
         base = f"http://{self.address}/v2/{repository}"
         layers = ([_tree_layer()] if tree else []) + ([_files_layer(files)] if files else [])

@@ -22,11 +22,12 @@ FIRST, LAST = "0000:05:00.0", "0000:f5:00.0"
 
 
 @contextlib.contextmanager
-def cluster(count, mounts=(), **settings):
+def cluster(count, mounts=(), packages=(), **settings):
     with Lab() as lab:
         mounts = {**TEST_PYTHON, CHECKOUT: CLONE, **dict(mounts)}
         login = lab.add("login", profile=None, mounts=mounts, packages=CONTROLLER)
-        nodes = [lab.add(f"node{number:02}", mounts=mounts, packages=NODE) for number in range(1, count + 1)]
+        names = [f"node{number:02}" for number in range(1, count + 1)]
+        nodes = [lab.add(name, mounts=mounts, packages=(*NODE, *packages)) for name in names]
         links = " ".join(f"{CLONE}/{name}" for name in ("ansible.cfg", "collections", "examples", "playbooks"))
         for host in (login, *nodes):
             host.run(f"gpasswd -a ops render && runuser ops -c 'mkdir ~/clone ~/.packed && ln -s {links} ~/clone'")

@@ -10,7 +10,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import In
 from ansible_collections.gpuops.rocm.plugins.module_utils._bringup.engine import PROVIDERS
 from ansible_collections.gpuops.rocm.plugins.module_utils._catalog.engines import ENGINES
 from ansible_collections.gpuops.rocm.plugins.module_utils._containers import engines as containers
-from ansible_collections.gpuops.rocm.plugins.module_utils._containers.kinds import oci
+from ansible_collections.gpuops.rocm.plugins.module_utils._containers.kinds import base
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import table
 
 from tests.support.ansible import CHECKOUT
@@ -127,10 +127,10 @@ def test_podmans_limit_of_tasks_is_lifted_where_it_can_be_set(dev, rootless, ver
 
 
 def test_values_stay_off_the_command_line_and_paths_away_from_the_client():
-    found = oci.env_flags({"HF_TOKEN": "secret", "PATH": "/opt/bin"})
+    found = base.env_flags({"HF_TOKEN": "secret", "PATH": "/opt/bin"})
     assert found == (["--env=HF_TOKEN", "--env=PATH=/opt/bin"], {"HF_TOKEN": "secret"})
     with pytest.raises(InputError, match="cannot name"):
-        oci.env_flags({"HF_*": "x"})
+        base.env_flags({"HF_*": "x"})
 
 
 def test_no_engine_names_the_role(monkeypatch, tmp_path):

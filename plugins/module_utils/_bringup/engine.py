@@ -7,10 +7,15 @@ from typing import Any
 
 from .._node.facts.host import USE_DEVICES
 from .._system.changes import Changes, read
-from .engines import docker, podman
+from .engines import apptainer, docker, enroot, podman
 from .engines.install import shown
 
-PROVIDERS = {"docker": docker.provide, "podman": podman.provide}
+PROVIDERS = {
+    "docker": docker.provide,
+    "podman": podman.provide,
+    "apptainer": apptainer.provide,
+    "enroot": enroot.provide,
+}
 
 
 def converge(changes: Changes, name: str | None, **options: Any) -> dict[str, Any]:

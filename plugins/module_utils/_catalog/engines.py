@@ -1,4 +1,4 @@
-"""The container engines. Each has a row here, and a class in ``_containers/kinds``."""
+"""The container engines. Each has a row here, a class in ``_containers/kinds`` and a file in ``_bringup/engines``."""
 
 from __future__ import annotations
 
@@ -7,12 +7,23 @@ from typing import Any, NamedTuple
 
 class Row(NamedTuple):
     version_arguments: tuple[str, ...]  # they print its version, and then its data root if it has one
+    file_format: str | None = None  # of its images, where it runs files and has no store
 
 
 # Narrow formats: the whole of `info` can hold a proxy's password.
 ENGINES = {
     "docker": Row(("info", "--format", "{{.ServerVersion}} {{.DockerRootDir}}")),
     "podman": Row(("info", "--format", "{{.Version.Version}} {{.Store.GraphRoot}}")),
+    "apptainer": Row(("version",), "sif"),
+    "enroot": Row(("version",), "sqsh"),
 }
-DEFAULTS = list(ENGINES)  # where no engine is named, the first of these that is installed
+FILE_FORMATS = {name: row.file_format for name, row in ENGINES.items() if row.file_format}
+# Where no engine is named, the first of these that is installed. Only they keep a container running.
+DEFAULTS = [name for name in ENGINES if name not in FILE_FORMATS]
 ENGINE_OPTION: dict[str, Any] = {"type": "str", "choices": list(ENGINES)}
+IMAGE_DIR = "~/.local/share/gpuops/images"
+
+
+def is_image_file(name: str) -> bool:
+    """Whether an image is given by its path on the node, and not by its name in a registry."""
+    return name.startswith(("/", "~/"))

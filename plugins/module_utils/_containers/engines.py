@@ -11,27 +11,55 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._base import process
 from .._base.errors import InputError
-from .._base.findings import UnavailableError, by_role
-from .._catalog.engines import DEFAULTS
+from .._base.findings import UnavailableError, by_hand, by_role
+from .._catalog.engines import DEFAULTS, FILE_FORMATS, is_image_file
+from .._node.probe.image_file import is_own_file
 from .images.client import ImageError
+from .kinds.apptainer import Apptainer
 from .kinds.base import ENGINE_TIMEOUT_S, Command, Container, Engine
 from .kinds.docker import Docker
+from .kinds.enroot import Enroot
 from .kinds.oci import OciEngine
 from .kinds.podman import Podman
 
-KINDS: dict[str, type[Engine]] = {kind.name: kind for kind in (Docker, Podman)}
+KINDS: dict[str, type[Engine]] = {kind.name: kind for kind in (Docker, Podman, Apptainer, Enroot)}
+CANNOT_START = (125, 126, 127, 255)  # the engine failed (255 is Apptainer's), or there is no such command
 PULL_IT = by_role("setup", "container_images", "Add it to rocm_images, then:")
+COPY_IT = by_hand("setup", "Copy the whole file to that path on the node.")
 
 
 def check_image_name(image: str, name: str = "image") -> None:
-    if not re.fullmatch(r"[A-Za-z0-9\[][\w.:/@\[\]-]*", image, re.ASCII):
+    if is_image_file(image):
+        # Apptainer reads a colon as the end of a scheme.
+        if ":" in image or not image.isprintable():
+            raise InputError(f"{name} is {image!r}. Give the file a path with no colon and no control character.")
+    elif image.endswith((".sif", ".sqsh")):
+        raise InputError(f"{name} is {image!r}. Give an image file by its path on the nodes, starting with / or ~/.")
+    elif not re.fullmatch(r"[A-Za-z0-9\[][\w.:/@\[\]-]*", image, re.ASCII):
         raise InputError(f"{name} is {image!r}. Give a name such as docker.io/rocm/pytorch:TAG, or NAME@sha256:DIGEST.")
+
+
+def check_can_run(engine: str | None, image: str, name: str = "image") -> None:
+    check_image_name(image, name)
+    if is_image_file(image) and engine not in FILE_FORMATS:
+        raise InputError(
+            f"{name} has the file {image}, which only {' or '.join(FILE_FORMATS)} can run. Set rocm_container_engine "
+            "to one of them, or name an image in a registry."
+        )
+
+
+def check_keeps_containers(engine: str | None, wanted_for: str, alternative: str) -> None:
+    if engine in FILE_FORMATS:
+        raise InputError(
+            f"{wanted_for} needs a container that keeps running, which {engine} does not offer. {alternative}, or set "
+            f"rocm_container_engine to {' or '.join(DEFAULTS)}."
+        )
 
 
 def find_engine(wanted: str | None = None, image: str | None = None) -> Engine:
     """The wanted engine; else the first that answers this user and holds ``image``."""
     if image is not None:
-        check_image_name(image)
+        check_can_run(wanted, image)
     names = [wanted] if wanted else DEFAULTS
     problems = []
     for name in names:
@@ -44,8 +72,8 @@ def find_engine(wanted: str | None = None, image: str | None = None) -> Engine:
             continue
         if image is None or has_image(engine, image):
             return engine
-        summary = f"The image {image} is not in this user's {engine.name} store, and a check never pulls."
-        problems.insert(0, UnavailableError(summary, PULL_IT))
+        fix = COPY_IT if is_own_file(image) else PULL_IT
+        problems.insert(0, UnavailableError(f"{engine.why_not(image)}, and a check never pulls.", fix))
     if problems:
         raise problems[0]
     raise UnavailableError(f"There is no {' or '.join(names)} on the PATH.", by_role("setup", "container_engine"))
@@ -59,6 +87,7 @@ def default_engine() -> str:
 def engine_for_changes(wanted: str | None, check_mode: bool) -> OciEngine:
     """The engine that a role keeps containers with. In check mode, an earlier role may be about to install it."""
     name = wanted or default_engine()
+    check_keeps_containers(name, "This module", "Run the image as a job, with the playbook train")
     try:
         return keeper(find_engine(name))
     except UnavailableError:
@@ -143,6 +172,6 @@ def run(
     env: Mapping[str, str] | None = None,
     folder: str | None = None,
 ) -> process.Result:
-    """Like ``process.run``, inside ``image``. Status 125 is the engine's failure; 126 and 127, no such command."""
+    """Like ``process.run``, inside ``image``. See CANNOT_START for the statuses that are not the command's own."""
     with transient(engine, image, command, env, folder) as (argv, values):
         return process.run(argv, timeout, stdin=stdin, env=values)

@@ -67,7 +67,7 @@ def fetch(url: str) -> bytes:
     return http.request(url, 60, MAX_FILE_BYTES).content()
 
 
-def fetch_key(url: str, fingerprint: str, whose: str, when_closed: str, fingerprint_variable: str) -> str:
+def fetch_key(url: str, fingerprint: str, whose: str, when_closed: str, fingerprint_variable: str = "") -> str:
     try:
         key, found = first_block(decode(fetch(url)))
     except (OSError, ValueError) as error:
@@ -75,9 +75,10 @@ def fetch_key(url: str, fingerprint: str, whose: str, when_closed: str, fingerpr
             f"Could not get {whose} signing key from {url}: {error}. On a closed network, {when_closed}."
         ) from None
     if found != [fingerprint]:
+        own_key = f"If your mirror signs with a key of its own, set {fingerprint_variable}."
         raise SetupError(
-            f"The key at {url} has the fingerprint {', '.join(found)}, not {fingerprint}, so it was not trusted. If "
-            f"your mirror signs with a key of its own, set {fingerprint_variable}."
+            f"The key at {url} has the fingerprint {', '.join(found)}, not {fingerprint}, so it was not trusted. "
+            + (own_key if fingerprint_variable else f"To get on, {when_closed}.")
         )
     return key
 

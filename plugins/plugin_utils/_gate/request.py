@@ -9,6 +9,7 @@ from ...module_utils._measure.kernels.checks.suite import suite as kernel_checks
 from ...module_utils._node import site_checks
 from ...module_utils._node.verdict import is_given_away
 from ...module_utils._runner.request import AGAIN, SWEEP, Request, Test, new_test
+from .._images import pins
 from .._run.actions import drop_empty
 
 RDMA_S = 900  # enough for all 8 paths to hang, in both directions and again one at a time
@@ -70,8 +71,9 @@ class Tests(NamedTuple):
     def _image(self) -> str:
         """The kernels' image, by the name under which the node holds it."""
         name = self.settings["__image"] or next(iter(self.settings["__try_images"]), "")
+        on_node = name and pins.on_node(name, self.settings)
         images = (self.facts.get("engine") or {}).get("images") or ()
-        return next((image["held_as"] for image in images if image["name"] == name and image["held_as"]), name)
+        return next((image["held_as"] for image in images if image["name"] == name and image["held_as"]), on_node)
 
     def place(self) -> dict[str, str]:
         """Where the kernels are to run."""

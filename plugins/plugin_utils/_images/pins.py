@@ -4,11 +4,22 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ...module_utils._base.errors import InputError
-from ...module_utils._containers.images import reference
+from ...module_utils._catalog.engines import is_image_file
+from ...module_utils._containers.images import conversion, reference
 from ...module_utils._containers.images.reference import Reference
 from .lock import Entry
 
 RUN_SITE_ONCE = "run the playbook site once"
+
+
+def in_registries(names: Iterable[str], variable: str) -> dict[str, Reference]:
+    """All but the user's own image files, which have no digest."""
+    return {name: reference.parse(name, variable) for name in names if not is_image_file(name)}
+
+
+def on_node(name: str, settings: Mapping[str, Any]) -> str:
+    """What the node's engine is given for an image: for Apptainer and Enroot, the path of its file."""
+    return conversion.path_of(name, settings["rocm_container_engine"], settings["rocm_image_dir"])
 
 
 def to_update(words: Iterable[str], images: Iterable[Reference], variable: str) -> set[str]:
@@ -38,8 +49,12 @@ def refuse_floating(
             )
 
 
-def describe(name: str, image: Reference, entry: Entry | None, mirrors: Mapping[str, list[str]]) -> dict[str, Any]:
+def describe(name: str, locked: Mapping[str, Entry], mirrors: Mapping[str, list[str]]) -> dict[str, Any]:
     """``candidates`` are the names under which a node may hold the image: Docker knows it only by its mirror's."""
+    if is_image_file(name):
+        return {"name": name, "pinned": None, "candidates": [name], "download_bytes": None}
+    image = reference.parse(name)
+    entry = locked.get(str(image))
     digest = image.digest or (entry["digest"] if entry else None)
     if digest is None:
         return {"name": name, "pinned": None, "candidates": [], "download_bytes": None}

@@ -13,6 +13,7 @@ from ...module_utils._bringup.qos import site
 from ...module_utils._bringup.survey import refuse
 from ...module_utils._bringup.tuning import targets
 from ...module_utils._catalog import compatibility, software
+from ...module_utils._catalog.engines import FILE_FORMATS
 from ...module_utils._catalog.gpus import COMPUTE_MODES, MEMORY_MODES
 from ...module_utils._measure.fabric import environment, request
 from ...module_utils._node import expectations
@@ -79,6 +80,11 @@ def _container_engine(settings: dict[str, Any]) -> None:
     if not re.fullmatch(r"(https?|file)://[^\s@#]+", settings["container_engine_docker_repository"]):
         raise InputError(
             "container_engine_docker_repository must be a URL such as https://download.docker.com/linux, with no login."
+        )
+    if settings["container_engine_data_root"] and settings["rocm_container_engine"] in FILE_FORMATS:
+        raise InputError(
+            f"container_engine_data_root is set, and {settings['rocm_container_engine']} has no data root. Set "
+            "rocm_image_dir to the folder for its image files instead."
         )
     if "data-root" in settings["container_engine_docker_settings"]:
         raise InputError(

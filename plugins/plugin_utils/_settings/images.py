@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, Callable
 
 from ...module_utils._base.errors import InputError
+from ...module_utils._catalog.engines import is_image_file
+from ...module_utils._containers.engines import check_can_run
 from ...module_utils._containers.images import reference
 from ...module_utils._measure.rccl import build
 from ...module_utils._measure.rccl.request import Request
@@ -31,12 +33,30 @@ READERS: dict[str, Callable[[Any, str], Any]] = {
 
 
 def _pinned(settings: Mapping[str, Any], names: Iterable[str], variable: str, run: str) -> list[dict[str, Any]]:
-    images = {name: reference.parse(name, variable) for name in names}
+    names = list(dict.fromkeys(names))
+    images = pins.in_registries(names, variable)
     locked = lock.read(Path(settings["container_images_lock"])) if images else {}
     update = pins.to_update(settings["container_images_update"], images.values(), "container_images_update")
     pins.refuse_floating(images, locked, update, variable, run)
-    mirrors = settings["container_images_mirrors"]
-    return [pins.describe(name, image, locked.get(str(image)), mirrors) for name, image in images.items()]
+    return [_described(name, variable, locked, settings) for name in names]
+
+
+def _described(name: str, variable: str, locked: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    full_name(name, variable, settings)
+    entry = pins.describe(name, locked, settings["container_images_mirrors"])
+    return {**entry, "candidates": _on_node(entry["candidates"], settings)}
+
+
+def full_name(name: str, variable: str, settings: Mapping[str, Any]) -> str:
+    """Raises InputError for what is neither an image's name nor a file that the engine can run."""
+    if not is_image_file(name):
+        return str(reference.parse(name, variable))
+    check_can_run(settings["rocm_container_engine"], name, variable)
+    return name
+
+
+def _on_node(names: Iterable[str], settings: Mapping[str, Any]) -> list[str]:
+    return list(dict.fromkeys(pins.on_node(name, settings) for name in names))
 
 
 def _container_images(settings: dict[str, Any]) -> None:
@@ -49,19 +69,18 @@ def for_pull(settings: dict[str, Any], names: Iterable[str], variable: str) -> d
     """The settings for container_images/tasks/images.yml, with a role's own images in place of ``rocm_images``."""
     names = list(dict.fromkeys(names))
     for name in names:
-        reference.parse(name, variable)
+        full_name(name, variable, settings)
     if "container_images_lock" in settings:
         _pinned(settings, names, variable, "run once")
-    own = {name: value for name, value in settings.items() if name.startswith(("container_images_", "rocm_container"))}
+    prefixes = ("container_images_", "rocm_container_engine", "rocm_image_dir")
+    own = {name: value for name, value in settings.items() if name.startswith(prefixes)}
     return {**own, "rocm_images": names, "container_images_podman_users": []}
 
 
 def held_as(name: str, variable: str, settings: Mapping[str, Any]) -> list[str]:
     """The names under which a node may hold an image: by digest where the lock file has it."""
-    image = reference.parse(name, variable)
-    locked = lock.read(Path(settings["container_images_lock"]))
-    pinned = pins.describe(name, image, locked.get(str(image)), settings["container_images_mirrors"])
-    return pinned["candidates"] or list(dict.fromkeys([str(image), name.strip()]))
+    pinned = _described(name, variable, lock.read(Path(settings["container_images_lock"])), settings)
+    return pinned["candidates"] or _on_node([full_name(name, variable, settings), name.strip()], settings)
 
 
 def _rccl_tests(settings: dict[str, Any]) -> None:
@@ -70,9 +89,10 @@ def _rccl_tests(settings: dict[str, Any]) -> None:
     build.check(settings, "rccl_tests_")
     settings["__rccl_tests_images"] = []
     if name := settings["rccl_tests_image"]:
-        image, pinned = reference.parse(name, "rccl_tests_image"), settings.get("__pinned_images", [])
-        same = (entry["candidates"] for entry in pinned if str(reference.parse(entry["name"])) == str(image))
-        settings["__rccl_tests_images"] = next(same, None) or [name.strip()]
+        named = partial(full_name, variable="rccl_tests_image", settings=settings)
+        image, pinned = named(name), settings.get("__pinned_images", [])
+        same = (entry["candidates"] for entry in pinned if named(entry["name"]) == image)
+        settings["__rccl_tests_images"] = next(same, None) or _on_node([name.strip()], settings)
 
 
 RULES = {"container_images": _container_images, "rccl_tests": _rccl_tests}

@@ -6,9 +6,10 @@ from typing import Any, Callable
 
 from ...module_utils._base import versions
 from ...module_utils._base.errors import InputError
-from ...module_utils._containers.images import reference
+from ...module_utils._catalog.engines import FILE_FORMATS
+from ...module_utils._containers.engines import check_keeps_containers
 from ...module_utils._workloads.primus import images, upstream
-from .images import held_as
+from .images import full_name, held_as
 
 ROCM_CHECKS = ("gpu.count", "driver.loaded", "rocm.version", "rocm.runtime", "kernel.log")
 _PATH = r"(?:/|~/)[\w./+@=-]*"  # primus-cli puts paths into scripts without quotes
@@ -26,7 +27,16 @@ def check(settings: dict[str, Any]) -> None:
         raise InputError("Upstream's setup.sh builds PyTorch alone. For maxtext, set primus_install to container.")
     image = settings["primus_image"] or upstream.image(release, settings["primus_backend"])
     variable, override, settings["__primus_warning"] = "primus_image", os.environ.get("DOCKER_IMAGE", "").strip(), None
-    if override and not on_host and reference.parse(override, "DOCKER_IMAGE") != reference.parse(image, variable):
+    engine = settings["rocm_container_engine"]
+    if settings["primus_container"] is None:
+        settings["primus_container"] = engine not in FILE_FORMATS
+    if settings["primus_container"] and not on_host:
+        check_keeps_containers(engine, "primus_container", "Unset it, since the playbook train starts its own")
+    if (
+        override
+        and not on_host
+        and full_name(override, "DOCKER_IMAGE", settings) != full_name(image, variable, settings)
+    ):
         settings["__primus_warning"] = images.override_warning("on the controller", override, image)
         image, variable = override, "DOCKER_IMAGE"
     settings["__primus_node_checks"] = list(ROCM_CHECKS) if on_host else [*ROCM_CHECKS, "container.engine"]
@@ -61,6 +71,6 @@ def _mounts(given: list[str], variable: str) -> list[str]:
 
 READERS: dict[str, Callable[[Any, str], Any]] = {
     "primus_repository": _repository,
-    **dict.fromkeys(("primus_dir", "primus_env_dir", "train_dir", "train_data_dir"), _path),
+    **dict.fromkeys(("primus_dir", "primus_env_dir", "rocm_image_dir", "train_dir", "train_data_dir"), _path),
     **dict.fromkeys(("primus_mounts", "train_mounts"), _mounts),
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._base.errors import InputError
+from ...module_utils._catalog.engines import FILE_FORMATS
 from ...module_utils._measure.rccl.request import variables
 from ...module_utils._workloads.primus import upstream
 from .._training import batch, secrets
@@ -84,6 +85,11 @@ def _check_survival(settings: dict[str, Any]) -> None:
     if launcher == "kubernetes" and (restarts or stall or settings["train_project"]):
         raise InputError(
             "train_restarts, train_stall_seconds and train_project need our supervisor, which a pod lacks. Unset them."
+        )
+    if launcher == "kubernetes" and settings["rocm_container_engine"] in FILE_FORMATS:
+        raise InputError(
+            f"A pod cannot run the image files of {settings['rocm_container_engine']}. Unset rocm_container_engine, or "
+            "set train_launcher to slurm or ssh."
         )
     batch.refuse_placing(settings)
     if settings["train_wait"] is None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._base.errors import InputError, suggest
 from ...module_utils._base.findings import matches
-from ...module_utils._containers.engines import check_image_name
+from ...module_utils._containers.engines import check_can_run
 from ...module_utils._measure.kernels.request import TORCH_IMAGES
 from ...module_utils._node import site_checks
 from ...module_utils._node.inspect import check_patterns
@@ -120,7 +120,7 @@ def _node_arguments(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _kernel_images(settings: Mapping[str, Any]) -> tuple[str | None, list[str]]:
     """The image to run the kernels in, and else one that may hold PyTorch though its name does not say so."""
     if settings["validate_image"]:
-        check_image_name(settings["validate_image"], "validate_image")
+        check_can_run(settings["rocm_container_engine"], settings["validate_image"], "validate_image")
     if settings["validate_image"] or settings["validate_python"] or settings["validate_backend"] == "native":
         return settings["validate_image"], []
     image = next((name for name in settings["rocm_images"] if re.search(TORCH_IMAGES, name)), None)

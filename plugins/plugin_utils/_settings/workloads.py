@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from ...module_utils._base.errors import InputError
+from ...module_utils._containers.engines import check_keeps_containers
 from ...module_utils._workloads.placement import entries
 from ...module_utils._workloads.pytorch import workspaces
 from ...module_utils._workloads.vllm import servers
@@ -23,6 +24,9 @@ def _pytorch(settings: dict[str, Any]) -> None:
     listed = settings["pytorch_workspaces"] or [{"name": "default", "share": True}]
     settings["pytorch_workspaces"] = found = workspaces.parse(listed, "pytorch_workspaces", defaults)
     images = [each["image"] for each in workspaces.present(found) if each["method"] == "container"]
+    if images:
+        alternative = "Set pytorch_method to venv, or run the image as a job with the playbook train"
+        check_keeps_containers(settings["rocm_container_engine"], "A workspace with the method container", alternative)
     settings["__pytorch_pull"] = for_pull(settings, images, "pytorch_image")
 
 
@@ -39,6 +43,9 @@ def _vllm(settings: dict[str, Any]) -> None:
         raise InputError("vllm_model and vllm_servers are both set. Put the model in the list, with a name.")
     found = servers.parse([{"name": "default", "model": model}] if model else listed, "vllm_servers", api_key, defaults)
     settings["vllm_servers"] = found
+    if servers.present(found):
+        alternative = "Run `vllm serve` from the image in a Slurm job"
+        check_keeps_containers(settings["rocm_container_engine"], "A vLLM server", alternative)
     settings["__vllm_pull"] = for_pull(settings, [server["image"] for server in servers.present(found)], "vllm_image")
 
 

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.hostlist import fold_hosts
+from ...module_utils._catalog.engines import FILE_FORMATS
 from ...module_utils._catalog.gpus import VISIBILITY
 from ...module_utils._containers import engines
 from ...module_utils._containers.kinds.base import Container, Engine
 from ...module_utils._workloads.primus import upstream
+from ...module_utils._workloads.training.supervisor import MARK
 from .placement import Node
 
 PRIMUS_GRACE_S = 2  # as a container's first process, primus-cli is deaf to SIGTERM
@@ -189,7 +191,10 @@ def launch(job: Job, rank: int) -> Launch:
         argv = torchrun(job, node.ready.get("python", "python3"), script_path(node), *place)
     found = {**common(job, node), "address": address}
     if "image" in node.ready:
-        argv, env = engine(node).command(container(job, node, argv, env))
+        wanted = container(job, node, argv, env)
+        if node.ready["engine_name"] in FILE_FORMATS:  # only the mark finds ranks that have lost their parent
+            wanted, found["mark"] = wanted._replace(passed=[*wanted.passed, MARK]), job.id
+        argv, env = engine(node).command(wanted)
         found.update(argv=argv, env=env, clean_up=engine(node).removal(job.unique))
         return {**found, "grace_s": PRIMUS_GRACE_S} if job.is_primus else found
     if job.is_primus:

@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils._base.errors import InputError
 from ...module_utils._base.hostlist import fold_hosts
 from ...module_utils._base.words import several
+from ...module_utils._catalog.engines import FILE_FORMATS
 from ...module_utils._workloads.primus import upstream
 from ...module_utils._workloads.training import attempts, supervisor
 from . import batch, commands, kubernetes, placement, project, shared, slurm
@@ -162,6 +163,8 @@ def launch(
     lines += [f"\n{first.host.answer['work']}/{name}, on each node:\n{text.rstrip()}" for name, text in files.items()]
     if settings["__train_secret_names"]:
         lines.append(f"\nIn the environment too, and not shown: {', '.join(settings['__train_secret_names'])}")
+    # The containers of Apptainer and Enroot are the job's own children, and no engine can be asked about them.
+    engine = None if first.ready.get("engine_name") in FILE_FORMATS else first.ready.get("engine")
     record = {
         "id": job.id,
         "number": _next_number(hosts),
@@ -170,7 +173,7 @@ def launch(
         "unique": job.unique,
         "identity": settings["__train_identity"],
         "launcher": launcher,
-        "slurm_engine": first.ready.get("engine") if launcher == "slurm" else None,
+        "slurm_engine": engine if launcher == "slurm" else None,
         "nodes": names,
         "supervised": list(launches),
         "gpus": first.gpus * len(names),
@@ -182,7 +185,7 @@ def launch(
         "content": sent["content"] or first.ready.get("content"),
         # The variable by which a node finds the job's processes.
         "sign": f"SLURM_JOB_NAME={job.unique}" if launcher == "slurm" else f"{supervisor.MARK}={job.id}",
-        "engine": first.ready.get("engine"),
+        "engine": engine,
         "patience": max(node.host.settings["train_patience"] for node in nodes),
         "restarts": settings["train_restarts"],
         "batch": list(launches[first.name]["batch"]["names"]) if is_batch else None,  # the nodes that it may get

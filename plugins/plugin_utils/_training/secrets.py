@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._base.errors import InputError
-from ...module_utils._containers.kinds.oci import env_flags
+from ...module_utils._containers.kinds.base import env_flags
 
 FROM_ENVIRONMENT = ("HF_TOKEN", "WANDB_API_KEY")
 SHORTEST = 8  # a shorter text could not be cut out of a log without harm to the rest

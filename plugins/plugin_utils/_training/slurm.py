@@ -6,12 +6,15 @@ differently by release, and before v26.5 cannot do without a container.
 
 import shlex
 
+from ...module_utils._containers import engines
 from ...module_utils._containers.kinds.base import Container
 from ...module_utils._workloads.primus import upstream
 from . import commands
 from .commands import Job, Launch
 
 BEGINS = r"^ *\d+: gpuops: \S+ begins"
+# node[07-09],gpu1 gives node07. Under Pyxis the prolog runs in the image, which has no scontrol.
+FIRST_NODE = r"""$(echo "$SLURM_JOB_NODELIST" | sed -E 's/\[([0-9]+)[^]]*\]/\1/g; s/,.*//')"""
 PRIMUS_PLACE = ("NODE_RANK", "MASTER_ADDR", "MASTER_PORT")
 TORCHRUN_PLACE = tuple(f"PET_{name}" for name in PRIMUS_PLACE)  # it reads each of its options from such a variable
 
@@ -25,7 +28,12 @@ def plan(job: Job) -> tuple[Launch, dict[str, str]]:
         env["NNODES"], task = str(len(job.nodes)), upstream.direct(commands.primus_arguments(first))
     else:
         task = commands.torchrun(job, first.ready.get("python", "python3"), commands.script_path(first))
-    if "image" in first.ready:
+    if first.ready.get("in_srun"):
+        container = _container(job, task, env)  # the prolog runs inside it
+        mounts = engines.full_mounts([work, *container.mounts])
+        flags, env = commands.engine(first).srun_options(container._replace(mounts=mounts))
+        options += flags
+    elif "image" in first.ready:
         engine = commands.engine(first)
         task, env = engine.command(_container(job, task, env))
         if removal := engine.removal(job.unique):
@@ -86,5 +94,5 @@ def _prolog(job: Job) -> str:
     fabric = [{name: v for name, v in node.ready["fabric_env"].items() if name not in stated} for node in job.nodes]
     addresses = [{address: commands.meeting_address(node), port: node.ready["port"]} for node in job.nodes]
     lines = ["#!/bin/sh", 'echo "print gpuops: $SLURMD_NODENAME begins"', f'echo "export {rank}=$SLURM_NODEID"']
-    lines += case('$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)', addresses)
+    lines += case(FIRST_NODE, addresses)
     return "\n".join([*lines, *case("$SLURMD_NODENAME", fabric), ""])

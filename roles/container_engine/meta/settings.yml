@@ -1,7 +1,8 @@
 ---
-short_description: Install and configure Docker or Podman
+short_description: Install and configure a container engine
 description:
-  - Installs Docker or Podman where no engine is new enough, and merges your settings into its own.
+  - Installs Docker, Podman or Apptainer where it is missing or too old, and merges your settings into its own.
+  - With Enroot, it adds a hook for AMD's devices to the site's own installation.
 manual: bring-up.md#container_engine
 example: {rocm_container_engine: docker, container_engine_data_root: /data/docker}
 variables:

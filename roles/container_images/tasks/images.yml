@@ -15,6 +15,7 @@
   gpuops.rocm.image_pull: &pull
     images: "{{ __container_images_lock.images }}"
     engine: "{{ __container_images.rocm_container_engine or omit }}"
+    image_dir: "{{ __container_images.rocm_image_dir }}"
     timeout: "{{ __container_images.container_images_timeout }}"
     keep_free: "{{ __container_images.container_images_keep_free | string }}"
     unpack_factor: "{{ __container_images.container_images_unpack_factor }}"

@@ -55,9 +55,8 @@ variables:
     default: 28800
     range: [1, 604800]
   primus_container:
-    description: Whether to keep a container running for work by hand.
+    description: Whether to keep a container running for work by hand. By default yes, with Docker or Podman.
     type: bool
-    default: true
   primus_container_name:
     description: That container's name.
     type: str

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ..._base.errors import InputError
-from ..kinds.base import Stored
-from ..kinds.oci import OciEngine
+from ..kinds.base import Engine, Stored
 from . import reference, resolve
 from .access import Access
 from .client import ImageError
@@ -35,7 +34,7 @@ class Step(NamedTuple):
     stored: Stored | None  # where it is there, only its tag is missing or points elsewhere
 
 
-def steps(engine: OciEngine, images: Iterable[Wanted], access: Access) -> list[Step]:
+def steps(engine: Engine, images: Iterable[Wanted], access: Access) -> list[Step]:
     todo = []
     for wanted in images:
         stored = find(engine, wanted, access)
@@ -45,7 +44,7 @@ def steps(engine: OciEngine, images: Iterable[Wanted], access: Access) -> list[S
     return todo
 
 
-def find(engine: OciEngine, wanted: Wanted, access: Access) -> Stored | None:
+def find(engine: Engine, wanted: Wanted, access: Access) -> Stored | None:
     stored = engine.find(map(str, reference.sources(wanted.image, access.mirrors)))
     if stored and stored.architecture not in ("", resolve.architecture()):
         # Engines pull such an image with no more than a warning.
@@ -66,7 +65,7 @@ def with_size(step: Step, access: Access) -> Step:
     return step._replace(wanted=wanted)
 
 
-def check_room(engine: OciEngine, todo: Iterable[Step], keep_free: int, unpack_factor: float) -> None:
+def check_room(engine: Engine, todo: Iterable[Step], keep_free: int, unpack_factor: float) -> None:
     missing = {str(step.wanted.image): step.wanted for step in todo if step.stored is None}.values()
     root, staging = engine.folders() if missing else (None, None)
     if root is None:
@@ -77,11 +76,16 @@ def check_room(engine: OciEngine, todo: Iterable[Step], keep_free: int, unpack_f
     if free < need + keep_free:
         raise ImageError(
             f"{root} has {amount(free)} free. Pulling {names} takes about {amount(need)}, and {amount(keep_free)} must "
-            "be left. Free some space, or move the engine's data root to a larger drive. If the node has most of the "
+            f"be left. Free some space, or {engine.store_fix}. If the node has most of the "
             "layers already, lower container_images_unpack_factor or container_images_keep_free."
         )
-    if staging and unpack_factor and not same_file_system(root, staging) and free_bytes(staging) < max(sizes):
+    staged = max(sizes) * (1 + unpack_factor if engine.unpacks_in_staging else 1)
+    if not staging or not unpack_factor:
+        return
+    # A converted file is about as large as its download, and is written while the unpacked layers are there.
+    beside = sum(sizes) if engine.unpacks_in_staging and same_file_system(root, staging) else 0
+    if (beside or not same_file_system(root, staging)) and free_bytes(staging) < staged + beside:
         raise ImageError(
-            f"Podman downloads into {staging}, which has {amount(free_bytes(staging))} free, and needs "
-            f"{amount(max(sizes))} there for {names}. Free some space, or set image_copy_tmp_dir in containers.conf."
+            f"{engine.name.title()} downloads into {staging}, which has {amount(free_bytes(staging))} free, and needs "
+            f"{amount(staged + beside)} there for {names}. Free some space, or {engine.staging_fix}."
         )

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Mapping
 from typing import Any
 
+from ..._base import process, signals
 from ..._base.errors import InputError
-from ..._catalog.engines import DEFAULTS
+from ..._catalog.engines import DEFAULTS, is_image_file
 from ..._node import expectations
 from ..._system import background
 from ..._system.background import Worker
 from .. import engines
-from ..kinds.base import Stored
-from ..kinds.oci import OciEngine
+from ..kinds.base import Engine, Stored
 from . import plan
 from .access import Access, pause_s
 from .client import ImageError
@@ -28,13 +28,13 @@ from .store import amount, free_bytes
 
 # What trying again cannot cure: (the engines' words, the fix).
 _LASTING = (
-    (r"no space left|disk quota", "Free some space, or move the engine's data root to a larger drive."),
+    (r"no space left|disk quota", "Free some space, or {store_fix}."),
     (
-        r"manifest unknown|manifest for .* not found|sha256:\w+: not found|name unknown",
+        r"manifest unknown|manifest for .* not found|sha256:\w+: not found|name unknown|error code: 404",
         "The registry lacks the pinned digest. If it was deleted, lock the tag anew with container_images_update.",
     ),
     (
-        r"unauthorized|authentication required|no basic auth|access denied|denied:|invalid username",
+        r"unauthorized|authentication required|no basic auth|access denied|denied:|invalid username|error code: 40[13]",
         "Check the registry's entry in container_images_logins.",
     ),
     (
@@ -48,17 +48,20 @@ _LASTING = (
 
 
 class Puller:
-    def __init__(self, engine: OciEngine, access: Access, timeout: int, worker: Worker) -> None:
+    def __init__(self, engine: Engine, access: Access, timeout: int, worker: Worker) -> None:
         self.engine, self.access, self.timeout, self.worker = engine, access, timeout, worker
         self.root = engine.folders()[0] or "/"
 
     def carry_out(self, step: plan.Step) -> None:
-        stored = plan.find(self.engine, step.wanted, self.access) or self._pull(step.wanted)
+        self.wanted, self.started, self.free_at_start = step.wanted, time.monotonic(), free_bytes(self.root)
+        stored = plan.find(self.engine, step.wanted, self.access)
+        if not stored:
+            with self.engine.turn(step.wanted.image, lambda: self._tick("waiting for another node to convert it")):
+                stored = plan.find(self.engine, step.wanted, self.access) or self._pull(step.wanted)
         if step.wanted.tag:
             self.engine.tag(stored, step.wanted.tag)
 
     def _pull(self, wanted: plan.Wanted) -> Stored:
-        self.wanted, self.started, self.free_at_start = wanted, time.monotonic(), free_bytes(self.root)
         errors: dict[Reference, ImageError] = {}
         remaining = sources(wanted.image, self.access.mirrors)
         for attempt in range(self.access.retries + 1):
@@ -70,11 +73,13 @@ class Puller:
                     self._try(source, attempt)
                 except ImageError as error:
                     errors[source] = error
-                    continue
-                stored = plan.find(self.engine, wanted, self.access)
-                if stored is None:
+                else:
+                    errors.pop(source, None)
+                # Also after an error: on a file system with no locks, another node may have converted it meanwhile.
+                if stored := plan.find(self.engine, wanted, self.access):
+                    return stored
+                if source not in errors:
                     raise ImageError(f"{self.engine.name} pulled {source}, and does not list it. Is it pruned?")
-                return stored
             remaining = [source for source in remaining if errors[source].transient]
             if not remaining:
                 break
@@ -84,21 +89,23 @@ class Puller:
         with (
             tempfile.TemporaryDirectory(dir=self.worker.folder) as private,
             tempfile.TemporaryFile() as log,
+            self.engine.pulling(source, self.access, private) as (argv, env),
         ):
-            argv, env = self.engine.pull_command(source, self.access, private)
-            child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **env})
+            child = subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **env},
+                start_new_session=True,
+            )  # fmt: skip
             try:
-                while child.poll() is None:
+                while not _ends_within(child, 0.5):
                     self._tick(f"from {source.registry}" + (f", try {attempt + 1}" if attempt else ""))
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        child.wait(0.5)
             finally:
                 _end(child)
             if child.returncode != 0:
                 log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
                 said = (log.read().decode("utf-8", "replace").strip() or "The engine died").splitlines()[-1]
                 fix = next((fix for words, fix in _LASTING if re.search(words, said, re.IGNORECASE)), None)
-                raise ImageError(f"From {source.registry}: {said.rstrip('.')}. {fix or ''}".strip(), fix is None)
+                advice = (fix or "").format(store_fix=self.engine.store_fix)
+                raise ImageError(f"From {source.registry}: {said.rstrip('.')}. {advice}".strip(), fix is None)
 
     def _tick(self, doing: str) -> None:
         wanted, elapsed = self.wanted, time.monotonic() - self.started
@@ -113,11 +120,15 @@ class Puller:
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
-    for signal in (child.terminate, child.kill):
-        if child.poll() is None:
-            signal()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(5)
+    """With all that it has started: a conversion is many processes."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        signals.to_group(child.pid, number)
+        _ends_within(child, 5)
+    child.poll()
+
+
+def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
+    return process.poll(lambda: signals.exit_code(child.pid) is not None, seconds, 0.02)
 
 
 def converge(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -130,11 +141,15 @@ def converge(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     # Not the first engine that answers: a user who may not reach Docker yet must not fill Podman's store instead.
     name = arguments["engine"] or next(filter(shutil.which, DEFAULTS), None)
     try:
-        engine = engines.keeper(engines.find_engine(name))
+        engine = engines.find_engine(name).in_folder(arguments["image_dir"])
     except engines.UnavailableError as error:
         if check_mode:  # an earlier role may be about to install it
             return {**_outcome(None, images), "needs_root": name == "docker" and "permission denied" in error.summary}
         raise
+    for own in (entry["name"] for entry in arguments["images"] if is_image_file(entry["name"])):
+        engines.check_can_run(engine.name, own, "images")
+        if not engine.find([own]):
+            raise ImageError(f"{engine.why_not(own)}. {engines.COPY_IT.advice}")
     todo = [plan.with_size(step, access) for step in plan.steps(engine, images, access)]
     plan.check_room(engine, todo, keep_free, arguments["unpack_factor"])
     outcome = _outcome(engine.name, [step.wanted for step in todo])
@@ -155,7 +170,7 @@ def converge(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
 def _wanted(entries: list[dict[str, Any]]) -> list[plan.Wanted]:
     if not all(isinstance(entry.get("name"), str) for entry in entries):
         raise InputError("Each of images needs a name. Pass what gpuops.rocm.image_lock returns.")
-    return [plan.Wanted.of(entry) for entry in entries]
+    return [plan.Wanted.of(entry) for entry in entries if not is_image_file(entry["name"])]
 
 
 def _outcome(engine: str | None, changed: list[plan.Wanted]) -> dict[str, Any]:

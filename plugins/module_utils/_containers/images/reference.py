@@ -46,6 +46,8 @@ def parse(name: str, variable: str = "image") -> Reference:
 def _parse(text: str) -> Reference:
     if "://" in text:
         raise ValueError("Leave out the scheme, as in registry.example.com/team/image:1.0.")
+    if text.endswith((".sif", ".sqsh")):
+        raise ValueError("Give an image file by its path on the nodes, starting with / or ~/.")
     rest, at, digest = text.partition("@")
     if "/" in digest:
         raise ValueError("A user and a password belong in container_images_logins.")

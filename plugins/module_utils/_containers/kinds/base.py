@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import glob
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._base.errors import InputError
@@ -15,6 +16,8 @@ from ..images.reference import Reference
 
 ENGINE_TIMEOUT_S = 30
 Command = tuple[list[str], dict[str, str]]  # its words, and what to add to its environment, where ps cannot see it
+# The engine's own client obeys these, so they cannot travel in its environment. They hold paths, not secrets.
+_CLIENT_VARIABLES = re.compile(r"PATH|HOME|TMPDIR|(LD|XDG|DOCKER|CONTAINERS?)_\w+")
 
 
 class Hardware(NamedTuple):
@@ -49,6 +52,9 @@ class Engine(abc.ABC):
     """``command`` and ``removal`` touch no node, so the controller may call them."""
 
     name: str  # what it is, which for podman-docker is not what it is called
+    store_fix = "move the engine's data root to a larger drive"
+    staging_fix = ""  # how to move the second of its folders
+    unpacks_in_staging = False
 
     def __init__(self, program: str) -> None:
         self.program = program
@@ -62,8 +68,16 @@ class Engine(abc.ABC):
         """The first of these that it holds."""
 
     @abc.abstractmethod
-    def pull_command(self, source: Reference, access: Access, private: str) -> Command:
-        """A login goes into the folder ``private``, which lasts as long as the pull."""
+    def folders(self) -> tuple[str | None, str | None]:
+        """Where images are kept, and where it holds their layers while it downloads them."""
+
+    @abc.abstractmethod
+    def pulling(self, source: Reference, access: Access, private: str) -> contextlib.AbstractContextManager[Command]:
+        """The block runs the command, and raises if that fails. A login goes into the folder ``private``."""
+
+    @abc.abstractmethod
+    def tag(self, stored: Stored, name: str) -> None:
+        """Give an image the name by which people will run it."""
 
     @abc.abstractmethod
     def hardware(self) -> Hardware:
@@ -73,9 +87,28 @@ class Engine(abc.ABC):
     def command(self, container: Container) -> Command:
         """Runs it, and never pulls."""
 
+    def in_folder(self, _folder: str) -> Engine:
+        """The same engine with its image files there, if it runs files."""
+        return self
+
+    def why_not(self, image: str) -> str:
+        """Why ``find`` does not give this image, as a sentence with no full stop."""
+        return f"The image {image} is not in this user's {self.name} store"
+
+    def turn(self, _image: Reference, _waiting: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
+        """Keeps other nodes from pulling the image meanwhile, where they share a store."""
+        return contextlib.nullcontext()
+
     def removal(self, _name: str) -> list[str] | None:
-        """What ends a container of that name. None where it ends with the process that started it."""
+        """The command that removes what is left of a container of that name, if anything can be."""
         return None
+
+    def is_in_srun(self) -> bool:
+        """Whether this node's srun starts its containers itself, with ``srun_options``."""
+        return False
+
+    def srun_options(self, container: Container) -> Command:
+        raise NotImplementedError
 
     def torch_images(self, _pattern: str) -> list[str]:
         """Images that it holds and that may have PyTorch: those of our own containers, then those of such names."""
@@ -87,9 +120,22 @@ def check_variable_name(name: str) -> None:
         raise InputError(f"{name!r} cannot name an environment variable. Use letters, digits and underscores.")
 
 
-def devices(render_minors: Iterable[int] | None = None, dev: str = "/dev") -> list[str]:
+def env_flags(env: Mapping[str, str]) -> Command:
+    """Flags that name the variables, and what to add to the client's environment."""
+    flags, values = [], {}
+    for name, value in env.items():
+        check_variable_name(name)
+        if _CLIENT_VARIABLES.fullmatch(name):
+            flags.append(f"--env={name}={value}")
+        else:
+            flags.append(f"--env={name}")
+            values[name] = str(value)
+    return flags, values
+
+
+def devices(render_minors: Iterable[int] | None = None, dev: str = "/dev", in_any_job: bool = False) -> list[str]:
     """The files and folders of the GPUs (all, or these render nodes) and RDMA ports."""
-    if render_minors is None:
+    if render_minors is None and not in_any_job:
         render_minors = _of_slurm_job(dev)
     gpus = ["dri"] if render_minors is None else [f"dri/renderD{minor}" for minor in sorted(render_minors)]
     return [path for path in (f"{dev}/{name}" for name in ("kfd", *gpus, "infiniband")) if device_files(path)]

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._base import process
 from ..._base.findings import UnavailableError, by_role
 from .. import provider
+from ..images.access import Access
 from ..images.client import ImageError
+from ..images.reference import Reference
 from .base import (
     ENGINE_TIMEOUT_S,
     Command,
@@ -20,15 +23,13 @@ from .base import (
     Engine,
     Hardware,
     Stored,
-    check_variable_name,
     device_files,
     devices,
+    env_flags,
 )
 
 LABEL = "gpuops.rocm.transient"  # on every container that must not outlive its task
 WORKSPACE_LABEL, PRIMUS_LABEL = "gpuops.rocm.workspace", "gpuops.rocm.primus"  # on those that stay
-# The engine's own client obeys these, so they cannot travel in its environment. They hold paths, not secrets.
-_CLIENT_VARIABLES = re.compile(r"PATH|HOME|TMPDIR|(LD|XDG|DOCKER|CONTAINERS?)_\w+")
 
 
 class OciEngine(Engine):
@@ -48,8 +49,7 @@ class OciEngine(Engine):
     def selinux(self) -> bool: ...
 
     @abc.abstractmethod
-    def folders(self) -> tuple[str | None, str | None]:
-        """Where images are kept, and where it holds their layers while it downloads them."""
+    def pull_command(self, source: Reference, access: Access, private: str) -> Command: ...
 
     @abc.abstractmethod
     def limit_flags(self) -> list[str]:
@@ -86,6 +86,10 @@ class OciEngine(Engine):
                 image_id, _space, architecture = result.stdout.strip().partition(" ")
                 return Stored(reference, image_id, architecture)
         return None
+
+    @contextlib.contextmanager
+    def pulling(self, source: Reference, access: Access, private: str) -> Iterator[Command]:
+        yield self.pull_command(source, access, private)
 
     def tag(self, stored: Stored, name: str) -> None:
         result = self._run("tag", stored.reference, name)
@@ -153,16 +157,3 @@ class OciEngine(Engine):
 
 def volume_flags(mounts: Iterable[str]) -> list[str]:
     return [f"--volume={mount}" for mount in mounts]
-
-
-def env_flags(env: Mapping[str, str]) -> Command:
-    """Flags that name the variables, and what to add to the client's environment."""
-    flags, values = [], {}
-    for name, value in env.items():
-        check_variable_name(name)
-        if _CLIENT_VARIABLES.fullmatch(name):
-            flags.append(f"--env={name}={value}")
-        else:
-            flags.append(f"--env={name}")
-            values[name] = str(value)
-    return flags, values

@@ -20,6 +20,7 @@ ALL_TASKS = f"--pids-limit={1 << 22}"
 class Podman(OciEngine):
     name = "podman"
     needs_linger = True
+    staging_fix = "set image_copy_tmp_dir in containers.conf"
 
     def answer(self) -> OciEngine:
         return Podman(self.program, self.ask_info())

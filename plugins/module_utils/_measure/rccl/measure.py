@@ -12,7 +12,7 @@ from ..._base.findings import by_hand, verdict
 from ..._catalog import gpus as catalog
 from ..._catalog.gpus import VISIBILITY
 from ..._catalog.rccl import rccl_variables
-from ..._containers.engines import UnavailableError
+from ..._containers.engines import CANNOT_START, UnavailableError
 from ..._node import expectations
 from ..._parse.rccl_tests import parse_runs
 from ..fabric.jobs import fabric_variables
@@ -22,7 +22,6 @@ Gpus = Sequence[Mapping[str, Any]]
 
 INHERITED = ("NCCL_", "RCCL_", "HSA_", *VISIBILITY)  # a container gets what a program on the host would
 SHOW_WARNINGS = {"NCCL_DEBUG": "WARN"}  # or RCCL does not say why it fails
-CANNOT_START = (125, 126, 127)
 
 
 def measure(

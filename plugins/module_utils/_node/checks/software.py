@@ -24,6 +24,7 @@ from ..._base.versions import older, starts_with
 from ..._base.words import listed, several
 from ..._catalog import compatibility
 from ..._catalog import software as catalog
+from ..._catalog.engines import is_image_file
 from ..._catalog.rccl import LEAST_MEC_FIRMWARE, NO_SCRATCH_RECLAIM, has_old_firmware, mec_version
 from ..facts.software import BLACKLISTS_DRIVER, FORBIDS_DRIVER, machine
 from ..facts.tools import Output
@@ -257,7 +258,7 @@ def supported_system(node: Node) -> Iterator[Finding]:
 
 @check("container.engine")
 def engine_works(node: Node) -> Iterator[Finding]:
-    """Docker 24 or newer, or Podman, answers this user. A problem only warns if no image or engine is asked for."""
+    """The container engine answers this user; Docker is 24 or newer. It only warns if no image or engine is set."""
     engine, needed = node.facts.engine, node.wanted.engine or node.wanted.images
     judge, fix = fail if needed else warn, by_role("setup", "container_engine")
     oldest = node.expect.get("docker_version", catalog.OLDEST_DOCKER)
@@ -279,7 +280,7 @@ def engine_works(node: Node) -> Iterator[Finding]:
 def selinux_allows_gpus(node: Node) -> Iterator[Finding]:
     """Under enforcing SELinux, `container_use_devices` is on. It only warns, since our containers do not need it."""
     engine = node.facts.engine
-    if node.host.selinux_denies_devices and not (engine and engine.name == "docker"):  # Docker labels only on request
+    if node.host.selinux_denies_devices and (not engine or engine.name == "podman"):  # only it labels by default
         summary = "SELinux denies containers the GPUs, unless they run with --security-opt label=disable."
         fix = by_role("setup", "container_engine", container_engine_selinux_devices="true")
         yield warn("container_use_devices", summary, fix=fix, observed="off", expected="on")
@@ -289,6 +290,7 @@ def selinux_allows_gpus(node: Node) -> Iterator[Finding]:
 def images_are_there(node: Node) -> Iterator[Finding]:
     """The engine holds each of `rocm_images`, at the digest in the lock file.
 
+    With Apptainer or Enroot, the image file is whole and is the one that was made from that digest.
     A tag that names a ROCm release with publicly reported problems on these GPUs warns.
     """
     found = {image.name: image for image in node.facts.engine.images} if node.facts.engine else {}
@@ -300,6 +302,13 @@ def images_are_there(node: Node) -> Iterator[Finding]:
             )
         if image is None or image.present is None:
             yield unknown(name, f"No engine said whether it holds {name}.")
+        elif is_image_file(name) and image.present:
+            yield ok(name, "The file is here, and whole.", observed=image.id)
+        elif is_image_file(name):
+            summary = f"{name} cannot be used: {image.problem}." if image.problem else f"There is no {name}."
+            yield fail(name, summary, fix=by_hand("setup", "Copy the whole file to that path on the node."))
+        elif image.problem:
+            yield fail(name, f"The file of {name} cannot be used: {image.problem}.", fix=fix, expected=pinned)
         elif not image.present:
             summary = f"{name} is not on the node{' at its locked digest' if pinned else ''}."
             yield fail(name, summary, fix=fix, expected=pinned)

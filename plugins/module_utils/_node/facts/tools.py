@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
-from ..._catalog.engines import DEFAULTS, ENGINES
+from ..._catalog.engines import DEFAULTS, ENGINES, FILE_FORMATS
 from ..probe.snapshot import Snapshot
 
 ROCM_TOOLS = {"rocminfo": (), "amd-smi": ("list", "--json")}
@@ -28,6 +28,7 @@ class Image(NamedTuple):
     present: bool | None  # None where the engine could not say
     id: str | None = None
     held_as: str | None = None  # the reference under which the engine has it
+    problem: str | None = None  # of an image file that is there and cannot be used
 
 
 class Engine(NamedTuple):
@@ -75,7 +76,21 @@ def engine(snapshot: Snapshot, wanted: str | None, images: tuple[WantedImage, ..
     if info.rc != 0 or not version[:1].isdigit():
         why = f"no answer in {snapshot.meta['timeout']:g} s" if info.rc is None else info.complaint
         return Engine(name, installed=True, error=why)
+    if name in FILE_FORMATS:
+        return Engine(name, True, version, images=[_image_file(snapshot, FILE_FORMATS[name], each) for each in images])
     return Engine(name, True, version, data_root or None, None, [_image(snapshot, program, image) for image in images])
+
+
+def _image_file(snapshot: Snapshot, file_format: str, image: WantedImage) -> Image:
+    if not image.candidates:
+        return Image(image.name, image.pinned, False)
+    answer = snapshot.ask("image_file", f"{file_format} {image.candidates[0]}")
+    if answer is None:
+        return Image(image.name, image.pinned, None)
+    path, image_id, problem = answer
+    if image_id and image.pinned and not image.pinned.endswith(image_id):
+        image_id, problem = None, "it is not the file that was made from that digest"
+    return Image(image.name, image.pinned, bool(image_id), image_id, path if image_id else None, problem)
 
 
 def _image(snapshot: Snapshot, program: str, image: WantedImage) -> Image:

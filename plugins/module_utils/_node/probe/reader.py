@@ -245,6 +245,12 @@ class Reader:
         paths = (f"{folder}/{name}" for folder in ("/usr/local/sbin", "/usr/sbin"))
         return self.program(name) or next((path for path in paths if os.access(path, os.X_OK)), "")
 
+    def image_file(self, format_and_path: str) -> list[str | None] | None:
+        from . import image_file  # only Apptainer and Enroot need it
+
+        file_format, _space, path = format_and_path.partition(" ")
+        return list(image_file.read(path, file_format)) if self.live else None
+
     def command(self, argv: str) -> list[Any] | None:
         """Exit status (None after a time-out), output and error output of a command given as a JSON list."""
         if not self.live:

@@ -42,5 +42,5 @@ def find(wanted: str | None, names: Sequence[str], fix: Fix) -> tuple[engines.En
             raise InputError(str(error)) from None
         if stored:
             return engine, stored
-        problem = engines.UnavailableError(f"The image {names[0]} is not in this user's {engine.name} store.", fix)
+        problem = engines.UnavailableError(f"{engine.why_not(names[0])}.", fix)
     raise problem or InputError(fix.advice)

@@ -46,6 +46,8 @@ def job_variables(gpu_model: str | None) -> dict[str, str]:
 
 def converge(changes: Changes, **arguments: Any) -> dict[str, Any]:
     root, env_dir = Path(arguments["path"]), arguments["env_dir"]
+    if arguments["container"] and arguments["images"]:
+        engines.check_keeps_containers(arguments["engine"], "The argument container", "Leave it out")
     if not arguments["waiting"]:
         packages = missing_packages(arguments["packages"], bool(env_dir))
         if packages:

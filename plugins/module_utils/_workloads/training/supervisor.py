@@ -237,7 +237,7 @@ class Supervisor:
 def sweep(status: Mapping[str, Any]) -> None:
     """End what is left of a run: its container or its place in a queue, and the processes that carry its mark."""
     clean_up: Sequence[str] | None = status.get("clean_up")
-    if clean_up:
-        process.run(clean_up, CLEAN_UP_S)
     if status.get("mark"):
         signals.kill_marked(MARK, status["mark"])
+    if clean_up:
+        process.run(clean_up, CLEAN_UP_S)

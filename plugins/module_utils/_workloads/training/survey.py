@@ -135,6 +135,7 @@ def _image(needs: Mapping[str, Any], found: Mapping[str, Any]) -> dict[str, Any]
     return {
         "engine": engine.program,
         "engine_name": engine.name,
+        "in_srun": bool(needs["slurm"] and engine.is_in_srun()),
         "gpu_flags": list(hardware.flags),
         "mounts": [*hardware.mounts, *found["mounts"]],
         "fabric_env": {**hardware.env, **found["fabric_env"]},

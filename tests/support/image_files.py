@@ -1,0 +1,84 @@
+"""A lab Slurm whose two nodes have neither Docker, Podman nor ROCm, and an image that has all that the gate needs."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.lab import SETTINGS, tree
+from tests.lab.slurm import Slurm
+
+from . import fabric, rccl, rocm_stand_in, software, training
+from .cluster import cluster
+
+NAME = "lab/pytorch:1"
+PACKAGES = ("git", "ibverbs-providers")
+VERBS = ("libibverbs1", "libnl-3-200", "libnl-route-3-200")
+
+
+class Site(NamedTuple):
+    slurm: Slurm
+    engine: str
+    image: str
+    digest: str
+    folder: Path  # of the image files; both nodes and the machine see it
+
+    @property
+    def nodes(self):
+        return self.slurm.nodes
+
+    @property
+    def variables(self):
+        return {
+            **SETTINGS,
+            "rocm_container_engine": self.engine,
+            "rocm_images": self.image,
+            "rocm_image_dir": str(self.folder),
+            "container_images_keep_free": "100MiB",
+            "container_images_lock": str(self.slurm.controller.lab.shared / "images.lock.json"),
+            "validate_skip": "rdma.container",  # the lab's RDMA ports are null devices, which cannot be opened
+        }
+
+    def play(self, book, *flags, nodes=None, env=None, **variables):
+        return training.play(nodes or self.nodes, *flags, book=book, env=env, **{**self.variables, **variables})
+
+    def module(self, name, node=None, **arguments):
+        """Run a module as the ordinary user, for a fraction of a playbook's cost."""
+        given = {key: value for key, value in {"engine": self.engine, **arguments}.items() if value is not None}
+        command, text = f"{software.PYTHON} -m {software.PACKAGE}.modules.{name}", {"ANSIBLE_MODULE_ARGS": given}
+        done = (node or self.nodes[0]).run(command, user="ops", stdin=json.dumps(text), check=False)
+        assert done.stdout.strip(), done.stderr
+        return json.loads(done.stdout)
+
+
+def push_image(lab):
+    """It has the stand-ins for ROCm and rccl-tests, and Debian's libibverbs with no provider. It borrows our torch."""
+    with tempfile.TemporaryDirectory() as unpacked:
+        for package in VERBS:
+            subprocess.run(["dpkg-deb", "-x", next(tree.BUILD.glob(f"apt/{package}_*")), unpacked], check=True)
+        files = {
+            **{f"/usr/lib/{path.parent.name}/{path.name}": path for path in Path(unpacked).rglob("*.so.*")},
+            "/opt/rocm": rocm_stand_in.prefix(),
+            "/opt/rccl-tests/build/all_reduce_perf": rccl.STAND_IN,
+            "/usr/local/bin/python3": f'#!/bin/sh\nexec {sys.executable} "$@"\n',
+        }
+        return lab.registry.push(NAME, files)
+
+
+def allow_fuse(host):
+    host.run("mknod -m 666 /dev/fuse c 10 229")
+
+
+@contextlib.contextmanager
+def site(engine, mounts, prepare):
+    """``prepare(node)`` gives a node what its site has of the engine."""
+    with cluster(2, {**software.MOUNTS, fabric.SUPPORT: "/opt/support", **mounts}, PACKAGES) as slurm:
+        lab = slurm.controller.lab
+        for node in slurm.nodes:
+            allow_fuse(node)
+            node.run("ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw")
+            prepare(node)
+        yield Site(slurm, engine, f"{lab.registry.address}/{NAME}", push_image(lab), lab.shared / "images")
