@@ -80,5 +80,6 @@ def site(engine, mounts, prepare):
         for node in slurm.nodes:
             allow_fuse(node)
             node.run("ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw")
+            node.run("prlimit --memlock=8388608 --pid $(cat /run/slurmd.pid)")
             prepare(node)
         yield Site(slurm, engine, f"{lab.registry.address}/{NAME}", push_image(lab), lab.shared / "images")
