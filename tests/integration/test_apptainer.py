@@ -157,14 +157,13 @@ def test_a_killed_conversion_leaves_no_image_and_of_two_nodes_one_converts(site)
             assert "was ended on the node" in killed.result()["msg"]
             assert [path.name for path in folder.iterdir() if not path.name.startswith(".")] == []
             asked.clear()
-            both = [pool.submit(pull, node=each) for each in (node, other)]
+            first = pool.submit(pull, node=other)
             wait_for(lambda: asked, 30)
-            other.run(
-                "until grep -qs waiting /dev/shm/gpuops-pull-*/progress || pgrep -f '[d]ocker://'; do sleep 0.1; done"
-            )
+            second = pool.submit(pull)
+            node.run("until grep -qs 'another node' /dev/shm/gpuops-pull-*/progress; do sleep 0.1; done", timeout=30)
             goes_on.set()
-            assert [each.result().get("pulled") for each in both] == [[name]] * 2
-    assert len({path for path in asked if asked.count(path) > 1}) <= 1  # Apptainer asks for the configuration again
+            assert first.result()["pulled"] == second.result()["pulled"] == [name]
+    assert asked.count(asked[-1]) == 1  # the layer
     assert [path.name[-64:] for path in folder.iterdir()] == [digest[7:]]
     assert not any(registries.PASSWORD.encode() in path.read_bytes() for path in folder.glob("*/*"))
     assert_nothing_is_left(site)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -79,6 +80,7 @@ def site(engine, mounts, prepare):
         lab = slurm.controller.lab
         for node in slurm.nodes:
             allow_fuse(node)
+            shutil.copytree(node.node / "sys/class/net/ens1", node.node / "sys/class/net/eth0", symlinks=True)
             node.run("ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw")
             node.run("prlimit --memlock=8388608 --pid $(cat /run/slurmd.pid)")
             prepare(node)

@@ -7,9 +7,10 @@
 # - With a default, a variable may not be null.
 argument_specs:
   main:
-    short_description: Install and configure Docker or Podman
+    short_description: Install and configure a container engine
     description:
-      - Installs Docker or Podman where no engine is new enough, and merges your settings into its own.
+      - Installs Docker, Podman or Apptainer where it is missing or too old, and merges your settings into its own.
+      - With Enroot, it adds a hook for AMD's devices to the site's own installation.
     options:
       container_engine_data_root:
         description: Where the engine keeps images and containers. Default is the engine's own place.
@@ -59,12 +60,18 @@ argument_specs:
         type: list
         elements: str
       rocm_container_engine:
-        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        description: The container engine. By default Docker or Podman, whichever is installed, else Docker. One
+          of C(docker), C(podman), C(apptainer), C(enroot).
         type: str
       rocm_images:
-        description: Images to pin and pull.
+        description: Images to pin and pull. With Apptainer or Enroot, also the paths of your own image files on
+          the nodes.
         type: list
         elements: str
+      rocm_image_dir:
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
+          once. Default: C(~/.local/share/gpuops/images).'
+        type: str
       rocm_expect:
         description: 'What a node should have. Type: dictionary.'
         type: raw

@@ -32,8 +32,8 @@ primus_env_dir: ~/primus-env
 # Seconds to wait for that build. It goes on after that, and a rerun waits again. From 1 to 604800.
 primus_build_timeout: 28800
 
-# Whether to keep a container running for work by hand.
-primus_container: true
+# Whether to keep a container running for work by hand. By default yes, with Docker or Podman.
+# primus_container:
 
 # That container's name.
 primus_container_name: training_env

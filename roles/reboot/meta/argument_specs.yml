@@ -30,12 +30,18 @@ argument_specs:
         type: list
         elements: str
       rocm_container_engine:
-        description: The container engine. By default the one installed, else docker. One of C(docker), C(podman).
+        description: The container engine. By default Docker or Podman, whichever is installed, else Docker. One
+          of C(docker), C(podman), C(apptainer), C(enroot).
         type: str
       rocm_images:
-        description: Images to pin and pull.
+        description: Images to pin and pull. With Apptainer or Enroot, also the paths of your own image files on
+          the nodes.
         type: list
         elements: str
+      rocm_image_dir:
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
+          once. Default: C(~/.local/share/gpuops/images).'
+        type: str
       rocm_expect:
         description: 'What a node should have. Type: dictionary.'
         type: raw
