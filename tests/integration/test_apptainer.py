@@ -155,7 +155,7 @@ def test_a_killed_conversion_leaves_no_image_and_of_two_nodes_one_converts(site)
             assert registries.PASSWORD not in processes(node) and registries.BASIC not in processes(node)
             node.run("pkill -KILL -n -f '[m]odules.image_pull'; pkill -KILL -f '[d]ocker://'")
             assert "was ended on the node" in killed.result()["msg"]
-            assert [path.name for path in folder.iterdir() if not path.name.startswith(".")] == []
+            wait_for(lambda: [path.suffix for path in folder.iterdir()] == [".lock"], 10)
             asked.clear()
             first = pool.submit(pull, node=other)
             wait_for(lambda: asked, 30)

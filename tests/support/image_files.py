@@ -17,6 +17,8 @@ from .cluster import cluster
 
 NAME = "lab/pytorch:1"
 PACKAGES = ("git", "ibverbs-providers")
+# The stand-in for ROCm opens no device file, so the image's python3 does that first.
+PYTHON = f'#!/bin/sh\nset -e\n: <> /dev/kfd\n: <> /dev/dri/renderD128\nexec {sys.executable} "$@"\n'
 VERBS = ("libibverbs1", "libnl-3-200", "libnl-route-3-200")
 
 
@@ -64,7 +66,7 @@ def push_image(lab):
             **{f"/usr/lib/{path.parent.name}/{path.name}": path for path in Path(unpacked).rglob("*.so.*")},
             "/opt/rocm": rocm_stand_in.prefix(),
             "/opt/rccl-tests/build/all_reduce_perf": rccl.STAND_IN,
-            "/usr/local/bin/python3": f'#!/bin/sh\nexec {sys.executable} "$@"\n',
+            "/usr/local/bin/python3": PYTHON,
         }
         return lab.registry.push(NAME, files)
 

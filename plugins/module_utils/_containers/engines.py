@@ -6,17 +6,16 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._base import process
 from .._base.errors import InputError
-from .._base.findings import UnavailableError, by_hand, by_role
+from .._base.findings import UnavailableError, by_role
 from .._catalog.engines import DEFAULTS, FILE_FORMATS, is_image_file
-from .._node.probe.image_file import is_own_file
+from .guard import guarded
 from .images.client import ImageError
 from .kinds.apptainer import Apptainer
-from .kinds.base import ENGINE_TIMEOUT_S, Command, Container, Engine
+from .kinds.base import Command, Container, Engine
 from .kinds.docker import Docker
 from .kinds.enroot import Enroot
 from .kinds.oci import OciEngine
@@ -25,7 +24,7 @@ from .kinds.podman import Podman
 KINDS: dict[str, type[Engine]] = {kind.name: kind for kind in (Docker, Podman, Apptainer, Enroot)}
 CANNOT_START = (125, 126, 127, 255)  # the engine failed (255 is Apptainer's), or there is no such command
 PULL_IT = by_role("setup", "container_images", "Add it to rocm_images, then:")
-COPY_IT = by_hand("setup", "Copy the whole file to that path on the node.")
+MAKE_IT = by_role("setup", "container_images", "Copy your own file there, or add the image to rocm_images, then:")
 
 
 def check_image_name(image: str, name: str = "image") -> None:
@@ -72,7 +71,7 @@ def find_engine(wanted: str | None = None, image: str | None = None) -> Engine:
             continue
         if image is None or has_image(engine, image):
             return engine
-        fix = COPY_IT if is_own_file(image) else PULL_IT
+        fix = MAKE_IT if is_image_file(image) else PULL_IT
         problems.insert(0, UnavailableError(f"{engine.why_not(image)}, and a check never pulls.", fix))
     if problems:
         raise problems[0]
@@ -140,26 +139,8 @@ def transient(
     mounts, variables = full_mounts([*hardware.mounts, *filter(None, [folder])]), {**hardware.env, **(env or {})}
     container = Container(name, image, command, variables, mounts=mounts, workdir=folder, flags=hardware.flags)
     removal = engine.removal(name)
-    with _guard(removal) if removal else contextlib.nullcontext():
+    with guarded(removal) if removal else contextlib.nullcontext():
         yield engine.command(container)
-
-
-@contextlib.contextmanager
-def _guard(removal: Sequence[str]) -> Iterator[None]:
-    # The guard acts when its input closes, however that comes about. If we were killed, the engine may still have
-    # been creating the container, hence the second try.
-    script = 'read -r orderly || { "$@"; sleep 3; }; exec "$@"'
-    guard = subprocess.Popen(
-        ["/bin/sh", "-c", script, "gpuops-guard", *removal],
-        stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True,
-    )  # fmt: skip
-    try:
-        yield
-    finally:
-        try:
-            guard.communicate(b"yes\n", ENGINE_TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            guard.kill()
 
 
 def run(

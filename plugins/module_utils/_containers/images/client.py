@@ -15,7 +15,7 @@ from .reference import DOCKER_HUB, Reference
 TIMEOUT_S = 15
 MAX_BYTES = 4 << 20  # the limit that registries put on a manifest
 
-_MANIFEST_TYPES = (
+MANIFEST_TYPES = (
     "application/vnd.oci.image.index.v1+json",
     "application/vnd.docker.distribution.manifest.list.v2+json",
     "application/vnd.oci.image.manifest.v1+json",
@@ -61,7 +61,7 @@ class Client:
         while True:
             url = f"{self.schemes[0]}://{host}/v2/{self.image.repository}/manifests/{tag_or_digest}"
             try:
-                return self._get(url, self.authorization, ", ".join(_MANIFEST_TYPES))
+                return self._get(url, self.authorization, ", ".join(MANIFEST_TYPES))
             except http.ConnectError:
                 if len(self.schemes) == 1:
                     raise

@@ -7,13 +7,13 @@ import hashlib
 import os
 import shutil
 import socket
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..._base import files, process
 from ..._catalog.engines import FILE_FORMATS, is_image_file
 from ..._node.probe import image_file
+from ..guard import guarded
 from . import reference
 from .client import ImageError
 
@@ -71,27 +71,30 @@ def turn(target: Path, waiting: Callable[[], None]) -> Iterator[None]:
 @contextlib.contextmanager
 def converting(source: reference.Reference, target: Path) -> Iterator[tuple[Path, Path]]:
     """The file to write, and a local folder to work in. If the block ends well, the file becomes ``target``."""
-    final, file_format = target.parent, target.suffix[1:]
+    final, unique = target.parent, os.urandom(4).hex()
     any_node = f".{final.name}.partial-"
     this_node = f"{any_node}{socket.gethostname()}-"
     local = f"gpuops-convert-{hashlib.sha256(bytes(target)).hexdigest()[:16]}-"
+    partial, scratch = final.with_name(f"{this_node}{unique}"), Path(scratch_root(), f"{local}{unique}")
 
     def clean(prefix: str) -> None:
-        for folder in (*final.parent.glob(f"{prefix}*"), *Path(scratch_root()).glob(f"{local}*")):
+        for folder in (*final.parent.glob(f"{prefix}*"), *scratch.parent.glob(f"{local}*")):
             process.run(removal(folder), REMOVAL_S)
 
-    clean(this_node)  # after a run that was killed. Where locks do not work, another node's may be in use.
-    try:
-        partial = final.with_name(f"{this_node}{os.urandom(4).hex()}")
-        partial.mkdir()
-        yield partial / target.name, Path(tempfile.mkdtemp(prefix=local, dir=scratch_root()))
-        _publish(source, partial / target.name, target, file_format)
-        clean(any_node)
-    finally:
-        clean(this_node)
+    clean(this_node)  # after a power cut. Where locks do not work, another node's folder may be in use.
+    with guarded(removal(partial)), guarded(removal(scratch)):
+        try:
+            partial.mkdir()
+            scratch.mkdir(mode=0o700)
+            yield partial / target.name, scratch
+            _publish(source, partial / target.name, target)
+            clean(any_node)
+        finally:
+            clean(this_node)
 
 
-def _publish(source: reference.Reference, made: Path, target: Path, file_format: str) -> None:
+def _publish(source: reference.Reference, made: Path, target: Path) -> None:
+    file_format = target.suffix[1:]
     try:
         fingerprint = image_file.fingerprint(made, file_format)
     except (OSError, ValueError) as error:

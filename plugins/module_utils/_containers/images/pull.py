@@ -149,7 +149,7 @@ def converge(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     for own in (entry["name"] for entry in arguments["images"] if is_image_file(entry["name"])):
         engines.check_can_run(engine.name, own, "images")
         if not engine.find([own]):
-            raise ImageError(f"{engine.why_not(own)}. {engines.COPY_IT.advice}")
+            raise ImageError(f"{engine.why_not(own)}. Copy the whole file to that path on the node.")
     todo = [plan.with_size(step, access) for step in plan.steps(engine, images, access)]
     plan.check_room(engine, todo, keep_free, arguments["unpack_factor"])
     outcome = _outcome(engine.name, [step.wanted for step in todo])

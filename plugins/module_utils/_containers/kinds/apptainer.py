@@ -18,8 +18,10 @@ PREFIX = "APPTAINERENV_"
 SMALL_LAYER = "--writable-tmpfs"  # of `sessiondir max size`, for a setuid install, which takes no folder as a layer
 FLAGS = (
     "--cleanenv", "--no-eval",
-    # --rocm, or a site's bind of /opt, would lay the host's ROCm over the image's.
-    "--rocm=false", "--no-rocm", "--no-mount=cwd,hostfs,/opt,/opt/rocm",
+    # Without it, Apptainer mounts the device files that we name as nodev. It also leaves out the site's `bind path`.
+    "--contain",
+    # These would lay the host's ROCm over the image's.
+    "--rocm=false", "--no-rocm", "--no-mount=hostfs",
 )  # fmt: skip
 # Its arguments: the scratch folder, the names of the variables to hand in, and the command.
 START = (
@@ -55,7 +57,7 @@ class Apptainer(FileEngine):
         scratch = _scratch(container.name)
         layer = [] if SMALL_LAYER in container.flags else [f"--overlay={scratch}/layer"]
         # Not the user's home, whose ~/.local would put the host's Python packages before the image's.
-        places = [f"--home={scratch}/home", *(f"--bind={mount}" for mount in container.mounts)]
+        places = [f"--home={scratch}/home", f"--workdir={scratch}", *(f"--bind={mount}" for mount in container.mounts)]
         return [
             "/bin/sh", "-c", START, scratch, " ".join(inherited(container)),
             self.program, "--silent", "exec", *FLAGS, *container.flags, *layer, *places,

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from ..._base import files, process
 from ..._base.errors import InputError
+from ..._system.changes import read
 from ..images.access import Access
+from ..images.client import MANIFEST_TYPES
 from ..images.reference import DOCKER_HUB, Reference
 from .base import ENGINE_TIMEOUT_S, Command, Container, env_flags
 from .files import FileEngine, inherited
@@ -31,7 +33,8 @@ class Enroot(FileEngine):
 
     def convert_command(self, source: Reference, access: Access, private: str, output: Path, scratch: Path) -> Command:
         registry = "registry-1.docker.io" if source.registry == DOCKER_HUB else source.registry
-        env = {"TMPDIR": str(scratch), "ENROOT_CACHE_PATH": str(scratch)}
+        env = {"TMPDIR": str(scratch), "ENROOT_CACHE_PATH": str(scratch), "CURL_HOME": private}
+        files.write_new(f"{private}/.curlrc", _curl_settings(), 0o600)
         (scratch / f".tokens.{os.geteuid()}").symlink_to(private)  # a registry's token may be the password itself
         if access.is_insecure(source.registry):
             env["ENROOT_ALLOW_HTTP"] = "yes"
@@ -78,6 +81,12 @@ def _as_text(name: str, value: str) -> str:
     if "\n" in value:
         raise InputError(f"Enroot cannot set {name} to more than one line. Put the text in a file.")
     return f"'{value}'" if re.fullmatch(r"""["'].*["']\s*""", value) else value
+
+
+def _curl_settings() -> str:
+    """Enroot's first request names no media type, and an open registry then answers 404 for an OCI image."""
+    own = read(os.path.expanduser("~/.curlrc")) or ""
+    return f'{own}\nheader = "Accept: {", ".join(MANIFEST_TYPES)}"\n'
 
 
 def _netrc(registry: str, login: str) -> str:

@@ -11,8 +11,6 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._catalog.engines import is_image_file
-
 RECORD = "source.json"  # beside each file that we convert: the image's name and digest, and the file's fingerprint
 SAMPLE_BYTES = 1 << 20
 _CONVERTED = r"/[a-z]+-([0-9a-f]{64})/image\.[a-z]+$"
@@ -27,11 +25,6 @@ class ImageFile(NamedTuple):
 def converted_path(folder: str, digest: str, file_format: str) -> str:
     """The file and its record have a folder to themselves, so that one rename publishes both."""
     return f"{folder}/{file_format}-{digest.removeprefix('sha256:')}/image.{file_format}"
-
-
-def is_own_file(name: str) -> bool:
-    """Whether it is the path of an image that the user provides, and that we therefore cannot make."""
-    return is_image_file(name) and not re.search(_CONVERTED, name)
 
 
 def fingerprint(path: str | Path, file_format: str) -> str:
