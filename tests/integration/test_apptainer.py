@@ -56,7 +56,7 @@ def assert_nothing_is_left(site):
 
 def test_one_node_converts_the_image_and_both_are_proven_in_it(site, first_run):
     assert "2 of 2 nodes are fit (standard" in first_run.passed().text
-    for check in ("container.engine", "container.image", "compute.exact", "collective.correct", "rccl.correct"):
+    for check in ("container.image", "compute.exact", "collective.correct", "rccl.correct", "rdma.container"):
         assert {finding["status"] for finding in findings(first_run, check)} == {"pass"}, check
     assert any("over 2 nodes is right" in each["summary"] for each in findings(first_run, "collective.correct"))
     path = image_file(site)
@@ -112,7 +112,7 @@ def test_primus_passes_its_checklist_in_the_image(site, tmp_path):
 
 
 @pytest.mark.usefixtures("first_run")
-def test_a_users_own_file_gets_the_hosts_rdma_provider_on_request(site):
+def test_a_users_own_file_gets_the_hosts_rdma_provider_only_on_request(site):
     def summary():
         test = new_test("rdma", "RDMA", "rdma", {"image": own, "engine": site.engine, "skip": ["rdma.gpu_direct"]})
         result = site.module("run_tests", action="run", request={"steps": [test]}, engine=None)
@@ -120,12 +120,10 @@ def test_a_users_own_file_gets_the_hosts_rdma_provider_on_request(site):
 
     node, own = site.nodes[0], f"~/own{image_file(site).suffix}"
     node.run(f"cp {image_file(site)} {own}", user="ops")
-    for path in node.node.glob("sys/class/infiniband_verbs/uverbs*/dev"):
-        path.write_text("1:3\n")  # libibverbs holds the device file to this number, and ours are null devices
     assert site.module("image_pull", images=[{"name": own}])["changed"] is False
-    assert "cannot open" not in summary()
-    node.write("/etc/gpuops/host-provider", "")
-    assert "cannot open" in summary()  # it now sees the devices
+    assert "The image opens mlx5_0" in summary()
+    node.run("rm /etc/gpuops/host-provider")
+    assert "The image opens" not in summary()
 
 
 def test_a_killed_conversion_leaves_no_image_and_of_two_nodes_one_converts(site):

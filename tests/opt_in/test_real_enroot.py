@@ -22,6 +22,11 @@ from tests.support import image_files, tools
 
 NEEDS = ("jq", "parallel", "zstd", "curl", "gawk", "squashfs-tools", "squashfuse", "fuse-overlayfs")
 PROGRAMS = "jq parallel zstd curl awk mksquashfs unsquashfs squashfuse fuse-overlayfs"
+# As the package enroot+caps does: cap_sys_admin and cap_mknod.
+GIVE_CAPABILITIES = """import os, struct, sys
+for path in sys.argv[1:]:
+    os.setxattr(path, "security.capability", struct.pack("<5I", 0x02000001, 1 << 21 | 1 << 27, 0, 0, 0))
+"""
 
 globals().update({name: value for name, value in vars(test_apptainer).items() if name.startswith("test_")})
 first_run = test_apptainer.first_run
@@ -54,6 +59,7 @@ def site():
         node.write(
             f"{folder('SYSCONF')}/enroot.conf", "ENROOT_RUNTIME_PATH /tmp/enroot-$(id -u)\nENROOT_RESTRICT_DEV y\n"
         )
+        node.run(f"cd {program.parent}; python3 - enroot-aufs2ovlfs enroot-mksquashovlfs", stdin=GIVE_CAPABILITIES)
         node.run("touch /dev/log")  # its hook for a restricted /dev insists on it
         for path in plugin:
             node.write("/etc/slurm/plugstack.conf", f"required {path}\n")

@@ -42,7 +42,7 @@ class Site(NamedTuple):
             "rocm_image_dir": str(self.folder),
             "container_images_keep_free": "100MiB",
             "container_images_lock": str(self.slurm.controller.lab.shared / "images.lock.json"),
-            "validate_skip": "rdma.container",  # the lab's RDMA ports are null devices, which cannot be opened
+            "rdma_host_provider": True,
         }
 
     def play(self, book, *flags, nodes=None, env=None, **variables):
@@ -85,5 +85,7 @@ def site(engine, mounts, prepare):
             shutil.copytree(node.node / "sys/class/net/ens1", node.node / "sys/class/net/eth0", symlinks=True)
             node.run("ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw")
             node.run("prlimit --memlock=8388608 --pid $(cat /run/slurmd.pid)")
+            for path in node.node.glob("sys/class/infiniband_verbs/uverbs*/dev"):
+                path.write_text("1:3\n")  # libibverbs holds the device file to this number, and ours are null devices
             prepare(node)
         yield Site(slurm, engine, f"{lab.registry.address}/{NAME}", push_image(lab), lab.shared / "images")

@@ -43,6 +43,8 @@ _LASTING = (
         "(for Docker, also in daemon.json).",
     ),
     (r"insufficient UIDs or GIDs", "Give the user a range in /etc/subuid and /etc/subgid; then podman system migrate."),
+    (r"enroot-\w+: failed to set capabilities", "Install the package enroot+caps, which lets users import images."),
+    (r"command not found", "Install that program on the node."),
     (r"no matching manifest|no image found in (manifest list|image index)", "Use a tag that is built for this node."),
 )
 
