@@ -8,11 +8,10 @@ from pathlib import Path
 
 from ..._base.errors import InputError
 from ..._system.changes import read
-from ..images import conversion
 from ..images.access import Access
 from ..images.reference import Reference
 from .base import Command, Container, Hardware
-from .files import FileEngine, inherited
+from .files import MAKE_SCRATCH, FileEngine, inherited, scratch_of
 
 PREFIX = "APPTAINERENV_"
 SMALL_LAYER = "--writable-tmpfs"  # of `sessiondir max size`, for a setuid install, which takes no folder as a layer
@@ -25,14 +24,10 @@ FLAGS = (
 )  # fmt: skip
 # Its arguments: the scratch folder, the names of the variables to hand in, and the command.
 START = (
-    f'{conversion.REMOVE}; mkdir -m 700 "$0" && mkdir "$0/home" "$0/layer" || exit 125; '
+    f'{MAKE_SCRATCH}mkdir "$0/home" "$0/layer"; '
     f'for name in $1; do eval "[ -z \\"\\${{$name+set}}\\" ] || export {PREFIX}$name=\\"\\$$name\\""; done; '
     'shift; exec "$@"'
 )
-
-
-def _scratch(name: str) -> str:
-    return f"/tmp/gpuops-container-{name}"
 
 
 class Apptainer(FileEngine):
@@ -54,7 +49,7 @@ class Apptainer(FileEngine):
         for mount in container.mounts:
             if "," in mount:
                 raise InputError(f"Apptainer cannot mount {mount.split(':')[0]}. Use a path with no comma.")
-        scratch = _scratch(container.name)
+        scratch = scratch_of(container.name)
         layer = [] if SMALL_LAYER in container.flags else [f"--overlay={scratch}/layer"]
         # Not the user's home, whose ~/.local would put the host's Python packages before the image's.
         places = [f"--home={scratch}/home", f"--workdir={scratch}", *(f"--bind={mount}" for mount in container.mounts)]
@@ -63,6 +58,3 @@ class Apptainer(FileEngine):
             self.program, "--silent", "exec", *FLAGS, *container.flags, *layer, *places,
             f"--pwd={container.workdir or '/'}", str(self.path(container.image)), *container.command,
         ], {f"{PREFIX}{name}": str(value) for name, value in container.env.items()}  # fmt: skip
-
-    def removal(self, name: str) -> list[str]:
-        return conversion.removal(_scratch(name))

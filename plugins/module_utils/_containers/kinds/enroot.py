@@ -15,16 +15,17 @@ from ..images.access import Access
 from ..images.client import MANIFEST_TYPES
 from ..images.reference import DOCKER_HUB, Reference
 from .base import ENGINE_TIMEOUT_S, Command, Container, env_flags
-from .files import FileEngine, inherited
+from .files import MAKE_SCRATCH, FileEngine, inherited, scratch_of
 
 # A login shell's /etc/profile would replace the image's PATH. The user's home would put the host's Python packages
 # before the image's. The job shares the host's network and /dev/shm, whatever the site's defaults are.
 SETTINGS = {f"ENROOT_{name}": "no" for name in ("LOGIN_SHELL", "MOUNT_HOME", "UNSHARE_NET", "UNSHARE_IPC")}
-# Its arguments: enroot, a script that replaces the image's entry point, the variables to hand in, and the rest.
-# Enroot would make an unset variable empty, and an empty ROCR_VISIBLE_DEVICES hides every GPU.
+# Its arguments: the scratch folder, a script in place of the image's entry point, the variables to hand in, enroot, and
+# the rest. Enroot would make an unset variable empty, and an empty ROCR_VISIBLE_DEVICES hides every GPU.
 START = (
+    f'{MAKE_SCRATCH}printf "%s\\n" "$1" > "$0/rc"; '
     'given=(); for name in $2; do [[ -v $name ]] && given+=("--env=$name"); done; '
-    'exec "$0" start --rc <(printf "%s\\n" "$1") "${given[@]}" "${@:3}"'
+    'exec "$3" start --rc="$0/rc" "${given[@]}" "${@:4}"'
 )
 
 
@@ -52,7 +53,7 @@ class Enroot(FileEngine):
             flags.append(f"--mount={source}:{target}:none:{','.join(['x-create=auto', 'rbind', *mode])}")
         script = f'cd {shlex.quote(container.workdir or "/")} && exec "$@"'
         return [
-            "bash", "-c", START, self.program, script, " ".join(names),
+            "bash", "-c", START, scratch_of(container.name), script, " ".join(names), self.program,
             "--rw", *flags, "--", str(self.path(container.image)), *container.command,
         ], {**values, **SETTINGS}  # fmt: skip
 

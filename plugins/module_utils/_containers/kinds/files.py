@@ -20,6 +20,9 @@ from ..images.access import Access
 from ..images.reference import Reference
 from .base import ENGINE_TIMEOUT_S, Command, Container, Engine, Hardware, Stored, check_variable_name, devices
 
+# How each container's shell script starts. $0 is its scratch folder, which a requeued job may have left behind.
+MAKE_SCRATCH = f'{conversion.REMOVE}; mkdir -m 700 "$0" || exit 125; '
+
 
 class FileEngine(Engine):
     store_fix = "set rocm_image_dir to a larger file system"
@@ -73,6 +76,13 @@ class FileEngine(Engine):
         """A child stays in its job's cgroup, so it may see all device files. A site's settings may hide them."""
         mounts, env = provider.of_host() if provider.ASKED.exists() else ([], {})
         return Hardware(mounts=[*devices(in_any_job=True), *mounts], env=env)
+
+    def removal(self, name: str) -> list[str]:
+        return conversion.removal(scratch_of(name))
+
+
+def scratch_of(name: str) -> str:
+    return f"/tmp/gpuops-container-{name}"
 
 
 def inherited(container: Container) -> list[str]:
