@@ -82,6 +82,12 @@ def test_the_hook_shows_the_devices_that_the_site_hides(site):
     assert devices() == (set(), 1)
 
 
+@pytest.mark.usefixtures("first_run")
+def test_only_pyxis_makes_the_sites_own_folders(site):
+    found = site.nodes[1].run("ls -d /tmp/enroot-*", check=False).stdout.split()
+    assert found == ["/tmp/enroot-1000"] * bool(os.environ.get("PYXIS_PLUGIN"))
+
+
 def test_the_job_went_through_pyxis_where_slurm_has_it(site):
     record = site.nodes[0].run("cat gpuops-jobs/model/nodes/*/1.json", user="ops").stdout
     assert ("--container-image=" in record) == bool(os.environ.get("PYXIS_PLUGIN"))

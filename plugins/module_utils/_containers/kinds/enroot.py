@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..._base import files, process
 from ..._base.errors import InputError
+from ..._catalog.engines import ENROOT_FOLDERS
 from ..._system.changes import read
 from ..images.access import Access
 from ..images.client import MANIFEST_TYPES
@@ -34,7 +35,7 @@ class Enroot(FileEngine):
 
     def convert_command(self, source: Reference, access: Access, private: str, output: Path, scratch: Path) -> Command:
         registry = "registry-1.docker.io" if source.registry == DOCKER_HUB else source.registry
-        env = {"TMPDIR": str(scratch), "ENROOT_CACHE_PATH": str(scratch), "CURL_HOME": private}
+        env = {**dict.fromkeys(("TMPDIR", *ENROOT_FOLDERS), str(scratch)), "CURL_HOME": private}
         files.write_new(f"{private}/.curlrc", _curl_settings(), 0o600)
         (scratch / f".tokens.{os.geteuid()}").symlink_to(private)  # a registry's token may be the password itself
         if access.is_insecure(source.registry):
@@ -52,10 +53,11 @@ class Enroot(FileEngine):
         for source, target, *mode in _mounts(container):
             flags.append(f"--mount={source}:{target}:none:{','.join(['x-create=auto', 'rbind', *mode])}")
         script = f'cd {shlex.quote(container.workdir or "/")} && exec "$@"'
+        scratch = scratch_of(container.name)
         return [
-            "bash", "-c", START, scratch_of(container.name), script, " ".join(names), self.program,
+            "bash", "-c", START, scratch, script, " ".join(names), self.program,
             "--rw", *flags, "--", str(self.path(container.image)), *container.command,
-        ], {**values, **SETTINGS}  # fmt: skip
+        ], {**values, **SETTINGS, **dict.fromkeys(ENROOT_FOLDERS, f"{scratch}/enroot")}  # fmt: skip
 
     def is_in_srun(self) -> bool:
         return "--container-image" in process.run(["srun", "--help"], ENGINE_TIMEOUT_S).stdout

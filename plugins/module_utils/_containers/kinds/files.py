@@ -38,7 +38,7 @@ class FileEngine(Engine):
         """Writes the file ``output``. A login goes into the environment or the folder ``private``."""
 
     def answer(self) -> Engine:
-        result = process.run([self.program, *ENGINES[self.name].version_arguments], ENGINE_TIMEOUT_S)
+        result = process.run(ENGINES[self.name].version_command(self.program), ENGINE_TIMEOUT_S)
         if result.rc != 0:
             summary = f"{self.name} does not work for this user: {complaint(result)}"
             raise UnavailableError(summary, by_role("setup", "container_engine"))

@@ -71,7 +71,7 @@ def engine(snapshot: Snapshot, wanted: str | None, images: tuple[WantedImage, ..
     name, program = next(((name, path) for name, path in programs.items() if path), (wanted or DEFAULTS[0], None))
     if not program:
         return Engine(name, installed=False) if (wanted or images) and snapshot.meta["root"] == "/" else None
-    info = run(snapshot, program, *ENGINES[name].version_arguments)
+    info = run(snapshot, *ENGINES[name].version_command(program))
     version, _space, data_root = info.stdout.strip().partition(" ")
     if info.rc != 0 or not version[:1].isdigit():
         why = f"no answer in {snapshot.meta['timeout']:g} s" if info.rc is None else info.complaint

@@ -75,7 +75,8 @@ def _no_runtime(record: Record) -> Finding:
     if missing:
         release = " of ROCm 6 or newer" if record.first("native")["platform"] == "rocm" else ""
         return unknown(None, f"There is no {missing[0]}{release}, so no kernel ran.", fix=missing[1])
-    return unknown(None, f"The kernels could not be started: {why_ended(record)}", fix=MORE_TIME)
+    fix = MORE_TIME if record.first("end").get("timed_out") else by_hand("setup", "Remove that cause, and run again.")
+    return unknown(None, f"The kernels could not be started: {why_ended(record)}", fix=fix)
 
 
 def why_ended(record: Record) -> str:
