@@ -10,6 +10,7 @@ LONGEST = (
         "test_slurm_site",
         "test_fabric",
         "test_leaf_spine",
+        "test_apptainer",
         "test_accept",
         "test_train_survive",
         "test_rpm_systems",

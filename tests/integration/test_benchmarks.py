@@ -24,9 +24,10 @@ SMALLEST = {
     "text_scaling": ("--percent 1", "metrics.prom .* times a tenth"),
     "train_survive": ("--rounds 1 --kinds lost_gpu", "lost_gpu: 1 of 1 right"),
 }
-# These are for a GPU, and slow on the CPU.
+# These are slow even at their smallest: the first and the last are for a GPU.
 REHEARSED = {
     "bit_flip": ("--device cpu", "fail  memory.pattern"),
+    "engines": ("--rounds 1 --levels standard", "times as long as Podman"),
     "train_gpu": ("--device cpu --seconds 600", "s in all"),
 }
 APART = {"node_scraper", "kernels", "leaf_spine"}  # test_gpu_verify.py and test_leaf_spine.py run the last two

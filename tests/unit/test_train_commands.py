@@ -103,9 +103,8 @@ def test_under_slurm_a_task_has_its_nodes_place_and_the_token_is_on_no_command_l
         named = [f'{word[6:]}="${word[6:]}"' for word in task if word.startswith("--env=")]
         task = ["sh", "-c", f'exec env -i PATH="$PATH" {" ".join(named)} bash "$@"', *task[task.index(ours.CLI) - 1 :]]
     primus.write(checkout, found["files"])
-    program(checkout, "scontrol", "echo node1; echo node2")
     step = ["sh", "-c", 'eval "$(sh prolog | grep ^export)"; exec "$@"', "sh", *task]
-    done = run(step, checkout, **part["env"], SLURM_NODEID="1", SLURMD_NODENAME="node2")
+    done = run(step, checkout, **part["env"], SLURM_NODEID="1", SLURMD_NODENAME="node2", SLURM_JOB_NODELIST="node[1-2]")
     assert done.returncode == 0, done.stderr
     expected = {"MASTER_ADDR=10.1.0.1", "MASTER_PORT=29500", "NNODES=2", "NODE_RANK=1", "NCCL_IB_HCA==mlx5_2:1"}
     assert expected <= {line.removeprefix("[INFO] ") for line in done.stdout.splitlines()}
