@@ -14,7 +14,7 @@
       any_errors_fatal: true
       register: __accept_preflight
 
-    - name: Check those of this playbook
+    - name: Check the variables of this playbook
       gpuops.rocm.flow:
         do: accept.check
       any_errors_fatal: true
@@ -41,7 +41,7 @@
       gpuops.rocm.flow:
         do: accept.look
       register: __accept_look
-    - name: Take it from Slurm
+    - name: Take the node from Slurm
       ansible.builtin.include_role:
         name: gpuops.rocm.validate
         tasks_from: take.yml
@@ -54,7 +54,7 @@
           gpuops.rocm.flow:
             do: accept.start
 
-        - name: Say how the nodes stand
+        - name: Show the progress of each node
           gpuops.rocm.flow:
             do: accept.tell
           run_once: true # noqa: run-once[task]

@@ -18,7 +18,7 @@
         __rocm_reach: true
       tags: always
 
-    - name: Bring it up, and end with the reboots that are due
+    - name: Bring up the node, and end with the reboots that are due
       block:
         - name: Apply the roles
           ansible.builtin.import_tasks: tasks/node.yml

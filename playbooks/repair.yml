@@ -14,7 +14,7 @@
       any_errors_fatal: true
       register: __repair_preflight
 
-    - name: Check those of this playbook
+    - name: Check the variables of this playbook
       gpuops.rocm.flow:
         do: repair.check
       any_errors_fatal: true
@@ -27,7 +27,7 @@
         level: quick
       any_errors_fatal: true
 
-    - name: See how the nodes are
+    - name: Validate the nodes at the level quick
       ansible.builtin.include_role:
         name: gpuops.rocm.validate
         tasks_from: run.yml
@@ -39,6 +39,6 @@
       run_once: true # noqa: run-once[task]
       register: __repair_plan
 
-    - name: Carry it out
+    - name: Carry out the plan
       ansible.builtin.include_tasks: tasks/repair.yml
       when: __repair_plan.goes_on and not ansible_check_mode

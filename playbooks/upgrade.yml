@@ -27,7 +27,7 @@
       vars:
         __rocm_report_follows: "{{ not ansible_check_mode }}"
 
-    - name: Give both to the next play
+    - name: Pass the batches and the hosts to the next play
       ansible.builtin.set_fact:
         __upgrade_batches: "{{ __upgrade_plan.batches }}"
         __upgrade_left_alone: "{{ __rocm_choice.left_alone | map('regex_replace', '^', '!') | list }}"
@@ -52,20 +52,20 @@
       vars:
         __slurm_gpu_for: upgrade
       block:
-        - name: Note how the nodes are
+        - name: Record the state before the upgrade
           tags: always
           block:
             - name: Ask for the node
               gpuops.rocm.flow:
                 do: upgrade.ask_slurm
               register: __upgrade_slurm
-            - name: Take it from Slurm
+            - name: Take the node from Slurm
               ansible.builtin.include_role:
                 name: gpuops.rocm.slurm_gpu
                 tasks_from: take.yml
                 apply: {tags: always}
               when: __upgrade_slurm.takes
-            - name: Wait for their jobs to end
+            - name: Wait for running jobs to end
               gpuops.rocm.wait_for_jobs:
                 timeout: "{{ __upgrade_preflight.settings.reboot_job_wait }}"
               become: true
@@ -74,7 +74,7 @@
               when: not __upgrade_slurm.is_done
               register: __upgrade_jobs
 
-            - name: Note whether they have
+            - name: Record whether the jobs have ended
               gpuops.rocm.flow:
                 do: upgrade.note_jobs
                 jobs: "{{ __upgrade_jobs }}"
@@ -109,7 +109,7 @@
           when: __upgrade_batch.hosts | length > 0 and not ansible_check_mode
           tags: always
           block:
-            - name: Ask for the proof
+            - name: Prepare to validate the batch
               gpuops.rocm.flow:
                 do: upgrade.ask_proof
                 hosts: "{{ __upgrade_batch.hosts }}"
@@ -127,7 +127,7 @@
               run_once: true # noqa: run-once[task]
               register: __upgrade_after
 
-            - name: Stop if it is worse
+            - name: Stop if the batch is worse than before
               gpuops.rocm.flow:
                 do: upgrade.end
               run_once: true # noqa: run-once[task]

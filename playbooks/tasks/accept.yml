@@ -3,7 +3,7 @@
   gpuops.rocm.flow:
     do: accept.follow
 
-- name: Say how they have ended
+- name: Show how the steps have ended
   gpuops.rocm.flow:
     do: accept.tell
   run_once: true # noqa: run-once[task]

@@ -18,7 +18,7 @@
       ignore_unreachable: true
       ignore_errors: true # noqa: ignore-errors
       block:
-        - name: Wait for their jobs to end
+        - name: Wait for running jobs to end
           gpuops.rocm.wait_for_jobs:
             timeout: "{{ __repair_limits.job_wait }}"
           become: true
@@ -39,13 +39,13 @@
       when: inventory_hostname in __repair_drained.wait and __repair_jobs.idle is defined
       register: __repair_slurm
 
-    - name: Take them
+    - name: Take the nodes from Slurm
       ansible.builtin.include_role:
         name: gpuops.rocm.slurm_gpu
         tasks_from: take.yml
       when: __repair_slurm.takes | default(false)
 
-    - name: Note both
+    - name: Record the wait and the bundle
       gpuops.rocm.flow:
         do: repair.note_wait
         jobs: "{{ __repair_jobs }}"
@@ -104,7 +104,7 @@
         level: standard
       when: inventory_hostname in __repair_begun.prove
 
-    - name: Prove them
+    - name: Validate the mended nodes
       ansible.builtin.include_role:
         name: gpuops.rocm.validate
         tasks_from: run.yml

@@ -1,5 +1,5 @@
 ---
-- name: See how the nodes are before their upgrade
+- name: Validate the nodes before their upgrade
   tags: always
   block:
     - name: Ask for the gate

@@ -1,4 +1,4 @@
-"""The controller's side of a run across nodes: it keeps the list of members, picks who conducts, and judges."""
+"""The controller's side of a run across nodes: it keeps the list of members, picks the coordinator, and judges."""
 
 import functools
 import math
@@ -21,10 +21,10 @@ JOINED: Stage[dict[str, Any]] = Stage("joined")  # the host's arguments
 IDLE: Stage[bool] = Stage("idle")  # it has joined, with every test skipped
 CLOSED: Stage[bool] = Stage("closed")  # the next host to join begins a new run
 STARTED: Stage[dict[str, Any]] = Stage("started")
-TERM: Stage[int] = Stage("term")  # how many hosts have conducted
-RECORD: Stage[dict[str, Any]] = Stage("record")  # what the host measured as the conductor
+TERM: Stage[int] = Stage("term")  # how many hosts have coordinated
+RECORD: Stage[dict[str, Any]] = Stage("record")  # what the host measured as the coordinator
 DONE: Stage[bool] = Stage("done")
-SILENT: Stage[dict[str, Any]] = Stage("silent")  # why a conductor gave no record
+SILENT: Stage[dict[str, Any]] = Stage("silent")  # why a coordinator gave no record
 RESULT: Stage[dict[str, Any]] = Stage("result")
 
 
@@ -108,7 +108,7 @@ class ActionModule(ControllerAction):
         return {}
 
     def _run(self) -> dict[str, Any]:
-        """Have this host conduct, unless it has been through a run. So whoever is left goes on after any death."""
+        """Have this host coordinate, unless it has been through a run. So a survivor takes over when one dies."""
         me = (self.store.get(STARTED, self.host) or {}).get("member")
         if not me or self.store.has(DONE, self.host):
             return {}

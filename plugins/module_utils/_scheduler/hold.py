@@ -65,8 +65,8 @@ def take(slurm: Scontrol, name: str, own: str, waits: bool, dead: str | None = N
     now = reason.of(node)
     if now.holder not in (None, own, dead):
         return Taken(state="other", holder=now.holder, msg=f"The node is held by {now.holder}.")
-    is_anothers = reason.is_out(node) and not str(now)
-    if now.holder != own and not is_anothers:
+    is_held_by_another_run = reason.is_out(node) and not str(now)
+    if now.holder != own and not is_held_by_another_run:
         if not waits and not now.holder and (theirs := _users_jobs(slurm, node)):
             return Taken(state="given", holder=None, jobs=theirs, msg=jobs.sentence(theirs))
         slurm.drain(name, str(now._replace(holder=own)))

@@ -30,7 +30,7 @@ class Outcome(TypedDict):
 
     directory: str
     report: Report
-    strangers: list[str]  # the hosts with no GPU, of which nothing says that they should have one
+    strangers: list[str]  # hosts that have no GPU, and are not listed as GPU nodes
 
 
 READING: Stage[Answer] = Stage("reading")
@@ -41,7 +41,7 @@ OUTCOME: Stage[Outcome] = Stage("outcome")
 
 
 def withdraw(task: Task, *more: str) -> None:
-    """Before the variables are checked: if this gate never ends, no earlier verdict may pass for its own."""
+    """Remove the earlier verdict before anything can fail, so that it cannot be mistaken for this run's."""
     is_watch = str(task.variable("validate_busy")).strip().lower().startswith("quick")
     folder.withdraw(task.variable("rocm_report_dir"), more, is_watch)
 
@@ -74,7 +74,7 @@ def ask(
 
 
 def outcome() -> Outcome:
-    """Of the last gate that a flow has asked for."""
+    """The outcome of the last gate that a flow has asked for."""
     found = Store().get(OUTCOME)
     if found is None:
         raise InputError("This step follows the gate, which has not run. See the error further up.")
@@ -119,7 +119,7 @@ class Node:
         hold.mark_untaken(self.task.host, answer)
         if "findings" in answer and self.settings["validate_busy"] == "quick" and is_busy(answer["facts"]):
             self.store.put(SETTINGS, self.task.host, {**self.settings, "rocm_level": "quick"})
-            answer["findings"] = [  # its work is no finding
+            answer["findings"] = [  # a running job is expected here
                 {**ok(f["subject"], f["summary"]), "check": f["check"]}
                 if (f["check"], f["blame"]) == ("gpu.idle", "job")
                 else f
@@ -143,7 +143,7 @@ class Node:
 
 
 def host_runs(task: Task, finished: bool) -> list[HostRun]:
-    """One for every host whose turn has come, and for every host that has left the play before that."""
+    """The results of each host that has reached the gate, or has left the play before it."""
     present, declared = set(task.variables["ansible_play_hosts"]), set(task.variables["groups"].get("gpu_nodes", ()))
     store = Runs("validate").current(task.host)
     settings = store.every(SETTINGS)
@@ -176,7 +176,7 @@ def _host_run(store: Store, name: str, settings: Mapping[str, Any], is_declared:
 
 
 def _results(kept: Results | None, finished: bool) -> Results:
-    """A task that has failed has kept nothing."""
+    """A host's results. A test whose task failed has stored nothing, and so counts as broken."""
     results = {"kernels": result.broken(KERNELS, NO_RESULT)} if kept is None else kept
     return (
         {**results, FABRIC: result.broken(ACROSS_NODES, NO_RESULT)} if finished and FABRIC not in results else results

@@ -1,7 +1,7 @@
 """Take a node from Slurm before a flow loads or changes it, and give it back.
 
-A flow calls ``ask``, and includes the tasks take.yml and give_back.yml of the role slurm_gpu. A node that one flow
-holds stays with that while an inner one, such as the gate, does its work.
+A flow calls ``ask``, and includes the tasks take.yml and give_back.yml of the role slurm_gpu. The outer flow keeps its
+hold while an inner one, such as the gate, does its work.
 """
 
 import os
@@ -23,7 +23,7 @@ from .task import Task
 CALL_S = 300
 POLL_S = 20
 OTHER_RUN_S = 600  # two runs may each wait for a node that the other has
-LOST_S = 3600  # beyond its own waits, after which another controller takes the run for dead
+LOST_S = 3600  # this long after a run's own waits would have ended, another controller treats it as dead
 UNNAMED = "someone else"  # in place of a holder
 NOT_TAKEN = by_hand("job", "Run again when the node is idle.")
 
@@ -35,10 +35,10 @@ class Hold(TypedDict):
     waits: bool
     as_root: bool  # the flow needs root on the node anyway
     state: str  # asked, refused, no_slurm, or as in ``holds.Taken``
-    jobs: list[str]  # that were in the way
+    jobs: list[str]  # the jobs that kept us from taking it
     msg: str
-    is_ours: bool  # to give back
-    needs_proof: bool  # a run that was cut off had it, or we have harmed it
+    is_ours: bool  # we hold it, and must give it back
+    needs_proof: bool  # an interrupted run had held it, or our change may have harmed it
 
 
 HOLD: Stage[Hold | None] = Stage("hold")
@@ -65,12 +65,12 @@ def of(host: str) -> Hold | None:
 
 
 def runs_slurm(host: str) -> bool:
-    """As a reading of this playbook has shown, from outside a job."""
+    """Whether this playbook, from outside a job, has found the host to be a Slurm node."""
     return Store().has(SLURM, host)
 
 
-def is_anothers(host: str) -> bool:
-    """Whether some other run held it when it was last read."""
+def is_held_by_another_run(host: str) -> bool:
+    """Whether another run held the node when it was last read."""
     return bool((Store().get(SLURM, host) or {}).get("holder"))
 
 
@@ -81,14 +81,14 @@ def own(task: Task, lasting: str = "") -> list[str]:
 
 
 def note_reading(host: str, facts: Mapping[str, Any]) -> None:
-    """A node that only the playbook's own job has is ours already."""
+    """Keep the node's Slurm state, unless only the playbook's own job has the node: that needs no hold."""
     slurm = facts.get("slurm")
     if slurm and (slurm["jobs"] or GIVEN_AWAY.isdisjoint(slurm["states"])):
         Store().put(SLURM, host, slurm)
 
 
 def mark_untaken(host: str, reading: Mapping[str, Any]) -> None:
-    """Show a node that we asked for and do not have as given away. It may look idle, but a job can start at once."""
+    """Mark a node as busy if we asked for it and did not get it. It may look idle, but a job can start at once."""
     held, slurm = of(host), (reading.get("facts") or {}).get("slurm")
     if not held or not slurm or is_given_away(reading["facts"]):
         return
@@ -113,7 +113,7 @@ def names(flow: str) -> dict[str, str | None]:
 
 
 def adopt(task: Task, flow: str, lasting: str, name: str | None) -> None:
-    """An earlier run has taken the node, and this one is to give it back."""
+    """Take over the hold of an earlier run, so that this run gives the node back."""
     ask(task, flow, 0, 0, lasting=lasting)
     if held := of(task.host):
         held["is_ours"] = True
@@ -128,7 +128,7 @@ def obstacle(host: str) -> str | None:
 
 
 def note_verdicts(hosts: Mapping[str, Mapping[str, Any]]) -> bool:
-    """The gate has judged these hosts. Returns whether it holds any."""
+    """Count the gate's verdict as the proof of each fit host. Returns whether the gate itself holds any host."""
     held = {name: each for name, each in Store().every(HOLD).items() if each}
     for name in held.keys() & hosts.keys():
         if hosts[name]["fit"]:
@@ -137,7 +137,7 @@ def note_verdicts(hosts: Mapping[str, Mapping[str, Any]]) -> bool:
 
 
 def doubt(host: str, is_doubtful: bool = True) -> None:
-    """It is given back only once a gate has found it fit."""
+    """Set whether a gate must find the node fit before it is given back."""
     if held := of(host):
         held["needs_proof"] = is_doubtful
         Store().put(HOLD, host, held)
@@ -165,7 +165,7 @@ def _call(task: Task, action: str, held: Hold, **more: Any) -> dict[str, Any]:
 
 
 def take(task: Task, waits: bool) -> None:
-    """All nodes are drained before the first is waited for, so that their jobs end side by side."""
+    """Take the node from Slurm. Playbooks call this for all nodes before any ``waits``, so jobs end side by side."""
     held, dead, began = of(task.host), None, time.time()
     while held and held["state"] in ("asked", "busy", "other"):
         until = min(held["until"], began + OTHER_RUN_S) if held["state"] == "other" else held["until"]

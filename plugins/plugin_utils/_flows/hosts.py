@@ -13,7 +13,7 @@ ANSWER_S = 600
 
 
 def choose(task: Task, needs_gpu: bool, reach: bool) -> dict[str, Any]:
-    """``chosen`` is true if the host may be changed. ``reach`` contacts it even where the inventory says enough."""
+    """``chosen`` is true if the host may be changed. ``reach`` also tries a login to a listed GPU node."""
     answer = _look(task, needs_gpu, reach)
     Store().put(targets.CHOSEN, task.host, answer.get("chosen"))
     missed = targets.SetupError(task="Reach the node", msg=answer.get("module_stderr") or answer.get("msg", ""))

@@ -13,11 +13,11 @@ from .task import Task
 
 Work = Callable[..., dict[str, Any]]
 FOR_ALL: Stage[bool] = Stage("for_all")  # by play
-COMPANY: Stage[str] = Stage("company")  # the task in which the host first shared a step
+FIRST_SHARED: Stage[str] = Stage("first_shared")  # the id of the task in which the host first shared a step
 
 
 class _MemberTask(Task):
-    """Its calls take their deadline to the step."""
+    """One host's task inside a shared step. Each call passes its deadline to the step."""
 
     def __init__(self, member: together.Member) -> None:
         super().__init__(member.action, member.variables)
@@ -68,12 +68,12 @@ def shared(work: Work) -> Work:
         with store.lock():
             if not store.has(left, task.host):
                 # A run may also hold hosts that have been through the gate before, and are not at this task.
-                own, batch = store.get(COMPANY, task.host), task.variables["ansible_play_batch"]
-                hosts = [name for name in batch if store.has(SETTINGS, name) and store.get(COMPANY, name) == own]
+                own, batch = store.get(FIRST_SHARED, task.host), task.variables["ansible_play_batch"]
+                hosts = [name for name in batch if store.has(SETTINGS, name) and store.get(FIRST_SHARED, name) == own]
                 members = together.members(task._action, task.variables, (n for n in hosts if not store.has(left, n)))
                 for name, result in _each(members, functools.partial(work, **arguments)).items():
                     store.put(left, name, result)
-                    store.put(COMPANY, name, own or task.id)
+                    store.put(FIRST_SHARED, name, own or task.id)
         found = store.get(left, task.host)
         return work(task, **arguments) if found is None else found
 

@@ -1,4 +1,4 @@
-"""Run validate_notify for the changes of verdict that it has not been told of, whoever has found them."""
+"""Run validate_notify for each change of verdict that it has not yet received, whichever run found it."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def run(folder: str, command: str, hosts: Mapping[str, str], warn: Callable[[str
 
 
 def send(folder: str, command: str, hosts: Mapping[str, str], now: float) -> str | None:
-    """Why it failed, if it did. ``hosts`` gives each one's inventory; with none, all machines count."""
+    """Why the command failed, if it did. ``hosts`` gives each one's inventory; with none, all machines count."""
 
     def machines(ledger: Ledger) -> dict[str, Machine]:
         index = Index(ledger)

@@ -13,7 +13,7 @@ from .._run.store import ALL_HOSTS, SETTINGS, Stage, Store
 from .task import Task
 
 SCAN_S = 60
-MOST_IN_VAIN = 2  # scans in one run that show no new switch
+MOST_FRUITLESS_SCANS = 2  # scans in one run that show no new switch
 
 LEAF: Stage[dict[str, Any]] = Stage("leaf")  # by its id: its name and uplinks
 CABLE: Stage[dict[str, str]] = Stage("cable")  # by an adapter's port: the id and the port of its switch
@@ -26,7 +26,7 @@ def _infiniband(facts: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
 
 
 def scan(task: Task, facts: Mapping[str, Any]) -> None:
-    """From each port that no scan of this run has come to. Subnets that are apart often have the same prefix."""
+    """Scan from each port that no scan of this run has reached. Separate subnets often have the same prefix."""
     if not facts.get("can_scan_subnet") or facts["job"] or task.is_over_srun:  # each of many jobs would scan
         return
     store, settings = task.store("validate"), task.settings("validate")
@@ -35,20 +35,20 @@ def scan(task: Task, facts: Mapping[str, Any]) -> None:
     with store.lock():
         for key, port in _infiniband(facts).items():
             in_vain = store.get(IN_VAIN) or 0
-            if port["state"] != "ACTIVE" or store.has(CABLE, key) or in_vain >= MOST_IN_VAIN:
+            if port["state"] != "ACTIVE" or store.has(CABLE, key) or in_vain >= MOST_FRUITLESS_SCANS:
                 continue
             arguments = {"device": port["device"], "port": port["port"], "timeout": SCAN_S}
             answer = task.call("scan_subnet", arguments, SCAN_S + settings["validate_connect_timeout"])
             if not _keep(store, answer.get("leaves", [])):
                 is_late = answer.get("is_late") or "timedout" in answer
-                store.put(IN_VAIN, ALL_HOSTS, MOST_IN_VAIN if is_late else in_vain + 1)
+                store.put(IN_VAIN, ALL_HOSTS, MOST_FRUITLESS_SCANS if is_late else in_vain + 1)
                 if "leaves" not in answer:
                     task.warn(one_line(f"ibnetdiscover failed on {port_name(port)} of {task.host}: {message(answer)}"))
                 return  # another node may do better
 
 
 def _keep(store: Store, leaves: list[dict[str, Any]]) -> bool:
-    """Says whether any was new."""
+    """Store what a scan found, and return whether any switch was new."""
     is_new = not all(store.has(LEAF, leaf["id"]) for leaf in leaves)
     for leaf in leaves:
         store.put(LEAF, leaf["id"], {"name": leaf["name"], "uplinks": leaf["uplinks"]})
@@ -58,7 +58,7 @@ def _keep(store: Store, leaves: list[dict[str, Any]]) -> bool:
 
 
 def completed(store: Store, facts: dict[str, Any]) -> dict[str, Any]:
-    """The facts with the scans' switches, and without a node that passes for one, as where two are cabled together."""
+    """The facts with the scanned switches added. A neighbour that is itself a node is not counted as a switch."""
     if "switches" not in facts:
         return facts
     found = {

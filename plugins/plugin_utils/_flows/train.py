@@ -66,12 +66,12 @@ def ask_gate(task: Task, runtime: Mapping[str, str], after_failure: bool, long_s
 
 
 def _holder(settings: Mapping[str, Any]) -> str:
-    """A job that Slurm does not start keeps Slurm's jobs off its nodes."""
+    """The name under which a job that Slurm did not start keeps Slurm's jobs off its nodes."""
     return f"train {settings['train_name']}"
 
 
 def find_released(task: Task, has_started: bool) -> dict[str, Any]:
-    """The hosts that were taken from Slurm, now or with the job, and on which it does not run."""
+    """The hosts that were taken from Slurm, now or with the job, and on which the job is not running."""
     found = hosts.job_state(hosts.gather(task.variables, hosts.END, hosts.LOOK))
     record = (task.store("train").get(hosts.PLAN) or {}).get("record") if has_started else None
     is_live = bool(record) or bool(found and found.state in started.LIVE)
@@ -94,7 +94,7 @@ def _launch(task: Task, earlier: Sequence[Attempt] = ()) -> dict[str, Any]:
     result = plan.launch(found, verdicts["report"]["hosts"], store.get(hosts.SENT), earlier)
     text = result.pop("text")
     if "manifest" in result:
-        text += _hand_over(task, result.pop("manifest"), folder, found[0].settings)
+        text += _save_manifest(task, result.pop("manifest"), folder, found[0].settings)
     elif not task.check_mode:
         if not earlier and (before := hosts.job_state(found)):
             _await_safety(before)
@@ -118,7 +118,7 @@ def confirm(task: Task) -> dict[str, Any]:
 
 
 def _ended(task: Task) -> tuple[list[hosts.Host], hosts.JobState | None]:
-    """No state if the run that was to start has not."""
+    """The hosts' last answers, and the job's state. There is no state if the planned run never started."""
     answers, planned = hosts.gather(task.variables, hosts.END, hosts.LOOK), task.store("train").get(hosts.PLAN)
     found = hosts.job_state(answers)
     return answers, found if found and (not planned or planned["record"]["id"] == found.record["id"]) else None
@@ -128,7 +128,7 @@ def review(task: Task) -> dict[str, Any]:
     answers, found = _ended(task)
     if not found or task.check_mode:
         return {"validate": {}}
-    _enter(task, [*found.attempts, *filter(None, [found.verdict])], answers, found)
+    _add_to_ledger(task, [*found.attempts, *filter(None, [found.verdict])], answers, found)
     names, looks = set(recovery.to_examine(found, answers)), hosts.gather(task.variables, hosts.LOOK)
     return {
         "validate": {host.name: plan.runtime(host) for host in looks if host.name in names},
@@ -145,7 +145,7 @@ def judge(task: Task) -> dict[str, Any]:
     verdict = found.verdict or recovery.judge(found, validated)
     verdict = {**verdict, "end": recovery.obstacle(found, verdict, answers[0].settings, _content(task))}
     task.store("train").put(hosts.VERDICT, ALL_HOSTS, verdict)
-    _enter(task, [verdict], answers, found)
+    _add_to_ledger(task, [verdict], answers, found)
     if not verdict["end"]:
         show(one_line(f"training: run {verdict['run']} failed. {verdict['summary']}"))
         _await_safety(found)
@@ -153,7 +153,7 @@ def judge(task: Task) -> dict[str, Any]:
     return {"verdict": verdict, "restart": not verdict["end"], "answering": answering}
 
 
-def _enter(task: Task, tried: Sequence[Attempt], answers: Sequence[hosts.Host], found: hosts.JobState) -> None:
+def _add_to_ledger(task: Task, tried: Sequence[Attempt], answers: Sequence[hosts.Host], found: hosts.JobState) -> None:
     try:
         recovery.enter(tried, answers, found.record["name"], task.everyone)
     except InputError as error:  # the job matters more
@@ -179,7 +179,7 @@ def report(task: Task) -> reports.TrainReport:
     return reports.write(task.variables)
 
 
-def _hand_over(task: Task, manifest: str, folder: Path, settings: Mapping[str, Any]) -> str:
+def _save_manifest(task: Task, manifest: str, folder: Path, settings: Mapping[str, Any]) -> str:
     if task.check_mode:
         return f"\n\n{manifest}"
     name = kubernetes.name_of(settings)

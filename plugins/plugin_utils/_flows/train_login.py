@@ -28,7 +28,7 @@ class Held(TypedDict):
 
 
 HELD: Stage[Held] = Stage("held")
-REJECTED: Stage[list[dict[str, str]]] = Stage("rejected")  # of each allocation before this one, by host, why
+REJECTED: Stage[list[dict[str, str]]] = Stage("rejected")  # for each earlier allocation, the reasons by host
 
 
 def recall(task: Task) -> None:
@@ -94,7 +94,7 @@ def _held(task: Task) -> Held:
 
 
 def admit(task: Task) -> dict[str, Any]:
-    """What keeps the job off every one of these nodes would keep it off others too, so that is a refusal."""
+    """Choose the nodes to validate. If none can take the job, other nodes could not either, so refuse."""
     Path(_held(task)["probe"]).unlink(missing_ok=True)
     found = hosts.gather(task.variables, hosts.LOOK)
     left_out = placement.obstacles(found)

@@ -36,7 +36,7 @@ class ValidateReport(TypedDict):
     verdict: str
     unfit: list[str]
     strangers: list[str]
-    holds: bool  # it has taken nodes from Slurm
+    holds: bool  # the gate has taken nodes from Slurm
     summary: str
 
 
@@ -70,7 +70,7 @@ def choose_way(task: Task) -> dict[str, Any]:
 
 
 def read(task: Task) -> dict[str, Any]:
-    """``goes_on`` has those of the hosts just read that take tests."""
+    """Run the quick checks. ``goes_on`` lists the hosts that have more to do."""
     if in_job.is_for_all(task):
         results, own = in_job.for_all(task, _read)
         goes_on = [name for each in results for name in each.get("goes_on", ())]
@@ -89,7 +89,7 @@ def _read(task: Task) -> dict[str, Any]:
 
 
 def _ask_for_the_node(task: Task, settings: Mapping[str, Any], loads: bool) -> str | None:
-    """The flow for which it is to be taken. upgrade and repair wait for jobs when a node's turn has come."""
+    """The flow that takes the node from Slurm, if any. upgrade and repair wait for jobs later, in the node's turn."""
     as_root, holder = settings["__flow"] in ("upgrade", "repair"), settings.get("__holder", "")
     flow, wait = settings["__flow"] if holder else "validate", 0 if as_root else settings["slurm_gpu_job_wait"] or 0
     burn_in_s = sum(burn_in_seconds(settings))
@@ -139,7 +139,7 @@ def find_slow(task: Task) -> dict[str, Any]:
 
 @in_job.shared
 def measure_again(task: Task, slow: list[str]) -> dict[str, Any]:
-    """Returns what the tests across nodes need: they run where the kernels did."""
+    """Measure a slow host again. Returns the settings of the tests across nodes, which run where the kernels did."""
     node = gate.Node(task)
     tests, settings, answer = node.tests, node.settings, {}
     ran_with = next((each["ran_with"] for each in node.results.values() if "ran_with" in each), tests.place())
@@ -156,7 +156,7 @@ def measure_again(task: Task, slow: list[str]) -> dict[str, Any]:
 
 
 def choose_members(task: Task) -> dict[str, Any]:
-    """Of the tests across nodes. Its record keeps no node out, since those tests may be what has to pass."""
+    """Choose the hosts for the tests across nodes. An open fault keeps none out, since these tests may close it."""
     runs = gate.host_runs(task, finished=False)
     kept = {run.name: run.tests.pop(FABRIC, {}) for run in runs}  # from an earlier run of accept
     hosts = assemble(runs, runs[0].at, memory=Memory(runs, task.everyone))["hosts"]

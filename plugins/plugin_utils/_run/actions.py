@@ -41,12 +41,12 @@ def show_progress(text: str) -> None:
 
 
 def drop_empty(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """A role passes each of its variables, and null for one that is not set; before ansible-core 2.19, empty text."""
+    """Drop the unset arguments. A role passes those as null, or before ansible-core 2.19 as empty text."""
     return {name: value for name, value in arguments.items() if value not in (None, "")}
 
 
 class _DeadlineError(BaseException):
-    """No ordinary exception, which the SSH plugin would take as a reason to try again."""
+    """Not an Exception, since the SSH plugin would catch that and try again."""
 
 
 @contextlib.contextmanager

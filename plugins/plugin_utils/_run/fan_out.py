@@ -1,4 +1,4 @@
-"""Have many nodes of a job answer a call in one job step, so that no node costs another its answer.
+"""Call many nodes of a job in one job step, in such a way that a broken node cannot block the others.
 
 Slurm gives a step up when one node refuses it, and a hung slurmd also keeps it from the nodes that it should pass it
 on to. So no node gets its work before all have begun, and a step that cannot go on is replaced by smaller ones.
@@ -25,7 +25,7 @@ from ...module_utils._scheduler.scontrol import Scontrol, SlurmError
 from . import srun
 from .actions import timed_out
 
-QUIET_S = 5  # with no further node beginning, after which those that have begun go ahead
+QUIET_S = 5  # when no further node has begun for this long, the nodes that have begun go ahead
 MOST_STEPS = 64  # at a time
 KEPT_BYTES = 4000  # of what a node or srun prints
 # A step that some tasks have left, or whose node is down, goes on, whatever slurm.conf says.
@@ -56,7 +56,7 @@ class Answer(NamedTuple):
 
 
 def ask(module: ModuleType, calls: Mapping[str, Call], stays: bool = False) -> dict[str, Answer]:
-    """By node. ``module`` is one of ``in_step``. A step that ``stays`` lasts as long as what it has left running."""
+    """Each node's answer. ``module`` is from ``in_step``. With ``stays``, a step lasts while its programs run."""
     with selectors.DefaultSelector() as pipes:
         return _FanOut(module, calls, pipes).run(stays)
 
@@ -125,7 +125,7 @@ class _FanOut:
             self._pipes.register(pipe, selectors.EVENT_READ, launch)
 
     def _listen(self, seconds: float) -> None:
-        """Until that time has passed, or a step has ended. A review after each line would cost N²."""
+        """Read output for that long, or until a step ends. A review after each line would cost N²."""
         until = time.monotonic() + seconds
         while self._running and all(launch.open for launch in self._running) and time.monotonic() < until:
             for key, _event in self._pipes.select(seconds):

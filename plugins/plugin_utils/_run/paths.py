@@ -18,7 +18,7 @@ def check_writable(folder: str, name: str) -> str:
 
 
 def check_folder(path: str, name: str) -> str:
-    """The same for a folder that may be read-only."""
+    """Refuse a path that cannot be a folder. The folder may be read-only."""
     nearest = next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each))
     if not nearest.is_dir():
         raise InputError(f"{path} cannot be a folder: {nearest} is none. Set {name} to another place.")

@@ -7,7 +7,7 @@ from ...module_utils._system.changes import complaint
 
 
 def run(name: str, command: str, seconds: float, *arguments: str, stdin: bytes = b"") -> str | None:
-    """Why it failed, if it did. ``name`` is its variable."""
+    """Run the command, and return why it failed, if it did. ``name`` is the variable that holds it."""
     argv = ["/bin/sh", "-c", 'eval "$GPUOPS_COMMAND"', name, *arguments]
     ended = process.run(argv, seconds, stdin=stdin, env={"GPUOPS_COMMAND": command})
     return None if ended.rc == 0 else f"{name} failed: {one_line(without_secrets(complaint(ended)))[-300:]}"

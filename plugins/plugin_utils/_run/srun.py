@@ -120,12 +120,12 @@ def _gpus_by_node(job: str) -> dict[str, int]:
 
 
 def new_mark() -> str:
-    """It tells our lines from all else that a step prints."""
+    """A random word that tells our lines from all else that a step prints."""
     return f"gpuops-{os.urandom(8).hex()}"
 
 
 def one_line(command: str) -> bytes:
-    """For the shell's `read -r` and `printf %b`."""
+    """Encode a command as one line, for the shell's `read -r` and `printf %b`."""
     return command.replace("\\", "\\\\").replace("\n", "\\n").encode(errors="surrogateescape") + b"\n"
 
 
@@ -142,7 +142,7 @@ def start(argv: list[str]) -> subprocess.Popen[bytes]:
 
 
 def reap(sruns: Iterable[subprocess.Popen[bytes]]) -> None:
-    """Kill those that do not end in a short time."""
+    """Wait briefly for these processes, and kill any that have not ended."""
     deadline = time.monotonic() + STOP_S
     for srun in sruns:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -167,7 +167,7 @@ def _folded(names: Iterable[str]) -> str:
 
 
 def send(descriptor: int, data: memoryview) -> memoryview:
-    """What is left to send."""
+    """Write what the pipe takes now, and return the rest."""
     try:
         return data[os.write(descriptor, data[: 1 << 16]) :]
     except BrokenPipeError:
@@ -175,7 +175,7 @@ def send(descriptor: int, data: memoryview) -> memoryview:
 
 
 def _between(stream: bytearray, mark: bytes) -> bytes:
-    """Without what srun and Slurm's prologs print."""
+    """The command's own output, without what srun and Slurm's prologs print."""
     return bytes(stream.partition(mark + b"\n")[2].rpartition(b"\n" + mark)[0])
 
 

@@ -51,7 +51,7 @@ class Store:
         return self._folder / stage.name / _file_name(host)
 
     def put(self, stage: Stage[T], host: str, value: T) -> None:
-        """Others may read it in a later task, or under the lock."""
+        """Store a value. Other hosts may read it in a later task, or under the lock."""
         path = self._path(stage, host)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps([host, value], default=str))
@@ -103,7 +103,7 @@ class Runs:
         self._name, self._index = name, Store(f"runs of {name}")
 
     def begin(self, host: str, place: str, settings: dict[str, Any]) -> None:
-        """Hosts share a run if they come to the same place for the same time, also in different batches."""
+        """Begin a run. All hosts that reach ``place`` for the Nth time share one, even in different batches."""
         times = (self._index.get(TIMES, f"{place} {host}") or 0) + 1
         self._index.put(TIMES, f"{place} {host}", times)
         self.join(host, f"{place} {times}", settings)

@@ -53,7 +53,7 @@ class Member:
         return constants.config.get_config_value(name, variables=given, **plugin)
 
     def find_way(self) -> bool:
-        """Whether srun reaches the host, as the job's user. What is wrong with it is for its own task to report."""
+        """Whether srun reaches the host as the job's user. If not, the host's own task reports why."""
         task, plugin = (
             self.action._task,
             {"plugin_type": "connection", "plugin_name": self.action._connection._load_name},
@@ -99,14 +99,14 @@ class Member:
         return found
 
     def _now(self) -> float:
-        """The time that it was at this point of the function."""
+        """The time at which the function first reached this point."""
         if self._used:
             return self._answers[self._used - 1].at
         return self._answers[0].asked_at if self._answers else time.time()
 
 
 def is_possible(action: Any) -> bool:
-    """For the task's own host, at no cost."""
+    """Whether the task's own host could share a step. It is cheap to ask."""
     return action._connection.transport == CONNECTION and not action._connection.become and not action._task.delegate_to
 
 

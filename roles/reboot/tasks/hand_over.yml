@@ -5,6 +5,6 @@
     role: "{{ __reboot_for }}"
     reasons: "{{ __reboot_reasons }}"
 
-- name: Act on them
+- name: Reboot now, unless the play does so later
   ansible.builtin.include_tasks: main.yml
   when: not __reboot_later | default(false)

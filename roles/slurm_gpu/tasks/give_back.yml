@@ -1,5 +1,5 @@
 ---
-- name: See who may tell Slurm
+- name: Choose where scontrol runs
   gpuops.rocm.flow:
     do: hold.route
     flow: "{{ __slurm_gpu_for }}"

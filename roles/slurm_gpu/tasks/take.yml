@@ -1,6 +1,6 @@
 ---
 # For the flow in __slurm_gpu_for, which has asked for the node. Slurm's trouble is no failure of the host.
-- name: See who may tell Slurm
+- name: Choose where scontrol runs
   gpuops.rocm.flow:
     do: hold.route
     flow: "{{ __slurm_gpu_for }}"

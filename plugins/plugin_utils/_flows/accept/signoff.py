@@ -23,7 +23,7 @@ def check_ids(given: Sequence[str], name: str) -> None:
 
 
 def signatures(entries: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """From accept_signed."""
+    """Parse the entries of accept_signed."""
     found = []
     for entry in entries:
         for key in entry.keys() - set(SIGNATURE_KEYS):
@@ -51,7 +51,7 @@ def _sign(row: Row, host: str, signed: Sequence[Mapping[str, Any]]) -> None:
 
 
 def is_open(row: Mapping[str, Any]) -> bool:
-    """Whether it stands in the way."""
+    """Whether the row keeps the node from being accepted."""
     return not row["signed"] and (row["status"] == FAIL or (row["required"] and row["status"] != PASS))
 
 

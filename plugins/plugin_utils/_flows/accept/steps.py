@@ -23,7 +23,7 @@ from ..task import Task
 from . import output, plan, rows, signoff, tickets
 
 HOLDER, JOB_WAIT_S = "accept", 3600
-ANSWER: Stage[dict[str, Any]] = Stage("answer")  # the node's last one
+ANSWER: Stage[dict[str, Any]] = Stage("answer")  # the node's last answer
 WHY_NOT: Stage[str] = Stage("why_not")  # why some of its steps did not run
 LOGS: Stage[dict[str, dict[str, str]]] = Stage("logs")  # packed, by step
 BUNDLE: Stage[str] = Stage("bundle")
@@ -67,7 +67,7 @@ def _request(task: Task, name: str) -> Request:
 
 
 def look(task: Task) -> dict[str, Any]:
-    """Read the node, and ask Slurm for it. A stop gives it back."""
+    """Read the node, and ask Slurm for it. With accept_action=stop, it is given back."""
     node = gate.Node(task)
     action, wait = node.settings["accept_action"], node.settings["slurm_gpu_job_wait"]
     if action != "status":
@@ -105,7 +105,7 @@ def start(task: Task) -> dict[str, Any]:
 
 
 def tell(task: Task) -> dict[str, Any]:
-    """Say how the nodes stand."""
+    """Print each node's progress."""
     answers, alike = task.store("accept").every(ANSWER), dict[str, list[str]]()
     hosts = [name for name in task.hosts if name in answers]
     for name in hosts:

@@ -19,7 +19,7 @@ SHORT_OF_THE_GUIDE = ("memory", "gpus")  # rows whose figure no check of the gat
 def write(
     nodes: Mapping[str, dict[str, Any]], hosts: Mapping[str, Host], settings: Mapping[str, Any], place: Path, now: float
 ) -> None:
-    """Each such node gets its ``ticket``."""
+    """Write the tickets, and set ``ticket`` on each node that gets one."""
     failed = [name for name, node in nodes.items() if node["verdict"] == "failed"]
     for folder in {settings[name]["validate_history_dir"] for name in failed}:
 

@@ -16,7 +16,7 @@ from .plan import Step
 
 Hosts = Mapping[str, Host]
 VERDICTS = {"mended": "Mended", "ticket": "Not mended", "open": "Not finished", "leave": "Left as it is"}
-SILENT_S = 3600  # beyond its own waits, after which another controller's run counts as dead
+SILENT_S = 3600  # this long after its own waits would have ended, another controller's run counts as dead
 
 
 class Outcome(TypedDict):

@@ -14,12 +14,12 @@ from ..._ledger.folder import make
 from ..._run.paths import shown
 
 KEPT_S = 86400  # a later run is for another reason
-# Of the settings, those that may differ on a second try and change nothing on the node.
+# Settings that may differ on a second try, since they change nothing on the node.
 HOW_IT_RUNS = ("__", "validate_", "slurm_gpu_", "reboot_", "rocm_report_dir", "rocm_hosts", "rocm_allow_reboot")
 
 
 def aim(settings: Mapping[str, Any], tags: list[list[str]]) -> str:
-    """Stands for what an upgrade is to make of a node."""
+    """A fingerprint of the settings that the upgrade applies to a node."""
     own = {name: value for name, value in settings.items() if not name.startswith(HOW_IT_RUNS)}
     return hashlib.sha256(json.dumps([own, tags], sort_keys=True).encode()).hexdigest()
 

@@ -47,7 +47,7 @@ def note_verdicts(task: Task) -> None:
 def ask_slurm(task: Task) -> dict[str, Any]:
     """A node that an unfinished run has done is not drained again. Where no scheduler waits, roles cost little."""
     settings, is_slurms = task.settings("upgrade"), hold.runs_slurm(task.host)
-    may_pass_over = (is_slurms or _work(task) == "reboot") and not hold.is_anothers(task.host)
+    may_pass_over = (is_slurms or _work(task) == "reboot") and not hold.is_held_by_another_run(task.host)
     if may_pass_over and _turn(task, task.host).has_reached(_aim(task, task.host)):
         show(f"[{task.host}] A run that did not finish has done it already.")
         task.store("upgrade").put(OUTCOME, task.host, summary.Outcome(done=True, fit=True, worse=[], record=""))
@@ -109,7 +109,7 @@ def keep_before(task: Task, hosts: list[str]) -> None:
 
 
 def ask_proof(task: Task, hosts: list[str]) -> None:
-    """An upgraded node's speeds are held against its own from before."""
+    """Ask for the gate, which compares an upgraded node's speeds with its own earlier ones."""
     own = _before(task, task.host).baseline() if task.host in hosts else None
     baseline = own or task.settings("upgrade")["validate_baseline"]
     gate.ask(task, "upgrade", run="upgrade", validate_baseline=baseline, validate_save_baseline=False)
