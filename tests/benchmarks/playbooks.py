@@ -17,7 +17,8 @@ from tests.support.training import SCRIPT
 
 from .scale import STEPS, against_ping, bring_up
 
-# The options of each playbook. In this order, diagnose finds the bundles, and ledger a record to clear.
+# The options of each playbook. diagnose reads what support_bundle has fetched. serve is last, since its stand-in for
+# systemd would change the work of the others.
 PLAYBOOKS = {
     "site": "",
     "node": "",
@@ -25,7 +26,7 @@ PLAYBOOKS = {
     "validate": "",
     "status": "",
     "support_bundle": "",
-    "diagnose": "",
+    "diagnose": "-e diagnose_paths={folder}/bundles",
     "repair": "",
     "upgrade": "",
     "reboot": "",
@@ -33,10 +34,11 @@ PLAYBOOKS = {
     "slurm": "--check",
     "accept": "--check",
     "pytorch": "--check",
-    "serve": "--check",
     "primus": "--check",
     "train": "--check",
+    "serve": "--check",
 }
+STAND_INS = {"reboot": stand_in_for_reboot, "serve": serving.run_services}
 
 
 def settings(lab, hub):
@@ -47,12 +49,27 @@ def settings(lab, hub):
     return {
         **SCRIPT,
         **dict.fromkeys(("pytorch_image", "vllm_image", "primus_image"), image),
-        **dict.fromkeys(("support_bundle_dir", "diagnose_paths"), lab.folder / "bundles"),
+        "support_bundle_dir": lab.folder / "bundles",
         "vllm_model": "lab/parrot",
         "vllm_hub_url": hub.url,
         "primus_repository": primus.REPOSITORY,
         "container_images_keep_free": "100MiB",
     }
+
+
+def measure(count, names, rounds):
+    """For each playbook, its time in pings and in seconds."""
+    cells = {}
+    with Lab() as lab, Hub() as hub:
+        inventory = bring_up(lab, count, TEST_PYTHON, **settings(lab, hub))
+        for name in names:
+            for host in lab.hosts.values() if name in STAND_INS else ():
+                STAND_INS[name](host)
+            options = PLAYBOOKS[name].format(folder=lab.folder).split()
+            ping, took, _output = against_ping(inventory, rounds, f"playbooks/{name}.yml", *options)
+            cells[name] = f"{took / ping:.1f} ({took:.1f} s)"
+            print(f"{count} hosts: ping {ping:.1f} s, {name} {took:.1f} s", flush=True)
+    return cells
 
 
 def main():
@@ -62,22 +79,11 @@ def main():
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     counts = sorted(set(options.counts))
-    cells = {name: [] for name in PLAYBOOKS if name in options.only}
-    with Lab() as lab, Hub() as hub:
-        variables = settings(lab, hub)
-        for count in counts:
-            known = len(lab.hosts)
-            inventory = bring_up(lab, count, TEST_PYTHON, **variables)
-            for host in list(lab.hosts.values())[known:]:
-                stand_in_for_reboot(host)
-            for name, row in cells.items():
-                ping, took, _output = against_ping(
-                    inventory, options.rounds, f"playbooks/{name}.yml", *PLAYBOOKS[name].split()
-                )
-                row.append(f"{took / ping:.1f} ({took:.1f} s)")
-                print(f"{count} hosts: ping {ping:.1f} s, {name} {took:.1f} s", flush=True)
+    names = [name for name in PLAYBOOKS if name in options.only]
+    columns = [measure(count, names, options.rounds) for count in counts]
     print(f"\n| Playbook | {' | '.join(f'Hosts: {count}' for count in counts)} |\n|{' --- |' * (len(counts) + 1)}")
-    for name, row in cells.items():
+    for name in names:
+        row = [column[name] for column in columns]
         print(f"| `{name}{' --check' if PLAYBOOKS[name] == '--check' else ''}` | {' | '.join(row)} |")
 
 

@@ -53,8 +53,7 @@ def grow(lab, count, **options):
 
 def bring_up(lab, count, mounts=None, **variables):
     """Run site.yml on ``count`` hosts, with Podman and one image. Returns their inventory."""
-    if not lab.hosts:
-        lab.registry.push("lab/debian:12")
+    lab.registry.push("lab/debian:12")
     grow(lab, count, packages=PODMAN, mounts=mounts)
     own = {"rocm_images": [f"{lab.registry.address}/lab/debian:12"], "rocm_report_dir": lab.folder / "report"}
     inventory = lab.inventory(lab.folder / "cluster", **SETTINGS, **own, **variables)
