@@ -20,7 +20,7 @@
         __amdgpu_driver: "{{ __rocm_settings }}"
       tags: amdgpu_driver
 
-    - name: Note whether the driver needs a reboot
+    - name: Record the driver's reasons to reboot
       gpuops.rocm.flow:
         do: reboot.note
         role: amdgpu_driver
@@ -43,7 +43,7 @@
         __host_tuning: "{{ __rocm_settings }}"
       tags: host_tuning
 
-    - name: Note whether the tuning needs a reboot
+    - name: Record the tuning's reasons to reboot
       gpuops.rocm.flow:
         do: reboot.note
         role: host_tuning
