@@ -18,11 +18,12 @@ shared:
     elements: str
     default: []
   rocm_image_dir:
-    description: Where the nodes keep Apptainer's and Enroot's image files. In a shared folder, each is made once.
+    description: >-
+      Where the nodes keep Apptainer's and Enroot's image files. If nodes share it, each image is converted once.
     type: str
     default: ~/.local/share/gpuops/images
   rocm_expect:
-    description: What a node should have.
+    description: The hardware and versions that a node should have.
     type: dict
     default: {}
   rocm_level:
@@ -62,6 +63,7 @@ playbooks:
   upgrade_batches:
     description: For C(upgrade) and C(reboot), the sizes of the batches, as numbers or percentages. The last repeats.
     type: raw
+    documented_type: list
     default: [1, 10%]
   status_since:
     description: >-
@@ -71,24 +73,27 @@ playbooks:
     default: 7d
   ledger_action:
     description: >-
-      For C(ledger). C(accept) takes a node's GPUs, ports, speeds and last reboot as right, and C(clear) stops its
-      faults and attempts at repair from counting.
+      For C(ledger). C(accept) records a node's current GPUs, ports, speeds and last reboot as correct. C(clear) closes
+      its faults, and resets its count of repair attempts.
     type: str
     choices: [accept, clear]
   ledger_reason:
-    description: For C(ledger), why. It is kept in the record.
+    description: For C(ledger), the reason for the action. It is stored in the node's record.
     type: str
   repair_attempts:
-    description: For C(repair), how often to try on one node within C(validate_history_days).
+    description: For C(repair), how many times to try to repair one node within C(validate_history_days).
     type: int
     default: 2
     range: [1, 50]
   repair_share:
-    description: For C(repair), the most of the GPU nodes that may be under repair at a time. One always may.
+    description: >-
+      For C(repair), the largest share of the GPU nodes that may be under repair at a time. One node is always allowed.
     type: raw
+    documented_type: str
     default: 10%
   repair_job_wait:
-    description: For C(repair), how many seconds to wait for a node's jobs. After that, a later run goes on.
+    description: >-
+      For C(repair), how many seconds to wait for a node's jobs to end. After that, a later run continues the repair.
     type: int
     default: 3600
     range: [0, 604800]
@@ -103,8 +108,8 @@ playbooks:
     default: false
   accept_action:
     description: >-
-      For C(accept). C(start) starts or goes on, and ends with the sign-off. C(restart) deletes the nodes' results
-      first. C(status) and C(stop) also apply to a detached burn-in.
+      For C(accept). C(start) starts or resumes the tests, and ends with the sign-off. C(restart) deletes the nodes'
+      results first. C(status) and C(stop) also apply to a detached burn-in.
     type: str
     choices: [start, restart, status, stop]
     default: start
@@ -118,7 +123,7 @@ playbooks:
     type: bool
     default: false
   accept_burn_in_seconds:
-    description: For C(accept), how long our burn-in is. By default 600 in the short profile, and 3,600 in the full one.
+    description: For C(accept), the seconds of burn-in. By default 600 in the short profile, and 3,600 in the full one.
     type: int
     range: [1, 2592000]
   accept_skip:
@@ -132,8 +137,8 @@ playbooks:
     range: [0, 2592000]
   accept_signed:
     description: >-
-      For C(accept), the steps that a person has done or weighed. Each has C(step) and C(by), and may have C(hosts) and
-      a C(note). A failure is signed only for a host that is named in full.
+      For C(accept), the steps that a person has carried out or reviewed. Each has C(step) and C(by), and may have
+      C(hosts) and a C(note). A failed step is signed only for hosts that are named in full.
     type: list
     elements: dict
     default: []

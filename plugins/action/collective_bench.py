@@ -127,7 +127,7 @@ class ActionModule(ControllerAction):
         answer: dict[str, Any] = {}
         deadline = time.monotonic() + self.joined["timeout"] + self.joined["load_seconds"] + 5 * patience
         while not answer and time.monotonic() < deadline:
-            answer = ask(deadline - time.monotonic(), do="conduct", members=members, seconds=patience / 4)
+            answer = ask(deadline - time.monotonic(), do="coordinate", members=members, seconds=patience / 4)
             members = []
         if "record" in answer:
             record = answer["record"]

@@ -52,7 +52,10 @@ class ActionModule(ControllerAction):
         return result
 
     def _resolve(self, image: reference.Reference, arguments: dict[str, Any], variables: dict[str, Any]) -> lock.Entry:
-        """The node asks first, since it is the one that must pull. Its engine may have a proxy that its users lack."""
+        """Resolve a tag on the node, which must pull it; else on the controller.
+
+        The node's engine may have a proxy that its users lack.
+        """
         shared = {name: arguments[name] for name in access.ARGUMENTS}
         try:
             answer = self._execute_module(

@@ -1,4 +1,4 @@
-"""Run the module, and fill in the command that its error may end with."""
+"""Run the module. If its error suggests a command, complete that for the user's inventory."""
 
 from ..plugin_utils._run.actions import NodeAction
 

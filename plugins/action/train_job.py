@@ -51,7 +51,10 @@ class ActionModule(NodeAction):
     def _follow(
         self, arguments: dict[str, Any], settings: Mapping[str, Any], variables: dict[str, Any]
     ) -> dict[str, Any]:
-        """The result has ``over`` unless the time ran out. With restarts, it outlasts a lost login."""
+        """Follow the job, and print its progress.
+
+        The result has ``over`` unless the time ran out. With train_restarts, a lost connection is retried.
+        """
         patience = settings.get("train_patience", ANSWER_S)
         deadline, answered, shown = time.monotonic() + int(arguments["wait"]), time.monotonic(), None
         while True:
@@ -73,7 +76,7 @@ class ActionModule(NodeAction):
                 shown = line
 
     def _hang_up(self) -> dict[str, Any]:
-        """Or the next task would wait on the same dead connection."""
+        """Reset the connection, or the next task would wait on the same dead one."""
         self._connection.reset()
         return {}
 

@@ -27,7 +27,7 @@ options:
     type: dict
     default: {}
 notes:
-  - A sick node is reported in the returned C(verdict). The task fails only on bad arguments.
+  - An unfit node is reported in the returned C(verdict). The task fails only on bad arguments.
 """
 
     NODE = r"""
@@ -108,7 +108,7 @@ options:
     elements: str
     default: []
   retries:
-    description: How often to try again after a failure that may pass.
+    description: How often to try again after a temporary failure.
     type: int
     default: 3
   logins:

@@ -7,7 +7,7 @@ module: container_engine
 short_description: Install and configure a container engine
 version_added: 0.1.0
 description:
-  - Installs an engine where none is new enough. One that is stays as it is, but for the settings given here.
+  - Installs an engine where none is new enough. An existing one only gets the settings given here.
   - Enroot is never installed. The site's own gets a hook for AMD's devices.
   - After a change it closes the SSH connection, so that later tasks get a new login.
   - Needs root. Supports check mode and diffs.
@@ -59,7 +59,7 @@ options:
     type: dict
     default: {}
   docker_users:
-    description: Who joins the group C(docker), which is as good as root. By default, the connecting user.
+    description: Who joins the group C(docker), which is equivalent to root. By default, the connecting user.
     type: list
     elements: str
   podman_users:

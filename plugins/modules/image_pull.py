@@ -23,7 +23,7 @@ options:
   engine:
     description: The container engine. By default, Docker or else Podman, whichever is installed.
   image_dir:
-    description: Where Apptainer's and Enroot's image files go. Of nodes that share it, one converts an image.
+    description: Where Apptainer's and Enroot's image files go. If nodes share it, only one converts each image.
     type: path
     default: ~/.local/share/gpuops/images
     version_added: 0.2.0
@@ -36,7 +36,7 @@ options:
     type: str
     default: 10GiB
   unpack_factor:
-    description: The space that an image is taken to need, as a multiple of its download.
+    description: The space that an image is assumed to need, as a multiple of its download.
     type: float
     default: 3.0
   progress_interval:

@@ -7,7 +7,7 @@ module: primus_check
 short_description: Run Primus's GEMM benchmark and preflight on one node
 version_added: 0.1.0
 description:
-  - A step of the role C(gpuops.rocm.primus). It reports a sick node in RV(verdict), and leaves busy GPUs alone.
+  - A step of the role C(gpuops.rocm.primus). It reports an unfit node in RV(verdict), and leaves busy GPUs alone.
 author: The gpuops.rocm maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.rocm.options.primus

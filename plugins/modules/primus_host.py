@@ -31,12 +31,12 @@ options:
     description: The name of the container to keep running.
     type: str
   mounts:
-    description: Its folders besides the checkout.
+    description: The folders to mount in the container, besides the checkout.
     type: list
     elements: str
     default: []
   allow_recreate:
-    description: Whether it may be replaced when its settings change.
+    description: Whether the container may be replaced when its settings change.
     type: bool
     default: false
   timeout:
@@ -47,7 +47,7 @@ options:
     description: A text for the action plugin to warn with.
     type: str
   waiting:
-    description: Only wait for that build. The action plugin sets it.
+    description: Only wait for the bare-metal build. The action plugin sets it.
     type: bool
     default: false
 """

@@ -32,7 +32,7 @@ options:
   engine:
     description: The container engine. By default, the one installed.
   allow_replace:
-    description: Whether a container or environment whose settings have changed may be made anew.
+    description: Whether a container or environment whose settings have changed may be recreated.
     type: bool
     default: false
 """

@@ -41,7 +41,7 @@ options:
     type: str
     version_added: 0.2.0
   keeper:
-    description: The program, in base64, that keeps a batch job of Slurm. The action plugin sets it.
+    description: The program, in base64, that supervises and restarts a Slurm batch job. The action plugin sets it.
     type: str
     version_added: 0.2.0
   verdict:
@@ -52,10 +52,10 @@ options:
     description: Where the first node's supervisor listens.
     type: int
   key:
-    description: What the supervisors know each other by. The action plugin sets it.
+    description: The key with which the supervisors authenticate each other. The action plugin sets it.
     type: str
   secrets:
-    description: Variables for the job that must not show. The action plugin sets them.
+    description: Secret variables for the job. The action plugin sets them.
     type: dict
     default: {}
   stop:
@@ -89,7 +89,7 @@ record:
   type: dict
   returned: success
 status:
-  description: How this node's part of it stands, or null.
+  description: The state of this node's part of that run, or null.
   type: dict
   returned: success
 """

@@ -74,7 +74,7 @@ actions:
   returned: always
 servers:
   description:
-    - Those that answer, each with C(name), C(service), C(host), C(url), C(model), C(commit), C(gpus),
+    - The servers that answer, each with C(name), C(service), C(host), C(url), C(model), C(commit), C(gpus),
       C(tensor_parallel_size) and the text of its C(completion), which is null in check mode.
   type: list
   elements: dict

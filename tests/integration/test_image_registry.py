@@ -84,7 +84,7 @@ def test_tls_is_verified_with_the_engines_authorities(servers, tmp_path, monkeyp
     monkeypatch.setattr(access.Access, "is_insecure", lambda self, host: host in self.insecure)  # as if it were remote
     with pytest.raises(ImageError, match="is not trusted"):
         ask(port, host="localhost")
-    with pytest.raises(ImageError, match="speaks no TLS"):
+    with pytest.raises(ImageError, match="has no TLS"):
         ask(servers.port)
     assert ask(port, host="localhost", insecure_registries=[f"localhost:{port}"])["digest"] == servers.digest
     write_files(tmp_path, {f".config/containers/certs.d/localhost:{port}/ca.crt": servers.authority.read_text()})
@@ -109,10 +109,10 @@ def test_a_mirror_is_asked_first_and_the_registry_after_it(servers):
     ("answer", "words", "tries"),
     [
         ((503, {}, b""), "HTTP 503", 3),
-        ((429, {}, b""), "limits our requests", 3),
+        ((429, {}, b""), "rate-limiting our requests", 3),
         ((200, {"Content-Length": 99}, b"{"), "cut off", 3),
         ((404, {}, b""), "has no team/app:1", 1),
-        ((200, {}, b"<html>Sign in</html>"), "no OCI or Docker v2 manifest", 1),
+        ((200, {}, b"<html>Sign in</html>"), "not an OCI or Docker v2 manifest", 1),
         ((200, {}, b" " * (client.MAX_BYTES + 1)), "more than 4 MiB", 1),
     ],
 )
@@ -130,5 +130,5 @@ def test_a_passing_failure_is_outlasted(servers):
 
 def test_content_must_match_its_digest(servers):
     port = servers.front(servers.port, lambda _path: (200, {}, b'{"layers": []}'))
-    with pytest.raises(ImageError, match="other content"):
+    with pytest.raises(ImageError, match="content that does not match"):
         ask(port, f"team/app@{servers.digest}")

@@ -7,7 +7,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training.runs import birth
+from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training.runs import process_identity
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training.supervisor import MAX_LINE, Log
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,7 +62,7 @@ def test_one_failure_ends_even_workers_that_would_hang_for_ever(job):
     workers = [job.worker("a"), job.worker("b")]
     job.start("c", "exit 3")
     assert [job.end(name) for name in "abc"] == [("halted", "c failed."), ("halted", "c failed."), ("failed", "")]
-    wait_for(lambda: not any(map(birth, workers)), 60)
+    wait_for(lambda: not any(map(process_identity, workers)), 60)
 
 
 def test_a_node_that_is_done_leaves_the_others_at_work_and_strangers_cannot_stop_them(job):
@@ -82,7 +82,7 @@ def test_a_killed_supervisor_is_noticed_and_stop_clears_what_it_left(job):
     signal_marked(pid, signal.SIGKILL, job.id)
     assert job.end("b")[0] == "lost"
     assert job.stop("b")["changed"]
-    wait_for(lambda: not birth(worker), 60)
+    wait_for(lambda: not process_identity(worker), 60)
     assert job.end("a") == ("halted", "The connection to b broke.")
 
 
@@ -114,7 +114,7 @@ def test_a_node_that_is_cut_off_ends_its_part_within_the_patience_whatever_its_g
     signal_marked(pid, signal.SIGSTOP, job.id)
     try:
         assert job.end("b") == ("halted", "a was silent for 3 s.")
-        wait_for(lambda: not birth(worker), 60)
+        wait_for(lambda: not process_identity(worker), 60)
     finally:
         signal_marked(pid, signal.SIGCONT, job.id)
 

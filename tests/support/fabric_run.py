@@ -1,4 +1,4 @@
-"""The real conductor and the real checks, with simulated agents on a simulated fabric."""
+"""The real coordinator and the real checks, with simulated agents on a simulated fabric."""
 
 import asyncio
 import random
@@ -72,7 +72,7 @@ def run(*fabrics, islands=None, perftest=False, under_load=None, **given):
     started, records = {name: _start(name, rails, perftest) for names in islands for name in names}, []
     for names in islands:
         members = [started[name]["member"] for name in names]
-        conductor = Coordinator(None, members, {**own, "me": members[0]})
-        conductor.peers = Agents(members, rails, under_load or {})
-        records.append(asyncio.run(conductor.run()))
+        coordinator = Coordinator(None, members, {**own, "me": members[0]})
+        coordinator.peers = Agents(members, rails, under_load or {})
+        records.append(asyncio.run(coordinator.run()))
     return {view.name: result(view) for view in views(dict.fromkeys(started, own), started, records, {})}

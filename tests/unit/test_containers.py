@@ -149,11 +149,11 @@ def test_a_lasting_container_is_never_pulled_and_keeps_values_off_its_command_li
 def test_only_check_mode_goes_on_without_an_engine_or_an_image(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     engine = containers.engine_for_changes(None, check_mode=True)
-    assert (engine.name, containers.held_name(DOCKER, ["a:1", "b:1"], check_mode=True)) == ("docker", "a:1")
+    assert (engine.name, containers.stored_name(DOCKER, ["a:1", "b:1"], check_mode=True)) == ("docker", "a:1")
     with pytest.raises(InputError, match="no podman on the PATH"):
         containers.engine_for_changes("podman", check_mode=False)
     with pytest.raises(InputError, match="not in this user's docker store"):
-        containers.held_name(DOCKER, ["a:1"], check_mode=False)
+        containers.stored_name(DOCKER, ["a:1"], check_mode=False)
 
 
 @pytest.mark.parametrize(("job", "devices"), [("7", "/dev/dri/renderD129"), (None, "/dev/dri")])

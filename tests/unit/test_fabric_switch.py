@@ -1,4 +1,4 @@
-"""A bad leaf, uplink or loaded fabric: from the conductor to the summary, Slurm and the ledger."""
+"""A bad leaf, uplink or loaded fabric: from the coordinator to the summary, Slurm and the ledger."""
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric import cabling

@@ -84,7 +84,7 @@ def test_a_checkout_appears_whole_and_never_loses_work(ensure, tmp_path):
     assert ensure("v26.3.0")
     (folder / "VERSION").write_text("mine")
     assert ensure("v26.3.0") == []
-    with pytest.raises(SetupError, match="not committed, such as VERSION"):
+    with pytest.raises(SetupError, match="uncommitted edits, such as VERSION"):
         ensure("v26.4.0")
     primus.git(folder, "commit", "-qam", "Mine")
     with pytest.raises(SetupError, match="commits on no branch"):
@@ -98,7 +98,7 @@ def test_a_checkout_appears_whole_and_never_loses_work(ensure, tmp_path):
 
 def test_a_folder_that_is_no_checkout_is_left(tmp_path):
     (tmp_path / "notes").touch()
-    with pytest.raises(SetupError, match="is no git checkout"):
+    with pytest.raises(SetupError, match="is not a git checkout"):
         checkout.ensure(Changes(False), tmp_path, "/absent", "v26.4.0")
 
 

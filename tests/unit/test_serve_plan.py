@@ -76,7 +76,7 @@ def test_the_size_and_the_gpus(asked, found, pool, size, taken):
         ({"tensor_parallel_size": 3}, qwen(), gpus(), "does not divide the 64 attention heads .* one of 1, 2, 4, 8,"),
         ({"tensor_parallel_size": 6}, qwen(num_attention_heads=48), gpus(), "and 8 KV heads"),
         ({"tensor_parallel_size": 4}, qwen(), gpus(2), "may use GPUs 0-1, and needs 4"),
-        ({"tensor_parallel_size": 1}, qwen(), gpus(gib=64), "take 135.0 GiB of each GPU, and 57.6 GiB is there"),
+        ({"tensor_parallel_size": 1}, qwen(), gpus(gib=64), "take 135.0 GiB of each GPU, and 57.6 GiB is available"),
         ({}, qwen(), gpus(2, gib=24), "does not fit. At the tensor-parallel size 2"),
         ({}, qwen(165, model_type="qwen2"), gpus(1, 192), "32768 tokens. On GPU 0, one takes 10.0 GiB .* leave 7.8"),
         ({}, qwen(), [], "may use no GPU, and needs 1"),

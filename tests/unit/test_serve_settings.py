@@ -157,7 +157,7 @@ def test_gpus_go_by_bus_order_and_hip_by_the_topology(tmp_path):
     found = devices.read(str(files.write(node, tmp_path)))
     assert [(gpu.bdf[5:7], gpu.ordinals) for gpu in found.gpus] == [("05", [1]), ("15", []), ("65", [0])]
     assert [gpu.number for gpu in found.select(devices.parse("65:00.0, 0"), "")] == [0, 2]
-    for name, words in (("1", "the driver does not offer"), ("8", "has GPUs 0-2. devices names GPUs")):
+    for name, words in (("1", "the driver does not offer"), ("8", "has GPUs 0-2. devices takes GPU numbers")):
         with pytest.raises(InputError, match=words):
             found.select([name], "")
 

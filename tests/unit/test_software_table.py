@@ -13,7 +13,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.softw
 from ansible_collections.gpuops.rocm.plugins.module_utils._system.packages import System
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.placement import devices
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.primus import upstream
-from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.pytorch.converge import _bad_image
+from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.pytorch.converge import _image_warnings
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import load
 
 from tests.sim import write_node
@@ -336,7 +336,7 @@ def test_rocm_7_2_warns_on_two_radeons_alone(tmp_path, profile, rocm, warns):
     assert [each["check"] for each in found] == ["rocm.version", "container.image"] * warns
     assert all(each["fix"].endswith("rocm_sdk_version=7.1.1") for each in found[:1])
     workspace = {"name": "a", "method": "container", "image": image, "devices": ["all"]}
-    assert bool(_bad_image(workspace, devices.read(str(root)))) == warns
+    assert bool(_image_warnings(workspace, devices.read(str(root)))) == warns
 
 
 @pytest.mark.parametrize("bad", software.BAD_RELEASES, ids=lambda bad: bad.source)

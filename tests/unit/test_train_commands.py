@@ -160,7 +160,7 @@ def test_a_tokenizer_among_the_arguments_lifts_no_guard():
     ("name", "value", "launcher", "refusal"),
     [
         ("HIP_VISIBLE_DEVICES", "4,5,6,7", "ssh", "Choose them with ROCR_VISIBLE_DEVICES"),
-        ("CUDA_VISIBLE_DEVICES", "1", "ssh", "Primus would take the first GPUs"),
+        ("CUDA_VISIBLE_DEVICES", "1", "ssh", "Primus would still use the first GPUs"),
         ("ROCR_VISIBLE_DEVICES", "4,5", "slurm", "Slurm chooses"),
         ("ROCR_VISIBLE_DEVICES", "4,5", "kubernetes", "Kubernetes chooses"),
         ("ROCR_VISIBLE_DEVICES", "4,5,6,7", "ssh", None),
@@ -181,7 +181,7 @@ def test_only_primus_is_refused_hips_choice_of_gpus_and_an_address_of_ipv6():
     given = {"fabric_address": "fd00::1"}
     env = launch(2, train_script="/work/run.py", **given, train_env={"HIP_VISIBLE_DEVICES": "4"})["launches"]["node1"]
     assert (env["address"], env["env"]["HIP_VISIBLE_DEVICES"]) == ("fd00::1", "4")
-    with pytest.raises(InputError, match="refuses to meet at fd00::1"):
+    with pytest.raises(InputError, match="cannot use fd00::1"):
         launch(2, **MODEL, **given)
 
 

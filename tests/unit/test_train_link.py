@@ -5,8 +5,8 @@ import select
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training import link
 
 
-def tend(end):
-    return end.tend(select.select(end.descriptors(), [], [], 60)[0])
+def exchange(end):
+    return end.exchange(select.select(end.descriptors(), [], [], 60)[0])
 
 
 def test_silence_ends_the_job_only_after_its_patience(monkeypatch):
@@ -14,12 +14,12 @@ def test_silence_ends_the_job_only_after_its_patience(monkeypatch):
     monkeypatch.setattr(link.time, "monotonic", lambda: clock[0])
     first, second = (link.Link(["a", "b"], rank, "key", 300) for rank in (0, 1))
     second.connect("127.0.0.1", first.listen("127.0.0.1"))
-    assert (tend(first), tend(first)) == (None, None)
+    assert (exchange(first), exchange(first)) == (None, None)
     clock[0] = 200
-    assert (second.tend([]), tend(first)) == (None, None)
+    assert (second.exchange([]), exchange(first)) == (None, None)
     clock[0] = 499
-    assert first.tend([]) is None
+    assert first.exchange([]) is None
     clock[0] = 501
-    assert first.tend([]) == link.Halt("halted", "b was silent for 300 s.")
+    assert first.exchange([]) == link.Halt("halted", "b was silent for 300 s.")
     for end in (first, second):
         end.close(None)

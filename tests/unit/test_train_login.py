@@ -147,7 +147,7 @@ def test_the_job_is_a_batch_job_that_is_numbered_after_all_earlier_runs(tmp_path
     record = plan.launch(hosts, {"node2": validated(), "node3": validated()})["record"]
     assert (record["batch"], record["number"], record["from_login"]) == (["node2", "node3"], 5, True)
     with pytest.raises(InputError, match="Limit them with -l"):
-        batch.refuse_placing(without_ssh(tmp_path, train_slurm_args="-w node1"))
+        batch.refuse_node_options(without_ssh(tmp_path, train_slurm_args="-w node1"))
 
 
 @pytest.mark.parametrize(("queued", "state"), [("RUNNING, node1", "running"), (None, "running"), ("", "lost")])

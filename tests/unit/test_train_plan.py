@@ -32,7 +32,7 @@ def _no_override(monkeypatch):
         ({**SCRIPT, "train_name": "../x"}, "train_name is"),
         ({**SCRIPT, "train_args": "--name 'open"}, "cannot be split"),
         ({**SCRIPT, "train_args": {"steps": 1}}, "a list of its words"),
-        ({**SCRIPT, "train_env": {"NODE_RANK": 1}}, "the launcher works out"),
+        ({**SCRIPT, "train_env": {"NODE_RANK": 1}}, "the launcher provides"),
         ({**SCRIPT, "train_env": {"HF_TOKEN": SECRET}}, "Move it to train_secrets"),
         ({**SCRIPT, "train_secrets": {"KEY": SECRET}, "train_args": f"--key={SECRET}"}, "ps would show"),
         ({**SCRIPT, "train_secrets": {"DOCKER_KEY": SECRET}}, "on its command line"),

@@ -130,8 +130,8 @@ def test_what_ends_the_restarts(tried, words):
     [
         ({**part(), "called_off": True}, {}, "has stopped it"),
         (part(), {"record": {"content": "older"}}, "edited"),
-        (part(), {"train_action": "status", "train_restarts": 0}, "run it again"),
-        (part(state="succeeded"), {}, "may still be at work"),
+        (part(), {"train_action": "status", "train_restarts": 0}, "Run that again"),
+        (part(state="succeeded"), {}, "may still be running"),
     ],
 )
 def test_what_else_keeps_the_playbook_from_a_restart(first, variables, words):

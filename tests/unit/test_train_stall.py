@@ -58,14 +58,14 @@ def is_hung(pulse, others=()):
     ],
 )
 def test_only_a_stated_limit_stops_a_job_and_its_start_gets_longer(clock, limit, output, silence, reports, stops):
-    pulse = stall.Pulse(limit, dict)
+    pulse = stall.StallWatch(limit, dict)
     pulse.hear(output)
     clock[0] = silence
     assert (is_hung(pulse), bool(pulse.stall)) == (stops, reports)
 
 
 def test_the_default_learns_from_a_long_checkpoint_and_a_report_ends_with_the_silence(clock):
-    pulse = stall.Pulse(None, dict)
+    pulse = stall.StallWatch(None, dict)
     pulse.hear(STEP)
     for clock[0], is_reported in ((2000, True), (7000, False)):
         is_hung(pulse)
@@ -75,7 +75,7 @@ def test_the_default_learns_from_a_long_checkpoint_and_a_report_ends_with_the_si
 
 
 def test_one_node_that_prints_keeps_all_alive_but_their_echoes_do_not(clock):
-    talker, quiet = stall.Pulse(60, dict), stall.Pulse(60, dict)
+    talker, quiet = stall.StallWatch(60, dict), stall.StallWatch(60, dict)
     for clock[0] in range(1, 200):
         if clock[0] < 100:
             talker.hear(STEP)

@@ -185,4 +185,4 @@ def test_a_job_that_finishes_in_nan_is_examined_once_and_never_restarted(swept, 
     ],
 )
 def test_a_batch_job_has_no_sweep_and_says_so(log, figures, fault):
-    assert attempts.of_last_words(log, figures, ["node1"]).fault == fault
+    assert attempts.verdict_of_log(log, figures, ["node1"]).fault == fault

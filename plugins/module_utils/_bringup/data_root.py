@@ -1,4 +1,4 @@
-"""Move where an engine keeps its images, without ever hiding ones that it has."""
+"""Move an engine's data root, unless that would hide the images that it already has."""
 
 from __future__ import annotations
 
@@ -25,17 +25,20 @@ def _has_content(engine: str, root: str) -> bool:
 
 
 def _podman_paths(wanted: str) -> dict[str, str]:
-    """Each user has a store. They lie beside root's, since `podman system reset` deletes all that is in that."""
+    """The paths for root's store and each user's.
+
+    Users' stores are beside root's, not inside it, since `podman system reset` deletes everything in root's.
+    """
     return {"graphroot": f"{wanted}/storage", "rootless_storage_path": f"{wanted}/rootless/$USER"}
 
 
 def _stores(engine: str, wanted: str, users: Sequence[User]) -> dict[str, str]:
-    """Where each store is, and where it would be."""
+    """The current path of each store, mapped to its path under ``wanted``."""
     if engine == "docker":
         return {docker.settings().get("data-root") or "/var/lib/docker": wanted}
     text, new = podman.storage_conf(), _podman_paths(wanted)
     root = podman.storage_path(text, "graphroot") or "/var/lib/containers/storage"
-    if os.path.realpath(root) == os.path.realpath(wanted):  # its owner has put it there
+    if os.path.realpath(root) == os.path.realpath(wanted):  # the site has already moved it there
         return {}
     stores = {root: new["graphroot"]}
     own = podman.storage_path(text, "rootless_storage_path") or "$HOME/.local/share/containers/storage"
@@ -46,8 +49,8 @@ def _stores(engine: str, wanted: str, users: Sequence[User]) -> dict[str, str]:
     return stores
 
 
-def moves(engine: str, wanted: str | None, users: Sequence[User]) -> bool:
-    """Whether the engine's data lies elsewhere. Raises where changing that would hide it."""
+def must_move(engine: str, wanted: str | None, users: Sequence[User]) -> bool:
+    """Whether the data root must change. Raises SetupError if the change would hide existing data."""
     if wanted is None:
         return False
     stores = _stores(engine, wanted, users)
@@ -73,7 +76,7 @@ def move_podman(changes: Changes, wanted: str, users: Sequence[User]) -> None:
     paths, shared = _podman_paths(wanted), Path(wanted, "rootless")
     if not shared.is_dir() and changes.record(f"create {shared}"):
         shared.mkdir(parents=True)
-        for user in users:  # before it is open to all, so that nobody else can claim their names
+        for user in users:  # first, so that nobody else can take a user's name once all may write here
             (shared / user.pw_name).mkdir(0o700)
             os.chown(shared / user.pw_name, user.pw_uid, user.pw_gid)
         shared.chmod(0o1777)
@@ -99,7 +102,7 @@ def docker_settings(changes: Changes, wanted: str, version: tuple[int, ...] | No
 
 
 def prepare(changes: Changes, usual: str, wanted: str) -> None:
-    """Make the folder, with the SELinux labels of the usual one."""
+    """Create the folder ``wanted``, with the SELinux labels of the folder ``usual``."""
     if not os.path.isdir(wanted) and changes.record(f"create {wanted}"):
         os.mkdir(wanted, 0o711)
     if not os.path.exists("/sys/fs/selinux/enforce"):

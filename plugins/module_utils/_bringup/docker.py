@@ -32,7 +32,7 @@ def settings() -> dict[str, Any]:
 
 
 def merge(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """Objects are merged and lists are extended, so that nothing of the owner's is dropped."""
+    """Merge objects and extend lists, so that none of the site's settings is dropped."""
     merged = dict(old)
     for key, value in new.items():
         if isinstance(value, Mapping) and isinstance(old.get(key), Mapping):
@@ -45,7 +45,10 @@ def merge(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _difference(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
-    """What only ``one`` has. A diff shows no more, since the rest may hold a proxy's password."""
+    """The entries of ``one`` that differ in ``other``.
+
+    Diffs show only these, since the rest may hold a proxy's password.
+    """
     return {
         key: _difference(value, other[key]) if isinstance(value, dict) and isinstance(other.get(key), dict) else value
         for key, value in one.items()
@@ -62,20 +65,23 @@ def _unit() -> dict[str, str]:
 
 
 def is_busy() -> bool:
-    """Whether containers run. A daemon that is up and does not say is taken to have some."""
+    """Whether containers are running. A daemon that is up but does not answer counts as busy."""
     if _unit().get("ActiveState") in ("inactive", "failed"):
         return False
     listing = process.run([*CLIENT, "ps", "--quiet"], 60)
     return bool(listing.stdout.strip()) if listing.rc == 0 else listing.timed_out or bool(_unit())
 
 
-def configure(changes: Changes, wanted: Mapping[str, Any], allow_restart: bool, switch: str) -> bool:
-    """Merge settings into daemon.json, and say whether a daemon runs with them. ``switch`` is the user's variable."""
-    return apply(changes, merge(settings(), wanted), allow_restart, switch)
+def configure(changes: Changes, wanted: Mapping[str, Any], allow_restart: bool, restart_variable: str) -> bool:
+    """Merge ``wanted`` into daemon.json, and return whether a daemon is running with those settings.
+
+    ``restart_variable`` is the variable that the warning tells the user to set.
+    """
+    return apply(changes, merge(settings(), wanted), allow_restart, restart_variable)
 
 
-def apply(changes: Changes, new: Mapping[str, Any], allow_restart: bool, switch: str) -> bool:
-    """The same, with all that the file is to hold."""
+def apply(changes: Changes, new: Mapping[str, Any], allow_restart: bool, restart_variable: str) -> bool:
+    """Like ``configure``, but ``new`` is the whole content of daemon.json."""
     old = settings()
     backup = DAEMON_JSON.read_bytes() if DAEMON_JSON.exists() else b"{}\n"
     unit = _unit()
@@ -94,7 +100,7 @@ def apply(changes: Changes, new: Mapping[str, Any], allow_restart: bool, switch:
     if not allow_restart and is_busy():
         changes.warnings.append(
             f"Docker needs a restart to apply {DAEMON_JSON}, and containers are running. Run again when they have "
-            f"ended, or set {switch}: true."
+            f"ended, or set {restart_variable}: true."
         )
         return False
     if changes.record("restart Docker"):
@@ -131,13 +137,13 @@ def _restart(backup: bytes | None) -> None:
         back = _try_restart().rc == 0
         outcome = f" The old {DAEMON_JSON} is back, and Docker {'runs' if back else 'still does not start'}."
     raise SetupError(
-        f"Docker did not start with the new settings.{outcome} A setting that is also a flag in `systemctl cat "
-        f"docker` does this; see `journalctl -u docker`. {complaint(result)}"
+        f"Docker did not start with the new settings.{outcome} A common cause is a setting that is also a flag in "
+        f"`systemctl cat docker`. See `journalctl -u docker`. {complaint(result)}"
     )
 
 
 def start(changes: Changes) -> None:
-    """Have the daemon run, now and after a boot."""
+    """Start the daemon, and enable it at boot."""
     unit = _unit()
     if unit.get("UnitFileState") == "disabled":
         changes.run("start Docker at boot", ["systemctl", "enable", UNIT])

@@ -44,8 +44,8 @@ def add(changes: Changes, packages: Packages, base_url: str, fingerprint: str | 
         packages.ensure(["ca-certificates"])
     key, key_url = None, f"{repository.url}/gpg"
     if not changes.check_mode:
-        closed = "set container_engine_docker_repository to a mirror, or set rocm_container_engine: podman"
+        if_unreachable = "set container_engine_docker_repository to a mirror, or set rocm_container_engine: podman"
         fingerprint = fingerprint or FINGERPRINTS[system.family]
-        key = fetch_key(key_url, fingerprint, "Docker's", closed, "container_engine_docker_key_fingerprint")
+        key = fetch_key(key_url, fingerprint, "Docker's", if_unreachable, "container_engine_docker_key_fingerprint")
     repository.write(changes, key, key_url)
     packages.stale = True

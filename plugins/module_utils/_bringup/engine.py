@@ -1,4 +1,4 @@
-"""Give a node a container engine that is new enough, and leave alone one that is."""
+"""Install and configure a container engine. One that is new enough is not reinstalled."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def converge(changes: Changes, name: str | None, **options: Any) -> dict[str, An
     if name is None:
         name = "podman" if docker.version_here() is None and shutil.which("podman") else "docker"
     version = PROVIDERS[name](changes, options)
-    # The boolean comes with the engine's policy, so this is last. Its file holds the present value, then a pending one.
+    # Last, since the engine's policy defines the boolean. Its file holds the current value, then the pending one.
     if options["selinux_devices"] and (read(f"/{USE_DEVICES}") or "").startswith("0"):
         changes.run("let containers use devices", ["setsebool", "-P", "container_use_devices", "on"], timeout=300)
     return {"name": name, "version": shown(version)}

@@ -18,7 +18,7 @@ _STRING = r"""^[ \t]*{}[ \t]*=[ \t]*(["'])(.*?)\1"""
 
 
 def storage_conf() -> str:
-    """The file in force. One in /etc hides the packaged one, so ours starts as its copy."""
+    """The text of the storage.conf in effect. One in /etc hides the packaged one, so ours starts as a copy of that."""
     return read(STORAGE_CONF) or read("/usr/share/containers/storage.conf") or PLAIN_STORAGE
 
 
@@ -36,7 +36,7 @@ def with_storage_path(text: str, key: str, path: str) -> str:
 
 
 def lacking_id_ranges(names: Iterable[str]) -> list[str]:
-    """Those who have no subordinate ids, as is usual for directory users, and so cannot unpack most images."""
+    """The users who have no subordinate ids, and so cannot unpack most images. That is usual for directory users."""
     if re.search(r"^subid:(?!\s*files\s*$)", read("/etc/nsswitch.conf") or "", re.M):
         return []
     ranged = {line.split(":")[0] for line in (read("/etc/subuid") or "").splitlines()}
@@ -50,9 +50,9 @@ def earlier_confs() -> list[str]:
 
 
 def limits_conf(earlier: Iterable[str], limits: Mapping[str, int]) -> str:
-    """Raise those of the limits that earlier files set; empty if they set none.
+    """The text of a drop-in that raises the limits that earlier files set; empty if they set none.
 
-    A container inherits the others from its caller. To set those too would stop every rootless container that is
+    A container inherits the other limits from its caller. Setting those too would stop every rootless container that is
     started from an older login, whose hard limit is lower.
     """
     entries: list[str] = []

@@ -26,7 +26,7 @@ NAME = "99-gpuops-rocm.conf"
 PAM_FILE = Path("/etc/security/limits.d", NAME)
 MANAGER_FILE = f"/etc/systemd/system.conf.d/{NAME}"
 UNIT_FILE = f"/etc/systemd/system/{{}}.d/{NAME}"
-# The role slurm_gpu writes the first too, and the second shows that it is in use. The last role to go removes it.
+# The role slurm_gpu also writes SLURMD_FILE, so that file stays for as long as SLURM_GPU_SETTINGS exists.
 SLURMD_FILE, SLURM_GPU_SETTINGS = UNIT_FILE.format("slurmd.service"), "/etc/gpuops/node-check.json"
 PACKAGES = {
     "debian": ["rdma-core", "ibverbs-providers", "ibverbs-utils", "perftest"],
@@ -59,7 +59,7 @@ def converge(
     perftest: dict[str, str] | None = None,
 ) -> dict[str, Any]:
     if state == "absent":
-        _take_back(changes, allow_restart, docker_keeps)
+        _undo(changes, allow_restart, docker_keeps)
         return {"limits": {}, "proven": {}}
     if perftest:
         source.check(perftest, "")
@@ -120,7 +120,7 @@ def limit_services(changes: Changes, units: Sequence[str], wanted: Limits, reloa
 
 
 def reload_settings(changes: Changes, changed: bool) -> None:
-    """Also where an earlier run was cut off at this step."""
+    """Reload systemd if its settings changed, or if an earlier run was interrupted before its reload."""
     due = STATE / "reload-due"
     if systemd.running() and (changed or due.exists()) and changes.record("reload systemd's settings"):
         files.write(due, b"")
@@ -129,7 +129,7 @@ def reload_settings(changes: Changes, changed: bool) -> None:
 
 
 def raise_running(changes: Changes, unit: str, pid: int, wanted: Limits) -> None:
-    """What a service starts from now on inherits this, so it needs no restart."""
+    """Raise the limits of a running service. The processes that it starts inherit them, so it needs no restart."""
     with contextlib.suppress(ProcessLookupError):
         for name, value in wanted.items():
             soft, hard = resource.prlimit(pid, limits.RESOURCES[name])
@@ -156,7 +156,10 @@ def _engines(
 
 
 def _prove_container(changes: Changes, client: Sequence[str], wanted: Limits) -> Any:
-    """It takes a second, so a proof stands until the next boot or a change to the settings."""
+    """Measure the limits inside a container.
+
+    That takes a second, so the result is reused until the next boot or a change to the settings.
+    """
     paths = [str(PAM_FILE), str(docker.DAEMON_JSON), "/etc/containers/containers.conf"]
     paths += glob.glob(f"{podman.LIMITS_CONF.parent}/*")
     settings = {path: Path(path).stat().st_mtime_ns for path in paths if Path(path).exists()}
@@ -179,9 +182,10 @@ def _docker_now() -> dict[str, Any]:
 
 
 def _record(changes: Changes) -> Record:
-    """The limits that were set, and Docker's entries from before that; None for one that it did not have.
+    """The role's record: the limits that it set, and Docker's earlier entries (None where Docker had none).
 
-    Release 0.1.0 kept no record. Its limits are in its file for logins, and Docker's entries that equal them are its.
+    Release 0.1.0 kept no record. In that case the limits are read from its PAM file, and Docker's entries that equal
+    them count as ours.
     """
     record = Record(changes, "rdma")
     if not record.get("limits") and (earlier := limits.in_pam_file(read(PAM_FILE) or "")):
@@ -191,8 +195,8 @@ def _record(changes: Changes) -> Record:
     return record
 
 
-def _take_back(changes: Changes, allow_restart: bool, docker_keeps: list[str]) -> None:
-    """Packages stay: other software may need them by now."""
+def _undo(changes: Changes, allow_restart: bool, docker_keeps: list[str]) -> None:
+    """Undo the role's settings. Packages stay, since other software may need them by now."""
     record = _record(changes)
     if shutil.which("dockerd") or record.get("docker_had"):
         _restore_docker(changes, record, allow_restart, docker_keeps)
@@ -205,20 +209,20 @@ def _take_back(changes: Changes, allow_restart: bool, docker_keeps: list[str]) -
         changes.remove(path)
     perftest_build.remove(changes)
     if changes.remove(PAM_FILE):
-        changes.warnings.append("Logins, services and containers that run keep their limits until they start anew.")
+        changes.warnings.append("Running logins, services and containers keep their limits until they restart.")
     record.forget()
 
 
 def _restore_docker(changes: Changes, record: Record, allow_restart: bool, keeps: list[str]) -> None:
     new, now, ours = docker.settings(), _docker_now(), _for_docker(record.get("limits", {}))
     # An entry that has been edited since is the site's.
-    back = {
+    restored = {
         name: had
         for name, had in record.get("docker_had", {}).items()
         if name not in keeps and now.get(name) == ours[name]
     }
-    if back:
-        new["default-ulimits"] = {name: entry for name, entry in {**now, **back}.items() if entry is not None}
+    if restored:
+        new["default-ulimits"] = {name: entry for name, entry in {**now, **restored}.items() if entry is not None}
         if not new["default-ulimits"]:
             del new["default-ulimits"]
     docker.apply(changes, new, allow_restart, "rdma_allow_restart")

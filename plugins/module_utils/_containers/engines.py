@@ -79,30 +79,36 @@ def find_engine(wanted: str | None = None, image: str | None = None) -> Engine:
 
 
 def default_engine() -> str:
-    """The one installed, else Docker."""
+    """The name of the installed engine, else docker."""
     return next(filter(shutil.which, DEFAULTS), DEFAULTS[0])
 
 
 def engine_for_changes(wanted: str | None, check_mode: bool) -> OciEngine:
-    """The engine that a role keeps containers with. In check mode, an earlier role may be about to install it."""
+    """The engine for a role's long-running containers.
+
+    In check mode it may be absent, since an earlier role would install it.
+    """
     name = wanted or default_engine()
     check_keeps_containers(name, "This module", "Run the image as a job, with the playbook train")
     try:
-        return keeper(find_engine(name))
+        return as_oci_engine(find_engine(name))
     except UnavailableError:
         if check_mode:
-            return keeper(KINDS[name](shutil.which(name) or f"/usr/bin/{name}"))
+            return as_oci_engine(KINDS[name](shutil.which(name) or f"/usr/bin/{name}"))
         raise
 
 
-def keeper(engine: Engine) -> OciEngine:
+def as_oci_engine(engine: Engine) -> OciEngine:
     if not isinstance(engine, OciEngine):
-        raise InputError(f"{engine.name} keeps no container running. That needs {' or '.join(DEFAULTS)}.")
+        raise InputError(f"{engine.name} cannot keep a container running. That needs {' or '.join(DEFAULTS)}.")
     return engine
 
 
-def held_name(engine: Engine, names: Sequence[str], check_mode: bool) -> str:
-    """The first of an image's names that the store knows. In check mode, it may be about to be pulled."""
+def stored_name(engine: Engine, names: Sequence[str], check_mode: bool) -> str:
+    """The first of an image's names that is in the store.
+
+    In check mode it may be absent, since it is not pulled yet.
+    """
     held = next((name for name in names if has_image(engine, name)), None)
     if held is None and not check_mode:
         raise InputError(f"The image {names[0]} is not in this user's {engine.name} store. Pull it first.")
@@ -117,7 +123,10 @@ def has_image(engine: Engine, image: str) -> bool:
 
 
 def full_mounts(mounts: Iterable[str]) -> list[str]:
-    """SOURCE:TARGET[:MODE] from SOURCE[:TARGET][:MODE]. An engine refuses two with one target, so the last counts."""
+    """Expand each SOURCE[:TARGET][:MODE] to SOURCE:TARGET[:MODE].
+
+    Of two mounts with one target the last wins, since an engine refuses both.
+    """
     found = {}
     for mount in mounts:
         source, *rest = mount.split(":")

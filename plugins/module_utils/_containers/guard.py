@@ -12,7 +12,7 @@ WAIT_S = 30
 @contextlib.contextmanager
 def guarded(removal: Sequence[str]) -> Iterator[None]:
     """Run the command ``removal`` when the block ends."""
-    # The guard acts when its input closes, however that comes about. If we were killed, the engine may still have
+    # The guard acts when its input closes, for whatever reason. If we were killed, the engine may still have
     # been creating the container, hence the second try.
     script = 'read -r orderly || { "$@"; sleep 3; }; exec "$@"'
     guard = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""A container that stays, for work by hand."""
+"""A long-running container, for interactive work."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,10 @@ FLAGS = ("--detach", "--restart=unless-stopped")
 
 
 class Kept:
-    """What the engine holds under a name. A label holds a digest of its settings, and never of a login's limits."""
+    """The container of this name, if there is one.
+
+    Its label is a digest of its settings, which leaves out the login's limits.
+    """
 
     def __init__(self, engine: OciEngine, name: str) -> None:
         self.engine, self.name = engine, name

@@ -22,7 +22,7 @@ FOLDERS = (
 
 
 def of_host(root: str = "/") -> tuple[list[str], dict[str, str]]:
-    """Mounts and variables.
+    """The mounts and variables that give a container the host's providers.
 
     Nothing of the image is hidden: libibverbs tries the providers in RDMAV_DRIVERS before its own. It adds the number
     of its private interface to each name, so it loads only one that was built for it.

@@ -170,7 +170,7 @@ class _Keeper:
         faults = {} if supervisor.signalled else self._faults(self._ask("check"))
         if supervisor.signalled:
             return None
-        own = attempts.of_last_words(run.tail(LAST_WORDS_BYTES), progress.of_log(run.log), self.nodes)
+        own = attempts.verdict_of_log(run.tail(LAST_WORDS_BYTES), progress.of_log(run.log), self.nodes)
         return attempts.judge(self.nodes, faults, attempts.stall_of([status], len(self.nodes)) or own)
 
     def _conclude(self, run: Run, record: Mapping[str, Any], verdict: Verdict, refusal: str | None) -> int:

@@ -54,12 +54,12 @@ def _do_without_ssh(task: Task, found: Sequence[hosts.Host]) -> None:
 def allocate(task: Task) -> Held:
     store, found = task.store("train"), hosts.gather(task.variables, hosts.LOOK)
     settings, slurm = found[0].settings, Scontrol()
-    batch.refuse_placing(settings)
+    batch.refuse_node_options(settings)
     folder = Path(check_writable(settings[shared.FOLDER], "train_dir"))
     rejected = {name: why for each in store.get(REJECTED) or () for name, why in each.items()}
     nodes, left_out = allocation.candidates((host.name for host in found if host.name not in rejected), slurm.nodes())
     left_out.update(rejected)
-    placement.insist(len(nodes), settings["train_nodes"], left_out)
+    placement.require_enough(len(nodes), settings["train_nodes"], left_out)
     asked = [*allocation.options(settings, nodes.values()), *queue.only_on(node.name for node in nodes.values())]
     show(f"training: waiting up to {settings['train_patience']} s for Slurm to give nodes for the gate")
     job = allocation.take(asked, settings["train_patience"], os.getppid())  # a task runs in a child of the playbook
@@ -100,7 +100,7 @@ def admit(task: Task) -> dict[str, Any]:
     left_out = placement.obstacles(found)
     able = [host for host in found if host.name not in left_out]
     if not able:
-        placement.insist(0, found[0].settings["train_nodes"], left_out)
+        placement.require_enough(0, found[0].settings["train_nodes"], left_out)
     for warning in plan.warnings_of_nodes(able):
         task.warn(warning)
     return {"validate": {host.name: plan.runtime(host) for host in able}}

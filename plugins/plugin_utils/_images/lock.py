@@ -28,11 +28,11 @@ def read(path: Path) -> dict[str, Entry]:
 
 
 def record(path: Path, name: str, entry: Entry, replace: bool) -> Entry:
-    """Add an entry, and return the one that holds: another run may have locked the name in the meantime."""
+    """Add an entry, and return the one that is stored: another run may have locked the name in the meantime."""
     path = Path(os.path.realpath(path))  # a link to a shared lock stays a link
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # On the folder, because the file is replaced and a second file would litter the user's repository.
+        # Lock the folder: the file gets replaced, and a separate lock file would litter the user's repository.
         with mutex(path.parent, WAIT_S) as held:
             if not held:
                 raise InputError(f"Another program has held {path.parent} for {WAIT_S} s. Run again when it is done.")
@@ -45,7 +45,7 @@ def record(path: Path, name: str, entry: Entry, replace: bool) -> Entry:
             return dict(images[name])
     except OSError as error:
         raise InputError(
-            f"The image lock {path} cannot be written: {error.strerror}. Set container_images_lock to a place that can."
+            f"The image lock {path} cannot be written: {error.strerror}. Set container_images_lock to a writable path."
         ) from None
 
 
@@ -81,7 +81,7 @@ class Session:
         self.resolved = self.folder / "resolved" / "lock.json"
 
     def pin(self, image: Reference, replace: bool, resolve: Callable[[Reference], Entry]) -> tuple[Entry, bool]:
-        """The entry that holds for all hosts, and whether it is this one that resolved it."""
+        """The entry for all hosts, and whether this host resolved it."""
         name = str(image)
         self.folder.mkdir(exist_ok=True)
         with mutex(self.folder, LOCK_WAIT_S):

@@ -13,7 +13,7 @@ RUN_SITE_ONCE = "run the playbook site once"
 
 
 def in_registries(names: Iterable[str], variable: str) -> dict[str, Reference]:
-    """All but the user's own image files, which have no digest."""
+    """The parsed names, without the user's own image files, which have no digest."""
     return {name: reference.parse(name, variable) for name in names if not is_image_file(name)}
 
 

@@ -25,5 +25,5 @@ SUITES: dict[str, Suite[Any]] = {
     "primus": primus.suite,
 }
 ACCEPT = ("accept.rvs", "accept.transferbench", "accept.agfhc")  # the playbook accept hands these to the gate
-# Those that validation runs.
+# The ids of the checks that validation runs.
 ALL = sorted({*ACCEPT, *(check_id for suite in SUITES.values() if suite is not primus.suite for check_id in suite.ids)})

@@ -77,14 +77,17 @@ def for_pull(settings: dict[str, Any], names: Iterable[str], variable: str) -> d
     return {**own, "rocm_images": names, "container_images_podman_users": []}
 
 
-def held_as(name: str, variable: str, settings: Mapping[str, Any]) -> list[str]:
+def names_on_node(name: str, variable: str, settings: Mapping[str, Any]) -> list[str]:
     """The names under which a node may hold an image: by digest where the lock file has it."""
     pinned = _described(name, variable, lock.read(Path(settings["container_images_lock"])), settings)
     return pinned["candidates"] or _on_node([full_name(name, variable, settings), name.strip()], settings)
 
 
 def _rccl_tests(settings: dict[str, Any]) -> None:
-    """Its image has pinned names where it is one of rocm_images and they are known, else the name as given."""
+    """Check the role's settings.
+
+    If its image is pinned through rocm_images, use the pinned names; else the name as given.
+    """
     Request.of(settings, "rccl_tests_")
     build.check(settings, "rccl_tests_")
     settings["__rccl_tests_images"] = []

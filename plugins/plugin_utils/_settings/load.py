@@ -12,7 +12,7 @@ from .values import convert
 
 Spec = Mapping[str, Mapping[str, Any]]
 
-# What a table cannot say. Each raises InputError. A reader takes a value that is set, and the variable's name.
+# Checks that a table cannot express. Each raises InputError. A reader takes a set value and its variable's name.
 READERS: dict[str, Callable[[Any, str], Any]] = {**bringup.READERS, **images.READERS, **primus.READERS}
 # A rule takes all settings so far. It may refine them, or add keys of its own that start with `__`.
 RULES: dict[str, Callable[[dict[str, Any]], None]] = {
@@ -58,7 +58,7 @@ def _with_needs(roles: Iterable[str]) -> list[str]:
 
 
 def _without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A role's rules may have copied settings into keys of their own."""
+    """The settings without secrets, including those that a role's rules copied into keys of their own."""
     return {
         name: _without_secrets(value) if name.startswith("__") and isinstance(value, dict) else value
         for name, value in settings.items()

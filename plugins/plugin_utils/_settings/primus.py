@@ -9,7 +9,7 @@ from ...module_utils._base.errors import InputError
 from ...module_utils._catalog.engines import FILE_FORMATS
 from ...module_utils._containers.engines import check_keeps_containers
 from ...module_utils._workloads.primus import images, upstream
-from .images import full_name, held_as
+from .images import full_name, names_on_node
 
 ROCM_CHECKS = ("gpu.count", "driver.loaded", "rocm.version", "rocm.runtime", "kernel.log")
 _PATH = r"(?:/|~/)[\w./+@=-]*"  # primus-cli puts paths into scripts without quotes
@@ -43,7 +43,7 @@ def check(settings: dict[str, Any]) -> None:
     settings["__primus_expect"] = {"docker_version": settings.get("container_engine_docker_min_version")}
     settings["__primus_expect"].update(settings["rocm_expect"])
     settings["__primus_image"] = None if on_host else image.strip()
-    settings["__primus_images"] = [] if on_host else held_as(image, variable, settings)
+    settings["__primus_images"] = [] if on_host else names_on_node(image, variable, settings)
 
 
 def _repository(repository: str, _name: str) -> str:

@@ -14,7 +14,7 @@ from ...module_utils._catalog.engines import FILE_FORMATS
 from ...module_utils._measure.rccl.request import variables
 from ...module_utils._workloads.primus import upstream
 from .._training import batch, secrets
-from .images import held_as
+from .images import names_on_node
 
 KINDS = ("train_model", "train_config", "train_command", "train_script")
 # The launcher sets these, differently on each node.
@@ -22,7 +22,7 @@ OWN_VARIABLES = ("MASTER_ADDR", "MASTER_PORT", "NNODES", "NODE_RANK", "GPUS_PER_
 MAX_SCRIPT_BYTES = 1 << 19
 WAIT_S, LONGEST_WAIT_S = 900, 30 * 86400
 SHORTEST_STALL_S = 5  # nodes tell each other of their output once a second
-# What makes a job another job.
+# Two jobs are the same job if these variables are equal.
 IDENTITY = (
     *KINDS, "train_precision", "train_args", "train_env", "train_launcher", "train_nodes", "train_gpus", "train_python",
     "train_image", "train_mounts", "train_data_dir", "train_slurm_args",
@@ -34,13 +34,13 @@ def check(settings: dict[str, Any]) -> None:
         settings[name] = _words(settings[name], name)
     settings["train_env"] = _variables(settings["train_env"])
     given = secrets.gather(settings["train_secrets"])
-    secrets.refuse_in_plain_sight(given, {name: settings[name] for name in IDENTITY})
+    secrets.refuse_exposed(given, {name: settings[name] for name in IDENTITY})
     settings["__train_secret_names"] = sorted(given)
     starts = settings["train_action"] in ("start", "restart")
-    _check_survival(settings)
+    _check_restarts_and_stalls(settings)
     is_unnamed = not any(settings[name] for name in KINDS) and (starts or not settings["train_name"])
     if is_unnamed or settings["train_action"] == "list":
-        settings.update(train_name=None, __train_needs={})  # right for an inventory; train_plan refuses to start it
+        settings.update(train_name=None, __train_needs={})  # valid in an inventory; only starting it is refused
         return
     _check_kind(settings)
     _check_launcher(settings, starts)
@@ -70,18 +70,18 @@ def _variables(given: Mapping[str, Any]) -> dict[str, str]:
     for name in found:
         if name in OWN_VARIABLES:
             raise InputError(
-                f"train_env sets {name}, which the launcher works out. Use train_nodes, train_gpus, fabric_address or "
+                f"train_env sets {name}, which the launcher provides. Use train_nodes, train_gpus, fabric_address or "
                 "fabric_rendezvous_port."
             )
         if name == "DOCKER_IMAGE":
-            raise InputError("train_env sets DOCKER_IMAGE, which would come too late there. Set primus_image.")
+            raise InputError("train_env cannot set DOCKER_IMAGE, which is read earlier. Set primus_image.")
     return found
 
 
-def _check_survival(settings: dict[str, Any]) -> None:
+def _check_restarts_and_stalls(settings: dict[str, Any]) -> None:
     launcher, restarts, stall = (settings[f"train_{name}"] for name in ("launcher", "restarts", "stall_seconds"))
     if stall and stall < SHORTEST_STALL_S:
-        raise InputError(f"train_stall_seconds is {stall}. Give {SHORTEST_STALL_S} or more, or 0 for no watch.")
+        raise InputError(f"train_stall_seconds is {stall}. Give {SHORTEST_STALL_S} or more, or 0 for no limit.")
     if launcher == "kubernetes" and (restarts or stall or settings["train_project"]):
         raise InputError(
             "train_restarts, train_stall_seconds and train_project need our supervisor, which a pod lacks. Unset them."
@@ -91,7 +91,7 @@ def _check_survival(settings: dict[str, Any]) -> None:
             f"A pod cannot run the image files of {settings['rocm_container_engine']}. Unset rocm_container_engine, or "
             "set train_launcher to slurm or ssh."
         )
-    batch.refuse_placing(settings)
+    batch.refuse_node_options(settings)
     if settings["train_wait"] is None:
         settings["train_wait"] = LONGEST_WAIT_S if restarts and launcher != "slurm" else WAIT_S
 
@@ -178,7 +178,7 @@ def _needs(settings: Mapping[str, Any]) -> dict[str, Any]:
         is_sent = settings["__train_script_file"] or settings["train_project"]
         paths = {"script": None if is_sent else settings["train_script"]}
         image = settings["train_image"] or (None if settings["train_python"] else settings["__image"])
-        images = held_as(image, "train_image", settings) if image else []
+        images = names_on_node(image, "train_image", settings) if image else []
         python = None if image else settings["train_python"] or settings["validate_python"] or "python3"
     else:
         paths = {

@@ -38,7 +38,7 @@ def check(settings: dict[str, Any]) -> None:
     reports = check_writable(settings["rocm_report_dir"] or "reports", "rocm_report_dir")
     settings["rocm_report_dir"] = settings["rocm_report_dir"] and reports
     given = settings["validate_history_dir"]
-    # A ledger that cannot be written stops no gate, which then says that it could keep nothing.
+    # An unwritable ledger does not stop the gate, which then reports that it stored nothing.
     settings["validate_history_dir"] = check_folder(place(given), "validate_history_dir") if given else place(None)
     settings["__site_ledger"] = settings["validate_history_dir"] if given else of_the_site()
     settings["__upgrade_dir"] = settings["validate_history_dir"] if given else former_place(reports)
@@ -78,9 +78,7 @@ def _check_ids(patterns: list[str], name: str) -> None:
     # Another group of hosts may have the site's check that a pattern names.
     check_patterns([pattern for pattern in patterns if not pattern.startswith(site_checks.PREFIX)], ALL, name)
     if "host.reachable" in patterns:
-        raise InputError(
-            f"{name} names host.reachable, and a host that is not reached is never fit. Leave it out with -l."
-        )
+        raise InputError(f"{name} names host.reachable, but an unreachable host is never fit. Leave it out with -l.")
 
 
 def _waiver(entry: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,7 +116,10 @@ def _node_arguments(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _kernel_images(settings: Mapping[str, Any]) -> tuple[str | None, list[str]]:
-    """The image to run the kernels in, and else one that may hold PyTorch though its name does not say so."""
+    """The image to run the kernels in.
+
+    If there is none, also images to probe, which may have PyTorch despite their names.
+    """
     if settings["validate_image"]:
         check_can_run(settings["rocm_container_engine"], settings["validate_image"], "validate_image")
     if settings["validate_image"] or settings["validate_python"] or settings["validate_backend"] == "native":

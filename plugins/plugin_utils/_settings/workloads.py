@@ -10,7 +10,7 @@ from ...module_utils._workloads.pytorch import workspaces
 from ...module_utils._workloads.vllm import servers
 from .images import for_pull
 
-# Keys that have a variable, which holds for each workspace or server that lacks the key.
+# Keys whose default, for every workspace or server, comes from a variable of the role.
 FOR_ALL_WORKSPACES = ("method", "devices", "image", "python", "index_url", "version")
 FOR_ALL_SERVERS = ("image", "host", "port", "devices", "tensor_parallel_size", "max_model_len", "args", "env")
 
@@ -20,7 +20,7 @@ def _pytorch(settings: dict[str, Any]) -> None:
         key: entries.value_of(workspaces.READERS[key], settings[f"pytorch_{key}"], f"pytorch_{key}")
         for key in FOR_ALL_WORKSPACES
     }
-    # Who names no workspace has not asked to keep servers and other users off the GPUs.
+    # The default workspace shares its GPUs, since the user has not asked to reserve any.
     listed = settings["pytorch_workspaces"] or [{"name": "default", "share": True}]
     settings["pytorch_workspaces"] = found = workspaces.parse(listed, "pytorch_workspaces", defaults)
     images = [each["image"] for each in workspaces.present(found) if each["method"] == "container"]

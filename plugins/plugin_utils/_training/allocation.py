@@ -1,4 +1,4 @@
-"""Whole nodes that Slurm lends for the gate. They go back when ansible-playbook ends, however that comes."""
+"""Allocate whole nodes from Slurm for the gate. They are released when ansible-playbook ends, for any reason."""
 
 import math
 import re
@@ -43,7 +43,10 @@ def candidates(hosts: Iterable[str], known: Mapping[str, Node]) -> tuple[dict[st
 
 
 def options(settings: Mapping[str, Any], nodes: Collection[Node]) -> list[str]:
-    """For the job's nodes, and for spares if they are free: one for the gate's sake, and one for each restart."""
+    """The options of salloc.
+
+    They ask for the job's nodes and, if free, spares: one in case a node fails the gate, and one for each restart.
+    """
     least = settings["train_nodes"]
     most = min(len(nodes), least + 1 + settings["train_restarts"]) if least else len(nodes)
     gpus = min((sum(node.gpus.values()) for node in nodes if node.gpus), default=0)
@@ -71,7 +74,10 @@ def _for_the_gate(words: Iterable[str]) -> list[str]:
 
 
 def take(asked: Iterable[str], patience: int, owner: int) -> str:
-    """The job's number. It lasts until ``release``, or until the process ``owner`` has ended."""
+    """Allocate the nodes, and return the Slurm job's id.
+
+    It lasts until ``release``, or until the process ``owner`` ends.
+    """
     argv = [*queue.outside_any_job(), "salloc", *asked, "/bin/sh", "-c", HOLD, str(owner)]
     with tempfile.NamedTemporaryFile() as output:
         salloc = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
@@ -86,7 +92,7 @@ def take(asked: Iterable[str], patience: int, owner: int) -> str:
         process.poll(lambda: job() or salloc.poll() is not None, patience + READY_S, 0.1)
         if number := job():
             return number
-        signals.to_child(salloc.pid, signal.SIGHUP)  # on which it gives up what it has or waits for
+        signals.to_child(salloc.pid, signal.SIGHUP)  # salloc then releases its allocation, or its request
         words = one_line(said().strip())[-600:] or "nothing"
         raise InputError(
             f"Nothing was started: Slurm gave no nodes for the gate. It said: {words}\n"

@@ -21,14 +21,14 @@ def is_wanted(settings: Mapping[str, Any]) -> bool:
     return settings["train_launcher"] == "slurm" and bool(needs_keeper)
 
 
-def refuse_placing(settings: Mapping[str, Any]) -> None:
+def refuse_node_options(settings: Mapping[str, Any]) -> None:
     placing = [word for word in settings["train_slurm_args"] if re.match(r"-[wxF]|--(nodelist|nodefile|exclude)", word)]
     if placing and is_wanted(settings):
         raise InputError(f"train_slurm_args has {placing[0]}, and the job chooses its own spares. Limit them with -l.")
 
 
 def spares(job: Job, others: Sequence[Node]) -> list[Node]:
-    """Those on which the command that was written for the job's own nodes is right too."""
+    """The other nodes on which the job's command would also work unchanged."""
 
     def needs(node: Node) -> set[object]:
         ready = node.ready
@@ -44,7 +44,7 @@ def plan(job: Job, spare: Sequence[Node]) -> tuple[Launch, dict[str, str]]:
     work, launch = first.host.answer["work"], slurm.plan(job)[0]
     argv = list(launch["argv"])
     argv.remove(next(word for word in argv if word.startswith("--nodelist=")))
-    argv.remove("--exclusive")  # the allocation is; in a step, that would take cores away
+    argv.remove("--exclusive")  # the allocation is exclusive already; in a step, this would take cores away
     gres = [f"--gres=gpu:{first.gpus}"] if first.ready["slurm_has_gpus"] else []
     options = [
         f"--nodes={len(job.nodes)}", "--ntasks-per-node=1", *gres, "--exclusive", "--mem=0",
@@ -61,7 +61,7 @@ def plan(job: Job, spare: Sequence[Node]) -> tuple[Launch, dict[str, str]]:
 
 
 def instructions(record: Mapping[str, Any], launch: Launch, pool: Sequence[Node]) -> dict[str, str]:
-    """The keeper's file."""
+    """The keeper's plan, as a file's name and content."""
     settings = pool[0].host.settings
     content = {
         "record": record,

@@ -39,7 +39,7 @@ class Cause(NamedTuple):
     line: str | None = None
     why: str | None = None
     fix: str | None = None
-    # 0: this node's own error. 1: its supervisor's word. 2: an echo of another's error. 3: nothing is known.
+    # 0: this node's own error. 1: its supervisor's report. 2: caused by another node's error. 3: unknown.
     distance: int = 0
     blame: str | None = None  # as in a finding, where the log shows it
     action: str | None = None  # as in a finding: replace or reboot where the log proves a fault of the hardware
@@ -63,7 +63,7 @@ def _of_member(found: JobState, name: str) -> Iterator[tuple[float, Cause]]:
     if status["state"] in ("running", "succeeded", "hung"):  # the verdict says who hung, not the log
         return
     if status.get("signalled"):  # as a batch job's keeper is, when Slurm ends the job
-        yield from enumerate(_slurms_own(name, log))
+        yield from enumerate(_ended_by_slurm(name, log))
     if status["why"]:
         distance = 0 if status["state"] != "halted" else 3 if status["why"].endswith(" failed.") else 1
         yield status["ended"], Cause(name, f"{name}: {status['why']}", distance=distance)
@@ -75,13 +75,13 @@ def _of_member(found: JobState, name: str) -> Iterator[tuple[float, Cause]]:
         yield status["ended"], of_log(name, status.get("exit"), log)
 
 
-def _slurms_own(name: str, log: str) -> list[Cause]:
+def _ended_by_slurm(name: str, log: str) -> list[Cause]:
     return [Cause(name, summary, fix=fix) for words, summary, fix in _SLURM if words in log]
 
 
 def _of_slurm(name: str, status: Mapping[str, Any], log: str) -> Iterator[Cause]:
-    """One log has every node's lines, each after its task's number."""
-    yield from _slurms_own(name, log)
+    """The causes in srun's log, which has every node's lines, each after its task's number."""
+    yield from _ended_by_slurm(name, log)
     tasks = defaultdict(list)
     for task, line in re.findall(r"(?m)^ *(\d+): (.*)$", log):
         tasks[task].append(line)
@@ -130,13 +130,13 @@ def of_log(node: str, code: int | None, log: str) -> Cause:
 
 
 def _signal(code: int | None) -> str | None:
-    """A shell or an engine reports a signal as 128 and its number."""
+    """The name of the signal in an exit code. A shell or an engine reports a signal as 128 plus its number."""
     number = 0 if code is None else -code if code < 0 else code - 128
     return next((each.name for each in signal.Signals if each.value == number and number < 32), None)
 
 
 def _error_line(lines: list[str], rank: str | None) -> str | None:
-    """The last exception that is no echo, best of the rank that failed first."""
+    """The last exception that another rank's error did not cause, preferably from the rank that failed first."""
     errors = [line for line in lines if kind_of(without_prefix(line)) in (FATAL, ECHO)]
     if not errors:
         return None

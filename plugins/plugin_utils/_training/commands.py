@@ -17,7 +17,7 @@ from ...module_utils._workloads.primus import upstream
 from ...module_utils._workloads.training.supervisor import MARK
 from .placement import Node
 
-PRIMUS_GRACE_S = 2  # as a container's first process, primus-cli is deaf to SIGTERM
+PRIMUS_GRACE_S = 2  # as a container's first process, primus-cli ignores SIGTERM
 Launch = dict[str, Any]  # see supervisor.start
 
 
@@ -110,7 +110,10 @@ def check_tokenizer(job: Job) -> None:
 
 
 def _check_choice_of_gpus(job: Job, node: Node) -> None:
-    """A choice that is overwritten would put the job on the first GPUs, which may be another job's."""
+    """Refuse a choice of GPUs that would be overridden.
+
+    The job would land on the first GPUs, which may be another job's.
+    """
     stated, launcher = node.host.settings["train_env"], job.settings["train_launcher"]
     for name in (name for name in VISIBILITY if stated.get(name)):
         numbers = stated[name].replace(" ", "").split(",")
@@ -123,13 +126,13 @@ def _check_choice_of_gpus(job: Job, node: Node) -> None:
             )
         if job.is_primus and name != VISIBILITY[0]:
             raise InputError(
-                f"train_env sets {name}, and Primus would take the first GPUs all the same. Choose them with "
+                f"train_env sets {name}, and Primus would still use the first GPUs. Choose them with "
                 f"{VISIBILITY[0]} alone."
             )
 
 
 def variables(job: Job, node: Node) -> dict[str, str]:
-    """All but the fabric's, the secrets, and the node's place in the job."""
+    """The job's variables, apart from the fabric's, the secrets, and the node's rank and rendezvous address."""
     _check_choice_of_gpus(job, node)
     own = {"PYTHONUNBUFFERED": "1"}
     if job.is_primus:
@@ -172,9 +175,9 @@ def container(job: Job, node: Node, argv: Sequence[str], env: Mapping[str, str])
 
 def meeting_address(node: Node) -> str:
     if not node.address:
-        raise InputError(f"{node.name} has no address at which the others could meet it. Set fabric_address.")
+        raise InputError(f"{node.name} has no address that the other nodes could connect to. Set fabric_address.")
     if ":" in node.address and not node.host.settings["train_script"]:
-        raise InputError(f"Primus refuses to meet at {node.address}. Set {node.name}'s fabric_address to one of IPv4.")
+        raise InputError(f"Primus cannot use {node.address}. Set fabric_address of {node.name} to an IPv4 address.")
     return node.address
 
 

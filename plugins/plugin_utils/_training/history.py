@@ -9,8 +9,10 @@ SLOW = 0.75  # of the job's own earlier rate
 
 
 def account(attempts: Sequence[Attempt]) -> dict[str, Any]:
-    """Time is useful if it went into steps that were not done again. The rest of a failed attempt is lost, and so is
-    all until the next one's first step.
+    """Each attempt's lost time, and the useful share of the whole.
+
+    Time is useful if it went into steps that were not repeated. The rest of a failed attempt is lost, as is the time
+    until the next attempt's first step.
     """
     spans = [_kept(each, attempts[at + 1 :]) for at, each in enumerate(attempts)]
     rows = []
@@ -35,7 +37,7 @@ def account(attempts: Sequence[Attempt]) -> dict[str, Any]:
 
 
 def _kept(attempt: Attempt, later: Sequence[Attempt]) -> tuple[float, float]:
-    """From when until when it worked on steps that no later attempt did again."""
+    """The start and end of the time that an attempt spent on steps that no later attempt repeated."""
     if not attempt["first_step"]:
         return attempt["started"], attempt["started"]
     (first, begin), (last, end) = attempt["first_step"], attempt["last_step"]
@@ -45,7 +47,7 @@ def _kept(attempt: Attempt, later: Sequence[Attempt]) -> tuple[float, float]:
 
 
 def slowdown(earlier: Sequence[Attempt], pace: Mapping[str, Any] | None) -> dict[str, Any] | None:
-    """The latest rate against the early one of the first attempt that has one, if it is far below."""
+    """The latest rate and the job's earliest known rate, if the latest is far lower."""
     if not pace:
         return None
     paces = [*(each["pace"] for each in earlier if each.get("pace")), pace]

@@ -53,7 +53,7 @@ class JobState(NamedTuple):
     members: dict[str, Host | None]  # the supervised nodes; None for one that is not among the hosts
     state: str  # running, succeeded, failed, stopped or unknown
     verdict: dict[str, Any] | None = None  # once its failure has been judged
-    queue: str | None = None  # how a batch job stands with Slurm
+    queue: str | None = None  # a batch job's state in Slurm's queue
     is_called_off: bool = False  # someone has asked it to stop
 
     def status(self, name: str) -> Mapping[str, Any] | None:
@@ -71,12 +71,15 @@ class JobState(NamedTuple):
 
     @property
     def attempts(self) -> list[dict[str, Any]]:
-        """Those that failed before this run."""
+        """The attempts that failed before this run."""
         return list(self.record.get("attempts", ()))
 
 
 def _is_of(host: Host, record: Mapping[str, Any]) -> bool:
-    """The attempts of a batch job have one id."""
+    """Whether the host's latest record is this run's.
+
+    The number is compared too, since a batch job's attempts share an id.
+    """
     own = host.answer.get("record") or {}
     return (own.get("id"), own.get("number")) == (record["id"], record["number"])
 
@@ -84,21 +87,21 @@ def _is_of(host: Host, record: Mapping[str, Any]) -> bool:
 def job_state(hosts: Sequence[Host]) -> JobState | None:
     """The run that is going on, or else the latest. None if no host knows of the job."""
 
-    def newness(host: Host) -> tuple[bool, int, bool, bool, float]:
+    def recency(host: Host) -> tuple[bool, int, bool, bool, float]:
         own, state = host.answer["record"], (host.answer["status"] or {}).get("state")
         return state == "running", own["number"], state is not None, bool(host.answer.get("verdict")), own["created"]
 
-    knowing = [host for host in hosts if host.answer.get("record")]
-    if not knowing:
+    with_record = [host for host in hosts if host.answer.get("record")]
+    if not with_record:
         return None
-    record, by_name = max(knowing, key=newness).answer["record"], {host.name: host for host in hosts}
+    record, by_name = max(with_record, key=recency).answer["record"], {host.name: host for host in hosts}
     found = JobState(record, {name: by_name.get(name) for name in record["supervised"]}, "unknown")
     states = {
         (found.status(name) or {}).get("state") or ("absent" if host and host.reached else "unknown")
         for name, host in found.members.items()
     }
-    answers = [host.answer for host in knowing if host.answer["record"]["id"] == record["id"]]
-    verdict = next(filter(None, (host.answer.get("verdict") for host in knowing if _is_of(host, record))), None)
+    answers = [host.answer for host in with_record if host.answer["record"]["id"] == record["id"]]
+    verdict = next(filter(None, (host.answer.get("verdict") for host in with_record if _is_of(host, record))), None)
     found = found._replace(state=_overall(states), verdict=verdict)
     found = found._replace(is_called_off=any(answer.get("called_off") for answer in answers))
     return _with_queue(found, [answer.get("queue") for answer in answers]) if record.get("batch") else found

@@ -88,7 +88,10 @@ def _pod(job: Job, name: str, labels: Mapping[str, str], candidates: Sequence[No
 
 
 def _has_fabric(candidates: Sequence[Node]) -> bool:
-    """All pods have the same volumes, and one whose file is missing never starts."""
+    """Whether to mount the fabric's file.
+
+    All pods have the same volumes, and a pod whose file is missing never starts.
+    """
     lacking = [node.name for node in candidates if not node.ready["fabric_env"]]
     if 0 < len(lacking) < len(candidates):
         raise InputError(
@@ -99,7 +102,10 @@ def _has_fabric(candidates: Sequence[Node]) -> bool:
 
 
 def _host_labels(node: Node) -> list[str]:
-    """What the kubelet may call it. A value that no label can have, such as an IPv6 address, would void the Job."""
+    """The hostname labels that the node may have.
+
+    An invalid value, such as an IPv6 address, would get the Job rejected.
+    """
     names = (node.name.lower(), node.ready["hostname"].lower())
     labels = [name for name in names if name != "localhost" and re.fullmatch(LABEL_VALUE, name)]
     if not labels:
@@ -112,7 +118,7 @@ def _from(name: str, **source: Any) -> dict[str, Any]:
 
 
 def _literal(word: str) -> str:
-    """Kubernetes would fill in $(NAME)."""
+    """Escape a word, in which Kubernetes would otherwise expand $(NAME)."""
     return word.replace("$", "$$")
 
 
@@ -133,7 +139,7 @@ def _command(job: Job, name: str) -> list[str]:
 
 
 def _volumes(job: Job, name: str, has_fabric: bool) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each one's source, and its place in the container."""
+    """Each volume's source, and its mount in the container."""
     first, found = job.nodes[0], []
     kinds = {f"/{FABRIC_ENV}": "File", first.ready["paths"].get("data"): "DirectoryOrCreate"}
     on_nodes = posixpath.dirname(first.ready["paths"].get("script", ""))

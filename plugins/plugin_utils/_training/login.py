@@ -1,4 +1,4 @@
-"""When a run does without SSH, and what it then knows of the nodes that it was not given."""
+"""When a run works without SSH, and what it then reports for the nodes that Slurm did not allocate."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,10 @@ def is_known(settings: Mapping[str, Any]) -> bool:
 
 
 def is_needed(hosts: Sequence[Host]) -> bool:
-    """After SSH was tried. Where the user has a job, it lets the user in even on such a cluster."""
+    """Whether to go on without SSH, after it was refused.
+
+    Such a cluster still admits users to nodes on which they have a job.
+    """
     settings, missed = hosts[0].settings, [host for host in hosts if host.answer.get("unreachable")]
     is_shut_out = len(missed) == len(hosts) or any(NO_JOB_THERE in str(host.answer.get("msg")) for host in missed)
     if not (is_shut_out and _is_possible(settings)):
@@ -37,5 +40,5 @@ def is_needed(hosts: Sequence[Host]) -> bool:
 
 
 def left_out(host: Host, why: str) -> dict[str, Any]:
-    """Its answer, if it is not to get the job."""
+    """The answer of a host that will not run the job."""
     return {"record": None, "status": None, **host.answer, "ready": {"lack": why}}

@@ -50,7 +50,7 @@ def reasons(left_out: Mapping[str, str]) -> list[str]:
     return [f"{fold_hosts(names)}: {reason}" for reason, names in by_reason.items()]
 
 
-def insist(usable: int, wanted: int | None, left_out: Mapping[str, str]) -> None:
+def require_enough(usable: int, wanted: int | None, left_out: Mapping[str, str]) -> None:
     if usable < (wanted or 1):
         first = f"Nothing was started: the job needs {several(wanted or 1, 'node')}, and {usable} can take it."
         advice = [] if left_out else ["Lower train_nodes, or add hosts to the inventory."]
@@ -58,7 +58,7 @@ def insist(usable: int, wanted: int | None, left_out: Mapping[str, str]) -> None
 
 
 def choose(hosts: Sequence[Host], validated: Mapping[str, Mapping[str, Any]]) -> tuple[list[Node], dict[str, str]]:
-    """The largest set of like nodes that can take the job, in the inventory's order; and why the others cannot."""
+    """The largest set of similar nodes that can take the job, in the inventory's order; and why the others cannot."""
     left_out, groups = obstacles(hosts), defaultdict(list)
     for host in (host for host in hosts if host.name not in left_out):
         try:
@@ -68,10 +68,10 @@ def choose(hosts: Sequence[Host], validated: Mapping[str, Mapping[str, Any]]) ->
         except InputError as error:
             left_out[host.name] = str(error)
         else:
-            groups[_likeness(node)].append(node)
+            groups[_traits(node)].append(node)
     chosen = max(groups.values(), key=lambda nodes: (len(nodes), nodes[0].gpus), default=[])
     for node in (node for nodes in groups.values() if nodes is not chosen for node in nodes):
-        own, usual = _likeness(node), _likeness(chosen[0])
+        own, usual = _traits(node), _traits(chosen[0])
         what, value = next(pair for pair in own if pair not in usual)
         left_out[node.name] = f"Its {what} is {value}, and that of {chosen[0].name} is {dict(usual)[what]}."
     return chosen, left_out
@@ -80,7 +80,10 @@ def choose(hosts: Sequence[Host], validated: Mapping[str, Mapping[str, Any]]) ->
 def by_leaf(
     nodes: Sequence[Node], validated: Mapping[str, Mapping[str, Any]], wanted: int | None, before: Sequence[str] = ()
 ) -> list[Node]:
-    """In an order whose first ``wanted`` lie under few leaves. Those beside the nodes ``before`` come first."""
+    """The nodes, ordered so that the first ``wanted`` are under as few leaf switches as possible.
+
+    Those that share a leaf with the nodes ``before`` come first.
+    """
     rest, order = leaves.groups({node.name: validated[node.name]["facts"] for node in nodes}), list[str]()
     had = set(before)
 
@@ -96,13 +99,13 @@ def by_leaf(
 
 
 def _why_unfit(validated: Mapping[str, Any]) -> str:
-    """The record keeps it, for when the gate's own summary is long gone."""
+    """The node's worst finding. The job's record keeps it, since the gate's own summary may be gone by then."""
     counted = [each for each in validated["findings"] if "waiver" not in each]
     worst = max(counted, key=lambda each: STATUSES.index(each["status"]))
     return f"It is not fit: {worst['check']}: {worst['summary']}"
 
 
-def _likeness(node: Node) -> tuple[tuple[str, Any], ...]:
+def _traits(node: Node) -> tuple[tuple[str, Any], ...]:
     traits = {
         "GPU model": node.model,
         "GPU count": node.gpus,

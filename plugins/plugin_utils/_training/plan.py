@@ -46,7 +46,7 @@ def decide(hosts: Sequence[Host], check_mode: bool, content: str | None = None) 
         is_edited, is_live = _is_edited(found, hosts, content), found.state in ("running", "unknown")
         if is_same and action == "start" and (is_live or not is_edited):
             watch = _watched(found.record) * (found.state == "running")
-            warnings = [f"{name} runs its files as they were before your edit."] * is_edited
+            warnings = [f"{name} is still running the files from before your edit."] * is_edited
             return {"start": False, "watch": watch, "stop": {}, "warnings": warnings}
         where = fold_hosts(found.record["nodes"])
         if found.state == "running":
@@ -57,12 +57,12 @@ def decide(hosts: Sequence[Host], check_mode: bool, content: str | None = None) 
         if found.state == "unknown" and not any(map(found.status, found.members)):
             raise InputError(f"{name} may still run on {where}, which did not answer. Reach it, or change train_name.")
     left_out = placement.obstacles(hosts)
-    placement.insist(len(hosts) - len(left_out), settings["train_nodes"], left_out)
+    placement.require_enough(len(hosts) - len(left_out), settings["train_nodes"], left_out)
     return {"start": True, "warnings": _warnings(hosts, check_mode), "validate": {h.name: runtime(h) for h in hosts}}
 
 
 def _is_edited(found: JobState, hosts: Sequence[Host], content: str | None) -> bool:
-    """A record of 0.1.0 does not say what ran."""
+    """Whether the job's files have changed since it started. False for a record of 0.1.0, which has no digest."""
     on_node = (host.ready.get("content") for host in hosts if host.name == found.record["nodes"][0])
     then, now = found.record.get("content"), content or next(on_node, None)
     return bool(then and now and then != now)
@@ -76,7 +76,10 @@ def _shared_settings(hosts: Sequence[Host]) -> Mapping[str, Any]:
 
 
 def _watched(record: Mapping[str, Any]) -> list[str]:
-    """torchtitan prints its steps on the first node, and Megatron on the last. Any node knows of a batch job."""
+    """The nodes to follow: torchtitan prints its steps on the first, and Megatron on the last.
+
+    Any node knows of a batch job.
+    """
     names = record["nodes" if record.get("batch") else "supervised"]
     return list(dict.fromkeys([names[0], names[-1]]))
 
@@ -108,16 +111,16 @@ def runtime(host: Host) -> dict[str, str]:
     return {"python": python or "", "image": image or ""}
 
 
-def _places(
+def _restart_nodes(
     candidates: Sequence[placement.Node], left_out: dict[str, str], earlier: Sequence[attempts.Attempt]
 ) -> list[placement.Node]:
-    """For a restart. A spare takes the bad node's ranks, and the other nodes keep theirs."""
+    """The nodes of a restart, in rank order. A spare takes the bad node's ranks, and the other nodes keep theirs."""
     before, by_name = earlier[-1]["nodes"], {node.name: node for node in candidates}
     usable = attempts.usable(list(by_name), earlier, len(before))
     for each in earlier:
         blamed = {name: why for name, why in each["blamed"].items() if name not in usable}
         left_out.update({name: f"It was blamed for run {each['run']}. {why}" for name, why in blamed.items()})
-    placement.insist(len(usable), len(before), left_out)
+    placement.require_enough(len(usable), len(before), left_out)
     spares = iter(name for name in usable if name not in before)
     return [by_name[name if name in usable else next(spares)] for name in before]
 
@@ -136,10 +139,10 @@ def launch(
     settings = hosts[0].settings
     sent = sent or project.gather(settings)
     if not earlier:
-        placement.insist(len(candidates), settings["train_nodes"], left_out)
+        placement.require_enough(len(candidates), settings["train_nodes"], left_out)
     before = earlier[-1]["nodes"] if earlier else ()
     candidates = placement.by_leaf(candidates, validated, settings["train_nodes"], before)
-    nodes = _places(candidates, left_out, earlier) if earlier else candidates[: settings["train_nodes"]]
+    nodes = _restart_nodes(candidates, left_out, earlier) if earlier else candidates[: settings["train_nodes"]]
     job, is_batch = commands.Job(nodes, os.urandom(8).hex()), batch.is_wanted(settings)
     taken = {*left_out, *(node.name for node in nodes)}
     spares = [node for node in candidates if node.name not in taken]
@@ -205,7 +208,7 @@ def launch(
 
 
 def _next_number(hosts: Sequence[Host]) -> int:
-    """A shared folder also shows the runs on nodes that -l leaves out."""
+    """The next run's number. A shared folder also shows the runs on nodes that -l leaves out."""
     known = [host.answer["record"] for host in hosts if host.answer.get("record")]
     if shared.folder(hosts[0].settings):
         known += shared.records(hosts[0].settings)
@@ -223,7 +226,7 @@ def _launches(job: commands.Job, spares: Sequence[placement.Node]) -> tuple[dict
 
 
 def confirm(record: Mapping[str, Any], starts: Sequence[Host]) -> dict[str, Any]:
-    """If a node did not start, the others are not to wait for it."""
+    """Which nodes to follow after the start. If one did not start, the others are stopped instead of waiting for it."""
     for host in (host for host in starts if host.name in record["nodes"]):
         if not host.reached or (host.answer["status"] or {}).get("state") == "halted":
             return {"watch": [], "stop": {"id": record["id"], "state": "halted", "why": f"{host.name} failed."}}

@@ -16,7 +16,7 @@ from ...module_utils._base.errors import InputError
 from .._report.folder import DEFAULT_PARENT
 from . import commands
 
-MOST_BYTES, MOST_FILES = 32 << 20, 10_000
+MAX_BYTES, MAX_FILES = 32 << 20, 10_000
 GIT_S = 60
 
 
@@ -36,9 +36,9 @@ def gather(settings: Mapping[str, Any]) -> Sent:
         for name in _names(root, settings):
             facts = (root / name).stat()
             size += facts.st_size
-            if size > MOST_BYTES or len(found) == MOST_FILES:
+            if size > MAX_BYTES or len(found) == MAX_FILES:
                 raise InputError(
-                    f"{root} holds more than {MOST_BYTES >> 20} MiB or {MOST_FILES:,} files, reached at {name}. Keep "
+                    f"{root} holds more than {MAX_BYTES >> 20} MiB or {MAX_FILES:,} files, reached at {name}. Keep "
                     "data on the nodes, and have git ignore it or move it out of train_project."
                 )
             found[name] = (root / name).read_bytes(), 0o755 if facts.st_mode & 0o100 else 0o644
@@ -65,7 +65,11 @@ def _archive(files: Mapping[str, tuple[bytes, int]]) -> str:
 
 
 def _names(root: Path, settings: Mapping[str, Any]) -> Iterator[str]:
-    """Not what is hidden or ignored by git, nor environments, nor our reports, which would pass for an edit."""
+    """The files to send.
+
+    Left out are hidden files, those that git ignores, virtual environments, and our own reports, which would look like
+    an edit.
+    """
     ours = (DEFAULT_PARENT, settings["rocm_report_dir"], settings["validate_history_dir"])
     root = root.resolve()
     in_repository = any(os.path.lexists(folder / ".git") for folder in root.parents)

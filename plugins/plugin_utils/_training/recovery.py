@@ -27,7 +27,10 @@ def restarts_left(found: JobState, settings: Mapping[str, Any]) -> bool:
 
 
 def to_examine(found: JobState, hosts: Sequence[Host]) -> list[str]:
-    """The job's nodes, once for each failure; and all hosts when spares may be needed."""
+    """The hosts to validate after a failure: the job's nodes, or all hosts if spares may be needed.
+
+    Each failure is examined once.
+    """
     settings, verdict = hosts[0].settings, found.verdict
     if not (found.state == "failed" or _finished_in_nan(found)) or settings["train_action"] in ("logs", "stop"):
         return []
@@ -44,9 +47,9 @@ def _finished_in_nan(found: JobState) -> bool:
 
 
 def to_sweep(found: JobState) -> list[str]:
-    """The job's nodes, if its end is one that only a longer sweep can lay on the program."""
+    """The job's nodes, if a GPU that miscomputes could explain its end. Only a longer sweep can rule that out."""
     cause = first_error(found)
-    is_open = not found.verdict and _without_the_gate(found).fault in ("program", "unknown")
+    is_open = not found.verdict and _verdict_of_job(found).fault in ("program", "unknown")
     is_suspect = attempts.may_be_miscomputed((cause and cause.line) or "", found.figures)
     return list(found.record["nodes"]) if is_open and is_suspect else []
 
@@ -57,17 +60,17 @@ def _has_passed_sweep(host: Mapping[str, Any]) -> bool:
 
 
 def _after_sweep(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Verdict:
-    own, nodes = _without_the_gate(found), to_sweep(found)
+    own, nodes = _verdict_of_job(found), to_sweep(found)
     if doubted := [name for name in nodes if not (name in validated and _has_passed_sweep(validated[name]))]:
         return attempts.unswept(doubted)
     return attempts.SWEPT._replace(fault=own.fault) if nodes else own
 
 
 def judge(found: JobState, validated: Mapping[str, Mapping[str, Any]]) -> Attempt:
-    """``validated`` has the hosts of the gate's report."""
+    """The failed attempt, with its verdict. ``validated`` has the hosts of the gate's report."""
     nodes, statuses = found.record["nodes"], found.statuses
     faults = {name: _faults(validated[name], statuses.get(name, {})) for name in nodes if name in validated}
-    entered = [name for name in faults if _found(validated[name])]
+    entered = [name for name in faults if _gate_faults(validated[name])]
     own, cause = _after_sweep(found, validated), first_error(found)
     if own.fault == "program" and cause and any(s["now"] - s["ended"] > LATE_S for s in statuses.values()):
         faults = {cause.node: faults.get(cause.node, {})}  # another node may have broken since
@@ -90,8 +93,8 @@ def enter(tried: Iterable[Attempt], hosts: Sequence[Host], job: str, everyone: C
         jobs.record(f"run {each['run']} of {job}, at {each['ended']:.0f}", blamed, each["ended"], everyone)
 
 
-def _found(host: Mapping[str, Any]) -> dict[str, str]:
-    """By check, what the gate holds against the node, alone or with many others."""
+def _gate_faults(host: Mapping[str, Any]) -> dict[str, str]:
+    """The summary of each check that the node failed, alone or together with many others."""
     found: dict[str, str] = {}
     for finding in host["findings"] if host["facts"] else ():
         if is_node_fault(finding) or (finding["status"], finding.get("blame")) == ("fail", "shared"):
@@ -100,25 +103,25 @@ def _found(host: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _faults(host: Mapping[str, Any], status: Mapping[str, Any]) -> dict[str, str]:
-    found = _found(host)
+    found = _gate_faults(host)
     if not host["facts"] and not status:
         found[attempts.SILENT] = "It stopped answering."
     if status.get("rebooted"):
-        found["job.reboot"] = "It rebooted under the job."
+        found["job.reboot"] = "It rebooted during the job."
     return found
 
 
-def _without_the_gate(found: JobState) -> Verdict:
+def _verdict_of_job(found: JobState) -> Verdict:
     """What the job itself showed, for when all its nodes are fit."""
     statuses, cause = found.statuses.values(), first_error(found)
     if hang := attempts.stall_of(statuses, len(found.record["nodes"])):
         return hang
     if silent := sorted({status["silent"] for status in statuses if status.get("silent")}):
-        return Verdict("machine", f"The nodes lost touch for a while. No word came from {', '.join(silent)}.")
+        return Verdict("machine", f"The nodes lost contact for a while. No message came from {', '.join(silent)}.")
     if cause and cause.blame == "node" and cause.node in found.record["nodes"]:
         return Verdict("machine", f"{cause.node}: {cause.why}", {cause.node: f"job.error: {cause.why}"})
     if cause and cause.blame == "link":
-        return Verdict("machine", f"The network, and no one node: {cause.why}")
+        return Verdict("machine", f"The network is at fault, not a single node: {cause.why}")
     if cause and attempts.has_timed_out(cause.line or ""):
         return attempts.TIMED_OUT
     if (cause and cause.blame in ("job", "setup")) or _finished_in_nan(found):
@@ -127,14 +130,17 @@ def _without_the_gate(found: JobState) -> Verdict:
 
 
 def seconds_until_safe(found: JobState) -> float:
-    """A node that cannot be asked has ended its part within the patience after it last heard from the others."""
+    """How long to wait before a restart is safe.
+
+    An unreachable node ends its part within train_patience of its last message from the others.
+    """
     lost = [name for name, host in found.members.items() if not (host and host.reached)]
     patience, waits = found.record.get("patience", 0), [0.0]
     clocks = {
         name: status["now"] + time.time() - host.answer["read_at"]
         for name, status in found.statuses.items()
         if (host := found.members[name]) and "read_at" in host.answer
-    }  # the present, as each node has it
+    }  # the current time, by each node's clock
     for name in lost:
         heard = [(now, found.statuses[other].get("heard", {}).get(name)) for other, now in clocks.items()]
         direct = [when + patience - now for now, when in heard if when]
@@ -155,12 +161,12 @@ def obstacle(found: JobState, verdict: Attempt, settings: Mapping[str, Any], con
     if found.is_called_off:
         return "Someone has stopped it."
     if found.record["launcher"] == "slurm":
-        return "Under Slurm only a job that was started with train_restarts restarts, and not once Slurm has ended it."
+        return "Under Slurm, a job restarts only if it was started with train_restarts and Slurm has not ended it."
     if not restarts_left(found, settings):
-        return "The command that started it does that: run it again."
+        return "Only the command that started it can restart it. Run that again."
     if content and found.record.get("content") not in (None, content):
         return "Its files have been edited since it began. Run again to start the new ones."
     states = [(found.status(name) or {}).get("state") for name in found.members]
     if "succeeded" in states and None in states:
-        return "A node that does not answer may still be at work, since another finished its part."
+        return "A node that does not answer may still be running, since another finished its part."
     return None

@@ -63,10 +63,10 @@ def _advice(found: hosts.JobState, variables: Mapping[str, Any]) -> str:
     if found.state == "running":
         needs_us = found.record.get("restarts") and not found.record["batch"]
         but = " It is restarted only while the command that started it runs: run that again." if needs_us else ""
-        return "\n".join([f"It goes on without this playbook.{but}", *map(line, ("status", "logs", "stop"))])
+        return "\n".join([f"It keeps running without this playbook.{but}", *map(line, ("status", "logs", "stop"))])
     if found.state == "unknown":
         return "Run again when its nodes answer."
-    return "To start it afresh with no edit, add -e train_action=restart to the command that started it."
+    return "To run it again unchanged, add -e train_action=restart to the command that started it."
 
 
 def _ending(name: str, log: str, count: int) -> str:

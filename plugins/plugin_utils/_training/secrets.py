@@ -14,7 +14,10 @@ _SECRET_NAME = r"(?i)(^|_)(token|secret|password|(api|access|secret)_key)$"
 
 
 def gather(given: Mapping[str, Any] | None) -> dict[str, str]:
-    """An empty value keeps out what the controller's environment has."""
+    """The job's secrets.
+
+    An empty value in ``given`` overrides the controller's environment, and so removes a secret.
+    """
     found = {**{name: os.environ.get(name) for name in FROM_ENVIRONMENT}, **(given or {})}
     secrets = {}
     for name, value in found.items():
@@ -32,7 +35,7 @@ def gather(given: Mapping[str, Any] | None) -> dict[str, str]:
     return secrets
 
 
-def refuse_in_plain_sight(secrets: Mapping[str, str], settings: Mapping[str, Any]) -> None:
+def refuse_exposed(secrets: Mapping[str, str], settings: Mapping[str, Any]) -> None:
     for name in settings["train_env"]:
         if re.search(_SECRET_NAME, name) or name in secrets:
             raise InputError(f"train_env has {name}, and is shown in commands and reports. Move it to train_secrets.")

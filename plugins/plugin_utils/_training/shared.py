@@ -16,8 +16,11 @@ from .hosts import Host
 FOLDER = "__train_shared_dir"  # among the settings, once the run has chosen to do without SSH
 
 
-class DistantRun(Run):
-    """Its processes are out of sight, so Slurm says whether it lives."""
+class SharedFolderRun(Run):
+    """A run that is read through the shared folder.
+
+    Its processes cannot be seen, so Slurm says whether it is running.
+    """
 
     is_local = False
     poll_s = 2
@@ -33,7 +36,7 @@ class DistantRun(Run):
 
 
 def folder(settings: Mapping[str, Any]) -> str | None:
-    """None while the run uses the inventory's own connection."""
+    """The shared folder; None while the run uses the inventory's own connection."""
     return settings.get(FOLDER)
 
 
@@ -47,12 +50,12 @@ def _runs(nodes: Path) -> Iterator[Run]:
 
 
 def records(settings: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """The latest that the controller can read of the named job, or else of each job."""
+    """The latest record that the controller can read of the named job, or else of each job."""
     try:
         for nodes in job_folder(place(settings), "").glob(f"{settings['train_name'] or '*'}/nodes"):
             if run := max(_runs(nodes), key=lambda each: each.number, default=None):
                 yield run.record()
-    except (InputError, OSError):  # whoever looks for the job says what is wrong
+    except (InputError, OSError):  # the task that looks for the job reports the error
         return
 
 
@@ -60,7 +63,7 @@ def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     """The result of the module. What a node lacks is not known until Slurm gives it to us."""
     given = ArgumentSpecValidator(control.ARGUMENTS).validate(dict(arguments)).validated_parameters
     try:
-        result = control.act({**given, "needs": None}, check_mode, DistantRun)
+        result = control.act({**given, "needs": None}, check_mode, SharedFolderRun)
     except (InputError, OSError) as error:
         return {"failed": True, "msg": str(error)}
     if needs := given["needs"]:
@@ -70,6 +73,9 @@ def act(arguments: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
 
 
 def refuse_if_unread(hosts: Sequence[Host]) -> None:
-    """Or a job whose state is not known would pass for one that never ran."""
+    """Fail if a node's files could not be read.
+
+    Otherwise a job in an unknown state would look as if it had never run.
+    """
     if folder(hosts[0].settings) and (unread := {host.name: host.trouble for host in hosts if not host.reached}):
         raise InputError("\n".join(placement.reasons(unread)))

@@ -68,7 +68,10 @@ def _place(job: Job) -> tuple[str, ...]:
 
 
 def _container(job: Job, task: list[str], env: dict[str, str]) -> Container:
-    """One for all nodes. It is passed what the prolog sets, and has each node's number for the group render."""
+    """One container definition for all nodes.
+
+    It is passed the variables that the prolog sets, and has every node's id of the group render.
+    """
     container = commands.container(job, job.nodes[0], task, env)
     fabric = [name for node in job.nodes for name in node.ready["fabric_env"]]
     groups = [flag for node in job.nodes for flag in node.ready["gpu_flags"] if flag.startswith("--group-add=")]
@@ -79,7 +82,7 @@ def _container(job: Job, task: list[str], env: dict[str, str]) -> Container:
 
 
 def _prolog(job: Job) -> str:
-    """Slurm runs it before each node's task, and obeys the lines that it prints."""
+    """The task prolog. Slurm runs it before each node's task, and obeys the lines that it prints."""
 
     def case(subject: str, exports: list[dict[str, str]]) -> list[str]:
         arms = [

@@ -33,7 +33,10 @@ def forget(settings: Mapping[str, Any]) -> None:
 
 
 def refuse_if_elsewhere(hosts: Sequence[Host], variables: Mapping[str, Any]) -> None:
-    """Or it would be started a second time, and a stop would not find it."""
+    """Fail if the job was started on nodes that this run leaves out.
+
+    Otherwise it would be started twice, and a stop would not find it.
+    """
     settings = hosts[0].settings
     noted = files.read_json(_path(settings), lambda stored: list(stored["nodes"]), "Delete it.") or []
     nodes = [name for name in noted if name in variables["groups"]["all"]]

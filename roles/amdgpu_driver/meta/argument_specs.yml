@@ -64,11 +64,11 @@ argument_specs:
         type: list
         elements: str
       rocm_image_dir:
-        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
-          once. Default: C(~/.local/share/gpuops/images).'
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. If nodes share it, each image
+          is converted once. Default: C(~/.local/share/gpuops/images).'
         type: str
       rocm_expect:
-        description: 'What a node should have. Type: dictionary.'
+        description: 'The hardware and versions that a node should have. Type: dictionary.'
         type: raw
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them

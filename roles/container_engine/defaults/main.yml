@@ -26,11 +26,11 @@ container_engine_docker_source: auto
 # Docker's package repository, or a mirror with the same folders.
 container_engine_docker_repository: https://download.docker.com/linux
 
-# The fingerprint of that repository's signing key. Default is Docker's.
+# The fingerprint of the signing key of Docker's repository or its mirror. Default is Docker's.
 # container_engine_docker_key_fingerprint:
 
 # Settings to merge into `/etc/docker/daemon.json`. They show in diffs, so give no secret.
 container_engine_docker_settings: {}
 
-# Who joins the group `docker`, which is as good as root. Default is the connecting user.
+# Who joins the group `docker`, which is equivalent to root. Default is the connecting user.
 # container_engine_docker_users:

@@ -25,10 +25,12 @@ variables:
   container_engine_docker_min_version:
     description: The oldest Docker to accept.
     type: raw
+    documented_type: str
     default: "24"
   container_engine_podman_min_version:
     description: The oldest Podman to accept.
     type: raw
+    documented_type: str
     default: "3.4"
   container_engine_docker_source:
     description: Whose Docker to install. C(auto) takes Docker's own where it has packages for the system.
@@ -40,13 +42,13 @@ variables:
     type: str
     default: https://download.docker.com/linux
   container_engine_docker_key_fingerprint:
-    description: The fingerprint of that repository's signing key. Default is Docker's.
+    description: The fingerprint of the signing key of Docker's repository or its mirror. Default is Docker's.
     type: str
   container_engine_docker_settings:
     description: Settings to merge into C(/etc/docker/daemon.json). They show in diffs, so give no secret.
     type: dict
     default: {}
   container_engine_docker_users:
-    description: Who joins the group C(docker), which is as good as root. Default is the connecting user.
+    description: Who joins the group C(docker), which is equivalent to root. Default is the connecting user.
     type: list
     elements: str

@@ -23,7 +23,7 @@ container_images_podman_users: []
 # The most nodes that pull at one time. Ansible's `forks` is a cap too. From 1 to 1000.
 container_images_parallel: 8
 
-# How often to try a failed pull or look-up again. From 0 to 1000.
+# How many times to retry a failed pull or look-up. From 0 to 1000.
 container_images_retries: 3
 
 # The seconds that one image may take on one node, retries included. From 1 to 604800.
@@ -32,5 +32,5 @@ container_images_timeout: 3600
 # The space that must be left in the engine's store after the pull.
 container_images_keep_free: 10GiB
 
-# The space that an image is taken to need, as a multiple of its download. From 0 to 1000.
+# The space that an image is assumed to need, as a multiple of its download. From 0 to 1000.
 container_images_unpack_factor: 3.0

@@ -39,7 +39,8 @@ argument_specs:
           integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
+        description: 'How many times to retry a failed pull or look-up. From 0 to 1000. Type: integer. Default:
+          C(3).'
         type: raw
       container_images_timeout:
         description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
@@ -49,8 +50,8 @@ argument_specs:
         description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
         type: str
       container_images_unpack_factor:
-        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
-          number. Default: C(3.0).'
+        description: 'The space that an image is assumed to need, as a multiple of its download. From 0 to 1000.
+          Type: number. Default: C(3.0).'
         type: raw
       rocm_hosts:
         description: The pattern that the playbooks target; give it with -e. By default gpu_nodes, else all.
@@ -69,11 +70,11 @@ argument_specs:
         type: list
         elements: str
       rocm_image_dir:
-        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
-          once. Default: C(~/.local/share/gpuops/images).'
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. If nodes share it, each image
+          is converted once. Default: C(~/.local/share/gpuops/images).'
         type: str
       rocm_expect:
-        description: 'What a node should have. Type: dictionary.'
+        description: 'The hardware and versions that a node should have. Type: dictionary.'
         type: raw
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them

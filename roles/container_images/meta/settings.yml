@@ -52,7 +52,7 @@ variables:
     default: 8
     range: [1, 1000]
   container_images_retries:
-    description: How often to try a failed pull or look-up again.
+    description: How many times to retry a failed pull or look-up.
     type: int
     default: 3
     range: [0, 1000]
@@ -66,7 +66,7 @@ variables:
     type: str
     default: 10GiB
   container_images_unpack_factor:
-    description: The space that an image is taken to need, as a multiple of its download.
+    description: The space that an image is assumed to need, as a multiple of its download.
     type: float
     default: 3.0
     range: [0, 1000]

@@ -29,19 +29,21 @@ primus_env_dir: ~/primus-env
 # System packages to install first. By default git, and for `bare_metal` a compiler, make and venv.
 # primus_packages:
 
-# Seconds to wait for that build. It goes on after that, and a rerun waits again. From 1 to 604800.
+# Seconds to wait for the `bare_metal` build. The build continues after that, and a rerun waits again. From 1 to
+# 604800.
 primus_build_timeout: 28800
 
-# Whether to keep a container running for work by hand. By default yes, with Docker or Podman.
+# Whether to keep a container running for interactive work. By default yes, with Docker or Podman.
 # primus_container:
 
-# That container's name.
+# The name of the container that `primus_container` keeps running.
 primus_container_name: training_env
 
-# Its folders besides the checkout and `fabric_shared_paths`, as `/data` or `/mnt/a:/data:ro`.
+# Folders to mount in the container, as `/data` or `/mnt/a:/data:ro`. The checkout and `fabric_shared_paths` are
+# always mounted.
 primus_mounts: []
 
-# Whether it may be replaced when its settings change. What runs or was installed in it is lost.
+# Whether the container may be replaced when its settings change. What runs or was installed in it is lost.
 primus_allow_recreate: false
 
 # Whether to go through the post-install checklist, which loads the GPUs for some minutes.

@@ -50,26 +50,29 @@ variables:
     pattern: '\w[\w.+@-]{0,199}'
     hint: Give the name of a package, one name an item.
   primus_build_timeout:
-    description: Seconds to wait for that build. It goes on after that, and a rerun waits again.
+    description: Seconds to wait for the C(bare_metal) build. The build continues after that, and a rerun waits again.
     type: int
     default: 28800
     range: [1, 604800]
   primus_container:
-    description: Whether to keep a container running for work by hand. By default yes, with Docker or Podman.
+    description: Whether to keep a container running for interactive work. By default yes, with Docker or Podman.
     type: bool
   primus_container_name:
-    description: That container's name.
+    description: The name of the container that O(primus_container) keeps running.
     type: str
     default: training_env
     pattern: '[A-Za-z0-9][\w.-]{1,62}'
     hint: Use letters, digits and _.-
   primus_mounts:
-    description: Its folders besides the checkout and C(fabric_shared_paths), as C(/data) or C(/mnt/a:/data:ro).
+    description: >-
+      Folders to mount in the container, as C(/data) or C(/mnt/a:/data:ro). The checkout and C(fabric_shared_paths) are
+      always mounted.
     type: list
     elements: str
     default: []
   primus_allow_recreate:
-    description: Whether it may be replaced when its settings change. What runs or was installed in it is lost.
+    description: >-
+      Whether the container may be replaced when its settings change. What runs or was installed in it is lost.
     type: bool
     default: false
   primus_checks:

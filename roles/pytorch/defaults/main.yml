@@ -2,11 +2,11 @@
 # Generated from meta/settings.yml by `make docs`.
 
 # A list of workspaces. Each has a `name`, and may have `method`, `devices`, `share`, `env`, `image`, `volumes`,
-# `python`, `index_url`, `version`, `packages` and `state`. A key that it lacks comes from the variable of that name
-# below. Default is one named `default`, which shares its GPUs.
+# `python`, `index_url`, `version`, `packages` and `state`. A missing key takes its value from the variable
+# `pytorch_KEY`, if there is one. Default is one named `default`, which shares its GPUs.
 pytorch_workspaces: []
 
-# A container that stays, or a virtual environment on the host. One of `container`, `venv`.
+# A long-running container, or a virtual environment on the host. One of `container`, `venv`.
 pytorch_method: container
 
 # The GPUs, such as `0-3`, or `cpu` for none.
@@ -21,11 +21,12 @@ pytorch_python: python3
 # The wheel index of a virtual environment. Default is AMD's, which has wheels for each gfx target.
 # pytorch_index_url:
 
-# The version of torch there, in quotes. Default is `2.12.0+rocm7.14.1` on AMD's index, else the newest.
+# The version of torch in a virtual environment, in quotes. Default is `2.12.0+rocm7.14.1` on AMD's index, else the
+# newest.
 # pytorch_version:
 
 # The folder that holds each workspace's folder.
 pytorch_dir: ~/pytorch
 
-# Whether a container or environment whose settings have changed may be made anew. That ends its jobs.
+# Whether a container or environment whose settings have changed may be recreated. That ends its jobs.
 pytorch_allow_replace: false

@@ -12,17 +12,18 @@ argument_specs:
       - Provides PyTorch in containers or virtual environments, and runs the kernels of C(rocm_level) in each.
     options:
       pytorch_workspaces:
-        description: A list of workspaces. Each has a C(name), and may have C(method), C(devices), C(share), C(env),
-          C(image), C(volumes), C(python), C(index_url), C(version), C(packages) and C(state). A key that it lacks
-          comes from the variable of that name below. Default is one named C(default), which shares its GPUs.
+        description: 'A list of workspaces. Each has a C(name), and may have C(method), C(devices), C(share), C(env),
+          C(image), C(volumes), C(python), C(index_url), C(version), C(packages) and C(state). A missing key takes
+          its value from the variable C(pytorch_KEY), if there is one. Default is one named C(default), which shares
+          its GPUs. Type: list.'
         type: raw
       pytorch_method:
-        description: 'A container that stays, or a virtual environment on the host. One of C(container), C(venv).
+        description: 'A long-running container, or a virtual environment on the host. One of C(container), C(venv).
           Default: C(container).'
         type: str
       pytorch_devices:
         description: 'The GPUs, such as C(0-3), or C(cpu) for none. Default: C(all).'
-        type: raw
+        type: str
       pytorch_image:
         description: 'The image of a container. Default: C(docker.io/rocm/pytorch:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.10.0).'
         type: str
@@ -33,14 +34,14 @@ argument_specs:
         description: The wheel index of a virtual environment. Default is AMD's, which has wheels for each gfx target.
         type: str
       pytorch_version:
-        description: The version of torch there, in quotes. Default is C(2.12.0+rocm7.14.1) on AMD's index, else
-          the newest.
-        type: raw
+        description: The version of torch in a virtual environment, in quotes. Default is C(2.12.0+rocm7.14.1) on
+          AMD's index, else the newest.
+        type: str
       pytorch_dir:
         description: 'The folder that holds each workspace''s folder. Default: C(~/pytorch).'
         type: str
       pytorch_allow_replace:
-        description: 'Whether a container or environment whose settings have changed may be made anew. That ends
+        description: 'Whether a container or environment whose settings have changed may be recreated. That ends
           its jobs. Type: boolean. Default: C(false).'
         type: raw
       rocm_hosts:
@@ -60,11 +61,11 @@ argument_specs:
         type: list
         elements: str
       rocm_image_dir:
-        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
-          once. Default: C(~/.local/share/gpuops/images).'
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. If nodes share it, each image
+          is converted once. Default: C(~/.local/share/gpuops/images).'
         type: str
       rocm_expect:
-        description: 'What a node should have. Type: dictionary.'
+        description: 'The hardware and versions that a node should have. Type: dictionary.'
         type: raw
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
@@ -108,7 +109,8 @@ argument_specs:
           integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
+        description: 'How many times to retry a failed pull or look-up. From 0 to 1000. Type: integer. Default:
+          C(3).'
         type: raw
       container_images_timeout:
         description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
@@ -118,6 +120,6 @@ argument_specs:
         description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
         type: str
       container_images_unpack_factor:
-        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
-          number. Default: C(3.0).'
+        description: 'The space that an image is assumed to need, as a multiple of its download. From 0 to 1000.
+          Type: number. Default: C(3.0).'
         type: raw

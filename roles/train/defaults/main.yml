@@ -1,11 +1,11 @@
 ---
 # Generated from meta/settings.yml by `make docs`.
 
-# `start` starts the job unless it has been started, and follows it. `restart` starts one that has ended again. `list`
-# shows every job that the nodes know. One of `start`, `restart`, `status`, `logs`, `stop`, `list`.
+# `start` starts the job unless it has been started, and follows it. `restart` runs a job that has ended once more.
+# `list` shows every job that the nodes know. One of `start`, `restart`, `status`, `logs`, `stop`, `list`.
 train_action: start
 
-# What the job is known by. By default, its model and precision, or the name of its script or config.
+# The job's name. By default, its model and precision, or the name of its script or config.
 # train_name:
 
 # The model to pretrain with Primus and torchtitan: `llama3.1_8B`, `llama3.1_70B`, `llama3.1_405B`, `deepseek_v3_16b`
@@ -32,7 +32,8 @@ train_precision: BF16
 # More arguments for Primus or the script, as a list or a command line.
 # train_args:
 
-# The nodes' Python for `train_script`. With neither this nor `train_image`, what validation uses.
+# The nodes' Python for `train_script`. Without this or `train_image`, the job uses the Python or image that
+# validation uses.
 # train_python:
 
 # The image for `train_script`.
@@ -42,7 +43,7 @@ train_precision: BF16
 # `slurm`, `kubernetes`.
 train_launcher: ssh
 
-# How many nodes the job needs. By default it takes all that are fit and alike. From 1 to 100000.
+# How many nodes the job needs. By default it takes the largest set of similar nodes that are fit. From 1 to 100000.
 # train_nodes:
 
 # Ranks on each node. By default, one for each GPU or partition. From 1 to 1024.
@@ -51,7 +52,7 @@ train_launcher: ssh
 # Variables for the job. They win over the fabric's file, and show in commands and reports.
 train_env: {}
 
-# Variables that must not show. `HF_TOKEN` and `WANDB_API_KEY` also come from the controller's.
+# Secret variables for the job. `HF_TOKEN` and `WANDB_API_KEY` are also taken from the controller's environment.
 train_secrets: {}
 
 # Folders for a container, as `/data`, `/data:ro` or `/mnt/a:/data`, besides `fabric_shared_paths`.
@@ -63,25 +64,25 @@ train_mounts: []
 # Where each node keeps its jobs' logs and states. With no SSH, the controller must share it.
 train_dir: ~/gpuops-jobs
 
-# Seconds to follow the job for, at most. It runs on after that. By default 900, or 30 days where restarts need the
-# playbook. From 0 to 2592000.
+# The most seconds to follow the job. The job keeps running after that. By default 900, or 30 days if the playbook
+# must stay to restart it. From 0 to 2592000.
 # train_wait:
 
 # Seconds for which a node may be silent, or late to start, before the others stop. With no SSH, also the longest wait
 # for Slurm to give nodes for the gate. From 5 to 86400.
 train_patience: 300
 
-# Stop a job that prints nothing for this long; before its first step, for at least 30 minutes. By default a silence
-# of 30 minutes is only reported. `0` turns that off. From 0 to 2592000.
+# Stop a job that prints nothing for this many seconds. Before its first step, at least 30 minutes are allowed. By
+# default a silence of 30 minutes is only reported. `0` turns that off. From 0 to 2592000.
 # train_stall_seconds:
 
-# How often to start the job again after a machine's fault or a hang, with a spare for the bad node. From 0 to 30.
+# How many times to restart the job after a machine's fault or a hang. A spare replaces the bad node. From 0 to 30.
 train_restarts: 0
 
 # How many of each node's last lines the action `logs` prints. From 0 to 100000.
 train_log_lines: 40
 
-# With this, the summary gives the cost, in the same currency. From 0 to 1000000000.
+# The price of one GPU-hour, in any currency. The summary then gives the job's cost. From 0 to 1000000000.
 # train_price_per_gpu_hour:
 
 # More options for srun, such as `--partition=gpu --account=team --time=8:00:00`.

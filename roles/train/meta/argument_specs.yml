@@ -13,13 +13,12 @@ argument_specs:
       - Afterwards C(train_report) holds C(directory), C(run) and C(summary).
     options:
       train_action:
-        description: 'C(start) starts the job unless it has been started, and follows it. C(restart) starts one
-          that has ended again. C(list) shows every job that the nodes know. One of C(start), C(restart), C(status),
+        description: 'C(start) starts the job unless it has been started, and follows it. C(restart) runs a job
+          that has ended once more. C(list) shows every job that the nodes know. One of C(start), C(restart), C(status),
           C(logs), C(stop), C(list). Default: C(start).'
         type: str
       train_name:
-        description: What the job is known by. By default, its model and precision, or the name of its script or
-          config.
+        description: The job's name. By default, its model and precision, or the name of its script or config.
         type: str
       train_model:
         description: 'The model to pretrain with Primus and torchtitan: C(llama3.1_8B), C(llama3.1_70B), C(llama3.1_405B),
@@ -33,7 +32,7 @@ argument_specs:
         type: str
       train_command:
         description: In place of a model, any command of Primus, such as C(preflight).
-        type: raw
+        type: str
       train_script:
         description: In place of Primus, a script for torchrun. A full path is on the nodes. A relative one is a
           file beside the inventory or in the current folder, which is sent to them.
@@ -44,11 +43,11 @@ argument_specs:
         type: str
         version_added: 0.2.0
       train_args:
-        description: More arguments for Primus or the script, as a list or a command line.
+        description: 'More arguments for Primus or the script, as a list or a command line. Type: list.'
         type: raw
       train_python:
-        description: The nodes' Python for O(train_script). With neither this nor O(train_image), what validation
-          uses.
+        description: The nodes' Python for O(train_script). Without this or O(train_image), the job uses the Python
+          or image that validation uses.
         type: str
       train_image:
         description: The image for O(train_script).
@@ -58,8 +57,8 @@ argument_specs:
           of C(single), C(ssh), C(slurm), C(kubernetes). Default: C(ssh).'
         type: str
       train_nodes:
-        description: 'How many nodes the job needs. By default it takes all that are fit and alike. From 1 to 100000.
-          Type: integer.'
+        description: 'How many nodes the job needs. By default it takes the largest set of similar nodes that are
+          fit. From 1 to 100000. Type: integer.'
         type: raw
       train_gpus:
         description: 'Ranks on each node. By default, one for each GPU or partition. From 1 to 1024. Type: integer.'
@@ -69,8 +68,8 @@ argument_specs:
           Type: dictionary.'
         type: raw
       train_secrets:
-        description: 'Variables that must not show. C(HF_TOKEN) and C(WANDB_API_KEY) also come from the controller''s.
-          Type: dictionary.'
+        description: 'Secret variables for the job. C(HF_TOKEN) and C(WANDB_API_KEY) are also taken from the controller''s
+          environment. Type: dictionary.'
         type: raw
       train_mounts:
         description: Folders for a container, as C(/data), C(/data:ro) or C(/mnt/a:/data), besides C(fabric_shared_paths).
@@ -85,8 +84,8 @@ argument_specs:
           Default: C(~/gpuops-jobs).'
         type: str
       train_wait:
-        description: 'Seconds to follow the job for, at most. It runs on after that. By default 900, or 30 days
-          where restarts need the playbook. From 0 to 2592000. Type: integer.'
+        description: 'The most seconds to follow the job. The job keeps running after that. By default 900, or 30
+          days if the playbook must stay to restart it. From 0 to 2592000. Type: integer.'
         type: raw
       train_patience:
         description: 'Seconds for which a node may be silent, or late to start, before the others stop. With no
@@ -94,12 +93,13 @@ argument_specs:
           C(300).'
         type: raw
       train_stall_seconds:
-        description: 'Stop a job that prints nothing for this long; before its first step, for at least 30 minutes.
-          By default a silence of 30 minutes is only reported. C(0) turns that off. From 0 to 2592000. Type: integer.'
+        description: 'Stop a job that prints nothing for this many seconds. Before its first step, at least 30 minutes
+          are allowed. By default a silence of 30 minutes is only reported. C(0) turns that off. From 0 to 2592000.
+          Type: integer.'
         type: raw
         version_added: 0.2.0
       train_restarts:
-        description: 'How often to start the job again after a machine''s fault or a hang, with a spare for the
+        description: 'How many times to restart the job after a machine''s fault or a hang. A spare replaces the
           bad node. From 0 to 30. Type: integer. Default: C(0).'
         type: raw
         version_added: 0.2.0
@@ -108,10 +108,11 @@ argument_specs:
           Default: C(40).'
         type: raw
       train_price_per_gpu_hour:
-        description: 'With this, the summary gives the cost, in the same currency. From 0 to 1000000000. Type: number.'
+        description: 'The price of one GPU-hour, in any currency. The summary then gives the job''s cost. From 0
+          to 1000000000. Type: number.'
         type: raw
       train_slurm_args:
-        description: More options for srun, such as C(--partition=gpu --account=team --time=8:00:00).
+        description: 'More options for srun, such as C(--partition=gpu --account=team --time=8:00:00). Type: list.'
         type: raw
       train_kubernetes_resources:
         description: 'Each pod''s limits besides C(amd.com/gpu), such as its RDMA devices. Type: dictionary.'
@@ -133,11 +134,11 @@ argument_specs:
         type: list
         elements: str
       rocm_image_dir:
-        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
-          once. Default: C(~/.local/share/gpuops/images).'
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. If nodes share it, each image
+          is converted once. Default: C(~/.local/share/gpuops/images).'
         type: str
       rocm_expect:
-        description: 'What a node should have. Type: dictionary.'
+        description: 'The hardware and versions that a node should have. Type: dictionary.'
         type: raw
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
@@ -170,10 +171,10 @@ argument_specs:
         type: raw
       container_engine_docker_min_version:
         description: 'The oldest Docker to accept. Default: C(''24'').'
-        type: raw
+        type: str
       container_engine_podman_min_version:
         description: 'The oldest Podman to accept. Default: C(''3.4'').'
-        type: raw
+        type: str
       container_engine_docker_source:
         description: 'Whose Docker to install. C(auto) takes Docker''s own where it has packages for the system.
           One of C(auto), C(upstream), C(distribution). Default: C(auto).'
@@ -182,14 +183,14 @@ argument_specs:
         description: 'Docker''s package repository, or a mirror with the same folders. Default: C(https://download.docker.com/linux).'
         type: str
       container_engine_docker_key_fingerprint:
-        description: The fingerprint of that repository's signing key. Default is Docker's.
+        description: The fingerprint of the signing key of Docker's repository or its mirror. Default is Docker's.
         type: str
       container_engine_docker_settings:
         description: 'Settings to merge into C(/etc/docker/daemon.json). They show in diffs, so give no secret.
           Type: dictionary.'
         type: raw
       container_engine_docker_users:
-        description: Who joins the group C(docker), which is as good as root. Default is the connecting user.
+        description: Who joins the group C(docker), which is equivalent to root. Default is the connecting user.
         type: list
         elements: str
       container_images_lock:
@@ -220,7 +221,8 @@ argument_specs:
           integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
+        description: 'How many times to retry a failed pull or look-up. From 0 to 1000. Type: integer. Default:
+          C(3).'
         type: raw
       container_images_timeout:
         description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
@@ -230,8 +232,8 @@ argument_specs:
         description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
         type: str
       container_images_unpack_factor:
-        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
-          number. Default: C(3.0).'
+        description: 'The space that an image is assumed to need, as a multiple of its download. From 0 to 1000.
+          Type: number. Default: C(3.0).'
         type: raw
       fabric_state:
         description: 'C(absent) removes C(/etc/gpuops/fabric.env), and undoes C(fabric_qos). Shared folders stay.
@@ -327,23 +329,24 @@ argument_specs:
         type: list
         elements: str
       primus_build_timeout:
-        description: 'Seconds to wait for that build. It goes on after that, and a rerun waits again. From 1 to
-          604800. Type: integer. Default: C(28800).'
+        description: 'Seconds to wait for the C(bare_metal) build. The build continues after that, and a rerun waits
+          again. From 1 to 604800. Type: integer. Default: C(28800).'
         type: raw
       primus_container:
-        description: 'Whether to keep a container running for work by hand. By default yes, with Docker or Podman.
+        description: 'Whether to keep a container running for interactive work. By default yes, with Docker or Podman.
           Type: boolean.'
         type: raw
       primus_container_name:
-        description: 'That container''s name. Default: C(training_env).'
+        description: 'The name of the container that O(primus_container) keeps running. Default: C(training_env).'
         type: str
       primus_mounts:
-        description: Its folders besides the checkout and C(fabric_shared_paths), as C(/data) or C(/mnt/a:/data:ro).
+        description: Folders to mount in the container, as C(/data) or C(/mnt/a:/data:ro). The checkout and C(fabric_shared_paths)
+          are always mounted.
         type: list
         elements: str
       primus_allow_recreate:
-        description: 'Whether it may be replaced when its settings change. What runs or was installed in it is lost.
-          Type: boolean. Default: C(false).'
+        description: 'Whether the container may be replaced when its settings change. What runs or was installed
+          in it is lost. Type: boolean. Default: C(false).'
         type: raw
       primus_checks:
         description: 'Whether to go through the post-install checklist, which loads the GPUs for some minutes. Type:

@@ -9,13 +9,13 @@ example: {train_model: llama3.1_8B, train_nodes: 2}
 variables:
   train_action:
     description: >-
-      C(start) starts the job unless it has been started, and follows it. C(restart) starts one that has ended
-      again. C(list) shows every job that the nodes know.
+      C(start) starts the job unless it has been started, and follows it. C(restart) runs a job that has ended once
+      more. C(list) shows every job that the nodes know.
     type: str
     choices: [start, restart, status, logs, stop, list]
     default: start
   train_name:
-    description: What the job is known by. By default, its model and precision, or the name of its script or config.
+    description: The job's name. By default, its model and precision, or the name of its script or config.
     type: str
     pattern: '[A-Za-z0-9][A-Za-z0-9._-]{0,62}'
     hint: Use up to 63 letters, digits, _, . and -.
@@ -34,6 +34,7 @@ variables:
   train_command:
     description: In place of a model, any command of Primus, such as C(preflight).
     type: raw
+    documented_type: str
   train_script:
     description: >-
       In place of Primus, a script for torchrun. A full path is on the nodes. A relative one is a file beside the
@@ -48,8 +49,11 @@ variables:
   train_args:
     description: More arguments for Primus or the script, as a list or a command line.
     type: raw
+    documented_type: list
   train_python:
-    description: The nodes' Python for O(train_script). With neither this nor O(train_image), what validation uses.
+    description: >-
+      The nodes' Python for O(train_script). Without this or O(train_image), the job uses the Python or image that
+      validation uses.
     type: str
   train_image:
     description: The image for O(train_script).
@@ -60,7 +64,7 @@ variables:
     choices: [single, ssh, slurm, kubernetes]
     default: ssh
   train_nodes:
-    description: How many nodes the job needs. By default it takes all that are fit and alike.
+    description: How many nodes the job needs. By default it takes the largest set of similar nodes that are fit.
     type: int
     range: [1, 100000]
   train_gpus:
@@ -72,7 +76,8 @@ variables:
     type: dict
     default: {}
   train_secrets:
-    description: Variables that must not show. C(HF_TOKEN) and C(WANDB_API_KEY) also come from the controller's.
+    description: >-
+      Secret variables for the job. C(HF_TOKEN) and C(WANDB_API_KEY) are also taken from the controller's environment.
     type: dict
     default: {}
   train_mounts:
@@ -89,8 +94,8 @@ variables:
     default: ~/gpuops-jobs
   train_wait:
     description: >-
-      Seconds to follow the job for, at most. It runs on after that. By default 900, or 30 days where restarts need the
-      playbook.
+      The most seconds to follow the job. The job keeps running after that. By default 900, or 30 days if the playbook
+      must stay to restart it.
     type: int
     range: [0, 2592000]
   train_patience:
@@ -102,13 +107,13 @@ variables:
     range: [5, 86400]
   train_stall_seconds:
     description: >-
-      Stop a job that prints nothing for this long; before its first step, for at least 30 minutes. By default a silence
-      of 30 minutes is only reported. C(0) turns that off.
+      Stop a job that prints nothing for this many seconds. Before its first step, at least 30 minutes are allowed. By
+      default a silence of 30 minutes is only reported. C(0) turns that off.
     type: int
     range: [0, 2592000]
     version_added: 0.2.0
   train_restarts:
-    description: How often to start the job again after a machine's fault or a hang, with a spare for the bad node.
+    description: How many times to restart the job after a machine's fault or a hang. A spare replaces the bad node.
     type: int
     default: 0
     range: [0, 30]
@@ -119,12 +124,13 @@ variables:
     default: 40
     range: [0, 100000]
   train_price_per_gpu_hour:
-    description: With this, the summary gives the cost, in the same currency.
+    description: The price of one GPU-hour, in any currency. The summary then gives the job's cost.
     type: float
     range: [0, 1000000000]
   train_slurm_args:
     description: More options for srun, such as C(--partition=gpu --account=team --time=8:00:00).
     type: raw
+    documented_type: list
   train_kubernetes_resources:
     description: Each pod's limits besides C(amd.com/gpu), such as its RDMA devices.
     type: dict

@@ -139,11 +139,11 @@ argument_specs:
         type: list
         elements: str
       rocm_image_dir:
-        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
-          once. Default: C(~/.local/share/gpuops/images).'
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. If nodes share it, each image
+          is converted once. Default: C(~/.local/share/gpuops/images).'
         type: str
       rocm_expect:
-        description: 'What a node should have. Type: dictionary.'
+        description: 'The hardware and versions that a node should have. Type: dictionary.'
         type: raw
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
@@ -176,10 +176,10 @@ argument_specs:
         type: raw
       container_engine_docker_min_version:
         description: 'The oldest Docker to accept. Default: C(''24'').'
-        type: raw
+        type: str
       container_engine_podman_min_version:
         description: 'The oldest Podman to accept. Default: C(''3.4'').'
-        type: raw
+        type: str
       container_engine_docker_source:
         description: 'Whose Docker to install. C(auto) takes Docker''s own where it has packages for the system.
           One of C(auto), C(upstream), C(distribution). Default: C(auto).'
@@ -188,14 +188,14 @@ argument_specs:
         description: 'Docker''s package repository, or a mirror with the same folders. Default: C(https://download.docker.com/linux).'
         type: str
       container_engine_docker_key_fingerprint:
-        description: The fingerprint of that repository's signing key. Default is Docker's.
+        description: The fingerprint of the signing key of Docker's repository or its mirror. Default is Docker's.
         type: str
       container_engine_docker_settings:
         description: 'Settings to merge into C(/etc/docker/daemon.json). They show in diffs, so give no secret.
           Type: dictionary.'
         type: raw
       container_engine_docker_users:
-        description: Who joins the group C(docker), which is as good as root. Default is the connecting user.
+        description: Who joins the group C(docker), which is equivalent to root. Default is the connecting user.
         type: list
         elements: str
       container_images_lock:
@@ -226,7 +226,8 @@ argument_specs:
           integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
+        description: 'How many times to retry a failed pull or look-up. From 0 to 1000. Type: integer. Default:
+          C(3).'
         type: raw
       container_images_timeout:
         description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
@@ -236,8 +237,8 @@ argument_specs:
         description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
         type: str
       container_images_unpack_factor:
-        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
-          number. Default: C(3.0).'
+        description: 'The space that an image is assumed to need, as a multiple of its download. From 0 to 1000.
+          Type: number. Default: C(3.0).'
         type: raw
       fabric_state:
         description: 'C(absent) removes C(/etc/gpuops/fabric.env), and undoes C(fabric_qos). Shared folders stay.

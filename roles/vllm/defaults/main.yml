@@ -4,9 +4,9 @@
 # The model of one server, named `default`. A name on the hub, or a folder on the node.
 # vllm_model:
 
-# In place of that, a list of servers. Each has `name` and `model`, and may have `revision`, `served_name`, `image`,
-# `host`, `port`, `devices`, `share`, `tensor_parallel_size`, `max_model_len`, `gpu_memory_utilization`, `args`,
-# `env`, `volumes` and `state`. A key that it lacks comes from the variable of that name below.
+# In place of `vllm_model`, a list of servers. Each has `name` and `model`, and may have `revision`, `served_name`,
+# `image`, `host`, `port`, `devices`, `share`, `tensor_parallel_size`, `max_model_len`, `gpu_memory_utilization`,
+# `args`, `env`, `volumes` and `state`. A missing key takes its value from the variable `vllm_KEY`, if there is one.
 vllm_servers: []
 
 # An image with `vllm` and `python3` on its path.

@@ -15,10 +15,10 @@ argument_specs:
         description: The model of one server, named C(default). A name on the hub, or a folder on the node.
         type: str
       vllm_servers:
-        description: In place of that, a list of servers. Each has C(name) and C(model), and may have C(revision),
-          C(served_name), C(image), C(host), C(port), C(devices), C(share), C(tensor_parallel_size), C(max_model_len),
-          C(gpu_memory_utilization), C(args), C(env), C(volumes) and C(state). A key that it lacks comes from the
-          variable of that name below.
+        description: 'In place of O(vllm_model), a list of servers. Each has C(name) and C(model), and may have
+          C(revision), C(served_name), C(image), C(host), C(port), C(devices), C(share), C(tensor_parallel_size),
+          C(max_model_len), C(gpu_memory_utilization), C(args), C(env), C(volumes) and C(state). A missing key takes
+          its value from the variable C(vllm_KEY), if there is one. Type: list.'
         type: raw
       vllm_image:
         description: 'An image with C(vllm) and C(python3) on its path. Default: C(docker.io/vllm/vllm-openai-rocm:v0.34.0).'
@@ -31,26 +31,27 @@ argument_specs:
         type: raw
       vllm_devices:
         description: The GPUs, such as C(0-3) or C(all). Default is the fewest free ones that hold the model.
-        type: raw
+        type: str
       vllm_tensor_parallel_size:
-        description: Over how many GPUs each layer is split. Default is chosen from the model's size and heads.
+        description: 'Over how many GPUs each layer is split. Default is chosen from the model''s size and heads.
+          Type: integer.'
         type: raw
       vllm_max_model_len:
         description: The most tokens in a request and its answer, or C(auto) for the most that fits. Default is
           the model's limit.
-        type: raw
+        type: str
       vllm_args:
-        description: More arguments of C(vllm serve), as a list or as one line.
+        description: 'More arguments of C(vllm serve), as a list or as one line. Type: list.'
         type: raw
       vllm_env:
-        description: Environment variables of the server. Not for secrets.
+        description: 'Environment variables of the server. Not for secrets. Type: dictionary.'
         type: raw
       vllm_api_key:
         description: The key that clients must send. Default is C(VLLM_API_KEY) on the controller, else none.
-        type: raw
+        type: str
       vllm_hf_token:
         description: The token for gated and private models. Default is C(HF_TOKEN) on the controller.
-        type: raw
+        type: str
       vllm_hub_url:
         description: 'The Hugging Face hub, or a mirror. Default: C(https://huggingface.co).'
         type: str
@@ -77,11 +78,11 @@ argument_specs:
         type: list
         elements: str
       rocm_image_dir:
-        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. In a shared folder, each is made
-          once. Default: C(~/.local/share/gpuops/images).'
+        description: 'Where the nodes keep Apptainer''s and Enroot''s image files. If nodes share it, each image
+          is converted once. Default: C(~/.local/share/gpuops/images).'
         type: str
       rocm_expect:
-        description: 'What a node should have. Type: dictionary.'
+        description: 'The hardware and versions that a node should have. Type: dictionary.'
         type: raw
       rocm_level:
         description: 'C(quick) only reads; C(standard) also runs the kernels and rccl-tests; C(burn_in) runs them
@@ -125,7 +126,8 @@ argument_specs:
           integer. Default: C(8).'
         type: raw
       container_images_retries:
-        description: 'How often to try a failed pull or look-up again. From 0 to 1000. Type: integer. Default: C(3).'
+        description: 'How many times to retry a failed pull or look-up. From 0 to 1000. Type: integer. Default:
+          C(3).'
         type: raw
       container_images_timeout:
         description: 'The seconds that one image may take on one node, retries included. From 1 to 604800. Type:
@@ -135,6 +137,6 @@ argument_specs:
         description: 'The space that must be left in the engine''s store after the pull. Default: C(10GiB).'
         type: str
       container_images_unpack_factor:
-        description: 'The space that an image is taken to need, as a multiple of its download. From 0 to 1000. Type:
-          number. Default: C(3.0).'
+        description: 'The space that an image is assumed to need, as a multiple of its download. From 0 to 1000.
+          Type: number. Default: C(3.0).'
         type: raw

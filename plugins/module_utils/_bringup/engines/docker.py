@@ -17,7 +17,7 @@ from .install import Need, Version
 
 
 def version_here() -> Version | None:
-    """A lone docker client, or Podman under the name docker, is no Docker engine."""
+    """The installed Docker engine's version. A client alone does not count, nor does Podman under the name docker."""
     if shutil.which("dockerd"):
         return install.version_of("dockerd") if shutil.which("docker") else None
     if "Docker" in process.run(["docker", "--version"], 30).stdout:  # a snap hides dockerd
@@ -30,8 +30,8 @@ def provide(changes: Changes, options: dict[str, Any]) -> Version | None:
     root, wanted = options["data_root"], options["docker_settings"]
     docker.settings()  # a damaged file stops us before any change
     if (root or wanted) and not shutil.which("dockerd") and version_here():
-        raise SetupError(f"This Docker, a snap perhaps, does not read {docker.DAEMON_JSON}. Configure it yourself.")
-    moving = data_root.moves("docker", root, [])
+        raise SetupError(f"This Docker (perhaps a snap) does not read {docker.DAEMON_JSON}. Configure it yourself.")
+    moving = data_root.must_move("docker", root, [])
     version = _install(changes, options)
     _provide_netfilter(changes)
     if moving:
@@ -52,7 +52,7 @@ def _provide_netfilter(changes: Changes) -> None:
     for kernel in dkms.kernels(os.uname().release):
         if installed([f"kernel-core-{kernel}"]):  # another vendor's kernel has other packages
             trouble = Packages(changes).try_ensure([f"kernel-modules-extra-{kernel}"])
-            if trouble:  # a Docker that is set to use no iptables does without
+            if trouble:  # only a warning: Docker does not need it with iptables turned off
                 changes.warnings.append(
                     f"Docker may not start on Linux {kernel}, which lacks kernel-modules-extra. Where that is no "
                     f"longer offered, upgrade the kernel and reboot. {trouble}"
@@ -66,7 +66,7 @@ def _install(changes: Changes, options: dict[str, Any]) -> Version | None:
     if need.version and not options["allow_restart"] and docker.is_busy():
         raise SetupError(
             f"{need}, and an upgrade would stop its running containers. Run again when they have ended, set "
-            f"container_engine_allow_restart: true, or {need.way_out}."
+            f"container_engine_allow_restart: true, or {need.remedy}."
         )
     system, packages, source = System.here(), Packages(changes), options["docker_source"]
     if source == "upstream" or (source == "auto" and docker_repository.folder(system)):
@@ -77,7 +77,7 @@ def _install(changes: Changes, options: dict[str, Any]) -> Version | None:
         if "rhel" in system.ids:
             raise SetupError("The RHEL family has no Docker. Set container_engine_docker_source: upstream.")
         names = ["docker.io" if system.family == "debian" else "docker"]
-        need = need._replace(way_out=f"{need.way_out}, or set container_engine_docker_source: upstream")
+        need = need._replace(remedy=f"{need.remedy}, or set container_engine_docker_source: upstream")
     if names == ["docker.io"] and packages.offered("docker.io") and packages.offered("docker-cli"):
         names.append("docker-cli")  # a package of its own from Debian 13
     need.install(packages, names, options["allow_replace"])

@@ -25,7 +25,7 @@ class Need(NamedTuple):
     name: str
     version: Version | None  # the one installed
     minimum: str
-    way_out: str  # where no package is new enough
+    remedy: str  # what the user can do if no package is new enough
 
     @property
     def is_met(self) -> bool:
@@ -39,12 +39,12 @@ class Need(NamedTuple):
     def install(self, packages: Packages, names: Sequence[str], may_remove: bool) -> None:
         offered = packages.offered(names[0])
         if offered and older(offered, self.minimum):
-            raise SetupError(f"{self}, and the node's repositories offer only {offered}. To get on, {self.way_out}.")
+            raise SetupError(f"{self}, and the node's repositories offer only {offered}. To continue, {self.remedy}.")
         packages.install(names, may_remove=may_remove)
 
     def confirm(self, package: str, version: Version | None) -> Version | None:
-        """The version after the install, if that will do."""
+        """Return the version after the install. Raises SetupError if it is still missing or too old."""
         if not self._replace(version=version).is_met:
             now = shown(version) or "absent"
-            raise SetupError(f"After installing {package}, {self.name} is {now}. To get on, {self.way_out}.")
+            raise SetupError(f"After installing {package}, {self.name} is {now}. To continue, {self.remedy}.")
         return version

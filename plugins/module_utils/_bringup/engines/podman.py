@@ -13,7 +13,7 @@ from .install import Need, Version, version_of
 
 def provide(changes: Changes, options: dict[str, Any]) -> Version | None:
     users = [user for user in accounts.find(options["podman_users"], "rocm_users") if user.pw_uid]
-    moving = data_root.moves("podman", options["data_root"], users)
+    moving = data_root.must_move("podman", options["data_root"], users)
     version = version_of("podman")
     need = Need("podman", version, options["podman_min_version"], "lower container_engine_podman_min_version")
     if not need.is_met:

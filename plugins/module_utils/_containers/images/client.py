@@ -24,7 +24,7 @@ MANIFEST_TYPES = (
 
 
 class ImageError(Exception):
-    """An image cannot be had. The message names the cause and the fix."""
+    """An image cannot be found or pulled. The message names the cause and the fix."""
 
     def __init__(self, message: str, transient: bool = False) -> None:
         super().__init__(message)
@@ -113,7 +113,7 @@ class Client:
             )
         if status == 429:
             fix = "Add a login (container_images_logins) or a mirror (container_images_mirrors)."
-            return ImageError(f"{self.host} limits our requests. {fix}", transient=True)
+            return ImageError(f"{self.host} is rate-limiting our requests. {fix}", transient=True)
         return ImageError(f"{self.host} answered HTTP {status} for {what}.", transient=status >= 500)
 
     def _unreachable(self, error: OSError) -> ImageError:
@@ -122,7 +122,7 @@ class Client:
             fix = f"Put its authority in /etc/docker/certs.d/{self.host}/ca.crt (Podman: /etc/containers/certs.d)."
             return ImageError(f"The certificate of {self.host} is not trusted: {cause.verify_message}. {fix}")
         if isinstance(cause, ssl.SSLError) and cause.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
-            return ImageError(f"{self.host} speaks no TLS. To allow that, use container_images_insecure_registries.")
+            return ImageError(f"{self.host} has no TLS. To allow that, add it to container_images_insecure_registries.")
         why = getattr(cause, "strerror", None) or cause
         fix = "Check the name and https_proxy, or name a mirror in container_images_mirrors."
         return ImageError(f"{self.host} cannot be reached: {why}. {fix}", transient=True)

@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
 
 class Step(NamedTuple):
     wanted: Wanted
-    stored: Stored | None  # where it is there, only its tag is missing or points elsewhere
+    stored: Stored | None  # if it is already stored, only its tag is missing or points elsewhere
 
 
 def steps(engine: Engine, images: Iterable[Wanted], access: Access) -> list[Step]:
@@ -56,7 +56,10 @@ def find(engine: Engine, wanted: Wanted, access: Access) -> Stored | None:
 
 
 def with_size(step: Step, access: Access) -> Step:
-    """An image named by digest is not in the lock. If only the engine can reach its registry, its size stays open."""
+    """Add the download size of an image that was named by digest, and so is not in the lock.
+
+    The size stays unknown if only the engine can reach the registry.
+    """
     wanted = step.wanted
     if step.stored is None and wanted.download_bytes is None:
         with contextlib.suppress(ImageError):

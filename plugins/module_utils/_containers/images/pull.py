@@ -26,8 +26,8 @@ from .client import ImageError
 from .reference import Reference, sources
 from .store import amount, free_bytes
 
-# What trying again cannot cure: (the engines' words, the fix).
-_LASTING = (
+# Errors that a retry cannot cure: a pattern for the engine's message, and the fix.
+_PERMANENT_ERRORS = (
     (r"no space left|disk quota", "Free some space, or {store_fix}."),
     (
         r"manifest unknown|manifest for .* not found|sha256:\w+: not found|name unknown|error code: 404",
@@ -58,7 +58,9 @@ class Puller:
         self.wanted, self.started, self.free_at_start = step.wanted, time.monotonic(), free_bytes(self.root)
         stored = plan.find(self.engine, step.wanted, self.access)
         if not stored:
-            with self.engine.turn(step.wanted.image, lambda: self._tick("waiting for another node to convert it")):
+            with self.engine.turn(
+                step.wanted.image, lambda: self._report_progress("waiting for another node to convert it")
+            ):
                 stored = plan.find(self.engine, step.wanted, self.access) or self._pull(step.wanted)
         if step.wanted.tag:
             self.engine.tag(stored, step.wanted.tag)
@@ -68,11 +70,11 @@ class Puller:
         remaining = sources(wanted.image, self.access.mirrors)
         for attempt in range(self.access.retries + 1):
             for _second in range(pause_s(attempt) if attempt else 0):
-                self._tick(f"waiting to try again ({errors[remaining[0]]})")
+                self._report_progress(f"waiting to try again ({errors[remaining[0]]})")
                 time.sleep(1)
             for source in remaining:
                 try:
-                    self._try(source, attempt)
+                    self._pull_from(source, attempt)
                 except ImageError as error:
                     errors[source] = error
                 else:
@@ -81,13 +83,13 @@ class Puller:
                 if stored := plan.find(self.engine, wanted, self.access):
                     return stored
                 if source not in errors:
-                    raise ImageError(f"{self.engine.name} pulled {source}, and does not list it. Is it pruned?")
+                    raise ImageError(f"{self.engine.name} pulled {source}, but does not list it. Was it pruned?")
             remaining = [source for source in remaining if errors[source].transient]
             if not remaining:
                 break
         raise ImageError(f"Cannot pull {wanted.name}. {' '.join(map(str, errors.values()))}")
 
-    def _try(self, source: Reference, attempt: int) -> None:
+    def _pull_from(self, source: Reference, attempt: int) -> None:
         with (
             tempfile.TemporaryDirectory(dir=self.worker.folder) as private,
             tempfile.TemporaryFile() as log,
@@ -99,17 +101,17 @@ class Puller:
             )  # fmt: skip
             try:
                 while not _ends_within(child, 0.5):
-                    self._tick(f"from {source.registry}" + (f", try {attempt + 1}" if attempt else ""))
+                    self._report_progress(f"from {source.registry}" + (f", try {attempt + 1}" if attempt else ""))
             finally:
                 _end(child)
             if child.returncode != 0:
                 log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
                 said = (log.read().decode("utf-8", "replace").strip() or "The engine died").splitlines()[-1]
-                fix = next((fix for words, fix in _LASTING if re.search(words, said, re.IGNORECASE)), None)
+                fix = next((fix for words, fix in _PERMANENT_ERRORS if re.search(words, said, re.IGNORECASE)), None)
                 advice = (fix or "").format(store_fix=self.engine.store_fix)
                 raise ImageError(f"From {source.registry}: {said.rstrip('.')}. {advice}".strip(), fix is None)
 
-    def _tick(self, doing: str) -> None:
+    def _report_progress(self, doing: str) -> None:
         wanted, elapsed = self.wanted, time.monotonic() - self.started
         written = amount(max(0, self.free_at_start - free_bytes(self.root)))
         if elapsed > self.timeout:
@@ -122,7 +124,7 @@ class Puller:
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
-    """With all that it has started: a conversion is many processes."""
+    """End the child and its whole process group, since a conversion runs many processes."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         signals.to_group(child.pid, number)
         _ends_within(child, 5)

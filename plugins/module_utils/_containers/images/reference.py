@@ -26,7 +26,7 @@ class Reference(NamedTuple):
     digest: str | None = None
 
     def __str__(self) -> str:
-        """The full name. A digest decides alone, so it replaces the tag."""
+        """The full name. A digest identifies the image by itself, so it replaces the tag."""
         ending = f"@{self.digest}" if self.digest else f":{self.tag or 'latest'}"
         return f"{self.registry}/{self.repository}{ending}"
 

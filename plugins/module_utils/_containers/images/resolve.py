@@ -13,7 +13,7 @@ from .reference import DIGEST, Reference, sources
 
 
 def architecture() -> str:
-    """This machine's, as images name it."""
+    """This machine's architecture, as images name it."""
     machine = os.uname().machine
     return {"x86_64": "amd64", "aarch64": "arm64"}.get(machine, machine)
 
@@ -45,7 +45,7 @@ def _describe(client: Client, wanted_architecture: str) -> dict[str, Any]:
         return {"digest": digest, "download_bytes": sum(int(layer["size"]) for layer in manifest["layers"])}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ImageError(
-            f"{image.registry} sent something that is no OCI or Docker v2 manifest for {image}. "
+            f"{image.registry} sent something that is not an OCI or Docker v2 manifest for {image}. "
             "Is it a registry, or is a proxy answering in its place?"
         ) from None
 
@@ -54,7 +54,7 @@ def _fetch(client: Client, tag_or_digest: str) -> tuple[str, Any]:
     body = client.manifest(tag_or_digest)
     digest = f"sha256:{hashlib.sha256(body).hexdigest()}"  # of what we read, not what a header claims
     if ":" in tag_or_digest and digest != tag_or_digest:
-        raise ImageError(f"{client.host} sent other content than {tag_or_digest}. Its storage or a proxy is at fault.")
+        raise ImageError(f"{client.host} sent content that does not match {tag_or_digest}. Check it and any proxy.")
     return digest, json.loads(body)
 
 

@@ -15,7 +15,7 @@ from ..images.access import Access
 from ..images.reference import Reference
 
 ENGINE_TIMEOUT_S = 30
-Command = tuple[list[str], dict[str, str]]  # its words, and what to add to its environment, where ps cannot see it
+Command = tuple[list[str], dict[str, str]]  # the arguments, and variables for its environment, where ps cannot see them
 # The engine's own client obeys these, so they cannot travel in its environment. They hold paths, not secrets.
 _CLIENT_VARIABLES = re.compile(r"PATH|HOME|TMPDIR|(LD|XDG|DOCKER|CONTAINERS?)_\w+")
 
@@ -49,11 +49,11 @@ class Stored(NamedTuple):
 
 
 class Engine(abc.ABC):
-    """``command`` and ``removal`` touch no node, so the controller may call them."""
+    """A container engine. ``command`` and ``removal`` only build commands, so the controller may call them."""
 
-    name: str  # what it is, which for podman-docker is not what it is called
+    name: str  # the real engine: podman-docker is Podman, though its program is named docker
     store_fix = "move the engine's data root to a larger drive"
-    staging_fix = ""  # how to move the second of its folders
+    staging_fix = ""  # how to move the folder in which it stages downloads
     unpacks_in_staging = False
 
     def __init__(self, program: str) -> None:
@@ -61,11 +61,11 @@ class Engine(abc.ABC):
 
     @abc.abstractmethod
     def answer(self) -> Engine:
-        """The engine as it works for this user. Raises UnavailableError where it does not."""
+        """Probe the engine as this user, and return it. Raises UnavailableError if it does not work."""
 
     @abc.abstractmethod
     def find(self, references: Iterable[str]) -> Stored | None:
-        """The first of these that it holds."""
+        """The first of these images that the engine has."""
 
     @abc.abstractmethod
     def folders(self) -> tuple[str | None, str | None]:
@@ -73,7 +73,10 @@ class Engine(abc.ABC):
 
     @abc.abstractmethod
     def pulling(self, source: Reference, access: Access, private: str) -> contextlib.AbstractContextManager[Command]:
-        """The block runs the command, and raises if that fails. A login goes into the folder ``private``."""
+        """Yield the pull command.
+
+        The caller runs it inside the block, and raises if it fails. A login is written to the folder ``private``.
+        """
 
     @abc.abstractmethod
     def tag(self, stored: Stored, name: str) -> None:
@@ -81,14 +84,14 @@ class Engine(abc.ABC):
 
     @abc.abstractmethod
     def hardware(self) -> Hardware:
-        """For this node, or this Slurm job's share of it."""
+        """The flags, mounts and variables for this node's devices, or for this Slurm job's share of them."""
 
     @abc.abstractmethod
     def command(self, container: Container) -> Command:
-        """Runs it, and never pulls."""
+        """The command that runs the container. It never pulls the image."""
 
     def in_folder(self, _folder: str) -> Engine:
-        """The same engine with its image files there, if it runs files."""
+        """This engine with its image files in ``_folder``. An engine with its own store ignores the folder."""
         return self
 
     def why_not(self, image: str) -> str:
@@ -96,11 +99,11 @@ class Engine(abc.ABC):
         return f"The image {image} is not in this user's {self.name} store"
 
     def turn(self, _image: Reference, _waiting: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
-        """Keeps other nodes from pulling the image meanwhile, where they share a store."""
+        """A lock that keeps other nodes from pulling the same image into a shared store."""
         return contextlib.nullcontext()
 
     def removal(self, _name: str) -> list[str] | None:
-        """The command that removes what is left of a container of that name, if anything can be."""
+        """The command that removes a leftover container of this name. None if the engine leaves nothing behind."""
         return None
 
     def is_in_srun(self) -> bool:
@@ -111,7 +114,7 @@ class Engine(abc.ABC):
         raise NotImplementedError
 
     def torch_images(self, _pattern: str) -> list[str]:
-        """Images that it holds and that may have PyTorch: those of our own containers, then those of such names."""
+        """Stored images that may have PyTorch: first those of our own containers, then those that match the pattern."""
         return []
 
 

@@ -33,7 +33,7 @@ class Docker(OciEngine):
         return self._has_option("selinux")
 
     def limit_flags(self) -> list[str]:
-        """The daemon's limits count, and a rootless one's are unknown."""
+        """Unlimited memlock, except under a rootless daemon, whose own limits are unknown."""
         return [] if self.rootless else ["--ulimit=memlock=-1:-1"]
 
     def folders(self) -> tuple[str | None, str | None]:

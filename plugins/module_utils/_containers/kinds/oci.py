@@ -53,10 +53,10 @@ class OciEngine(Engine):
 
     @abc.abstractmethod
     def limit_flags(self) -> list[str]:
-        """For the most that can be had. To ask for more stops the container from starting."""
+        """Flags for the highest limits that can be granted. Asking for more stops the container from starting."""
 
     def group_flags(self, paths: Sequence[str]) -> list[str]:
-        """By number: `render` has another id inside the image, or is not there at all."""
+        """Flags that add the devices' groups by number, since `render` has another id in the image, or is missing."""
         groups = {os.stat(file).st_gid for path in paths for file in device_files(path)}
         return [] if self.rootless else [f"--group-add={group}" for group in sorted(groups - {0})]
 
@@ -151,7 +151,7 @@ class OciEngine(Engine):
         flags: Sequence[str],
         render_minors: Collection[int] | None = None,
     ) -> Command:
-        """For a container that stays, or a service's. ``flags`` are those of ``run``."""
+        """The command that starts a long-running container, or a service's. ``flags`` are options of ``run``."""
         return self._start(Container(name, image, command, env, flags=self.gpu_flags(render_minors)), flags)
 
 

@@ -13,7 +13,8 @@ from ..images.reference import Reference
 from .base import ENGINE_TIMEOUT_S, Command
 from .oci import OciEngine
 
-# Podman's own limit is 2,048, threads included. This is the kernel's most: some runtimes turn -1, "none", into 1.
+# Podman's own limit is 2,048, threads included.
+# We ask for the kernel's maximum, since some runtimes turn -1, "none", into 1.
 ALL_TASKS = f"--pids-limit={1 << 22}"
 
 
@@ -43,7 +44,7 @@ class Podman(OciEngine):
         return super().group_flags(paths)
 
     def limit_flags(self) -> list[str]:
-        # One --ulimit makes Podman drop all those of containers.conf for its own, which may be more than can be had.
+        # Any --ulimit makes Podman drop the limits of containers.conf and use its own, which may be too high.
         kinds = {"memlock": resource.RLIMIT_MEMLOCK, "nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
         limits = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
         if not self.rootless and _may_raise_limits():
@@ -51,7 +52,7 @@ class Podman(OciEngine):
         return [ALL_TASKS] * self._limits_tasks() + [f"--ulimit={name}={most}:{most}" for name, most in limits.items()]
 
     def _limits_tasks(self) -> bool:
-        """Whether this Podman can set a limit. Where it cannot, to name one stops the container from starting."""
+        """Whether this Podman can limit tasks. If it cannot, --pids-limit stops the container from starting."""
         delegated = (self._host.get("cgroupVersion"), self._host.get("cgroupManager")) == ("v2", "systemd")
         return "pids" in (self._host.get("cgroupControllers") or ()) and (delegated or not self.rootless)
 
@@ -67,5 +68,8 @@ class Podman(OciEngine):
 
 
 def _may_raise_limits() -> bool:
-    """Root may not, inside a system container. Only a child can try: a lowered limit might stay lowered."""
+    """Whether root may raise limits, which it may not inside a system container.
+
+    A child process tries it, since a lowered limit might stay lowered.
+    """
     return process.run(["/bin/sh", "-c", "ulimit -l 0 && ulimit -l unlimited"], ENGINE_TIMEOUT_S).rc == 0

@@ -142,7 +142,7 @@ class Agent:
             channel.send(await _HANDLERS[request["do"]](self, request, channel))
         except wire.ERRORS as error:
             channel.send({"trouble": wire.why(error)})
-        except Exception as error:  # a fault of ours must not look like a dead node
+        except Exception as error:  # a bug in our code must not look like a dead node
             channel.send({"trouble": repr(error)})
 
     async def _pipe(self, request: Message, channel: Channel) -> None:
@@ -192,7 +192,6 @@ _HANDLERS: dict[str, Callable[[Agent, Message, Channel], Awaitable[Message]]] = 
     "hello": Agent.hello,
     "ready": Agent.ready,
     "reduce": Agent.reduce,
-    "conduct": Agent.coordinate,
     "coordinate": Agent.coordinate,
     "hold_port": cluster.hold_port,
     "call_port": cluster.call_port,

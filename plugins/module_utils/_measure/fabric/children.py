@@ -33,7 +33,11 @@ class Environment(NamedTuple):
 
 
 class Child(NamedTuple):
-    """Not asyncio's process, which is reaped as it ends: what it leaves in its group could then not be signalled."""
+    """A running program.
+
+    We avoid asyncio's process class, which reaps a program as soon as it ends: the rest of its process group could then
+    not be signalled.
+    """
 
     pid: int
     stdin: asyncio.WriteTransport
@@ -110,7 +114,10 @@ async def running(environment: Environment, command: Sequence[str], interactive:
 
 
 async def _stop(process: subprocess.Popen[bytes], output: asyncio.ReadTransport | None) -> None:
-    """Wait also for its output to close: a shell ends at once, while the MPI daemon under it still ends its ranks."""
+    """Stop the process group, and wait until its output closes too.
+
+    A shell ends at once, while the MPI daemon under it is still ending its ranks.
+    """
     for number in (signal.SIGTERM, signal.SIGKILL):
         signals.to_group(process.pid, number)
         with contextlib.suppress(asyncio.TimeoutError):

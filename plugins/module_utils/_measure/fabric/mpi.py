@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MARK = "gpuops-launch"
 MAX_LINES = 20000
-MAX_QUOTED = 500  # characters of the launcher's own
+MAX_QUOTED = 500  # characters of mpirun's own output to quote
 PLACES = ("mpirun", *(f"{prefix}/bin/mpirun" for prefix in ("/opt/ompi", "/opt/openmpi", "/usr/lib64/openmpi")))
 _PROBE = """grep -q libmpi "$0" || exec echo "$0 was built without MPI=1."
 for p; do
@@ -75,7 +75,7 @@ def _launcher(major: int, interface: str | None) -> list[str]:
 
 
 def command(members: Sequence[Member], ranks: int, collective: str, sizes: Sequence[str]) -> list[str]:
-    """One rank for each GPU. MPI only introduces the ranks to each other, so plain TCP will do for it."""
+    """The mpirun command, with one rank for each GPU. MPI only connects the ranks at the start, so TCP is enough."""
     interfaces = {member["interface"] for member in members}
     interface = interfaces.pop() if len(interfaces) == 1 else None
     argv = [members[0]["mpirun"], "--allow-run-as-root", "--bind-to", "none", "--wdir", "/"]
@@ -94,7 +94,7 @@ def mismatch(members: Sequence[Member]) -> str | None:
 
 
 async def launch(agent: Agent, request: Message, _channel: Channel) -> Message:
-    """What the run printed, or ``trouble`` where rccl-tests never began: that says nothing against a node."""
+    """The run's output, or ``trouble`` if rccl-tests never began, which is not a node's fault."""
     members, own = request["members"], agent.settings["rccl"]
     if trouble := mismatch(members):
         return {"trouble": trouble}
@@ -103,7 +103,9 @@ async def launch(agent: Agent, request: Message, _channel: Channel) -> Message:
     failed: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     async def run_daemon(member: Member, script: str) -> None:
-        """mpirun saw ``echo`` succeed, and would wait for ever for a daemon that did not start."""
+        """Run a node's daemon, and report its failure. mpirun saw ``echo`` succeed, so it would wait for ever for a
+        daemon that did not start.
+        """
         try:
             answer = await agent.caller.ask(member, {"do": "mpi_daemon", "script": script}, own["timeout"])
         except wire.ERRORS as error:

@@ -89,7 +89,7 @@ def _watch(argv: Sequence[str], env: Mapping[str, str], message: bytes, seconds:
             try:
                 yield from _exchange(child.stdin.fileno(), child.stdout.fileno(), message, deadline)
             finally:
-                child.stdin.close()  # the supervisor then removes its folder, and ends all
+                child.stdin.close()  # the supervisor then removes its folder, and ends every worker
                 _await_end(child.stdout.fileno(), 0.5)
                 signals.to_group(child.pid)
                 _await_end(child.stdout.fileno(), DYING_S)  # once we have ended, Slurm may start a job
@@ -101,7 +101,7 @@ def _watch(argv: Sequence[str], env: Mapping[str, str], message: bytes, seconds:
 
 
 def _await_end(output: int, seconds: float) -> None:
-    """Every worker has the program's output open, so it hangs up when the last of them has ended."""
+    """Wait until the last worker has ended. Each holds the program's output open, so the pipe closes only then."""
     poll = select.poll()
     poll.register(output, 0)
     poll.poll(1000 * seconds)
@@ -134,7 +134,7 @@ def _exchange(to_child: int, from_child: int, message: bytes, deadline: float) -
 
 
 def _send(fd: int, data: bytes) -> bytes:
-    """What is left to send."""
+    """Write what the pipe accepts, and return the rest."""
     try:
         return data[os.write(fd, data) :]
     except BrokenPipeError:

@@ -29,7 +29,7 @@ sys.path = [entry for entry in sys.path if entry]
 folder = os.path.dirname(importlib.util.find_spec("torch").origin)
 print("rocm" if runpy.run_path(folder + "/version.py").get("hip") else "other")
 """
-ADVISED_ROCM = ("7.2", "7.1")  # the first that no report blames on the node's GPUs
+ADVISED_ROCM = ("7.2", "7.1")  # we advise the first with no known problem on the node's GPUs
 # The package that holds each library: in ROCm up to 7.2, and in the Core SDK.
 PACKAGES = {
     "compiler": ("rocm-hip-runtime", "amdrocm-runtime"),
@@ -40,7 +40,7 @@ INSTALLERS = {"debian": "apt", "rhel": "dnf", "suse": "zypper"}
 
 
 def choose(request: Request, amd_gpus: int) -> Request:
-    """The same request, with ``backend`` as native or torch."""
+    """The request, with ``backend`` resolved to native or torch."""
     if request.backend == "native":
         return request
     torch = request._replace(backend="torch")
@@ -65,7 +65,7 @@ def choose(request: Request, amd_gpus: int) -> Request:
             unsuitable.append(candidate)
         if time.monotonic() > deadline:
             break
-    # Whichever is chosen now cannot prove all, and its findings say what it lacks.
+    # No back end can run every check here. The findings will say what is missing.
     return request._replace(backend="native") if parts else next(iter(unsuitable), torch)
 
 
@@ -101,7 +101,7 @@ def get_rocm(gpus: Sequence[Mapping[str, Any]] = ()) -> Fix:
 def missing_libraries(
     platform: str, found: Mapping[str, str], image: str | None = None, gpus: Sequence[Mapping[str, Any]] = ()
 ) -> dict[str, tuple[str, Fix]]:
-    """By part, the library's name and the fix."""
+    """The name and the fix of each missing library, by its part: compiler, blas and so on."""
     lacking = {part: name for part, name in libraries.NAMES[platform].items() if part not in found}
     if image or platform != "rocm":
         advice = "Use an image that has it, or name no image." if image else "Put its folder on LD_LIBRARY_PATH."
@@ -110,7 +110,10 @@ def missing_libraries(
 
 
 def _install_command(part: str, runtime: str, gpus: Sequence[Mapping[str, Any]]) -> Fix:
-    """The role leaves a ROCm alone that someone else installed, so this names the package that fits that one."""
+    """The command that installs the missing package for the node's ROCm.
+
+    The role cannot do it, since it does not touch a ROCm that someone else installed.
+    """
     prefix = re.match(r"/opt/rocm(/core)?(?:-([\d.]+))?/", os.path.realpath(runtime))
     if not prefix:  # none, or not from AMD's packages
         return get_rocm(gpus)

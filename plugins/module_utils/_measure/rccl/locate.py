@@ -42,7 +42,7 @@ class Program(NamedTuple):
 
 
 def find(collective: str, binary: str | None, prefix: str, images: Sequence[str], engine: str | None) -> Program:
-    """The image comes first, because its RCCL is the one that jobs use."""
+    """Find the program. The image is searched before the host, because jobs use the image's RCCL."""
     name = f"{collective}_perf"
     problem = None
     try:

@@ -45,7 +45,7 @@ def measure(
         program = locate.find(arguments["collective"], *where)
     except UnavailableError as error:
         return _result(run._replace(obstacle=(error.summary, error.fix)), None, [])
-    whole = sum(len(gpu["partitions"]) or (1 if gpu.get("hidden") else 0) for gpu in gpus)  # a floor is for all
+    whole = sum(len(gpu["partitions"]) or (1 if gpu.get("hidden") else 0) for gpu in gpus)  # a minimum needs them all
     run = run._replace(model=_model(gpus), node_gpus=whole or None)
 
     def attempt(**more: str) -> checks.Run:
@@ -66,7 +66,7 @@ def measure(
 
 
 def _defaults(facts: Mapping[str, Any]) -> dict[str, str]:
-    """What RCCL needs here, unless the node's files give jobs another value."""
+    """RCCL's default variables for this node. Values that the node's files give to jobs take precedence."""
     stated = {name: value for name, value in facts.get("variables", {}).items() if name.startswith(("NCCL_", "HSA_"))}
     return {**SHOW_WARNINGS, **rccl_variables(facts["gpus"]), **fabric_variables(), **stated}
 

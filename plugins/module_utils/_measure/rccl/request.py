@@ -40,7 +40,7 @@ class Request(NamedTuple):
 
 
 def variables(given: Mapping[str, Any], name: str) -> dict[str, str]:
-    """Values as text. RCCL and make know 1 and 0, not YAML's true and false."""
+    """The variables as text. YAML's true and false become 1 and 0, which RCCL and make expect."""
     for key, value in given.items():
         if not re.fullmatch(r"[A-Za-z_]\w*", str(key), re.ASCII) or not isinstance(value, (str, int, float)):
             raise InputError(f"{name} has a bad entry for {key!r}. Give NAME: value, such as NCCL_DEBUG: WARN.")

@@ -9,7 +9,7 @@ from ..._base.findings import Fix, UnavailableError, by_hand
 from ..._containers import engines, provider
 
 LIMIT_S = 60
-# It asks as RCCL does: by this name of the library, for the list, and then for each device.
+# It makes the same calls as RCCL: load the library by this name, list the devices, and open each.
 PROGRAM = """
 import ctypes, json, os
 try:
@@ -31,7 +31,7 @@ print(json.dumps(found))
 
 class Opened(NamedTuple):
     image: str
-    devices: dict[str, str] | None = None  # why each did not open, or empty; None with no libibverbs
+    devices: dict[str, str] | None = None  # each device's error, or "" if it opened; None with no libibverbs
     warnings: list[str] = []  # noqa: RUF012
     with_host_provider: bool = False
     obstacle: tuple[str, Fix] | None = None

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 
 from ..._base import files
 from ..._system.changes import Changes, SetupError
-from .devices import Node, spell
+from .devices import Node, name_gpus
 
 FOLDER = Path("/var/lib/gpuops/claims")
 
 
 class Claim(NamedTuple):
     key: str
-    owner: str  # in words
+    owner: str  # as messages name it
     gpus: list[str]  # bus addresses
     share: bool = False
-    memory: float = 0  # the part of each GPU that it takes as it starts
+    memory: float = 0  # the fraction of each GPU's memory that it reserves at its start
 
 
 def read_record(path: Path, keys: Collection[str]) -> dict[str, Any] | None:
-    """These keys of a JSON file that we wrote."""
+    """The given keys of a JSON record that we wrote; None if there is no such file."""
     return files.read_json(path, lambda record: {key: record[key] for key in keys}, "Delete it, and run again.")
 
 
@@ -32,20 +32,20 @@ def others(keys: Collection[str]) -> list[Claim]:
 
 
 def check(claim: Claim, held: Iterable[Claim], node: Node) -> None:
-    """An overlap needs ``share`` on one side of it, and room for both."""
+    """Refuse a claim on GPUs that are already claimed, unless one side has ``share`` and both fit in memory."""
     memory, who = dict.fromkeys(claim.gpus, claim.memory), claim.owner[:1].upper() + claim.owner[1:]
     for other in held:
         both = [gpu for gpu in node.gpus if gpu.bdf in claim.gpus and gpu.bdf in other.gpus]
         if both and not (claim.share or other.share):
             raise SetupError(
-                f"{who} and {other.owner} would both have {spell(both)}. Give each its own devices, remove one "
+                f"{who} and {other.owner} would both have {name_gpus(both)}. Give each its own devices, remove one "
                 "with `state: absent`, or allow it with `share: true`."
             )
         for gpu in both:
             memory[gpu.bdf] += other.memory
             if claim.memory and memory[gpu.bdf] > 1.0001:
                 raise SetupError(
-                    f"{who} shares {spell([gpu])} with {other.owner}, and together the servers would take "
+                    f"{who} shares {name_gpus([gpu])} with {other.owner}, and together the servers would take "
                     f"{memory[gpu.bdf]:.0%} of its memory. Lower their gpu_memory_utilization."
                 )
 

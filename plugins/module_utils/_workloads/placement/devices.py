@@ -47,8 +47,8 @@ class Node(NamedTuple):
         for name in names:
             if name not in known:
                 raise InputError(
-                    f"{owner} asks for GPU {name}, and the node has {spell(self.gpus)}. devices names GPUs and does "
-                    "not count them: the first two are 0-1."
+                    f"{owner} asks for GPU {name}, and the node has {name_gpus(self.gpus)}. devices takes GPU numbers, "
+                    "not a count: the first two are 0-1."
                 )
             if not known[name].render_minors:
                 raise InputError(
@@ -94,8 +94,8 @@ def parse(value: Any) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def spell(gpus: Iterable[Gpu]) -> str:
-    """Such as ``GPUs 0-3,6``."""
+def name_gpus(gpus: Iterable[Gpu]) -> str:
+    """The GPUs' numbers for a message, such as ``GPUs 0-3,6``."""
     numbers = sorted(gpu.number for gpu in gpus)
     starts, ends = ([n for n in numbers if n + step not in numbers] for step in (-1, 1))
     spans = ",".join(str(start) if start == end else f"{start}-{end}" for start, end in zip(starts, ends))

@@ -12,8 +12,8 @@ from ..._catalog.gpus import VISIBILITY
 from ..._containers.images import reference
 from ..._node import expectations
 
-MOST_ENTRIES = 64
-MOST_CHARACTERS = 32 << 10
+MAX_ENTRIES = 64
+MAX_CHARACTERS = 32 << 10
 Reader = Callable[[Any], Any]
 
 _SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|KEY)$", re.I)
@@ -23,8 +23,8 @@ _LOGIN_IN_URL = re.compile(r"://[^/\s]*@")
 def read(raw: Any, variable: str, readers: Mapping[str, Reader], defaults: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Each entry with every key of ``readers``. Reading the result again changes nothing."""
     items = as_list(raw)
-    if len(items) > MOST_ENTRIES or not all(isinstance(item, Mapping) and item.get("name") for item in items):
-        raise InputError(f"{variable} must be a list of at most {MOST_ENTRIES} mappings, each with a name.")
+    if len(items) > MAX_ENTRIES or not all(isinstance(item, Mapping) and item.get("name") for item in items):
+        raise InputError(f"{variable} must be a list of at most {MAX_ENTRIES} mappings, each with a name.")
     entries = []
     for item in items:
         where = f"{variable}[{expectations.read(name, item['name'], f'A name in {variable}')}]"
@@ -42,8 +42,8 @@ def read(raw: Any, variable: str, readers: Mapping[str, Reader], defaults: Mappi
 def value_of(reader: Reader, value: Any, where: str) -> Any:
     if value is None or value == "":
         return None
-    if len(str(value)) > MOST_CHARACTERS:
-        raise InputError(f"{where} is longer than {MOST_CHARACTERS} characters.")
+    if len(str(value)) > MAX_CHARACTERS:
+        raise InputError(f"{where} is longer than {MAX_CHARACTERS} characters.")
     if _LOGIN_IN_URL.search(str(value)):
         raise InputError(f"{where} has a login in a URL, which logs would show. Take it out.")
     try:
@@ -95,7 +95,7 @@ def image(value: Any) -> str:
 
 
 def folder(value: Any) -> str:
-    """One that a container can be given."""
+    """An absolute path that can be mounted in a container."""
     path = os.path.normpath(text(value))
     if not re.fullmatch(r"/[^/:][^:]*", path):
         raise ValueError("Give an absolute path on the node, other than /, with no colon in it.")
@@ -114,7 +114,7 @@ def volumes(value: Any) -> list[str]:
 
 
 def check_volumes(given: list[str] | None, owner: str) -> None:
-    """Docker would make a missing folder, on whatever disk its parent is."""
+    """Refuse a volume whose source is missing. Docker would create it, on whatever disk holds its parent."""
     for source in (volume.split(":")[0] for volume in given or ()):
         if not os.path.exists(source):
             raise InputError(f"{owner} has the volume {source}, which is not on the node. Is its drive mounted?")

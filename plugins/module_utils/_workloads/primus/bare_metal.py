@@ -13,7 +13,7 @@ from ..training.link import Link
 from ..training.runs import Run, node_folder
 from . import upstream
 
-STAMP = "gpuops-built"  # holds the commit whose setup.sh ended well
+STAMP = "gpuops-built"  # holds the commit whose setup.sh succeeded
 WORKSPACE = "workspace"  # under PRIMUS_BASE; setup.sh deletes and clones folders there
 # Nodes that share the folder take turns, and all but the first find the work done.
 SCRIPT = f"""
@@ -21,17 +21,20 @@ exec 9>>"$PRIMUS_BASE/gpuops-lock"; flock 9
 [ "$(cat "$PRIMUS_BASE/{STAMP}" 2>/dev/null)" = "$0" ] && [ -e "$PRIMUS_BASE/{upstream.PYTHON}" ] && exit
 rm -f "$PRIMUS_BASE/{STAMP}" && bash -c "$1" 9>&- && echo "$0" > "$PRIMUS_BASE/{STAMP}"
 """
-# setup.sh as it is, but for two commands. It deletes /root/.cache, and it ends whenever env.sh returns 1.
+# Runs setup.sh with two commands overridden: it would delete /root/.cache, and exit whenever env.sh returns 1.
 GUARDED_SETUP = f"""
 rm() {{ case "$* " in *"/.cache "* | *"/.cache/ "*) ;; *) command rm "$@" ;; esac; }}
 source() {{ . "$@" || {upstream.ONLY_LACKS_Z3}; }}
 . {upstream.SETUP}
 """
-MOST_COMPILERS = 128  # upstream's default, whatever the machine
+MAX_COMPILERS = 128  # upstream's default, whatever the machine
 
 
 def ensure(changes: Changes, checkout: Path, commit: str, env_dir: Path, wait_s: float, retry: bool) -> str | None:
-    """What the build last printed, if it is still at work after ``wait_s``. Only ``retry`` starts one."""
+    """Start or follow the build, and return its last line if it is still running after ``wait_s``.
+
+    A failed build is started again only with ``retry``.
+    """
 
     def is_built() -> bool:
         return read(env_dir / STAMP) == f"{commit}\n" and (env_dir / upstream.PYTHON).exists()
@@ -51,7 +54,7 @@ def ensure(changes: Changes, checkout: Path, commit: str, env_dir: Path, wait_s:
             "PRIMUS_BASE": str(env_dir),
             "VENV_DIR": str(env_dir / "venv"),  # env.sh would take these two from the login
             "WORKSPACE_DIR": str(env_dir / WORKSPACE),
-            "MAX_JOBS": str(min(os.cpu_count() or 1, MOST_COMPILERS)),
+            "MAX_JOBS": str(min(os.cpu_count() or 1, MAX_COMPILERS)),
         }
         argv = ["bash", "-c", SCRIPT, commit, GUARDED_SETUP]
         supervisor.start(run, {"argv": argv, "env": env, "cwd": str(checkout)}, {}, Link([host], 0, "", 0))

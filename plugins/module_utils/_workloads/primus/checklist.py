@@ -17,7 +17,7 @@ from .setup import job_variables
 
 OPEN_DEVICES = 'for each in /dev/kfd /dev/dri/renderD*; do : <> "$each" || exit; done'
 GEMM = ("benchmark", "gemm", "--M", "4096", "--N", "4096", "--K", "4096", "--output-file", "-")
-# Before v26.5 the benchmark makes no process group for one GPU, and then fails for want of one.
+# Before v26.5 the benchmark creates no process group for one GPU, and then fails because it needs one.
 ONE_GPU = """\
 import runpy
 import torch.distributed
@@ -25,7 +25,7 @@ import torch.distributed
 torch.distributed.init_process_group("gloo")
 runpy.run_path("primus/cli/main.py", run_name="__main__")
 """
-# The preflight's timed part fails unless it can make groups of 2, 4 and 8 GPUs. These ask for the rest alone.
+# The preflight's timed tests fail unless it can make groups of 2, 4 and 8 GPUs. UNTIMED selects the other tests.
 GROUP, UNTIMED = 8, ("--host", "--gpu", "--network")
 
 
@@ -74,7 +74,10 @@ def run(arguments: Mapping[str, Any]) -> Outputs:
 
 
 def _script_for_one_gpu(root: str) -> list[str]:
-    """The option that names it. It is not under output/, which a container may have made as root."""
+    """Write the script for one GPU, and return the option that names it.
+
+    It is not under output/, which a container may have created as root.
+    """
     script = Path(root, ".gpuops-one-gpu.py")
     files.write(script, ONE_GPU)
     return ["--script", script.name]

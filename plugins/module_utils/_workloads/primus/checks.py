@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 suite: Suite[Outputs] = Suite()
 SLOW_SHARE = 0.85
 _NO_CAUSE = r"ChildFailedError|LOG_LEVEL=ERROR"
-VALIDATE = by_hand("setup", "Run the validate playbook on this node, to tell its hardware from Primus.")
+VALIDATE = by_hand(
+    "setup", "Run the validate playbook on this node, to see whether the hardware or Primus is at fault."
+)
 
 
 def _why(result: Result) -> str:

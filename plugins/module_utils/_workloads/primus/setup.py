@@ -84,7 +84,7 @@ def _container(changes: Changes, root: Path, names: list[str], arguments: Mappin
     for source in (mount.split(":")[0] for mount in mounts):
         if not os.path.exists(source) and not changes.check_mode:
             raise SetupError(f"There is no {source} to mount. Create it, or correct primus_mounts.")
-    engine = engines.keeper(engine)
+    engine = engines.as_oci_engine(engine)
     existing = kept.Kept(engine, arguments["container"])
     place = [*volume_flags(engines.full_mounts([str(root), *mounts])), f"--workdir={root}"]
     flags, env = (
@@ -92,19 +92,19 @@ def _container(changes: Changes, root: Path, names: list[str], arguments: Mappin
         job_variables(arguments["gpu_model"]),
     )
     argv, values = engine.run_arguments(existing.name, image.reference, ["sleep", "infinity"], env, flags)
-    words = [word for word in argv if word != ALL_TASKS]  # no reason to throw an earlier container away
+    words = [word for word in argv if word != ALL_TASKS]  # this flag is no reason to recreate an older container
     settings = _digest(image.id, [word for word in words if not word.startswith("--ulimit=")], values)
     made_from = existing.labels.get(PRIMUS_LABEL)
-    is_current = made_from in (settings, _digest(image.id, words, values))  # 0.1.0 counted the login's limits in
+    is_current = made_from in (settings, _digest(image.id, words, values))  # 0.1.0's digest included the limits
     if existing.found and not made_from:
         changes.warnings.append(
-            f"The container {existing.name} is someone else's, and is left. Set primus_container_name."
+            f"The container {existing.name} is not from this role, and was left alone. Set primus_container_name."
         )
     elif is_current or (existing.found and not arguments["allow_recreate"]):
         if not is_current:
             changes.warnings.append(
                 f"The container {existing.name} has an earlier image or earlier settings. primus_allow_recreate=true "
-                "replaces it, and all that is in it but outside its mounts is then lost."
+                "replaces it, and its files outside the mounts are then lost."
             )
         existing.start(changes)
     else:

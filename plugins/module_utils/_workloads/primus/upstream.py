@@ -68,12 +68,15 @@ def gpu_variables(gpu_model: str | None) -> dict[str, str]:
 
 
 def as_text(arguments: Sequence[str], release: str) -> list[str]:
-    """Earlier releases join their arguments, and give them to the shell's eval."""
+    """The arguments, quoted for releases before MODERN, which join them and pass them to the shell's eval."""
     return [*map(shlex.quote, arguments)] if versions.older(release, MODERN) else list(arguments)
 
 
 def direct(arguments: Sequence[str], options: Sequence[str] = ()) -> list[str]:
-    """To run in the checkout. Primus's own copy of the log would keep any secret that the job prints."""
+    """The primus-cli command, to run in the checkout.
+
+    Primus's own log is turned off, since it would keep any secret that the job prints.
+    """
     return ["bash", CLI, "direct", "--log_file", "/dev/null", *options, "--", *arguments]
 
 

@@ -1,4 +1,4 @@
-"""A workspace as a container that stays, and holds only its own GPUs."""
+"""A workspace as a long-running container, which has only its own GPUs."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ IDLE = ["/bin/sh", "-c", "trap 'exit 0' TERM; while :; do sleep 86400 & wait; do
 
 
 class Existing(kept.Kept):
-    """What the engine holds under a workspace's name."""
+    """The container that already has a workspace's name, if there is one."""
 
     def __init__(self, engine: OciEngine, name: str, folder: Path) -> None:
         super().__init__(engine, f"pytorch-{name}")
         self.folder = folder
         self.is_ours = self.labels.get(FOLDER_LABEL) == str(folder)
 
-    def loss(self) -> str | None:
+    def what_is_lost(self) -> str | None:
         return f"A job runs in the container {self.name}" if self.is_ours and self.found.get("ExecIDs") else None
 
     def converge(self, changes: Changes) -> None:
-        """Remove it."""
+        """Remove the container, if this role created it."""
         if self.is_ours:
             self.remove(changes)
 
@@ -42,18 +42,18 @@ class Container:
         self.existing, self.engine, self.image = existing, existing.engine, image
         self.env, self.minors = workspace["env"] or {}, [minor for gpu in gpus for minor in gpu.render_minors]
         self.volumes = [f"{existing.folder}:{existing.folder}:rw", *(workspace["volumes"] or ())]
-        # Not the engine's flags: those follow the login's limits, which are no reason to throw a container away.
+        # The engine's flags are left out: they follow the login's limits, which are no reason to recreate it.
         settings = json.dumps([image, self.env, self.minors, self.volumes], sort_keys=True)
         self.settings = hashlib.sha256(settings.encode()).hexdigest()
         self.is_current = existing.labels.get(SETTINGS_LABEL) == self.settings
 
-    def loss(self) -> str | None:
+    def what_is_lost(self) -> str | None:
         old = self.existing
         if old.found and not old.is_ours:
-            raise SetupError(f"The container {old.name} is someone else's. Give the workspace another name.")
+            raise SetupError(f"The container {old.name} is not from this role. Give the workspace another name.")
         if old.found and not self.is_current:
             return (
-                f"Its image, GPUs, variables or volumes change, so the container {old.name} must be made anew, which "
+                f"Its image, GPUs, variables or volumes change, so the container {old.name} must be recreated, which "
                 f"ends its jobs and drops its files outside {old.folder} and the volumes"
             )
         return None

@@ -24,7 +24,7 @@ def converge(changes: Changes, **arguments: Any) -> dict[str, Any]:
     if not root.parent.is_dir():
         raise SetupError(f"The workspaces go in {root}, and there is no {root.parent}. Is the drive mounted?")
     parts = {each["name"]: _parts(each, node, root / each["name"], arguments, changes.check_mode) for each in asked}
-    for name, loss in [(key, part.loss()) for key, own in parts.items() for part in own]:
+    for name, loss in [(key, part.what_is_lost()) for key, own in parts.items() for part in own]:
         if loss and not arguments["allow_replace"]:
             raise SetupError(
                 f"The workspace {name} was left as it is. {loss}. To go on, set pytorch_allow_replace=true."
@@ -40,7 +40,7 @@ def converge(changes: Changes, **arguments: Any) -> dict[str, Any]:
             if not isinstance(part, Existing):
                 _write_scripts(changes, folder, part.script())
         if present:
-            changes.warnings += _bad_image(workspace, node)
+            changes.warnings += _image_warnings(workspace, node)
             described.append(_describe(workspace, node, folder, changes.check_mode and len(changes.actions) > before))
         else:
             for script in _scripts(folder):
@@ -48,7 +48,7 @@ def converge(changes: Changes, **arguments: Any) -> dict[str, Any]:
     return {"workspaces": described, "simulated": node.simulated}
 
 
-def _bad_image(workspace: Workspace, node: devices.Node) -> list[str]:
+def _image_warnings(workspace: Workspace, node: devices.Node) -> list[str]:
     image = workspace["image"] if workspace["method"] == "container" else ""
     found = compatibility.reported_image(image, [gpu.gfx for gpu in gpus_of(workspace, node)])
     advice = f"Give the workspace {workspace['name']} another image"
@@ -66,7 +66,7 @@ def _scripts(folder: Path) -> list[Path]:
 def _parts(
     workspace: Workspace, node: devices.Node, folder: Path, arguments: Mapping[str, Any], check_mode: bool
 ) -> list[Part]:
-    """What to remove, and then what to have."""
+    """The workspace's parts, in order: an old container to remove, then the container or environment to provide."""
     present, name = workspace["state"] == "present", workspace["name"]
     had_container = f" pytorch-{name} " in (read(_scripts(folder)[0]) or "")
     parts: list[Part] = []
@@ -75,7 +75,7 @@ def _parts(
         existing = Existing(engine, name, folder)
         if present and workspace["method"] == "container":
             pinned = {entry.get("name"): entry.get("candidates") for entry in arguments["images"]}
-            image = engines.held_name(engine, pinned.get(workspace["image"]) or [workspace["image"]], check_mode)
+            image = engines.stored_name(engine, pinned.get(workspace["image"]) or [workspace["image"]], check_mode)
             return [Container(workspace, gpus_of(workspace, node), existing, image)]
         if present and existing.is_ours and not arguments["allow_replace"]:
             raise SetupError(

@@ -46,13 +46,16 @@ def _prepare(changes: Changes, workspaces: Sequence[Workspace], engine: str, use
     pythons = sorted({workspace["python"] for workspace in workspaces if workspace["method"] == "venv"})
     Packages(changes).ensure([package for python in pythons for package in _venv_packages(python)])
     has_container = any(each["method"] == "container" for each in workspaces)
-    rootless = has_container and user != "root" and engines.keeper(engines.KINDS[engine](engine)).needs_linger
+    rootless = has_container and user != "root" and engines.as_oci_engine(engines.KINDS[engine](engine)).needs_linger
     if rootless and systemd.running() and shutil.which("loginctl") and not os.path.exists(f"{LINGER}/{user}"):
         changes.run(f"let the containers of {user} outlive a login", ["loginctl", "enable-linger", user])
 
 
 def _venv_packages(python: str) -> list[str]:
-    """Debian splits venv off. A Python from elsewhere is the user's, and root does not run it."""
+    """The package that gives this Python venv, which Debian ships separately.
+
+    A Python outside /usr/bin is the user's, so root does not run it.
+    """
     path = os.path.realpath(shutil.which(python) or python)
     if not path.startswith("/usr/bin/"):
         return []

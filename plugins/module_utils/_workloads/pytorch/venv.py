@@ -32,12 +32,12 @@ class Venv:
         # `torch` is null in the record from the start of the first install to its end.
         self.held = claims.read_record(self.record, ("torch", "packages"))
 
-    def loss(self) -> str | None:
+    def what_is_lost(self) -> str | None:
         """What a change would destroy."""
         if self.held is None and self.path.exists():
             raise SetupError(f"{self.path} is not from this role. Move it, or give the workspace another name.")
         if self.held and self.held["torch"] not in (None, self.torch):
-            return f"Its Python or its PyTorch changes, so {self.path} must be made anew, and jobs in it would break"
+            return f"Its Python or its PyTorch changes, so {self.path} must be recreated, and jobs in it would break"
         return None
 
     def converge(self, changes: Changes) -> None:
@@ -47,20 +47,23 @@ class Venv:
         due = self.packages and (fresh or (self.held or {}).get("packages") != self.packages)
         if due and changes.record(f"install {', '.join(self.packages)} into {self.path}"):
             self._add_packages()
-            self._note(self.torch, self.packages)
+            self._save_record(self.torch, self.packages)
 
-    def _note(self, torch: list[str] | None, packages: list[str]) -> None:
+    def _save_record(self, torch: list[str] | None, packages: list[str]) -> None:
         files.write(self.record, files.dump_json({"torch": torch, "packages": packages}))
 
     def _create(self) -> None:
-        """An environment cannot be built elsewhere and moved, so the old one steps aside until the new one is whole."""
+        """Create the environment.
+
+        One cannot be built elsewhere and moved, so the old one is renamed, and restored if the new one fails.
+        """
         aside = self.path.with_name(".venv-before")
         if self.held and self.held["torch"]:
             shutil.rmtree(aside, ignore_errors=True)
             self.path.rename(aside)
         shutil.rmtree(self.path, ignore_errors=True)
         self.path.mkdir(parents=True)
-        self._note(None, [])
+        self._save_record(None, [])
         try:
             output([self.workspace["python"], "-m", "venv", str(self.path)], 600)
             self._pip(f"--index-url={self.wheels.url}", self.wheels.from_index[0])
@@ -69,11 +72,14 @@ class Venv:
             if aside.exists():
                 aside.rename(self.path)
             raise
-        self._note(self.torch, [])
+        self._save_record(self.torch, [])
         shutil.rmtree(aside, ignore_errors=True)
 
     def _add_packages(self) -> None:
-        """With torch held, or a package that wants another would bring PyPI's, which is built for CUDA."""
+        """Install the other packages with torch pinned.
+
+        Otherwise one that wants another torch would bring PyPI's, which is built for CUDA.
+        """
         listed = output([self.python, "-m", "pip", "list", "--format=freeze"], 300, _PIP_ENV).splitlines()
         with tempfile.NamedTemporaryFile("w", suffix=".txt") as held:
             held.writelines(f"{line}\n" for line in listed if line.startswith("torch=="))

@@ -10,7 +10,7 @@ from ..._base.errors import InputError
 from ..._catalog import gpus as catalog
 from ..._node import expectations
 from ..placement import devices, entries
-from ..placement.devices import Gpu, spell
+from ..placement.devices import Gpu, name_gpus
 
 Workspace = dict[str, Any]
 
@@ -22,7 +22,7 @@ COMPANIONS = {"torchvision": True, "torchaudio": False}
 
 
 def _packages(value: Any) -> list[str]:
-    # A comma between two bounds, as in numpy>=1,<2, parts no names.
+    # A comma between two bounds, as in numpy>=1,<2, does not separate packages.
     items = re.split(r"(?:\s*,\s*|\s+)(?=\w)(?![^\[]*\])", value.strip()) if isinstance(value, str) else value
     names = [entries.text(item) for item in entries.as_list(items)]
     if not all(re.match(r"[A-Za-z0-9]", name) for name in names):
@@ -82,7 +82,7 @@ def choose_wheels(workspace: Workspace, gpus: Sequence[Gpu]) -> Wheels:
     if folder and folder[1]:
         _check_release((int(folder[1]), int(folder[2])), index, gpus)
     if not folder and not all(gpu.gfx for gpu in gpus):
-        raise InputError(f"The driver names no gfx target for {spell(gpus)}. The validate playbook says why.")
+        raise InputError(f"The driver names no gfx target for {name_gpus(gpus)}. The validate playbook says why.")
     extras = "" if folder or not gpus else f"[{','.join(sorted({f'device-{gpu.gfx}' for gpu in gpus}))}]"
     if not version and index.rstrip("/").endswith("/whl-multi-arch"):
         version = VERSION

@@ -1,4 +1,4 @@
-"""Whose fault a failed attempt was, and whether to try again. The controller and a Slurm job's keeper judge alike."""
+"""The cause of a failed attempt, and whether to try again. The controller and a batch job's keeper both use this."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..._base.hostlist import fold_hosts
 from ..._base.words import listed, several
 
 Attempt = dict[str, Any]  # see ``attempt``
-# The signs of the rank that the others wait for, the surest first.
+# How to recognise the rank that the others are waiting for, most reliable first.
 SIGNS = {
     "stopped": "is stopped by a signal or a debugger",
     "missing": "does not answer on RCCL's status port",
@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
 SILENT = "host.reachable"
 PROGRAM = Verdict("program", "The gate finds no fault in its nodes.")
 SWEPT = Verdict("program", "The gate finds no fault in its nodes, and their GPUs passed a longer sweep.")
-TIMED_OUT = Verdict("hang", "A collective timed out. Set train_stall_seconds below that time-out, to learn the rank.")
+TIMED_OUT = Verdict("hang", "A collective timed out. To find the rank, set train_stall_seconds below that time-out.")
 
 
 def has_timed_out(log: str) -> bool:
@@ -51,8 +51,8 @@ def unswept(nodes: Iterable[str]) -> Verdict:
     return Verdict("unknown", f"{PROGRAM.summary} {doubt}")
 
 
-def of_last_words(log: str, figures: Mapping[str, Any] | None, nodes: Iterable[str]) -> Verdict:
-    """For a batch job, whose checks load no GPU."""
+def verdict_of_log(log: str, figures: Mapping[str, Any] | None, nodes: Iterable[str]) -> Verdict:
+    """The verdict from the log alone. It is for a batch job, whose checks put no load on the GPUs."""
     if has_timed_out(log):
         return TIMED_OUT
     errors = "\n".join(re.findall(r"(?im)^.*(?:error|assert|exception|fault\b).*$", log))
@@ -82,7 +82,10 @@ def stall_of(statuses: Iterable[Mapping[str, Any]], nodes: int) -> Verdict | Non
 
 
 def _name(seen: Mapping[str, Any], reporter: str, suspect: Mapping[str, Any]) -> tuple[str | None, str]:
-    """Its node, and what to call it. RCCL knows a node by its address, and a rank only within one communicator."""
+    """A suspect's node, and its name in messages.
+
+    RCCL knows a node by its address, and a rank only within one communicator.
+    """
     node: str | None = reporter
     rank, who = suspect.get("rank"), "a process"
     if "address" in suspect:
@@ -94,15 +97,15 @@ def _name(seen: Mapping[str, Any], reporter: str, suspect: Mapping[str, Any]) ->
 
 
 def judge(nodes: Collection[str], faults: Mapping[str, Mapping[str, str]], otherwise: Verdict) -> Verdict:
-    """``faults`` has, by node and check, what the gate found after the failure."""
-    sick = {name: faults[name] for name in nodes if faults.get(name)}
-    if not sick:
+    """The verdict on a failed attempt. ``faults`` has, by node and check, what the gate found after the failure."""
+    unfit = {name: faults[name] for name in nodes if faults.get(name)}
+    if not unfit:
         return otherwise
-    reasons = {name: ": ".join(next(iter(found.items()))) for name, found in sick.items()}
-    first = next(iter(sick))
-    if len(sick) == len(nodes) > 1 and len({frozenset(found) for found in sick.values()}) == 1:
-        return Verdict("unknown", f"Every node fails the gate alike, so suspect the set-up: {reasons[first]}")
-    return Verdict("machine", f"{fold_hosts(sick)}: {reasons[first]}", reasons)
+    reasons = {name: ": ".join(next(iter(found.items()))) for name, found in unfit.items()}
+    first = next(iter(unfit))
+    if len(unfit) == len(nodes) > 1 and len({frozenset(found) for found in unfit.values()}) == 1:
+        return Verdict("unknown", f"Every node fails the same checks, so suspect the set-up: {reasons[first]}")
+    return Verdict("machine", f"{fold_hosts(unfit)}: {reasons[first]}", reasons)
 
 
 def attempt(record: Mapping[str, Any], statuses: Collection[Mapping[str, Any]], verdict: Verdict | None) -> Attempt:
@@ -126,7 +129,7 @@ def obstacle(attempts: Sequence[Attempt], restarts: int) -> str | None:
         return "Only a machine's fault or a hang leads to a restart."
     if len(earlier) >= restarts:
         return f"It has had the {several(restarts, 'restart')} that train_restarts allows."
-    # An attempt whose supervisor died with its node may have got anywhere.
+    # If an attempt's supervisor died with its node, we do not know which step it reached.
     if earlier and not last.get("unseen") and _reached(last) <= max(map(_reached, earlier)):
         return "The restart logged no step beyond those of the attempts before it."
     return None
@@ -137,7 +140,10 @@ def _reached(each: Attempt) -> float:
 
 
 def usable(candidates: Sequence[str], attempts: Sequence[Attempt], needed: int) -> list[str]:
-    """Without the blamed nodes. One that only hung, and passed the gate, stays if there is no spare for it."""
+    """The candidates without the blamed nodes.
+
+    A node that only hung, and passed the gate, stays if there is no spare for it.
+    """
     faults = {name: each["fault"] for each in attempts for name in each["blamed"]}
     clear = [name for name in candidates if name not in faults]
     suspected = [name for name in candidates if faults.get(name) == "hang"]

@@ -22,7 +22,7 @@ from .survey import survey
 RECENT_BYTES = 1 << 18
 QUEUE_S = 5
 FAILED = ("failed", "halted", "hung")
-STOP_S = supervisor.LAST_WORDS_S + supervisor.GRACE_S + supervisor.CLEAN_UP_S + 30
+STOP_S = supervisor.LAST_OUTPUT_S + supervisor.GRACE_S + supervisor.CLEAN_UP_S + 30
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "job": {"type": "str"},
     "directory": {"type": "str", "required": True},
@@ -45,11 +45,11 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
 
 
 def act(arguments: Mapping[str, Any], check_mode: bool, view: type[Run] = Run) -> dict[str, Any]:
-    """Another ``view`` lets a host that shares the folder act for the node."""
+    """The module's result. With another ``view``, a host that shares the job's folder acts for the node."""
     if arguments["job"] is None:
         return {"changed": False, "record": None, "status": None, "jobs": dict(_jobs(arguments, view))}
     if not re.fullmatch(NAME, arguments["job"]):
-        raise InputError(f"job is {arguments['job']!r}. Use up to 63 letters, digits, dots and dashes.")
+        raise InputError(f"job is {arguments['job']!r}. Use up to 63 letters, digits, _, . and -.")
     folder = node_folder(arguments["directory"], arguments["job"], arguments["host"])
     work = job_folder(arguments["directory"], arguments["job"]) / "work"
     result: dict[str, Any] = {"changed": False, "work": str(work)}
@@ -65,7 +65,7 @@ def act(arguments: Mapping[str, Any], check_mode: bool, view: type[Run] = Run) -
     if run and arguments["stop"]:
         result["changed"] = _stop(run, arguments["stop"], check_mode)
         if not check_mode and arguments["stop"]["id"] is None and run.is_local:
-            _see_container_out(run.record(), arguments["host"])
+            _await_container_removal(run.record(), arguments["host"])
     if arguments["needs"]:
         result["ready"] = _ready(folder, work, arguments)
     if not run:
@@ -79,7 +79,7 @@ def act(arguments: Mapping[str, Any], check_mode: bool, view: type[Run] = Run) -
 
 def _ready(folder: Path, work: Path, arguments: Mapping[str, Any]) -> dict[str, Any]:
     ready = {**survey(arguments["needs"], arguments["host"]), "busy_with": _other_jobs(arguments)}
-    ready["lack"] = _unshared(arguments["needs"].get("probe")) or ready["lack"] or _unwritable(folder)
+    ready["lack"] = _why_not_shared(arguments["needs"].get("probe")) or ready["lack"] or _why_not_writable(folder)
     if script := arguments["needs"].get("project_script"):
         ready["paths"].update(project=str(work), script=str(work / script))
     return ready
@@ -93,7 +93,7 @@ def _wait(run: Run, seconds: float) -> None:
         process.poll(lambda: not queue.state(record), seconds, QUEUE_S)
 
 
-def _unshared(probe: str | None) -> str | None:
+def _why_not_shared(probe: str | None) -> str | None:
     """``probe`` is a file that a controller with no SSH has just made."""
     if not probe or os.path.exists(probe):
         return None
@@ -103,28 +103,31 @@ def _unshared(probe: str | None) -> str | None:
     )
 
 
-def _unwritable(folder: Path) -> str | None:
+def _why_not_writable(folder: Path) -> str | None:
     nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
         return None
-    return f"{nearest} is no folder that this user may write to. Set train_dir to another place."
+    return f"{nearest} is not a folder that this user may write to. Set train_dir to another place."
 
 
 def _jobs(
     arguments: Mapping[str, Any], view: type[Run], ask_slurm: bool = True
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """How the latest run of each job stands, or the ``msg`` of why that cannot be read."""
+    """The state of each job's latest run, or a ``msg`` that says why it cannot be read."""
     directory = arguments["directory"]
     for name in sorted(path.parent.name for path in job_folder(directory, "").glob("*/nodes")):
         try:
             if run := view.latest(node_folder(directory, name, arguments["host"])):
-                yield name, _standing(run, ask_slurm)
+                yield name, _run_state(run, ask_slurm)
         except (InputError, OSError) as error:
             yield name, {"msg": str(error)}
 
 
 def _other_jobs(arguments: Mapping[str, Any]) -> list[str]:
-    """Those that will hold this node's GPUs, even if they are still loading. Slurm keeps its own jobs apart."""
+    """The other jobs that will use this node's GPUs, even if they are still loading.
+
+    Slurm's jobs are left out, since Slurm keeps them apart.
+    """
     return [
         name
         for name, job in _jobs(arguments, Run, ask_slurm=False)
@@ -138,10 +141,10 @@ def _start(folder: Path, work: Path, arguments: Mapping[str, Any], view: type[Ru
     record, launch, earlier = arguments["record"], arguments["launch"], view.latest(folder)
     if earlier and earlier.is_running():
         raise InputError("Someone else has just started this job. Run again to follow it.")
-    if earlier and record.get("attempts") and _is_called_off(earlier):
+    if earlier and record.get("attempts") and _stop_was_requested(earlier):
         raise InputError("Someone has just stopped this job.")
     if earlier and (status := earlier.status()) and status["state"] == "lost":
-        supervisor.sweep(status)
+        supervisor.remove_leftovers(status)
     if launch and "batch" not in launch:
         logind.require_survival()
     run = view(folder, record["number"])
@@ -196,14 +199,14 @@ def _stop(run: Run, request: Mapping[str, Any], check_mode: bool) -> bool:
     is_queued = bool(record.get("batch") and queue.state(record))
     # Between two attempts nothing runs, and yet the job must stay stopped.
     is_between = record.get("restarts") and not record.get("batch") and status.get("state") in FAILED
-    calls_off = is_between and request["state"] == "stopped" and not _is_called_off(run)
-    if not (is_queued or calls_off or status.get("state") in ("running", "lost")):
+    cancels_restart = is_between and request["state"] == "stopped" and not _stop_was_requested(run)
+    if not (is_queued or cancels_restart or status.get("state") in ("running", "lost")):
         return False
     if check_mode:
         return True
     run.put("stop", {"state": request["state"], "why": request["why"]})
     if status.get("state") == "lost":
-        supervisor.sweep(status)
+        supervisor.remove_leftovers(status)
         run.put("state", {**status, "state": "failed"})
     has_left = not is_queued or queue.cancel(record, STOP_S)
     run.wait(STOP_S)
@@ -212,11 +215,11 @@ def _stop(run: Run, request: Mapping[str, Any], check_mode: bool) -> bool:
     return True
 
 
-def _is_called_off(run: Run) -> bool:
+def _stop_was_requested(run: Run) -> bool:
     return (run.request() or {}).get("state") == "stopped"
 
 
-def _see_container_out(record: Mapping[str, Any], host: str) -> None:
+def _await_container_removal(record: Mapping[str, Any], host: str) -> None:
     """Slurm forgets a job before its epilog has removed the container, which holds the GPUs until then."""
     engine = record.get("slurm_engine")
     if not engine or host not in record["nodes"]:
@@ -226,16 +229,16 @@ def _see_container_out(record: Mapping[str, Any], host: str) -> None:
         output([engine, "rm", "--force", record["unique"]], supervisor.CLEAN_UP_S)
 
 
-def _standing(run: Run, ask_slurm: bool = True) -> dict[str, Any]:
+def _run_state(run: Run, ask_slurm: bool = True) -> dict[str, Any]:
     record = run.record()
     # The queue comes first: once the job has left it, its files say how it ended.
     queued = {"queue": queue.state(record)} if record.get("batch") and ask_slurm else {}
-    found = {"status": run.status(), "verdict": run.verdict(), "called_off": _is_called_off(run)}
+    found = {"status": run.status(), "verdict": run.verdict(), "called_off": _stop_was_requested(run)}
     return {"record": record, **queued, **found}
 
 
 def _report(run: Run, figures: bool, log_bytes: int) -> dict[str, Any]:
-    result = _standing(run)
+    result = _run_state(run)
     record, status = result["record"], result["status"]
     if not status:
         return result

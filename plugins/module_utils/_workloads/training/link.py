@@ -10,10 +10,10 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-BEAT_S = 1
-GREETING_S = 30
+HEARTBEAT_S = 1
+HELLO_S = 30
 MAX_MESSAGE = 4096
-MAX_STRANGERS = 64
+MAX_UNAUTHENTICATED = 64
 
 
 class Halt(NamedTuple):
@@ -27,12 +27,12 @@ class _Peer:
         self.handle, self.rank, self.unread, self.heard = handle, rank, b"", time.monotonic()
         self.news: Mapping[str, Any] = {}
 
-    def say(self, *words: Any) -> None:
+    def send(self, *words: Any) -> None:
         with contextlib.suppress(OSError):  # a peer that is gone shows when we read
             self.handle.send(json.dumps(words).encode() + b"\n")
 
-    def hear(self) -> list[Any] | None:
-        """Its new messages; None once it has hung up, or talks nonsense."""
+    def receive(self) -> list[Any] | None:
+        """The peer's new messages; None once it has disconnected or sent something invalid."""
         try:
             data = self.handle.recv(MAX_MESSAGE)
             *lines, self.unread = (self.unread + data).split(b"\n")
@@ -47,10 +47,10 @@ class _Peer:
 class Link:
     def __init__(self, names: Sequence[str], rank: int, key: str, patience: float) -> None:
         self.names, self.rank, self.key, self.patience = names, rank, key, patience
-        self._door: socket.socket | None = None
+        self._listener: socket.socket | None = None
         self._peers: list[_Peer] = []
         self._awaited: set[int] = set()
-        self._opened = self._beat = time.monotonic()
+        self._opened = self._last_heartbeat = time.monotonic()
         self._fresh: list[Mapping[str, Any]] = []
         self._lost: list[_Peer] = []
         self.silent: str | None = None
@@ -60,67 +60,69 @@ class Link:
 
     def listen(self, address: str) -> int:
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        self._door = socket.create_server((address, 0), family=family, backlog=len(self.names) + MAX_STRANGERS)
-        self._door.setblocking(False)
+        self._listener = socket.create_server(
+            (address, 0), family=family, backlog=len(self.names) + MAX_UNAUTHENTICATED
+        )
+        self._listener.setblocking(False)
         self._awaited = set(range(1, len(self.names)))
-        return int(self._door.getsockname()[1])
+        return int(self._listener.getsockname()[1])
 
     def connect(self, address: str, port: int) -> None:
-        peer = _Peer(socket.create_connection((address, port), GREETING_S), 0)
-        peer.say("hello", self.rank, self._proof(self.rank))
+        peer = _Peer(socket.create_connection((address, port), HELLO_S), 0)
+        peer.send("hello", self.rank, self._proof(self.rank))
         self._peers.append(peer)
 
     def descriptors(self) -> list[int]:
-        return [handle.fileno() for handle in (self._door, *(peer.handle for peer in self._peers)) if handle]
+        return [handle.fileno() for handle in (self._listener, *(peer.handle for peer in self._peers)) if handle]
 
     def fresh_news(self) -> list[Mapping[str, Any]]:
-        """What the others have told since the last call."""
+        """The peers' news since the last call."""
         fresh, self._fresh = self._fresh, []
         return fresh
 
-    def heard(self) -> dict[str, float]:
-        """By name, when each of those that have not taken leave last spoke."""
+    def last_heard(self) -> dict[str, float]:
+        """The time of each peer's last message, by name. Peers that finished normally are left out."""
         return {self.names[peer.rank]: peer.heard for peer in (*self._peers, *self._lost) if peer.rank is not None}
 
     def latest_news(self) -> list[Mapping[str, Any]]:
         return [peer.news for peer in self._peers if peer.rank is not None]
 
-    def tend(self, readable: Collection[int], news: Mapping[str, Any] | None = None) -> Halt | None:
-        """Hear the others, tell them ``news``, and say if the job must end."""
+    def exchange(self, readable: Collection[int], news: Mapping[str, Any] | None = None) -> Halt | None:
+        """Read the peers' messages, send them ``news``, and return a Halt if the job must end."""
         now = time.monotonic()
         for peer in list(self._peers):
-            halt = self._hear(peer) if peer.handle.fileno() in readable else self._miss(peer, now)
+            halt = self._receive(peer) if peer.handle.fileno() in readable else self._check_silence(peer, now)
             if halt:
                 return halt
-        if self._door and self._door.fileno() in readable:
-            self._admit(self._door)
+        if self._listener and self._listener.fileno() in readable:
+            self._accept(self._listener)
         if self._awaited and now - self._opened > self.patience:
             return Halt("failed", f"{self.names[min(self._awaited)]} did not join in {self.patience:g} s.")
-        if now - self._beat > BEAT_S:
-            self._beat = now
+        if now - self._last_heartbeat > HEARTBEAT_S:
+            self._last_heartbeat = now
             self._broadcast("alive", news)
         return None
 
-    def _admit(self, door: socket.socket) -> None:
+    def _accept(self, listener: socket.socket) -> None:
         with contextlib.suppress(OSError):
-            self._peers.append(_Peer(door.accept()[0], None))
-        for stranger in [peer for peer in self._peers if peer.rank is None][:-MAX_STRANGERS]:
-            self._drop(stranger)
+            self._peers.append(_Peer(listener.accept()[0], None))
+        for oldest in [peer for peer in self._peers if peer.rank is None][:-MAX_UNAUTHENTICATED]:
+            self._drop(oldest)
 
-    def _miss(self, peer: _Peer, now: float) -> Halt | None:
-        if peer.rank is None and now - peer.heard > GREETING_S:
+    def _check_silence(self, peer: _Peer, now: float) -> Halt | None:
+        if peer.rank is None and now - peer.heard > HELLO_S:
             self._drop(peer)
         elif peer.rank is not None and now - peer.heard > self.patience:
             self.silent = self.names[peer.rank]
             return Halt("halted", f"{self.silent} was silent for {self.patience:g} s.")
         return None
 
-    def _hear(self, peer: _Peer) -> Halt | None:
-        messages, newest = peer.hear(), []
+    def _receive(self, peer: _Peer) -> Halt | None:
+        messages, newest = peer.receive(), []
         for message in messages or ():
             peer.heard = time.monotonic()
             if peer.rank is None:
-                self._welcome(peer, message)
+                self._authenticate(peer, message)
             if peer.rank is None or message == ["done"]:
                 self._drop(peer)
                 return None
@@ -129,7 +131,7 @@ class Link:
             if message[:1] == ["alive"] and message[1]:
                 peer.news = message[1]
                 newest = [peer.news]
-        self._fresh += newest  # an older one has waited, and so would understate a silence
+        self._fresh += newest  # only the newest: an older message was queued, so it would understate a silence
         if messages is None:
             self._drop(peer)
             if peer.rank is not None:
@@ -137,35 +139,35 @@ class Link:
                 return Halt("halted", f"The connection to {self.names[peer.rank]} broke.")
         return None
 
-    def _welcome(self, peer: _Peer, message: list[Any]) -> None:
+    def _authenticate(self, peer: _Peer, message: list[Any]) -> None:
         rank = message[1] if len(message) == 3 and isinstance(message[1], int) else None
         if rank not in self._awaited or not hmac.compare_digest(ascii(message[2]), ascii(self._proof(rank))):
             return
         peer.rank = rank
         self._awaited.remove(rank)
-        if not self._awaited and self._door:
-            self._door.close()
-            self._door = None
+        if not self._awaited and self._listener:
+            self._listener.close()
+            self._listener = None
 
     def _drop(self, peer: _Peer) -> None:
         self._peers.remove(peer)
         with contextlib.suppress(OSError):
-            peer.handle.recv(1 << 20)  # closing with unread data would reset the connection, and lose our last word
+            peer.handle.recv(1 << 20)  # closing with unread data would reset the connection, and lose our last message
         peer.handle.close()
 
     def _broadcast(self, *words: Any) -> None:
         for peer in self._peers:
             if peer.rank is not None:
-                peer.say(*words)
+                peer.send(*words)
 
     def close(self, halt: Halt | None) -> None:
-        """Take leave: with ``halt`` the others end too, and without they go on."""
+        """Disconnect. With ``halt`` the other nodes end too; without it they continue."""
         if halt:
             self._broadcast("halt", halt.state if halt.state in ("stopped", "hung") else "halted", halt.why)
         else:
             self._broadcast("done")
         for peer in list(self._peers):
             self._drop(peer)
-        if self._door:
-            self._door.close()
-        self._door, self._awaited = None, set()
+        if self._listener:
+            self._listener.close()
+        self._listener, self._awaited = None, set()

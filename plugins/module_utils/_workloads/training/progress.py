@@ -9,7 +9,7 @@ from typing import Any
 from ..._parse.training_log import Reader, middle
 
 CURVE_POINTS = 400
-MOST_NAN_STEPS = 100
+MAX_NAN_STEPS = 100
 PIECE_BYTES = 1 << 22
 STRETCH = 10  # logged steps, so that one checkpoint or evaluation does not move a median
 
@@ -40,7 +40,7 @@ def figures(log: Mapping[str, Any]) -> dict[str, Any] | None:
         "tflops_per_gpu": middle(step["tflops"] for step in warm),
         "pace": _pace(warm),
         "nan_count": len(broken),
-        "nan_steps": broken[:MOST_NAN_STEPS],
+        "nan_steps": broken[:MAX_NAN_STEPS],
         "ends_in_nan": bool(broken) and (not curve or broken[-1] > curve[-1][0]),
         "curve": _thin(curve),
     }
@@ -57,7 +57,7 @@ def _pace(steps: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
 
 
 def _thin(curve: Sequence[list[float]]) -> list[list[float]]:
-    """Both ends, and the highest loss of each stretch between, so that a spike stays in sight."""
+    """Reduce the curve to its two ends and the highest loss of each stretch between, so that spikes stay visible."""
     if len(curve) <= CURVE_POINTS:
         return list(curve)
     inner = curve[1:-1]

@@ -15,7 +15,10 @@ SENT = ".gpuops-sent"
 
 
 def unpack(archive: str, work: Path) -> None:
-    """A file of an earlier sending that the project no longer has is removed, or the job could still import it."""
+    """Unpack the project.
+
+    Files that an earlier version had and this one lacks are removed, or the job could still import them.
+    """
     with zipfile.ZipFile(io.BytesIO(base64.b64decode(archive))) as project:
         names = project.namelist()
         earlier = json.loads((work / SENT).read_bytes()) if (work / SENT).exists() else []

@@ -31,14 +31,16 @@ def only_on(names: Iterable[str]) -> list[str]:
 
 
 def outside_any_job() -> list[str]:
-    """The start of a command that asks for a job. One that we are in must not hand down its own nodes and sizes."""
+    """A prefix for salloc or sbatch that unsets Slurm's variables, so that a surrounding job does not pass on its nodes
+    and sizes.
+    """
     return ["env", *(f"--unset={name}" for name in os.environ if name.startswith("SLURM") and name != "SLURM_CONF")]
 
 
 def submit(batch: Mapping[str, Any], turn: Mapping[str, Any], secrets: Mapping[str, str], *more: str) -> str:
     """Queue an attempt, and return its job id. ``turn`` has its ``number``, its ``pool`` and the earlier ``attempts``.
 
-    Slurm keeps the script, so that much of the job's past outlives any node.
+    It is written into the script, which Slurm stores, so it survives the loss of any node.
     """
     exclusion = only_on(batch["names"][host] for host in turn["pool"])
     script = f"#!/bin/sh\nexec {shlex.join(batch['program'])} keep <<'END'\n{json.dumps(turn)}\nEND\n"
@@ -47,13 +49,16 @@ def submit(batch: Mapping[str, Any], turn: Mapping[str, Any], secrets: Mapping[s
 
 
 def state(record: Mapping[str, Any]) -> str | None:
-    """How the job stands in the queue: empty when it has left, and None when Slurm does not say."""
+    """The job's state in the queue: empty once it has left, and None if Slurm does not answer."""
     result = process.run(["squeue", "--noheader", "--format=%T, %R", f"--name={record['unique']}"], ANSWER_S)
     return result.stdout.strip().partition("\n")[0] if result.rc == 0 else None
 
 
 def cancel(record: Mapping[str, Any], seconds: float) -> bool:
-    """Whether it has left. Again and again, since an attempt may be queueing its successor."""
+    """Cancel the job, and return whether it has left the queue.
+
+    This repeats scancel, since an attempt may be queueing the next one.
+    """
 
     def is_gone() -> bool:
         process.run(["scancel", f"--name={record['unique']}"], ANSWER_S)

@@ -19,7 +19,7 @@ from .survey import addresses
 
 RCCL_PORT = 28028
 ANSWER_S = 15  # RCCL itself waits 5 s for a rank that does not answer
-MOST_BYTES = 1 << 20
+MAX_BYTES = 1 << 20
 SAMPLES, SAMPLE_S = 4, 0.25
 SIGNS = {"T": "stopped", "t": "stopped", "D": "blocked"}
 # A listener's address in /proc/net/tcp and tcp6: the loopback, or every address.
@@ -38,7 +38,7 @@ class Process(NamedTuple):
 
 
 def examine(run: Run) -> dict[str, Any]:
-    """The ``suspects`` that this node can name. The stacks and RCCL's own words go into the file ``stacks``."""
+    """The ``suspects`` that this node can name. The stacks and RCCL's report go into the file ``stacks``."""
     found = of_job(run.record())
     suspects = _stuck(found)
     workers = [each for each in found.values() if each.rank is not None and not _is_helper(each, found)]
@@ -90,12 +90,12 @@ def _container(record: Mapping[str, Any]) -> int | None:
 
 
 def _is_helper(each: Process, found: Mapping[int, Process]) -> bool:
-    """A data loader has the variables of the rank that started it."""
+    """Whether a rank started this process. A data loader, for one, inherits its rank's variables."""
     return each.parent in found and found[each.parent].rank is not None
 
 
 def _stuck(found: Mapping[int, Process]) -> list[dict[str, Any]]:
-    """Those that are stopped, or in an uninterruptible wait, at every look."""
+    """The processes that are stopped, or in an uninterruptible wait, in every sample."""
     signs: dict[int, set[str | None]] = {pid: set() for pid in found}
     for _sample in range(SAMPLES):
         time.sleep(SAMPLE_S)
@@ -118,12 +118,15 @@ def _stack(each: Process) -> str:
     beside = os.path.dirname(_read(f"/proc/{each.pid}/cmdline").partition("\0")[0])
     if spy := shutil.which("py-spy") or shutil.which("py-spy", path=beside):
         dump = process.run([spy, "dump", "--nonblocking", "--pid", str(each.pid)], ANSWER_S)
-        lines.append((dump.stdout + dump.stderr)[:MOST_BYTES])
+        lines.append((dump.stdout + dump.stderr)[:MAX_BYTES])
     return "\n".join([*lines, ""])
 
 
 def rccl_report(found: Collection[Process]) -> str:
-    """Empty unless one of the job's own processes listens: another job on the node may have the port."""
+    """RCCL's status report.
+
+    It is empty unless one of this job's processes listens on the port, which another job may have.
+    """
     stated = (each.env.get("NCCL_RAS_ADDR", "").rpartition(":")[2] for each in found)
     port = next((int(each) for each in stated if each.isdecimal()), RCCL_PORT)
     for line in (_read("/proc/net/tcp") + _read("/proc/net/tcp6")).splitlines():
@@ -136,7 +139,10 @@ def rccl_report(found: Collection[Process]) -> str:
 
 
 def _holds(pid: int, inode: str, owner: int) -> bool:
-    """Of another user's process, as under Docker, only the user can be compared."""
+    """Whether the process has this socket open.
+
+    For another user's process, as under Docker, only the owner can be compared.
+    """
     folder = f"/proc/{pid}/fd"
     with contextlib.suppress(OSError):
         if not os.access(folder, os.R_OK):
@@ -149,6 +155,6 @@ def _ask(host: str, port: int) -> str:
     data, deadline = b"", time.monotonic() + ANSWER_S
     with contextlib.suppress(OSError), socket.create_connection((host, port), ANSWER_S) as server:
         server.sendall(b"verbose status\n")
-        while len(data) < MOST_BYTES and time.monotonic() < deadline and (piece := server.recv(1 << 16)):
+        while len(data) < MAX_BYTES and time.monotonic() < deadline and (piece := server.recv(1 << 16)):
             data += piece
     return data.decode(errors="replace")

@@ -1,6 +1,6 @@
-"""What a node keeps of each run of a job: N.json says what it is, N.state how it stands, and N.log what it printed.
+"""The files that a node keeps for each run of a job: N.json is its record, N.state its state, and N.log its output.
 
-After a failure N.verdict says whose fault it was, and after a hang N.stacks where its processes stood.
+After a failure, N.verdict gives the cause. After a hang, N.stacks has the stacks of its processes.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from ..._base import files, process
 from ..._base.errors import InputError
 
 IF_DAMAGED = "If the job is not running, delete the file."
-REBOOT_S = 3600  # a boot this soon after a supervisor was told to end is the reason for that
+REBOOT_S = 3600  # a boot this soon after a supervisor was signalled means that a shutdown sent the signal
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
 
@@ -28,12 +28,12 @@ def job_folder(directory: str, name: str) -> Path:
 
 
 def node_folder(directory: str, name: str, host: str) -> Path:
-    """Each node has its own, since home folders are often shared."""
+    """A node's folder for the job. Each node has its own, since home folders are often shared."""
     return job_folder(directory, name) / "nodes" / quote(host, safe="")
 
 
 def stat_fields(pid: int) -> list[str]:
-    """Those after its name: the state, the parent and so on. Empty if there is no such process."""
+    """The fields of /proc/PID/stat after the name: state, parent and so on. Empty if there is no such process."""
     try:
         return Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
     except OSError:
@@ -46,18 +46,18 @@ def _boot() -> str:
     return ""
 
 
-def birth(pid: int) -> str | None:
-    """What tells a living process from a later one with its number."""
+def process_identity(pid: int) -> str | None:
+    """The boot id and start time of a live process, which tell it from a later one with the same pid."""
     fields = stat_fields(pid)
     return f"{_boot()} {fields[19]}" if fields and fields[0] not in "ZX" else None
 
 
-def private(path: str, flags: int) -> int:
+def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
 class Run:
-    """As its own node sees it."""
+    """One run of a job, read on its own node."""
 
     is_local = True
     poll_s = 0.1
@@ -83,7 +83,7 @@ class Run:
             raise InputError(f"{self._path(kind)} is damaged. {IF_DAMAGED}") from None
 
     def claim(self, record: Mapping[str, Any]) -> None:
-        """Of two controllers that start this run at once, one succeeds."""
+        """Write the run's record. If two controllers start this run at once, only one succeeds."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         text = files.dump_json({**record, "number": self.number}, sort_keys=False)
         try:
@@ -113,10 +113,10 @@ class Run:
         return self._read("stop")
 
     def status(self) -> dict[str, Any] | None:
-        """None on a node that only knows of the run."""
+        """The state of this node's part; None on a node that has only the run's record."""
         status = self._read("state")
         if status and status["state"] == "running" and not self.is_supervised(status):
-            status = self._read("state") or status  # it may have ended in order just now
+            status = self._read("state") or status  # it may have just ended normally
             if status["state"] == "running":
                 ended = self.log.stat().st_mtime if self.log.exists() else status["started"]
                 why = "Its supervisor is gone: the node restarted, or the process was killed."
@@ -128,7 +128,7 @@ class Run:
 
     def is_supervised(self, status: Mapping[str, Any]) -> bool:
         """Whether the supervisor that wrote this state is still there."""
-        return bool(birth(status["pid"]) == status["birth"])
+        return bool(process_identity(status["pid"]) == status["birth"])
 
     def is_running(self) -> bool:
         return (self.status() or {}).get("state") == "running"

@@ -19,11 +19,11 @@ from ..._base import process, signals
 from ..._system.background import detach
 from . import ranks
 from .link import Halt, Link
-from .runs import Run, birth, private
-from .stall import Examine, Pulse
+from .runs import Run, open_private, process_identity
+from .stall import Examine, StallWatch
 
 MARK = "GPUOPS_RUN"  # in the environment of a job's processes, which torchrun puts in sessions of their own
-LAST_WORDS_S = 5  # when another node fails, this one may be about to print the true cause
+LAST_OUTPUT_S = 5  # when another node fails, this one may be about to print the true cause
 GRACE_S = 30
 HUNG_GRACE_S = 2  # a job that hangs saves nothing more
 CLEAN_UP_S = 60
@@ -33,7 +33,7 @@ REMOVED = b"[removed]"
 
 
 def _as_printed(secret: str) -> set[str]:
-    """As it is, and as repr() and JSON escape it, also one within the other."""
+    """The forms in which a secret may be printed: plain, escaped by repr() or JSON, and escaped twice."""
     forms = {secret, repr(secret.encode())[2:-1]}
     for _depth in range(2):
         for form in list(forms):
@@ -47,7 +47,7 @@ class Log:
     """Whole lines, without the secrets. A full disk loses lines, not the job."""
 
     def __init__(self, path: Path, secrets: Iterable[str]) -> None:
-        self._file = private(str(path), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self._file = open_private(str(path), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         forms = {form.encode() for secret in secrets if secret for form in _as_printed(secret)}
         self._secrets = sorted(forms, key=len, reverse=True)
         self._held = b""
@@ -70,7 +70,7 @@ def start(run: Run, launch: Mapping[str, Any], secrets: Mapping[str, str], link:
     """Start ``launch``: its ``argv``, ``env`` and ``cwd``, its ``clean_up`` command, its ``mark`` and ``grace_s``.
 
     With ``begins``, a pattern, the job counts as waiting until a line of its output matches. ``stall_s`` is the
-    limit of ``Pulse``.
+    limit of ``StallWatch``.
     """
     ready, report_fd = os.pipe()
     detach(lambda: _serve(Supervisor(run, launch, secrets, link, port), report_fd))
@@ -84,7 +84,7 @@ def start(run: Run, launch: Mapping[str, Any], secrets: Mapping[str, str], link:
 def _serve(supervisor: Supervisor, report_fd: int) -> None:
     try:
         supervisor.begin()
-    except Exception as error:  # whatever it is, the controller must hear of it
+    except Exception as error:  # the controller must be told of any error
         os.write(report_fd, repr(error).encode())
         raise
     os.close(report_fd)
@@ -105,12 +105,12 @@ class Supervisor:
         self.signalled: Halt | None = None
         self.log = Log(run.log, secrets.values())
         own = examine or (lambda: {self._name(): ranks.examine(run)})
-        self.pulse = Pulse(launch.get("stall_s"), own)
-        self._noted, self._lease = -math.inf, math.inf
+        self.stall_watch = StallWatch(launch.get("stall_s"), own)
+        self._status_written, self._end_by = -math.inf, math.inf
         now = time.time()
         self.status: dict[str, Any] = {
             "state": "running", "started": now, "working": None if launch.get("begins") else now, "port": port,
-            "pid": os.getpid(), "birth": birth(os.getpid()),
+            "pid": os.getpid(), "birth": process_identity(os.getpid()),
             "clean_up": launch.get("clean_up"), "mark": launch.get("mark"),
         }  # fmt: skip
 
@@ -144,7 +144,7 @@ class Supervisor:
         end = halt or Halt("failed" if code else "succeeded", "")
         ended = {**self.status, "state": end.state, "why": end.why, "exit": code, "ended": time.time()}
         ended["signalled"] = bool(self.signalled)
-        sweep(self.status)
+        remove_leftovers(self.status)
         for _attempt in range(60):  # a full disk may clear
             with contextlib.suppress(OSError):
                 self.run.put("state", ended)
@@ -157,47 +157,52 @@ class Supervisor:
         halt = None
         while signals.exit_code(child.pid) is None and not halt:
             readable = self._pump(pipes, 0.2)
-            halt = self.link.tend(readable, self.pulse.news()) or self.signalled or self._asked() or self._hung()
-        heard = self.link.heard()
+            halt = (
+                self.link.exchange(readable, self.stall_watch.news())
+                or self.signalled
+                or self._requested_halt()
+                or self._hung()
+            )
+        heard = self.link.last_heard()
         self.link.close(halt or (Halt("halted", f"{self._name()} failed.") if signals.exit_code(child.pid) else None))
         if halt and halt.state != "stopped":
-            # Whoever restarts the job counts on this: a node that is cut off has ended its part within the patience.
-            self._lease = min(heard.values(), default=math.inf) + self.link.patience
+            # A restart relies on this: a node that is cut off ends its part within train_patience.
+            self._end_by = min(heard.values(), default=math.inf) + self.link.patience
         heard = {name: time.time() - (time.monotonic() - when) for name, when in heard.items()}
-        self._note(ending=True, heard=heard, silent=self.link.silent, **self.pulse.status())
-        if halt and halt.state == "halted" and self._await(child, pipes, self._within_lease(LAST_WORDS_S)):
+        self._update_status(ending=True, heard=heard, silent=self.link.silent, **self.stall_watch.status())
+        if halt and halt.state == "halted" and self._await(child, pipes, self._capped(LAST_OUTPUT_S)):
             halt = None
         # srun needs its time, to end the tasks on the other nodes.
         is_hurried = halt and halt.state == "hung" and not self.launch.get("begins")
         grace = HUNG_GRACE_S if is_hurried else self.launch.get("grace_s", GRACE_S)
-        for number, seconds in ((signal.SIGTERM, self._within_lease(grace)), (signal.SIGKILL, 5)):
+        for number, seconds in ((signal.SIGTERM, self._capped(grace)), (signal.SIGKILL, 5)):
             signals.to_group(child.pid, number)
             self._await(child, pipes, seconds)
-        if time.monotonic() >= self._lease:
-            sweep(self.status)
-        deadline = time.monotonic() + LAST_WORDS_S
+        if time.monotonic() >= self._end_by:
+            remove_leftovers(self.status)
+        deadline = time.monotonic() + LAST_OUTPUT_S
         while pipes and self._pump(pipes, 0.2) and time.monotonic() < deadline:
             pass
         self.log.add(b"")
         return child.poll(), halt  # reaped only now, so that its group's id stayed ours
 
-    def _within_lease(self, seconds: float) -> float:
-        return min(seconds, self._lease - time.monotonic())
+    def _capped(self, seconds: float) -> float:
+        return min(seconds, self._end_by - time.monotonic())
 
     def _hung(self) -> Halt | None:
-        """The first node decides for all, as only it hears all."""
+        """A Halt if the job hangs. The first node decides, since only it is connected to all the others."""
         if not self.status["working"]:
             return None
         for news in self.link.fresh_news():
-            self.pulse.merge(news)
+            self.stall_watch.merge(news)
         others = self.link.latest_news()
-        is_hung, now = self.pulse.is_hung(others), self.pulse.status()
+        is_hung, now = self.stall_watch.is_hung(others), self.stall_watch.status()
         changed = [key for key, value in now.items() if value != self.status.get(key)]
-        if changed and (changed != ["last_step"] or time.monotonic() - self._noted > NOTE_S):
-            self._note(**now)
+        if changed and (changed != ["last_step"] or time.monotonic() - self._status_written > NOTE_S):
+            self._update_status(**now)
         return Halt("hung", "") if is_hung and not (self.link.rank and others) else None
 
-    def _asked(self) -> Halt | None:
+    def _requested_halt(self) -> Halt | None:
         try:
             request = self.run.request()
         except OSError:  # a shared disk's hiccup must not end the job
@@ -220,21 +225,21 @@ class Supervisor:
             data = os.read(pipe, MAX_LINE)
             written = self.log.add(data)
             if data:
-                self.pulse.hear(written)
+                self.stall_watch.hear(written)
             else:
                 pipes.remove(pipe)
             if not self.status["working"] and re.search(self.launch["begins"].encode(), written, re.M):
-                self._note(working=time.time())
+                self._update_status(working=time.time())
         return readable
 
-    def _note(self, **news: Any) -> None:
+    def _update_status(self, **news: Any) -> None:
         self.status.update(news)
-        self._noted = time.monotonic()
+        self._status_written = time.monotonic()
         with contextlib.suppress(OSError):
             self.run.put("state", self.status)
 
 
-def sweep(status: Mapping[str, Any]) -> None:
+def remove_leftovers(status: Mapping[str, Any]) -> None:
     """End what is left of a run: its container or its place in a queue, and the processes that carry its mark."""
     clean_up: Sequence[str] | None = status.get("clean_up")
     if status.get("mark"):

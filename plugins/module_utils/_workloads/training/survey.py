@@ -86,7 +86,7 @@ def _files(paths: Mapping[str, str], mounts: list[str]) -> None:
 
 
 def content(paths: Mapping[str, str]) -> str | None:
-    """What changes when the script or config on this node is edited."""
+    """A digest of the script or config on this node, to detect edits."""
     name = paths.get("script") or paths.get("config")
     try:
         return hashlib.sha256(Path(paths.get("checkout", ""), name).read_bytes()).hexdigest() if name else None
@@ -160,7 +160,7 @@ def _slurm(names: list[str]) -> dict[str, Any]:
 
 
 def _slurm_cpus(name: str) -> int:
-    """Those that a job can have. CPUEfctv, since Slurm 22.05, leaves out the cores that are kept for the system."""
+    """The CPUs that a job can have. CPUEfctv, since Slurm 22.05, leaves out the cores reserved for the system."""
     result = process.run(["scontrol", "show", "node", name], 60)
     counts = re.findall(r"\bCPU(?:Efctv|Tot)=(\d+)", result.stdout)
     if not counts:

@@ -93,12 +93,12 @@ def check_room(folder: str, models: Iterable[Model]) -> None:
         names = " and ".join(name for (name, *_rest), size in lacking.items() if size)
         raise SetupError(
             f"The download of {names} takes {amount(wanted)}, and {folder} has {amount(free)} free, of which "
-            f"{amount(KEEP_FREE)} must stay so. Free space, or set vllm_cache_dir to a folder on a larger drive."
+            f"{amount(KEEP_FREE)} must stay free. Free space, or set vllm_cache_dir to a folder on a larger drive."
         )
 
 
 def _received(folder: str, model: Model) -> int:
-    """By blocks, since a client may give a file its whole length before it fills it."""
+    """The bytes downloaded so far. They are counted in blocks, since a client may size a file before it fills it."""
     total = 0
     for path in (_repository(folder, model) / "blobs").glob("*"):
         with contextlib.suppress(OSError):
@@ -111,7 +111,7 @@ def download(
 ) -> None:
     lacking = missing(folder, model)
     for path in (Path(snapshot(folder, model), name) for name in lacking):
-        # It has the wrong size, and the client would take it as it is.
+        # This file has the wrong size, and the client would not download it again.
         if path.exists() and path.resolve().is_relative_to(Path(folder).resolve()):
             path.resolve().unlink()
     env = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
@@ -144,4 +144,6 @@ def _watch(
         given, now = None, _received(folder, model)
         if now != last:
             last, moved = now, time.monotonic()
-    raise SetupError(f"The download of {model.name} stood still for {STALLED_S} s. Check the network, and run again.")
+    raise SetupError(
+        f"The download of {model.name} made no progress for {STALLED_S} s. Check the network, and run again."
+    )

@@ -25,7 +25,7 @@ def converge(changes: Changes, **arguments: Any) -> dict[str, Any]:
     if arguments["servers"] or not arguments["job"]:
         if changes.check_mode:
             return Run(changes, arguments).carry_out(lambda _text: None, lambda _text: None)
-        with _turn():
+        with _lock():
             run = Run(Changes(check_mode=False), arguments)
             background.start(job_id, run.as_job)
     result = background.wait(job_id, arguments["progress_interval"] if arguments["job"] else None)
@@ -35,8 +35,8 @@ def converge(changes: Changes, **arguments: Any) -> dict[str, Any]:
     return result
 
 
-def _turn() -> IO[bytes]:
-    """A lock that the job inherits."""
+def _lock() -> IO[bytes]:
+    """Take the node's lock on its servers. The background job inherits it."""
     STATE.mkdir(parents=True, exist_ok=True)
     stream = os.fdopen(os.open(STATE / "vllm.lock", os.O_WRONLY | os.O_CREAT, 0o600), "wb")
     try:
@@ -57,7 +57,7 @@ class Run:
         if not systemd.running():
             raise SetupError("The servers are systemd services, and systemd is not running on this node.")
         self.working, self.node = release.last_working(), devices.read()
-        self._keep_keys()
+        self._refuse_to_drop_keys()
         earlier = next((each.cache_dir for each in self.working.values()), None)
         given = entries.value_of(entries.folder, arguments["cache_dir"], "cache_dir")
         self.folder = given or earlier or cache.default_folder()
@@ -68,11 +68,11 @@ class Run:
             self.engine = engines.engine_for_changes(arguments["engine"], changes.check_mode)
         pinned = {entry.get("name"): entry.get("candidates") for entry in arguments["images"]}
         self.images = {
-            name: engines.held_name(self.engine, pinned.get(name) or [name], changes.check_mode)
+            name: engines.stored_name(self.engine, pinned.get(name) or [name], changes.check_mode)
             for name in {each.server["image"] for each in self.planned}
         }
 
-    def _keep_keys(self) -> None:
+    def _refuse_to_drop_keys(self) -> None:
         """A run from a shell that lacks VLLM_API_KEY must not open a server that a proxy makes public."""
         for name in (server["name"] for server in servers.present(self.asked)):
             if not self.api_key and name in self.working and self.working[name].api_key:
@@ -138,7 +138,7 @@ class Run:
         )  # fmt: skip
 
     def _describe(self, releases: Sequence[Release], answers: Mapping[str, str]) -> list[dict[str, Any]]:
-        """Those that run as asked, or in check mode would."""
+        """The servers that run with the requested settings, or in check mode would."""
         now = self.working if self.changes.check_mode else release.last_working()
         return [
             {
@@ -157,7 +157,10 @@ class Run:
         ]
 
     def _hide(self, text: str) -> str:
-        """Ansible hides only the secrets of this call, and only as they were typed."""
+        """Mask secrets in the text.
+
+        Ansible masks only those of this call, and only in the form in which they were typed.
+        """
         for secret in filter(None, (self.api_key, self.hub.token, *(each.api_key for each in self.working.values()))):
             for form in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1]):
                 text = text.replace(form, "********")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..._base.errors import InputError
 from ..._containers.images.store import amount
-from ..placement.devices import Gpu, spell
+from ..placement.devices import Gpu, name_gpus
 from .model import Model
 from .servers import Server, option
 
@@ -55,7 +55,7 @@ class Need:
         return max(0, total - (self._number("--cpu-offload-gb") << 30))
 
     def cache(self, size: int) -> float:
-        """For one request of the full length, without which vLLM does not start."""
+        """The KV cache that one request of the full length takes on each device. vLLM does not start with less."""
         value_bytes = 1 if "8" in (option(self.args, "--kv-cache-dtype") or "") else 2
         heads = max(1, (self.shape.kv_heads or 1) // size)
         return self.context * self.shape.cache_per_head * heads * value_bytes / self.stages
@@ -79,27 +79,33 @@ def _count(gpus: Sequence[Gpu]) -> int:
 
 
 def lay_out(server: Server, model: Model, pool: Sequence[Gpu], why_few: str = "") -> Layout:
-    """Named devices are used as far as the heads allow. From a free pool, the fewest that have room are taken."""
+    """Choose the tensor-parallel size and the GPUs.
+
+    Of named devices, as many are used as the attention heads allow. From the free ones, the fewest that have room are
+    taken.
+    """
     need, who = Need(server, model), f"The server {server['name']}"
-    options = _options(need, pool, f"{who} may use {spell(pool)}{why_few}")
+    options = _options(need, pool, f"{who} may use {name_gpus(pool)}{why_few}")
     roomy = (each for each in options if need.is_roomy(*each))
     size, gpus = options[-1] if server["devices"] else next(roomy, options[-1])
     room, warnings = need.room(gpus), []
     if room is not None and need.weights(size) >= room:
         raise InputError(
             f"{model.name} does not fit. At the tensor-parallel size {size}, its weights take "
-            f"{amount(need.weights(size))} of each GPU, and {amount(room)} is there for vLLM. {who} may use "
-            f"{spell(pool)}{why_few}. Spread it over more GPUs, or take a quantized or smaller model."
+            f"{amount(need.weights(size))} of each GPU, and {amount(room)} is available to vLLM. {who} may use "
+            f"{name_gpus(pool)}{why_few}. Spread it over more GPUs, or use a quantized or smaller model."
         )
     # Arguments can shrink the cache in more ways than we know.
     if room and need.shape.plain and not need.args and need.weights(size) + need.cache(size) > room:
         raise InputError(
-            f"{model.name} does not fit with requests of {need.context} tokens. On {spell(gpus)}, one takes "
+            f"{model.name} does not fit with requests of {need.context} tokens. On {name_gpus(gpus)}, one takes "
             f"{amount(need.cache(size))} of each GPU, and the weights leave {amount(room - need.weights(size))}. "
             "Lower max_model_len, set it to auto for the most that fits, or use more GPUs."
         )
     if room is None:
-        warnings.append(f"The driver reports no memory size for {spell(gpus)}: whether {model.name} fits is unknown.")
+        warnings.append(
+            f"The driver reports no memory size for {name_gpus(gpus)}: whether {model.name} fits is unknown."
+        )
     elif not need.is_roomy(size, gpus):
         warnings.append(
             f"{who} may lack memory for a request of {need.context} tokens: that takes about "
@@ -109,7 +115,7 @@ def lay_out(server: Server, model: Model, pool: Sequence[Gpu], why_few: str = ""
     if not model.shape.heads and size > 1:
         warnings.append(f"The config of {model.name} names no heads: whether {size} divides them is unknown.")
     if server["devices"] and len(gpus) < len(pool):
-        warnings.append(f"{who} uses only {spell(gpus)} of its devices, at the tensor-parallel size {size}.")
+        warnings.append(f"{who} uses only {name_gpus(gpus)} of its devices, at the tensor-parallel size {size}.")
     return Layout(size, sorted(gpus), warnings)
 
 

@@ -44,7 +44,7 @@ class Hub:
             if not following:
                 return sizes
             url = f"{url.partition('?')[0]}?{following[1]}"  # a mirror's link may name the hub behind it
-        raise SetupError(f"{model} has more than {len(sizes)} files, which no model has. Check the name.")
+        raise SetupError(f"{model} has more than {len(sizes)} files, too many for a model. Check the name.")
 
     def document(self, model: str, commit: str, name: str) -> Any:
         return self._get(f"{self.url}/{model}/resolve/{commit}/{name}", model)[0]

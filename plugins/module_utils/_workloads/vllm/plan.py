@@ -1,4 +1,4 @@
-"""Everything that can be known, and refused, before a download or a restart."""
+"""Plan the servers, and refuse what cannot work, before any download or restart."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..._system.changes import HEADER, SetupError, read
 from ..placement import claims, entries
-from ..placement.devices import Gpu, Node, spell
+from ..placement.devices import Gpu, Node, name_gpus
 from . import fit, model, release, servers, unit
 from .hub import Hub
 from .model import Model
@@ -37,7 +37,7 @@ def make(asked: Sequence[Server], working: Mapping[str, Release], node: Node, hu
     held = claims.others([release.claim_key(name) for name in names])
     ours = {bdf for name in names if name in working for bdf in working[name].claim.gpus}
     planned: dict[str, Planned] = {}
-    # Named devices first, and then those that run: a new server must not push another off its GPUs.
+    # Servers with named devices first, then running ones: a new server must not push another off its GPUs.
     for server in sorted(wanted, key=lambda each: (not each["devices"], each["name"] not in working)):
         name = server["name"]
         waiting = [each["name"] for each in wanted if each["name"] in working and each["name"] not in (*planned, name)]
@@ -83,7 +83,7 @@ def _pool(
     pool = [gpu for gpu in gpus if server["share"] or gpu.bdf not in taken]
     pool.sort(key=lambda gpu: (gpu.bdf not in mine, gpu.bdf in taken, -(gpu.vram_bytes or 0), gpu.bdf in ours))
     owners = dict.fromkeys(taken[gpu.bdf] for gpu in gpus if gpu not in pool)
-    why = "; ".join(f"{owner} has {spell(gpu for gpu in gpus if taken.get(gpu.bdf) == owner)}" for owner in owners)
+    why = "; ".join(f"{owner} has {name_gpus(gpu for gpu in gpus if taken.get(gpu.bdf) == owner)}" for owner in owners)
     return pool, f" ({why})" if why else ""
 
 
@@ -91,7 +91,7 @@ def _check_idle(server: Server, gpus: Sequence[Gpu], expected: set[str]) -> None
     for gpu in gpus:
         if gpu.used_by and gpu.bdf not in expected and not server["share"]:
             raise SetupError(
-                f"The server {server['name']} asks for {spell([gpu])}, which is in use by {gpu.used_by}. Wait for "
+                f"The server {server['name']} asks for {name_gpus([gpu])}, which is in use by {gpu.used_by}. Wait for "
                 "that, give other devices, or allow it with `share: true`."
             )
 

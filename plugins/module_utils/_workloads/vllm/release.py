@@ -75,7 +75,7 @@ def erase(changes: Changes, name: str) -> None:
 
 
 def _write_private(changes: Changes, path: Path, text: str) -> None:
-    """With no diff, since it holds the API key."""
+    """Write a file for root alone. It shows no diff, since it holds the API key."""
     if not files.has_content(path, text) and changes.record(f"write {path}"):
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         path.parent.chmod(0o700)

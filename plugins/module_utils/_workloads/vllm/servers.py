@@ -63,12 +63,12 @@ def _port(value: Any) -> int:
 
 def _fraction(value: Any) -> float:
     if not 0 < expectations.number(value) <= 1:
-        raise ValueError("Give a part of the whole, above 0 and up to 1, such as 0.9.")
+        raise ValueError("Give a fraction above 0 and up to 1, such as 0.9.")
     return expectations.number(value)
 
 
 def _length(value: Any) -> int | str:
-    """As vLLM reads it: 32k is 32,000 and 32K is 32,768."""
+    """A context length, as vLLM reads it: 32k is 32,000 and 32K is 32,768."""
     if str(value).strip().lower() in ("auto", "-1"):
         return "auto"
     found = re.fullmatch(r"([0-9]+)([kKmM])", str(value).strip())
@@ -95,7 +95,7 @@ def _arguments(value: Any) -> list[str]:
     if any("\0" in word for word in words) or (words and not words[0].startswith("-")):
         raise ValueError("Give flags of `vllm serve`, such as [--enable-prefix-caching].")
     for flag in map(_flag, words):
-        # vLLM also takes the start of a flag for the flag.
+        # vLLM also accepts an abbreviated flag.
         for reserved in (name for name in RESERVED if name == flag or (len(flag) > 4 and name.startswith(flag))):
             raise ValueError(f"{reserved} cannot be among them. {RESERVED[reserved]}")
     return words
@@ -163,7 +163,7 @@ def is_public(server: Server) -> bool:
 
 
 def secret(value: Any, variable: str) -> str | None:
-    """Without the line end that a file or a vault leaves on it."""
+    """A checked secret, without the line end that a file or a vault leaves on it."""
     text = str(value or "").strip("\ufeff \t\r\n")
     if isinstance(value, (list, dict, float)) or (text and not re.fullmatch(r"[!-~]{8,1024}", text)):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Put new settings to work, and go back to the last working ones if they fail."""
+"""Apply new settings, and roll back to the last working ones if they fail."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -88,7 +88,7 @@ class Switch:
 
     def _roll_back(self, due: Sequence[Release]) -> str:
         said = []
-        # Those with nothing to go back to first, since they may hold what the others had.
+        # New servers first, since they may hold the GPUs or ports that the others had.
         for new in sorted(due, key=lambda each: each.name in self.working):
             self.answers.pop(new.name, None)
             try:

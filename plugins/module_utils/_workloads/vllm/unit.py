@@ -33,7 +33,7 @@ def key_file(server_name: str) -> Path:
 
 
 def command(server: Server, model: Model, size: int, folder: str) -> list[str]:
-    """It names the downloaded folder, so a start needs neither the hub nor its token."""
+    """The `vllm serve` command. It names the downloaded folder, so a start needs neither the hub nor its token."""
     length = [f"--max-model-len={server['max_model_len']}"] if server["max_model_len"] else []
     return [
         "vllm", "serve", cache.snapshot(folder, model), f"--served-model-name={server['served_name'] or model.name}",
@@ -70,7 +70,7 @@ def _volumes(server: Server, model: Model, folder: str) -> list[str]:
 
 
 def text(server: Server, model: Model, layout: Layout, engine: OciEngine, image: str, folder: str, hub_url: str) -> str:
-    # The unit removes whatever has the container's name, so that is not one that people would choose.
+    # The unit removes any container of this name, so the name is one that people are unlikely to use.
     container, volumes = f"gpuops-vllm-{server['name']}", _volumes(server, model, folder)
     flags = ["--rm", f"--env={KEY_VARIABLE}", *(f"--volume={volume}" for volume in volumes)]
     minors = [minor for gpu in layout.gpus for minor in gpu.render_minors]
@@ -107,7 +107,7 @@ def text(server: Server, model: Model, layout: Layout, engine: OciEngine, image:
 
 
 def _limits(argv: Sequence[str]) -> dict[str, str]:
-    """Podman can give a container no more than its service has."""
+    """The service's limits, copied from the container's flags: Podman cannot give a container more than it has."""
     found = (re.fullmatch(r"--ulimit=(\w+)=(-?\d+):-?\d+", word) for word in argv)
     return {each[1].upper(): each[2].replace("-1", "infinity") for each in found if each}
 
