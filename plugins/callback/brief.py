@@ -12,8 +12,8 @@ description:
     the same to say share their lines.
   - An error that the collection handles itself is left to the summary. Your own failed tasks are always printed.
   - A run that does not end with a summary ends with one line of totals.
-  - With C(-v), and for ad hoc commands, the output is that of P(ansible.builtin.default#callback). Most of the options
-    below apply only then.
+  - With C(-v) or C(--step), and for ad hoc commands, the output is that of P(ansible.builtin.default#callback). Most of
+    the options below apply only then.
 requirements:
   - C(stdout_callback = gpuops.rocm.brief) in C(ansible.cfg)
 extends_documentation_fragment:
@@ -25,6 +25,7 @@ author: The gpuops.rocm maintainers (!UNKNOWN)
 import atexit
 import functools
 import os
+import re
 import sys
 import textwrap
 import time
@@ -51,6 +52,7 @@ COLORS = {
     "would change": constants.COLOR_CHANGED,
     "FAILED": constants.COLOR_ERROR,
     "UNREACHABLE": constants.COLOR_UNREACHABLE,
+    "WARNING": constants.COLOR_WARN,
     "ignored": constants.COLOR_SKIP,
     "rescued": constants.COLOR_SKIP,
 }
@@ -65,16 +67,26 @@ class Event:
         self.name: str = self.host.get_name()
         self.title = _title(self.task)
         self.is_of_our_module = str(self.task.resolved_action or self.task.action).startswith("gpuops.rocm.")
+        self.actions = self.values.get("actions") if self.is_of_our_module else None  # what the module changed
 
     def note(self, kind: str, text: str = "", **more: Any) -> Note:
         delegate = self.task.delegate_to
         title = f"{self.title} (on {delegate})" if delegate not in (None, self.name) else self.title
         return Note(kind, title, self.name, text, **more)
 
+    def change(self, diff: str = "") -> Note:
+        note = self.note("would change" if self.task.check_mode else "changed", diff, is_diff=bool(diff))
+        if diff or not self.actions:
+            return note
+        return note._replace(task=_role(self.task) or note.task, actions=tuple(map(str, self.actions)))
+
+
+def _role(task: Any) -> str:
+    return task._role.get_name(include_role_fqcn=False) if task._role else ""
+
 
 def _title(task: Any) -> str:
-    role = task._role and task._role.get_name(include_role_fqcn=False)
-    return f"{f'{role}: ' if role else ''}{task.name or task.action}"
+    return ": ".join(filter(None, [_role(task), task.name or task.action]))
 
 
 def _is_ours(task_or_block: Any) -> bool:
@@ -138,7 +150,8 @@ class CallbackModule(Default):
         self._task_title, self._at_work, self._done = "", set[str](), 0
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
-        if self._display.verbosity or playbook._file_name == "__adhoc_playbook__":
+        is_ad_hoc = playbook._file_name == "__adhoc_playbook__"
+        if self._display.verbosity or is_ad_hoc or context.CLIARGS.get("step") or constants.ENABLE_TASK_DEBUGGER:
             super().v2_playbook_on_start(playbook)
         elif not self.is_brief:
             self.is_brief = True
@@ -206,7 +219,7 @@ class CallbackModule(Default):
         event = Event(result)
         for values in event.values["results"] if event.task.loop and "results" in event.values else [event.values]:
             if values.get("changed") and (diff := self._get_diff(everywhere(values.get("diff") or [], printable))):
-                self._notes.append(event.note("diff", diff.rstrip("\n")))
+                self._notes.append(event.change(diff.rstrip("\n")))
 
     @unless_verbose
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
@@ -250,16 +263,23 @@ class CallbackModule(Default):
 
     def _end(self, event: Event) -> None:
         """Note what every result may hold: warnings, a change, and a summary."""
-        self._handle_warnings(event.values)
+        self._note_warnings(event)
         self._at_work.discard(event.name)
         self._done += 1
         self._show_progress()
+        if event.task.debugger:  # its prompt may come next
+            self._screen.hide()
         if _prints_summary(event):
             self._left_to_summary, self._ends_with_summary = {}, True
-        elif event.values.get("changed") and _has_changed_something(event):
-            kind = "would change" if event.task.check_mode else "changed"
-            actions = event.values.get("actions") if event.is_of_our_module else None
-            self._notes.append(event.note(kind, actions=tuple(map(str, actions or ()))))
+        elif event.values.get("changed") and not event.values.get("rc"):  # Ansible calls a failed command a change
+            self._notes.append(event.change())
+
+    def _note_warnings(self, event: Event) -> None:
+        """Those of our roles' modules start with the node's own name, so Ansible would print one for each node."""
+        if event.actions is not None and constants.ACTION_WARNINGS:
+            for warning in event.values.pop("warnings", None) or ():
+                self._notes.append(event.note("WARNING", re.sub(r"^[\w.-]+: ", "", str(warning))))
+        self._handle_warnings(event.values)
 
     def _show_progress(self) -> None:
         if self._screen.is_live:
@@ -286,6 +306,8 @@ class CallbackModule(Default):
         else:
             # Where no report follows, our rescue fails with the same message. Name the task that failed first.
             self._notes.append(self._left_to_summary.pop(key, note)._replace(kind=kind))
+        if event.task.debugger:
+            self._print_notes()
 
     def _error_text(self, event: Event) -> str:
         lines = self._failed_items.pop(event.name, None) or [self._reason(event)]
@@ -301,14 +323,11 @@ class CallbackModule(Default):
 
     def _print_notes(self) -> None:
         notes, self._notes = self._notes, []
-        with_diff = {(note.task, note.host) for note in notes if note.kind == "diff"}
-        notes = [note._replace(actions=()) if (note.task, note.host) in with_diff else note for note in notes]
-        for kind, heading, text in task_lines.fold(sorted(notes, key=lambda note: note.kind == "diff")):
-            if kind == "diff":  # it has its own colours
-                self._print(f"{heading}\n{text}")
-            else:
-                to_stderr = kind in ERRORS and self.get_option("display_failed_stderr")
-                self._print(f"{heading}\n{task_lines.indented(text)}".rstrip(), COLORS.get(kind), to_stderr)
+        for note, heading, text in task_lines.fold(notes):
+            to_stderr = note.kind == "WARNING" or (note.kind in ERRORS and self.get_option("display_failed_stderr"))
+            self._print(heading, COLORS.get(note.kind), to_stderr)
+            if text:  # a diff has its own colours
+                self._print(text if note.is_diff else task_lines.indented(text), stderr=to_stderr)
 
     def _print_the_rest(self) -> None:
         """No summary will come any more."""
@@ -325,8 +344,3 @@ class CallbackModule(Default):
 def _prints_summary(event: Event) -> bool:
     action = str(event.task.resolved_action or event.task.action)
     return action in SUMMING_UP and bool(event.values.get("summary"))
-
-
-def _has_changed_something(event: Event) -> bool:
-    """Ansible counts each command as a change, even one that failed. The error says enough of those."""
-    return not event.values.get("rc")

@@ -45,7 +45,7 @@ def test_it_prints_changes_errors_and_debug_once_and_the_summary_last(tmp_path, 
         "rescued  node[01-02]  Count",
         "ignored  node[01-02]  gpuops.rocm.preflight",
     ], done.stdout
-    for words in ("    hello one [2J\n", "changed  node[01-02]  Write\n", "\n+new\n", "item 2: ", "stdout: not 2"):
+    for words in ("    hello one [2J\n", "changed  node02  Write\n", "\n+new\n", "item 2: ", "stdout: not 2"):
         assert words in before, done.stdout
     assert re.search(r"The task is at \S+/own.yml:8\n", before)
     assert not re.search(r"hunter2|Quiet|TASK|Origin|CallbackTaskResult|\x1b", done.stdout)

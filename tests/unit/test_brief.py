@@ -15,18 +15,24 @@ def error(host, text, **variables):
 
 def test_errors_that_differ_only_in_the_host_are_one():
     notes = [error(f"n{n}", f"n{n}: no route to 10.0.0.{n} port 2{n}.", ansible_host=f"10.0.0.{n}") for n in (2, 1, 3)]
-    assert list(task_lines.fold(notes)) == [("FAILED", "FAILED  n[1-3]  Install", "<host>: no route to <host>.")]
+    assert list(task_lines.fold(notes)) == [(notes[0], "FAILED  n[1-3]  Install", "<host>: no route to <host>.")]
 
 
 def test_errors_that_differ_in_more_stay_apart_and_keep_their_words():
     notes = [error("n1", "n1 lost n10"), error("n2", "n2 lost n20")]
-    assert [text for _kind, _heading, text in task_lines.fold(notes)] == ["n1 lost n10", "n2 lost n20"]
+    assert [text for _note, _heading, text in task_lines.fold(notes)] == ["n1 lost n10", "n2 lost n20"]
 
 
 def test_a_change_on_many_hosts_is_one_line():
     notes = [Note("changed", "Tune", f"n{n}", actions=("write /a", f"add user{n}\n")) for n in range(1, 100)]
-    [(_kind, heading, _text)] = task_lines.fold(notes)
-    assert heading == "changed  n[1-99]  Tune: write /a, add user1 , add user2  and 97 more"
+    [(_note, heading, _text)] = task_lines.fold(notes)
+    assert heading == "changed  n[1-99]  Tune: write /a; add user1 ; and 98 more"
+
+
+def test_a_diff_stands_for_the_change_of_its_host_alone():
+    notes = [Note("changed", "Tune", "n1", "+a", is_diff=True), Note("changed", "Tune", "n1")]
+    folded = task_lines.fold([*notes, Note("changed", "Tune", "n2")])
+    assert [each[1:] for each in folded] == [("changed  n1  Tune", "+a"), ("changed  n2  Tune", "")]
 
 
 def test_an_error_has_what_the_command_printed_once():

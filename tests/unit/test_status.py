@@ -22,6 +22,7 @@ def test_it_says_what_is_unfit_since_when_who_keeps_failing_and_what_changed(gat
     text = " ".join(output.text(view.build(gate.folder, HOSTS, START + 3 * DAY, gate.now)).split())
     assert text.startswith("2 of 4 nodes were fit when last seen (2027-01-08 00:00 UTC) Simulated")
     assert "Never validated from this inventory: n5" in text
+    assert "no record: n5: ansible-playbook playbooks/validate.yml -i INVENTORY -l n5" in text
     assert "n2 2027-01-06 00:00 pcie.link: 0000:f5:00.0 runs at x8" in text
     assert "Last fault n3 2 2 0 0000:f5:00.0 has 2 uncorrectable errors" in text
     assert f"n1 {LAST} (a-f5-37) BF16 products went from 1500 to 1380 TFLOP/s (-8%)" in text
@@ -40,7 +41,7 @@ def test_one_node_is_told_why_since_when_on_what_evidence_and_the_next_command(g
     assert "from 2027-01-06 00:00 to 2027-01-08 00:00 UTC. Observed: 8. GPU serial: b-f5-37. Fix Reseat" in text
     assert text.endswith("validate.yml -i INVENTORY -l n2 -e rocm_level=quick")
     assert ("repair.yml" in text, "repair.yml -i INVENTORY -l n3" in one(gate, "n3")) == (False, True)
-    assert one(gate, "n4").startswith("n4 has been fit since") and "ansible-playbook" not in one(gate, "n4")
+    assert one(gate, "n4").startswith("n4 was fit when last seen") and "ansible-playbook" not in one(gate, "n4")
 
 
 def test_a_finding_that_is_no_fault_has_its_fix_and_a_command_too(tmp_path):

@@ -2,13 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ...module_utils._base.hostlist import fold_hosts
-from ...module_utils._base.words import listed, one_line, printable, several
+from ...module_utils._base.words import one_line, printable, several
 
-MOST_ACTIONS = 3
+MOST_ACTIONS = 2
 OUTPUTS = ("stdout", "stderr", "module_stdout", "module_stderr")
 
 
@@ -20,6 +20,7 @@ class Note(NamedTuple):
     host: str
     text: str = ""
     actions: tuple[str, ...] = ()  # what one of our modules changed
+    is_diff: bool = False  # the text is one
     address: str = ""  # a pattern for the host's address and port, as a message may give them
 
 
@@ -37,18 +38,21 @@ def address_pattern(host: str, variables: Mapping[str, Any]) -> str:
     return rf"(?<![\w.-])(?:{'|'.join(names)})(?![\w-]|\.\w)(?: port \d+)?"
 
 
-def fold(notes: Iterable[Note]) -> Iterator[tuple[str, str, str]]:
-    """The kind, the heading and the text of each group of like notes."""
+def fold(notes: list[Note]) -> Iterator[tuple[Note, str, str]]:
+    """The first note, the heading and the text of each group of like notes. A diff stands for its host's change."""
+    with_diff = {(note.kind, note.host) for note in notes if note.is_diff}
     groups: dict[tuple[str, str, str], list[Note]] = {}
     for note in notes:
-        text = re.sub(note.address, "<host>", note.text) if note.address else note.text
-        groups.setdefault((note.kind, note.task, text), []).append(note)
+        if note.is_diff or (note.kind, note.host) not in with_diff:
+            text = re.sub(note.address, "<host>", note.text) if note.address else note.text
+            groups.setdefault((note.kind, note.task, text), []).append(note)
     for (kind, task, shared_text), group in groups.items():
         heading = f"{kind}  {fold_hosts(sorted({note.host for note in group}))}  {task}"
-        if actions := dict.fromkeys(action for note in group for action in note.actions):
-            heading += f": {listed(actions, MOST_ACTIONS)}"
+        if actions := list(dict.fromkeys(action for note in group for action in note.actions)):
+            more = f"; and {len(actions) - MOST_ACTIONS} more" if len(actions) > MOST_ACTIONS else ""
+            heading += f": {'; '.join(actions[:MOST_ACTIONS])}{more}"
         texts = {note.text for note in group}
-        yield kind, one_line(heading), texts.pop() if len(texts) == 1 else shared_text
+        yield group[0], one_line(heading), texts.pop() if len(texts) == 1 else shared_text
 
 
 def indented(text: str) -> str:

@@ -92,10 +92,5 @@ class Guarded:
         self._screen.hide()
         return self._stream.write(text)
 
-    def flush(self) -> None:
-        """Python's ``input`` calls this, and then writes its prompt past us."""
-        self._screen.hide()
-        self._stream.flush()
-
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

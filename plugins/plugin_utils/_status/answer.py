@@ -28,8 +28,9 @@ def _dated(stamp: str, now: str) -> str:
 
 
 def state_line(node: Node, now: str) -> str:
-    state = "unfit" if node["state"] == "unfit" else "fit"
-    return f"{node['name']} has been {state} since {_dated(node['since'], now)}"
+    if node["state"] == "unfit":
+        return f"{node['name']} has been unfit since {_dated(node['since'], now)}"
+    return f"{node['name']} was fit when last seen"
 
 
 def last_checks(node: Node, now: str) -> str:
@@ -74,7 +75,7 @@ def repair_notes(node: Node) -> Iterator[str]:
 
 
 def next_steps(status: Status) -> list[tuple[str, list[str], str]]:
-    """The commands that bring the unfit nodes back: each one's purpose, its hosts and its line."""
+    """The commands that bring nodes into service: each one's purpose, its hosts and its line."""
 
     def for_hosts(playbook: str, hosts: list[str]) -> str:
         return f"{status['commands'][playbook]} -l {shlex.quote(','.join(hosts))}"
@@ -89,4 +90,6 @@ def next_steps(status: Status) -> list[tuple[str, list[str], str]]:
     with_fault = {name for name, each in blocking if "fault" in each}
     if hosts := [node["name"] for node in unfit if node["name"] not in with_fault]:
         steps.append(("After the fix, check again", hosts, for_hosts("validate", hosts)))
+    if status["unseen"]:
+        steps.append(("Check the nodes that have no record", status["unseen"], for_hosts("validate", status["unseen"])))
     return steps

@@ -73,7 +73,7 @@ def _next_steps(status: Status, most: int | None) -> Iterator[str]:
         purpose_above = purpose
         yield f"  {fold_hosts(hosts)}: {command}" if len(status["nodes"]) > 1 else f"  {command}"
     yield from _left_out(len(steps), most)
-    if steps and len(status["nodes"]) > 1:
+    if len(status["nodes"]) > 1 and sections.unfit(status).rows:
         yield from ("", "For a node's evidence and fix, add -l and its name.")
 
 
