@@ -119,6 +119,8 @@
               ansible.builtin.import_role:
                 name: gpuops.rocm.validate
                 tasks_from: run.yml
+              vars:
+                __validate_for_batch: true
 
             - name: Compare with before
               gpuops.rocm.flow:

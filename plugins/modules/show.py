@@ -18,6 +18,11 @@ options:
     description: What to print.
     type: str
     required: true
+  interim:
+    description: The text is only news of progress, so the callback C(brief) shows only its first line, as progress.
+    type: bool
+    default: false
+    version_added: 0.2.0
   playbook:
     description: End the text with the command for this playbook of the collection, with the options of this run.
     type: str

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from ...module_utils._base import files
 from .records import PackedDay
 
-MACHINES_IN_A_PART = 16
+MACHINES_IN_A_PART = 8
 GZIP = 16 + zlib.MAX_WBITS
 BLOCK_BYTES = 4096
 

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
+from ...module_utils._base.findings import Finding, for_host, playbook_of
 from ...module_utils._runner.request import FABRIC, FULL, READ, rank
 from ...module_utils._runner.result import KINDS
 from .._gate.fabric.rates import UNDER_LOAD
@@ -120,3 +121,11 @@ class Guide:
 def ledger_command(start: Start, hosts: str, action: str, reason: str) -> str:
     words = ["-l", hosts, "-e", f"ledger_action={action}", "-e", f'ledger_reason="{reason}"']
     return f"{start('ledger')} {shlex.join(words)}"
+
+
+def with_command(finding: Finding, host: str, start: Start) -> Finding:
+    """The finding, with a fix that this user can paste."""
+    if "ledger_reason" in finding:
+        command = ledger_command(start, host, "accept", finding["ledger_reason"])
+        return {**finding, "command": command, "fix": f"{finding['advice']} {command}"}
+    return for_host(finding, host, *start(playbook_of(finding["role"]))) if "role" in finding else finding

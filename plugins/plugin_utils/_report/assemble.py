@@ -1,6 +1,6 @@
 """Build report.json from each host's run: with the fleet's checks, and by the ledger."""
 
-from ...module_utils._base.findings import Finding, for_host, playbook_of
+from ...module_utils._base.findings import Finding
 from ...module_utils._runner import report
 from ...module_utils._runner.report import Host, Report
 from ...module_utils._runner.request import FURTHER, READ
@@ -9,7 +9,7 @@ from .._gate.fleet import baseline, losses
 from .._gate.fleet import checks as fleet
 from .._gate.result import HostRun
 from .._ledger.memory import Memory
-from .._ledger.way_back import ledger_command
+from .._ledger.way_back import with_command
 from .._run import bulk
 from .._run.commands import Start, any_inventory
 
@@ -85,11 +85,3 @@ def _merged(own: list[Finding], from_fleet: list[Finding]) -> list[Finding]:
 def _without_record(run: HostRun, results: Results) -> Host:
     results = report.weighed(results, run.name, run.settings, run.at)
     return {**report.host(run.facts, results, report.merged(results), run.settings), "first_sight": False}
-
-
-def with_command(finding: Finding, host: str, start: Start) -> Finding:
-    """The finding, with a fix that this user can paste."""
-    if "ledger_reason" in finding:
-        command = ledger_command(start, host, "accept", finding["ledger_reason"])
-        return {**finding, "command": command, "fix": f"{finding['advice']} {command}"}
-    return for_host(finding, host, *start(playbook_of(finding["role"]))) if "role" in finding else finding

@@ -17,9 +17,7 @@ from .._gate.result import HostRun
 from .._ledger import disk, from_jobs
 from .._ledger import folder as folders
 from .._ledger.identity import Index
-from .._ledger.memory import Memory
 from .._ledger.records import Ledger
-from .assemble import assemble
 
 MOST_BYTES = 8 << 20
 MOST_FROM_JOBS = 200  # in one go
@@ -82,6 +80,10 @@ def _user(uid: int) -> str:
 
 def _take_in(ledger: Ledger, folder: str, now: float) -> list[str]:
     """Returns the files that can go. One that cannot be read is among them: a node says again what still holds."""
+    # Not at the top: status calls catch_up, and mostly has nothing to judge. These two load all of the gate's checks.
+    from .._ledger.memory import Memory
+    from .assemble import assemble
+
     names, taken = _names(folder), set(ledger["taken"])
     runs: dict[tuple[str, str], list[HostRun]] = {}
     index = Index(ledger)

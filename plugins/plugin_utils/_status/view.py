@@ -11,8 +11,7 @@ from .._ledger import disk, faults, standing
 from .._ledger.checks import MOST_REBOOTS
 from .._ledger.identity import Index
 from .._ledger.records import DAY_S, Fault, Ledger, Machine
-from .._ledger.way_back import Guide
-from .._report.assemble import with_command
+from .._ledger.way_back import Guide, with_command
 from .._run import bulk
 from .._run.commands import Start, any_inventory
 from .trends import Trends

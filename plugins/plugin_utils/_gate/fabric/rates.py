@@ -4,12 +4,16 @@ A pair is only slow compared with other pairs, and a run on two nodes has no oth
 rates, and the ledger compares them with those that a later run has ``reached``.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ....module_utils._base.findings import Finding
 from ....module_utils._runner.result import link_name
-from .views import PairTests, View
+
+if TYPE_CHECKING:  # status reads this file, and would load all of the fabric's code with these
+    from .views import PairTests, View
 
 OTHER_LEAVES = "connections to other leaves"
 UNDER_LOAD = "seconds under load"
