@@ -45,7 +45,7 @@ from ..plugin_utils._run.screen import Screen
 
 COLLECTION = Path(__file__).resolve().parents[2]
 IN_SUMMARY = "__rocm_in_summary"  # a variable of each task that only turns a verdict into the exit status
-SUMMING_UP = ("gpuops.rocm.show", "gpuops.rocm.flow", "gpuops.rocm.fleet_status")  # they print their `summary`
+SUMMARY_ACTIONS = ("gpuops.rocm.show", "gpuops.rocm.flow", "gpuops.rocm.fleet_status")  # they print their `summary`
 ERRORS = ("FAILED", "UNREACHABLE")
 COLORS = {
     "changed": constants.COLOR_CHANGED,
@@ -102,11 +102,11 @@ def _enclosing(task: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
         task = task._parent
 
 
-def _who_sets(keyword: str, task: Any) -> Any:
+def _setter_of(keyword: str, task: Any) -> Any:
     return next((each for each, written in _enclosing(task) if keyword in written), None)
 
 
-def _who_rescues(task: Any) -> Any:
+def _rescuer_of(task: Any) -> Any:
     inner: list[dict[str, Any]] = []
     for each, written in _enclosing(task):
         if written.get("rescue") and any(child in inner for child in written["block"]):
@@ -116,7 +116,7 @@ def _who_rescues(task: Any) -> Any:
 
 
 def unless_verbose(method: Callable[..., None]) -> Callable[..., None]:
-    """Leave the event to the default callback, where that one is in charge."""
+    """Hand the event to the default callback instead, when the run is not brief."""
 
     @functools.wraps(method)
     def chosen(self: CallbackModule, *arguments: Any, **keywords: Any) -> None:
@@ -126,6 +126,8 @@ def unless_verbose(method: Callable[..., None]) -> Callable[..., None]:
 
 
 def only_if_verbose(name: str) -> Callable[..., None]:
+    """A method for an event of which a brief run prints nothing."""
+
     def say_nothing(*_arguments: Any, **_keywords: Any) -> None:
         pass
 
@@ -143,11 +145,11 @@ class CallbackModule(Default):
         self.is_brief = False
         self._screen = Screen(sys.stdout)
         self._began = time.monotonic()
-        self._notes: list[Note] = []  # of the task at work
+        self._notes: list[Note] = []  # of the current task
         self._left_to_summary: dict[tuple[str, str], Note] = {}  # errors that we handle, by host and message
         self._failed_items: dict[str, list[str]] = {}  # of each host's loop
         self._ends_with_summary = False
-        self._task_title, self._at_work, self._done = "", set[str](), 0
+        self._task_title, self._waiting_for, self._done = "", set[str](), 0
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         is_ad_hoc = playbook._file_name == "__adhoc_playbook__"
@@ -181,7 +183,7 @@ class CallbackModule(Default):
 
     @unless_verbose
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        self._at_work.add(host.get_name())
+        self._waiting_for.add(host.get_name())
         self._failed_items.pop(host.get_name(), None)
         self._show_progress()
 
@@ -225,16 +227,16 @@ class CallbackModule(Default):
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         event = Event(result)
         if ignore_errors:
-            self._note_error(event, "ignored", _who_sets("ignore_errors", event.task))
+            self._note_error(event, "ignored", _setter_of("ignore_errors", event.task))
         else:
-            rescuer = _who_rescues(event.task)
+            rescuer = _rescuer_of(event.task)
             self._note_error(event, "rescued" if rescuer else "FAILED", rescuer)
 
     @unless_verbose
     def v2_runner_on_unreachable(self, result: Any) -> None:
         event = Event(result)
         if event.task.ignore_unreachable:
-            self._note_error(event, "ignored", _who_sets("ignore_unreachable", event.task))
+            self._note_error(event, "ignored", _setter_of("ignore_unreachable", event.task))
         else:
             self._note_error(event, "UNREACHABLE", None)
 
@@ -261,21 +263,21 @@ class CallbackModule(Default):
         self._task_title, self._done = _title(task), 0
         self._screen.begin_task()
 
-    def _end(self, event: Event) -> None:
-        """Note what every result may hold: warnings, a change, and a summary."""
+    def _end(self, event: Event, failed: bool = False) -> None:
+        """Note a result's warnings, change and summary. Ansible calls a failed command a change, and we do not."""
         self._note_warnings(event)
-        self._at_work.discard(event.name)
+        self._waiting_for.discard(event.name)
         self._done += 1
         self._show_progress()
         if event.task.debugger:  # its prompt may come next
             self._screen.hide()
         if _prints_summary(event):
             self._left_to_summary, self._ends_with_summary = {}, True
-        elif event.values.get("changed") and not event.values.get("rc"):  # Ansible calls a failed command a change
+        elif event.values.get("changed") and not (failed and event.values.get("rc")):
             self._notes.append(event.change())
 
     def _note_warnings(self, event: Event) -> None:
-        """Those of our roles' modules start with the node's own name, so Ansible would print one for each node."""
+        """Fold the warnings of our roles' modules. Each starts with its node's name, so Ansible would print all."""
         if event.actions is not None and constants.ACTION_WARNINGS:
             for warning in event.values.pop("warnings", None) or ():
                 self._notes.append(event.note("WARNING", re.sub(r"^[\w.-]+: ", "", str(warning))))
@@ -284,7 +286,7 @@ class CallbackModule(Default):
     def _show_progress(self) -> None:
         if self._screen.is_live:
             done = f"{self._done} done, " if self._done else ""
-            waiting = f" ({done}waiting for {fold_hosts(sorted(self._at_work))})" if self._at_work else ""
+            waiting = f" ({done}waiting for {fold_hosts(sorted(self._waiting_for))})" if self._waiting_for else ""
             self._screen.update(self._task_title + waiting)
 
     def _note_debug(self, event: Event) -> None:
@@ -295,7 +297,7 @@ class CallbackModule(Default):
 
     def _note_error(self, event: Event, kind: str, handler: Any) -> None:
         """``handler`` is the task or block that lets the host go on."""
-        self._end(event)
+        self._end(event, failed=True)
         if event.task.vars.get(IN_SUMMARY) or _prints_summary(event):
             return
         address = task_lines.address_pattern(event.name, event.host.vars)
@@ -330,7 +332,7 @@ class CallbackModule(Default):
                 self._print(text if note.is_diff else task_lines.indented(text), stderr=to_stderr)
 
     def _print_the_rest(self) -> None:
-        """No summary will come any more."""
+        """Print all that is still held back, since no summary will follow."""
         self._notes += self._left_to_summary.values()
         self._left_to_summary = {}
         self._print_notes()
@@ -343,4 +345,4 @@ class CallbackModule(Default):
 
 def _prints_summary(event: Event) -> bool:
     action = str(event.task.resolved_action or event.task.action)
-    return action in SUMMING_UP and bool(event.values.get("summary"))
+    return action in SUMMARY_ACTIONS and bool(event.values.get("summary"))

@@ -16,6 +16,7 @@ PLAY = r"""
     - {name: Greet, debug: {msg: "hello {{ item }}\e[2J"}, loop: [one]}
     - {name: Write, copy: {content: "new\n", dest: "{{ inventory_hostname }}.txt"}}
     - {name: Whisper, raw: "echo hunter2; exit 3", no_log: true, ignore_errors: true}
+    - {name: Swap, raw: "exit 2", failed_when: false}
     - block: [{name: Count, raw: "echo not {{ item }}; test {{ item }} = 1", loop: [1, 2]}]
       rescue: [{name: Quiet, set_fact: {went_on: true}}]
     - {gpuops.rocm.preflight: {roles: primas}, ignore_errors: true}
@@ -47,7 +48,8 @@ def test_it_prints_changes_errors_and_debug_once_and_the_summary_last(tmp_path, 
     ], done.stdout
     for words in ("    hello one [2J\n", "changed  node02  Write\n", "\n+new\n", "item 2: ", "stdout: not 2"):
         assert words in before, done.stdout
-    assert re.search(r"The task is at \S+/own.yml:8\n", before)
+    assert "changed  node[01-02]  Swap\n" in before
+    assert re.search(r"The task is at \S+/own.yml:9\n", before)
     assert not re.search(r"hunter2|Quiet|TASK|Origin|CallbackTaskResult|\x1b", done.stdout)
     assert re.search(r"node02 +FAIL +gpu.count", summary)
     assert summary.strip().splitlines()[-1].startswith("Report: ")

@@ -188,6 +188,6 @@ def test_an_interfaces_switch_is_drawn_only_where_one_is_blamed():
     hosts = switches.troubled([["a"]] * 4 + [["b"]])["hosts"]
     for host in hosts.values():
         host["facts"]["switches"] = {"eth0": host["facts"]["switches"]["mlx5_0:1"]}
-    cards = fabric_drawing.lay_out(hosts, brief=False)["shown"]
+    cards = fabric_drawing.lay_out(hosts, is_large=False)["shown"]
     assert [(row["id"], row["status"]) for card in cards for row in card["rows"]] == [("a", "fail"), ("b", "")]
-    assert fabric_drawing.lay_out({"node0005": hosts["node0005"]}, brief=False) is None
+    assert fabric_drawing.lay_out({"node0005": hosts["node0005"]}, is_large=False) is None

@@ -136,7 +136,8 @@ def days(
     for name in ledger["days"]:
         path = Path(folder, "ledger/days", name)
         try:
-            if day := (machines and day_file.read_some(path, machines)) or _load(path, _day, "That day is left out."):
+            some = day_file.read_some(path, machines) if machines else None
+            if day := some or _load(path, _day, "That day is left out."):
                 yield day
             else:
                 complain(f"The ledger's file {path} is missing. That day is left out.")

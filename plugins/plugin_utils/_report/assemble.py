@@ -1,4 +1,4 @@
-"""Build report.json from each host's run: with the fleet's checks, and by the ledger."""
+"""Build report.json from each host's run, the checks across the fleet, and the ledger."""
 
 from ...module_utils._base.findings import Finding
 from ...module_utils._runner import report
@@ -13,7 +13,7 @@ from .._ledger.way_back import with_command
 from .._run import bulk
 from .._run.commands import Start, any_inventory
 
-OF_THE_KERNELS = ("fleet.outlier", "fleet.regression", "compute.exact")  # the fleet's other checks judge the reading
+KERNEL_CHECKS = ("fleet.outlier", "fleet.regression", "compute.exact")  # the fleet's other checks judge the reading
 
 
 @bulk.gc_paused()
@@ -23,10 +23,10 @@ def assemble(
     """``start`` is how this user starts our playbooks. Bundles have no ``memory``."""
     from_fleet: dict[str, list[Finding]] = {}
     everyone = fleet_of(runs, memory)
-    apart = {run.name for run in runs if not run.settings.get("fabric_checks", True)}
+    without_fabric = {run.name for run in runs if not run.settings.get("fabric_checks", True)}
     for finding in fleet.suite.run(everyone):
         name = finding.pop("host", None) or runs[0].name
-        if name not in apart or finding["check"] != "fabric.cabling":
+        if name not in without_fabric or finding["check"] != "fabric.cabling":
             from_fleet.setdefault(name, []).append(finding)
     results = {run.name: run.results() for run in runs}
     for member in everyone.members:
@@ -64,18 +64,18 @@ def fleet_of(runs: list[HostRun], memory: Memory | None = None) -> fleet.Fleet:
 
 
 def _with_fleet(results: Results, from_fleet: list[Finding]) -> Results:
-    """Each of the fleet's findings joins the result that it rests on."""
+    """A host's results, with each finding of the fleet added to the result that it is based on."""
     kernels = [name for name, each in results.items() if each["kind"] == "kernels" and name not in FURTHER]
     measured = next((name for name in reversed(kernels) if results[name].get("measurements")), READ)
     found = dict(results)
     for name in dict.fromkeys([READ, measured]):
-        own = [f for f in from_fleet if (measured if f["check"] in OF_THE_KERNELS else READ) == name]
+        own = [f for f in from_fleet if (measured if f["check"] in KERNEL_CHECKS else READ) == name]
         found[name] = {**results[name], "findings": _merged(results[name]["findings"], own)}
     return found
 
 
 def _merged(own: list[Finding], from_fleet: list[Finding]) -> list[Finding]:
-    """Where the fleet knows better than the node alone, it has the last word. A port that both fail is one finding."""
+    """A failure found across the fleet replaces the node's milder finding. A port that both fail is listed once."""
     dead = {f["subject"] for f in own if f["status"] == "fail" and f["check"] == "rdma.ports"}
     from_fleet = [f for f in from_fleet if not (f["check"] == "rdma.ports" and f["subject"] in dead)]
     overruled = {(f["check"], subject) for f in from_fleet if f["status"] == "fail" for subject in (None, f["subject"])}

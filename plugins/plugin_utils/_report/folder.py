@@ -39,7 +39,7 @@ def write(
         texts.update(lists(report))
     folder = save(texts, wanted, report["started"])
     if gate and not watch:
-        _lead_to(folder)
+        _link_latest(folder)
     return folder
 
 
@@ -61,7 +61,7 @@ def lists(report: Mapping[str, Any]) -> dict[str, str]:
 
 
 def withdraw(wanted: object, more: Iterable[str] = (), watch: bool = False) -> None:
-    """A gate begins. If it never ends, no earlier verdict may pass for its own. ``wanted`` is not yet checked."""
+    """Mark the last verdict as stale when a gate begins, in case it never ends. ``wanted`` may be invalid."""
     with contextlib.suppress(OSError):  # what cannot be written is refused later, with its reason
         if LATEST.is_symlink() and not watch:
             LATEST.unlink()
@@ -70,8 +70,8 @@ def withdraw(wanted: object, more: Iterable[str] = (), watch: bool = False) -> N
             os.rename(path, f"{path}{STALE}")
 
 
-def _lead_to(folder: Path) -> None:
-    """Only where ./reports exists, and never over a folder or file of the user's."""
+def _link_latest(folder: Path) -> None:
+    """Point reports/latest at the folder, if ./reports exists. A real file or folder of that name is left alone."""
     with contextlib.suppress(OSError):
         if LATEST.is_symlink():
             LATEST.unlink()

@@ -1,4 +1,4 @@
-"""Like findings on many hosts, said once."""
+"""Group the findings that many hosts share, so that each is printed once."""
 
 import re
 import shlex
@@ -78,7 +78,7 @@ def _group(members: list[dict[str, Any]]) -> dict[str, Any]:
 def ways_back(findings: Iterable[tuple[str, Mapping[str, Any]]]) -> list[tuple[list[str], str]]:
     """From hosts and their findings, the commands that close the open faults, each with the hosts that it is for.
 
-    Hosts share a command, unless it needs a partner or says that they are mended.
+    Hosts share a command, unless it needs a partner node or sets validate_mended.
     """
     alike: dict[tuple[str, str, bool], list[str]] = defaultdict(list)
     for host, finding in findings:

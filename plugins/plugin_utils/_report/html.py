@@ -92,10 +92,10 @@ def render(report: Mapping[str, Any]) -> str:
         only_texts=bool(hosts) and all(map(_is_pasted, hosts.values())),
         groups=group_findings(report),
         map=_map(hosts),
-        fabric=fabric_drawing.lay_out(report["hosts"], brief=len(hosts) > FULL_DETAIL_HOSTS),
+        fabric=fabric_drawing.lay_out(report["hosts"], is_large=len(hosts) > FULL_DETAIL_HOSTS),
         fleet=plots.fleet(report["hosts"]),
         pairs=plots.pair_matrix(report["hosts"]),
-        nodes=(_node(name, host, brief=len(hosts) > FULL_DETAIL_HOSTS) for name, host in hosts.items()),
+        nodes=(_node(name, host, is_large=len(hosts) > FULL_DETAIL_HOSTS) for name, host in hosts.items()),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -103,13 +103,13 @@ def render(report: Mapping[str, Any]) -> str:
 
 
 def _is_pasted(host: Mapping[str, Any]) -> bool:
-    """A text that diagnose read. It has no facts, and nobody tried to reach it."""
+    """Whether the host is really a text that diagnose read: it has no facts, and nobody tried to reach it."""
     checks = {finding["check"] for finding in host["findings"]}
     return bool(checks) and not host["facts"] and "host.reachable" not in checks
 
 
 def _tile(name: str, host: Mapping[str, Any], anchor: str) -> Tile:
-    """Its colour agrees with the headline: a node that is fit is never red, and one that is unfit never yellow."""
+    """A node's tile. Its colour agrees with the headline: a fit node is never red, and an unfit one never yellow."""
     worst = max(host["findings"], key=lambda finding: STATUSES.index(finding["status"]), default=None)
     check = worst["check"] if worst and worst["status"] != "pass" else None
     if host["fit"]:
@@ -147,20 +147,20 @@ def _map(hosts: Hosts) -> dict[str, Any]:
     return {"checks": checks, "rows": [(verdict, cells, names) for (verdict, cells), names in rows.items()]}
 
 
-def _node(name: str, host: Mapping[str, Any], brief: bool) -> dict[str, Any]:
+def _node(name: str, host: Mapping[str, Any], is_large: bool) -> dict[str, Any]:
     troubles = [finding for finding in host["findings"] if finding["status"] != "pass"]
     passed = [finding for finding in host["findings"] if finding["status"] == "pass"]
     measured = host.get("measurements") or {}
     kernels = measured.get("kernels") or {}
     return {
         "name": name,
-        "deferred": brief,
+        "deferred": is_large,
         "verdict": host["verdict"],
         "is_unfit": not host["fit"] and not _is_pasted(host),
         "labels": host.get("labels", ()),
         "about": _about(host["facts"]),
         "troubles": sorted(troubles, key=lambda finding: -STATUSES.index(finding["status"])),
-        "passed": [] if brief and not troubles else passed,
+        "passed": [] if is_large and not troubles else passed,
         "passed_checks": list(dict.fromkeys(finding["check"] for finding in passed)),
         "drawing": drawing.lay_out(host["facts"].get("gpus") or [], troubles),
         "figures": plots.per_gpu(kernels),

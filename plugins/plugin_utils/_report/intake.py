@@ -1,4 +1,4 @@
-"""Take what the nodes' own checks and the users' jobs have handed in into the ledger."""
+"""Import into the ledger what the nodes' own checks and the users' jobs have left in its inboxes."""
 
 import contextlib
 import gzip
@@ -21,8 +21,8 @@ from .._ledger.records import Ledger
 
 MOST_BYTES = 8 << 20
 MOST_FROM_JOBS = 200  # in one go
-# Those of the gate's settings that the check on a node has no use for.
-AS_A_NODE: dict[str, Any] = {
+# Values for the gate's settings that a node's own check does not send.
+NODE_DEFAULTS: dict[str, Any] = {
     "validate_mended": [], "validate_devices": [], "validate_backend": "native", "validate_python": None,
     "validate_baseline": None, "validate_save_baseline": False, "fabric_checks": True, "__on_cpu": False,
     "__image": None,
@@ -50,7 +50,7 @@ def _names(folder: str) -> list[str]:
 
 
 def catch_up(folder: str, now: float, save: bool = True) -> disk.State | None:
-    """Returns the state with all taken in only where that could not be stored, or was not to be."""
+    """Import the inboxes. If the result is not stored, for lack of ``save`` or of permission, return it."""
     if not _names(folder):
         return None
     with contextlib.suppress(InputError):
@@ -79,7 +79,7 @@ def _user(uid: int) -> str:
 
 
 def _take_in(ledger: Ledger, folder: str, now: float) -> list[str]:
-    """Returns the files that can go. One that cannot be read is among them: a node says again what still holds."""
+    """Import the files, and return those to delete. That includes damaged ones: a node repeats what still holds."""
     # Not at the top: status calls catch_up, and mostly has nothing to judge. These two load all of the gate's checks.
     from .._ledger.memory import Memory
     from .assemble import assemble
@@ -105,7 +105,7 @@ def _take_in(ledger: Ledger, folder: str, now: float) -> list[str]:
 
 
 def _rounds(runs: Mapping[tuple[str, str], list[HostRun]]) -> Iterator[tuple[str, list[HostRun]]]:
-    """Each has at most one report of a node, and the nodes of one inventory."""
+    """Split the runs into rounds, each for one inventory and with at most one run of a node."""
     rounds: dict[tuple[int, str], list[HostRun]] = {}
     for (inventory, _name), own in runs.items():
         for number, run in enumerate(own):
@@ -120,5 +120,5 @@ def _run_of(content: Mapping[str, Any], folder: str, index: Index, now: float) -
     is_of_an_earlier_boot = machine and machine["boot"] and at < machine["boot"]["began"]
     reading: Any = {**content["reading"], "at": at, **({"ledger_number": 0} if is_of_an_earlier_boot else {})}
     return HostRun(
-        given["host"], {**given, **AS_A_NODE, **own, "__started": at}, reading, content["tests"], by_node=True
+        given["host"], {**given, **NODE_DEFAULTS, **own, "__started": at}, reading, content["tests"], by_node=True
     )

@@ -15,7 +15,7 @@ NAME = r"[A-Za-z0-9_.-]+"  # any other would mean something else to Slurm
 
 
 def files(report: Mapping[str, Any], nodes: Sequence[str]) -> dict[str, str]:
-    """The file by its name, which says whether it has all of the inventory's ``nodes``. None with no switch known."""
+    """The file's name and text. The name says whether all ``nodes`` are in it. Empty if no switch is known."""
     facts = {name: host["facts"] for name, host in report["hosts"].items() if host["facts"].get("switches")}
     in_slurm = {name: (own.get("slurm") or {}).get("name") or name for name, own in facts.items()}
     groups = leaves.groups({name: own for name, own in facts.items() if re.fullmatch(NAME, in_slurm[name])})
@@ -38,7 +38,7 @@ def files(report: Mapping[str, Any], nodes: Sequence[str]) -> dict[str, str]:
 
 
 def _comment(text: str) -> list[str]:
-    """A backslash at its end would swallow the next line."""
+    """Comment lines, with no backslash: at the end of a line it would swallow the next."""
     return [f"# {line}" for line in textwrap.wrap(re.sub(r"[^ -\[\]-~]", "?", text), 118)]
 
 

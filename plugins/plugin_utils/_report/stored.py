@@ -1,4 +1,4 @@
-"""The hosts of a report.json that any release has written, with the keys that this one decides by."""
+"""Read the hosts of a report.json from any release, and fill in the keys that older ones lack."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from ...module_utils._base.findings import Finding, matches
 from ...module_utils._runner.report import has_wrong_torch, on_wrong_torch
 
-# A report of 0.1.0 has no blame. There, these may come from whoever ran the gate, or lie between two nodes.
-UNSURE = (
+# A report of 0.1.0 has no blame. These checks can also fail through the setup, or through another node.
+NOT_SURELY_THE_NODE = (
     "host.reachable", "host.setup", "gpu.idle", "gpu.visibility", "container.*", "net.interface", "cluster.*",
     "fabric.*", "fleet.clock", "fleet.regression", "rdma.gid", "torch.build", "collective.correct",
 )  # fmt: skip
@@ -26,4 +26,4 @@ def _blame(finding: Finding) -> str:
     check, subject = finding["check"], finding["subject"] or ""
     if check in ("rdma.memlock", "gpu.access"):  # else it is about one login or user
         return "node" if subject in ("slurmd", "") else "setup"
-    return "setup" if subject == "fabric" or "<->" in subject or matches(check, UNSURE) else "node"
+    return "setup" if subject == "fabric" or "<->" in subject or matches(check, NOT_SURELY_THE_NODE) else "node"

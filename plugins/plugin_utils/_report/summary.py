@@ -76,8 +76,8 @@ def _notes(report: Mapping[str, Any]) -> Iterator[str]:
         yield f"NOT REMEMBERED. {report['not_remembered']}"
 
 
-def _age(group: Mapping[str, Any]) -> str:
-    """Marks what the last run did not have."""
+def _new_mark(group: Mapping[str, Any]) -> str:
+    """The prefix for findings that the last run did not have."""
     new = list(dict.fromkeys(member["host"] for member in group["members"] if member.get("new")))
     return "" if not new else "NEW: " if new == group["hosts"] else f"NEW on {fold_hosts(new)}: "
 
@@ -96,13 +96,15 @@ def _table(groups: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def finding_lines(group: Mapping[str, Any]) -> Iterator[str]:
+    """A group of findings as wrapped lines: what is wrong, and its fix or waiver."""
+
     def wrap(text: str) -> list[str]:
         return fixes.wrap(text, TEXT_WIDTH)
 
-    unsaid = [name for name in group["subjects"] if name not in group["summary"] and name not in group["hosts"]]
-    hardware = [name for name in unsaid if ":" in name]  # a GPU or a port
-    yield from wrap(_age(group) + group["summary"] + (f" [{listed(hardware, 7)}]" if hardware else ""))
-    if "where" in (first := group["members"][0]):  # it is of a line in a pasted log
+    unnamed = [name for name in group["subjects"] if name not in group["summary"] and name not in group["hosts"]]
+    hardware = [name for name in unnamed if ":" in name]  # a GPU or a port
+    yield from wrap(_new_mark(group) + group["summary"] + (f" [{listed(hardware, 7)}]" if hardware else ""))
+    if "where" in (first := group["members"][0]):  # the finding comes from a line of a pasted log
         yield f"> {first['observed']}"
     if group["waiver"]:
         yield from wrap(f"Waived until {group['waiver']['until']}: {group['waiver']['reason']}")

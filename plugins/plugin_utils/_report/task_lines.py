@@ -1,4 +1,4 @@
-"""What the callback brief says of tasks. Hosts that have the same to say share their lines."""
+"""The lines that the callback brief prints for tasks. Hosts with the same result share them."""
 
 import re
 import textwrap
@@ -20,7 +20,7 @@ class Note(NamedTuple):
     host: str
     text: str = ""
     actions: tuple[str, ...] = ()  # what one of our modules changed
-    is_diff: bool = False  # the text is one
+    is_diff: bool = False  # the text is a diff
     address: str = ""  # a pattern for the host's address and port, as a message may give them
 
 
@@ -60,7 +60,7 @@ def indented(text: str) -> str:
 
 
 def closing_line(totals: Mapping[str, Mapping[str, int]], seconds: float, is_dry: bool) -> str:
-    """Ends a run that has no summary. ``totals`` has Ansible's counts for each host."""
+    """The last line of a run that has no summary. ``totals`` has Ansible's counts for each host."""
 
     def having(count: str) -> list[str]:
         return sorted(host for host, counts in totals.items() if counts[count])

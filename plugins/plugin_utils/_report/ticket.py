@@ -18,7 +18,7 @@ VERSIONS = ("driver", "ROCm version", "kernel", "VBIOS", "GPU firmware", "RDMA a
 
 
 def is_cause(finding: Finding) -> bool:
-    """Whether a finding is a reason for a ticket. One that only lacks its proof is not."""
+    """Whether a finding is a reason for a ticket. A fault that only waits for its test is not."""
     return is_node_fault(finding) and finding["action"] != "none"
 
 
@@ -57,15 +57,15 @@ def write(
     return path
 
 
-def _named(own: list[Fault]) -> list[str]:
+def _faulty_parts(own: list[Fault]) -> list[str]:
     return list(dict.fromkeys(part for fault in own for part in fault["parts"] if "<->" not in part))
 
 
 def _request(own: list[Fault]) -> str:
     worn = [fault for fault in own if fault["finding"]["action"] == "replace" or fault["held"] == "repeat"]
-    replace = list(filter(faults.is_gpu, _named(worn)))
-    gpus = [part for part in _named(own) if faults.is_gpu(part) and part not in replace]
-    ports = [part for part in _named(own) if not faults.is_gpu(part)]
+    replace = list(filter(faults.is_gpu, _faulty_parts(worn)))
+    gpus = [part for part in _faulty_parts(own) if faults.is_gpu(part) and part not in replace]
+    ports = [part for part in _faulty_parts(own) if not faults.is_gpu(part)]
     asked = [
         *([f"replace the GPU at {listed(replace, 8)}"] if replace else []),
         *([f"check the GPU at {listed(gpus, 8)}, with its slot, power and cooling"] if gpus else []),
@@ -91,7 +91,7 @@ def _server(machine: Machine, facts: Mapping[str, Any], now: float) -> Iterator[
 
 
 def _parts(machine: Machine, own: list[Fault], facts: Mapping[str, Any], model: str) -> Iterator[str]:
-    named = _named(own)
+    named = _faulty_parts(own)
     ports = {port_name(port): port for port in facts.get("rdma_ports", ())}
     for part in named:
         if faults.is_gpu(part):

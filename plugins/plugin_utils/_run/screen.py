@@ -18,7 +18,7 @@ PROGRESS_END = "\r"  # a worker can only send text to the main process, so this 
 
 
 class Screen:
-    """Erases the line before anything else is written. It then stays away until ``update``, so as to spare a prompt."""
+    """Any other output erases the line. It stays hidden until the next ``update``, so it never covers a prompt."""
 
     is_in_use: ClassVar[bool] = False  # workers inherit this
 
@@ -31,7 +31,7 @@ class Screen:
         self._began = self._logged = time.monotonic()
 
     def take_over(self) -> None:
-        """Stand between Ansible and the terminal, from now on."""
+        """Wrap standard output and standard error, and start drawing if this is a terminal."""
         Screen.is_in_use = True
         sys.stdout, sys.stderr = Guarded(sys.stdout, self), Guarded(sys.stderr, self)
         if self.is_live:
@@ -44,7 +44,7 @@ class Screen:
         self._label, self._is_hidden = label, False
 
     def progress(self, text: str) -> None:
-        """Show a task's own word of its progress. A log gets one such line a minute, however many hosts work."""
+        """Show a task's own report of progress. A log gets one such line a minute, however many hosts work."""
         self._detail, self._is_hidden = text, False
         if not self.is_live and time.monotonic() - self._logged >= LOG_EVERY_S:
             self._logged = time.monotonic()
@@ -69,7 +69,7 @@ class Screen:
     def _put(self, line: str) -> None:
         if line != self._drawn:
             self._drawn = line
-            # Past the stream's buffer, whose lock a worker must not inherit from this thread.
+            # Not through the stream: a worker forked at that moment would inherit its lock, held for ever.
             os.write(self._stream.fileno(), (ERASE + line).encode(errors="replace"))
 
     def _keep_drawing(self) -> None:
@@ -80,7 +80,7 @@ class Screen:
 
 
 class Guarded:
-    """Standard output or standard error, which makes room on the screen before it writes."""
+    """Standard output or standard error, wrapped so that a write first erases the line of progress."""
 
     def __init__(self, stream: TextIO, screen: Screen) -> None:
         self._stream, self._screen = stream, screen

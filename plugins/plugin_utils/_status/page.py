@@ -15,7 +15,7 @@ TONES = {"fit": "pass", "busy": "pass", "unfit": "fail"}
 
 
 def _plots(node: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """One for each figure, with a curve for each GPU."""
+    """A plot for each figure, with a curve for each GPU."""
     by_figure: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
     for trend in node["trends"]:
         by_figure.setdefault((trend["figure"], trend["backend"]), []).append(trend)

@@ -42,8 +42,8 @@ def notes(status: Status) -> Iterator[str]:
 
 
 def unfit(status: Status) -> Section:
-    rows = [(node["name"], short(node["since"]), _why(node)) for node in status["nodes"] if node["state"] == "unfit"]
-    return Section("Unfit", ("Node", "Since", "Why"), [*rows])
+    nodes = [node for node in status["nodes"] if node["state"] == "unfit"]
+    return Section("Unfit", ("Node", "Since", "Why"), [(n["name"], short(n["since"]), _why(n)) for n in nodes])
 
 
 def _why(node: Mapping[str, Any]) -> str:
@@ -53,7 +53,7 @@ def _why(node: Mapping[str, Any]) -> str:
 
 
 def _changes(status: Status) -> list[tuple[str, ...]]:
-    """What happened to many nodes in one minute is one row."""
+    """The rows of changes. A change that many nodes had in the same minute is one row."""
     alike: dict[tuple[str, str], list[str]] = {}
     for change in status["changes"]:
         alike.setdefault((short(change["at"]), change["text"]), []).append(change["host"])
@@ -69,7 +69,7 @@ def _trend(name: str, trend: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _proofs(status: Status) -> list[tuple[str, ...]]:
-    """The oldest first, and nodes of one age in one row."""
+    """When each node last passed the level standard: oldest first, and nodes of one age in one row."""
     alike: dict[str, list[str]] = {}
     for node in sorted(status["nodes"], key=lambda node: node["proven"] or ""):
         when = "never" if node["proof_age_s"] is None else f"{answer.age(node['proof_age_s'])} ago"

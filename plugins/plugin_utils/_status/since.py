@@ -19,7 +19,7 @@ def _moment(text: str) -> float:
 
 
 def _end(report: dict[str, Any]) -> float:
-    """A report's start is cut to the second."""
+    """When a report's run ended. Its start is cut to the second, so it counts as at least one second long."""
     return _moment(report["started"]) + max(1.0, float(report["duration_s"]))
 
 

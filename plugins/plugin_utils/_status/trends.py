@@ -18,7 +18,7 @@ WORDS = {**{name: kind.words for name, kind in KINDS.items()}, CORRECTED: "corre
 
 
 class _Series:
-    """The days on which a machine had just these figures. As lists, their numbers would lie all over the memory."""
+    """One machine's values on the days that had this set of figures. Arrays take far less memory than lists."""
 
     def __init__(self, keys: str, first: list[float]) -> None:
         self.first, self.last_day = first, 0
@@ -59,7 +59,7 @@ class Trends:
                 (own.get(keys) or own.setdefault(keys, _Series(keys, values))).add(self._count, point, values)
 
     def of(self, machine: Machine, oldest: float) -> Iterator[dict[str, Any]]:
-        """Of the GPUs that it has now. Corrected errors count if they have grown since ``oldest``."""
+        """The trends of the machine's present GPUs. Corrected errors count if they have grown since ``oldest``."""
         places = {serial: bdf for bdf, serial in machine["serials"].items()}
         present = set(machine["had"].get("gpus", ())) - machine["serials"].keys()
         columns: dict[str, list[tuple[_Series, int]]] = {}
@@ -71,14 +71,14 @@ class Trends:
             gpu, figure, backend = key.rsplit("|", 2)
             if gpu in places or gpu in present:
                 about = {"gpu": places.get(gpu, gpu), "serial": gpu if gpu in places else None, "figure": figure}
-                course = self._course(figure, parts)
+                trend = self._trend(figure, parts)
                 if figure == CORRECTED:
                     growth = machine["corrected"].get(gpu)
                     gained = growth["gained"] if growth and growth["at"] > oldest else 0
-                    course.update(gained=gained, worsening=gained > 0, gained_since=growth and stamp(growth["since"]))
-                yield {**about, "backend": backend or None, "unit": UNITS[figure], **course}
+                    trend.update(gained=gained, worsening=gained > 0, gained_since=growth and stamp(growth["since"]))
+                yield {**about, "backend": backend or None, "unit": UNITS[figure], **trend}
 
-    def _course(self, figure: str, parts: list[tuple[_Series, int]]) -> dict[str, Any]:
+    def _trend(self, figure: str, parts: list[tuple[_Series, int]]) -> dict[str, Any]:
         latest, its_column = max(parts, key=lambda part: part[0].last_day)
         first, last = parts[0][0].first[parts[0][1]], latest.last(its_column)
         points: dict[int, float] = {}

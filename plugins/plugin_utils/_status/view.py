@@ -36,7 +36,10 @@ def build(
     everyone: Collection[str] = (),
     ledger: Ledger | None = None,
 ) -> dict[str, Any]:
-    """``hosts`` gives each one's inventory. With none, all machines are shown. ``everyone`` has all its names."""
+    """The status of ``hosts``, which maps each name to its inventory; with none, of all machines.
+
+    ``everyone`` has all names of the inventory. A command may take a partner node from them.
+    """
     ledger = ledger or disk.read(folder)
     index = Index(ledger)
     chosen = _chosen(ledger, index, hosts)
@@ -71,7 +74,7 @@ def build(
 def findings_of(
     index: Index, hosts: Mapping[str, str], everyone: Collection[str], start: Start, now: float
 ) -> Iterator[tuple[str, Finding]]:
-    """What the record holds against these hosts now, each with its way back."""
+    """These hosts' findings in the ledger. Each fault has the command that closes it."""
     guide = Guide(index.members(set(hosts.values()), everyone), start, now)
     for name, source in hosts.items():
         if machine := index.named(name, source):
@@ -99,7 +102,7 @@ def _findings(name: str, machine: Machine, guide: Guide, now: float) -> list[Fin
 
 
 def _sightings(fault: Fault) -> dict[str, Any] | None:
-    """None for a fault that only stands for a part that is not yet proven."""
+    """When the fault was seen. None if it never was, and only marks a part that is not yet proven."""
     seen = {"first": stamp(fault["first"]), "last": stamp(faults.last_seen(fault)), "boots": len(fault["seen"])}
     return {**seen, "serial": fault["serial"]} if fault["seen"] else None
 
@@ -109,7 +112,9 @@ def _node(name: str, machine: Machine, trends: Trends, guide: Guide, start: Star
     boots = faults.faulty_boots(faults.counted(machine, oldest), oldest)
     times, reboots = (sum(at > oldest for at in machine[key]) for key in ("became_unfit_at", "reboots"))
     is_held = any(fault["held"] == "repeat" for fault in faults.open_faults(machine))
-    last = machine["repair"].get("ticket") if machine["repair"].get("state") == "ticket" else None  # of a dead node
+    tickets = [fault["ticket"] for fault in faults.open_faults(machine) if fault["held"] == "ticket"]
+    if machine["repair"].get("state") == "ticket":  # a dead node has a ticket with no fault
+        tickets.append(machine["repair"].get("ticket"))
     return {
         "name": name,
         "inventory": list(machine["names"])[-1],
@@ -136,6 +141,6 @@ def _node(name: str, machine: Machine, trends: Trends, guide: Guide, start: Star
         "unasked_reboots": reboots,
         "repeat_offender": is_held or boots >= OFFENDER_BOOTS or times >= OFFENDER_TIMES or reboots >= MOST_REBOOTS,
         "repair": machine["repair"].get("state"),
-        "ticket": next((fault["ticket"] for fault in faults.open_faults(machine) if fault["held"] == "ticket"), last),
+        "ticket": tickets[0] if tickets else None,
         "trends": list(trends.of(machine, oldest)),
     }
