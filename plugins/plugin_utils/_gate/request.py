@@ -73,9 +73,7 @@ class Tests(NamedTuple):
         name = self.settings["__image"] or next(iter(self.settings["__try_images"]), "")
         on_node = name and pins.on_node(name, self.settings)
         images = (self.facts.get("engine") or {}).get("images") or ()
-        return next(
-            (image["names_on_node"] for image in images if image["name"] == name and image["names_on_node"]), on_node
-        )
+        return next((image["held_as"] for image in images if image["name"] == name and image["held_as"]), on_node)
 
     def place(self) -> dict[str, str]:
         """Where the kernels are to run."""

@@ -27,7 +27,7 @@ class Image(NamedTuple):
     pinned: str | None
     present: bool | None  # None where the engine could not say
     id: str | None = None
-    names_on_node: str | None = None  # the reference under which the engine has it
+    held_as: str | None = None  # the reference under which the engine has it
     problem: str | None = None  # of an image file that is there and cannot be used
 
 
