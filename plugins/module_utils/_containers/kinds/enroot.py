@@ -80,10 +80,10 @@ def _mounts(container: Container) -> list[list[str]]:
 
 
 def _as_text(name: str, value: str) -> str:
-    """Enroot reads variables as lines, and takes one pair of quotes off a value."""
+    """Enroot reads variables as lines, and twice takes a pair of quotes off a value."""
     if "\n" in value:
         raise InputError(f"Enroot cannot set {name} to more than one line. Put the text in a file.")
-    return f"'{value}'" if re.fullmatch(r"""["'].*["']\s*""", value) else value
+    return f"''{value}''" if re.fullmatch(r"""["'].*["']\s*""", value) else value
 
 
 def _curl_settings() -> str:
