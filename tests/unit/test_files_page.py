@@ -39,6 +39,7 @@ WORKED_OUT = {
     "_bringup/at_boot/classes.py": (["folder", "path"], []),  # in sysfs and configfs
     "_bringup/at_boot/modes.py": (["gpu / f'current_{kind}_partition'"], []),  # in sysfs
     "_bringup/data_root.py": (["shared", "wanted", "shared / user.pw_name"], ["*/"]),
+    "_bringup/engines/enroot.py": (["hook"], ["/etc/enroot/hooks.d/99-rocm-gpuops.sh"]),
     "_bringup/isolation.py": (["path"], ["/etc/environment"]),
     "_bringup/rdma.py": (["due", "record"], ["/run/gpuops-rocm/", rdma.SLURMD_FILE]),
     "_bringup/tuning/loaders.py": (
@@ -46,6 +47,14 @@ WORKED_OUT = {
         ["/etc/default/grub", "/etc/default/grub.d/zz-gpuops-rocm.cfg", "/boot/*/grub.cfg"],
     ),
     "_containers/images/access.py": (["path"], ["/dev/shm/gpuops-pull-*/"]),
+    "_containers/images/conversion.py": (
+        ["draft", "lock", "lock.parent", "partial", "scratch", "made.with_name(image_file.RECORD)"],
+        ["*/", "/var/tmp/gpuops-convert-*/"],
+    ),
+    "_containers/kinds/enroot.py": (
+        ["f'{private}/.credentials'", "f'{private}/.curlrc'", "scratch / f'.tokens.{os.geteuid()}'"],
+        ["/dev/shm/gpuops-pull-*/"],
+    ),
     "_containers/kinds/docker.py": (["f'{private}/contexts'"], ["/dev/shm/gpuops-pull-*/"]),
     "_measure/fabric/cluster.py": (["path"], ["*/.gpuops-*"]),
     "_measure/fabric/environment.py": (["path", "folder"], [f"/{FABRIC_ENV}", "*/"]),
@@ -95,7 +104,7 @@ WORKED_OUT = {
 # Changed by a program that we run, or in place.
 BY_OTHER_MEANS = {
     "/etc/group", "/etc/gshadow", "/dev/kfd", "/dev/dri/renderD*", "/var/lib/systemd/linger/*",
-    "/boot/*/gpuops-draft.cfg", f"{UNITS}/multi-user.target.wants/vllm-*.service",
+    "/boot/*/gpuops-draft.cfg", f"{UNITS}/multi-user.target.wants/vllm-*.service", "/tmp/gpuops-container-*/",
 }  # fmt: skip
 
 
@@ -111,9 +120,9 @@ class Anything(str):
 def target(call):
     """The expression for what a call writes; None if it writes nothing."""
     name, text = ast.unparse(call.func), ast.unparse(call)
-    if re.fullmatch(r"(\w+\.)?open|private", name):
+    if re.fullmatch(r"(\w+\.)?open|open_private", name):
         writing = re.search(r"O_CREAT|, '[wax][b+]*'", text) and not isinstance(call.args[0], ast.Call)
-        return call.args[0] if writing or name == "private" else None
+        return call.args[0] if writing or name == "open_private" else None
     if name == "Record" and "changes" not in text:  # a measurement's
         return None
     for pattern, place in WRITERS.items():

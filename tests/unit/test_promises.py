@@ -7,6 +7,7 @@ import tarfile
 from xml.etree import ElementTree
 
 import pytest
+from ansible_collections.gpuops.rocm.plugins.module_utils._node.facts import tools
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.inspect import inspect
 from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training import control
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fleet import baseline
@@ -54,6 +55,18 @@ def test_the_names_of_the_design_are_among_them():
         "tag host_tuning",
         "report file fit.txt",
     } <= public_names.offered()
+
+
+@each("reports")
+def test_no_fact_of_a_stored_report_has_been_renamed(path, tmp_path):
+    def keys(value):
+        if isinstance(value, dict):
+            return set(filter(str.isidentifier, value)) | keys(list(value.values()))
+        return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+    stored = keys([host["facts"] for host in json.loads(path.read_text())["hosts"].values()])
+    today = keys(inspect({"root": str(write_node(tmp_path))})["facts"]) | {*tools.Engine._fields, *tools.Image._fields}
+    assert stored - today == set()
 
 
 @each("reports")
