@@ -107,8 +107,8 @@ def reference():
     lines += ["## Keys of `rocm_expect`", "", "Sizes are written like `8GiB` or `8G`, and units are powers of 1024."]
     lines += table(["Key", "Meaning"], [[f"`{key}`", cell(meaning)] for key, (_reader, meaning) in KEYS.items()])
     lines += ["## Variables of playbooks", *variables(load.table()["playbooks"])]
-    for role in load.ROLES:
-        lines += [f"## Role `{role}`", *variables(load.role_spec(role))]
+    lines += ["## Variables of roles", "", "A role's variables start with its name, and its README lists them.", ""]
+    lines += [*(f"- [`{role}`](../roles/{role}/README.md)" for role in load.ROLES), ""]
     return "\n".join(lines)
 
 
