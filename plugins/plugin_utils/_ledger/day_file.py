@@ -17,6 +17,7 @@ from ...module_utils._base import files
 from .records import PackedDay
 
 MACHINES_IN_A_PART = 8
+FEW_MACHINES = 50  # more would touch many parts, and a whole file reads faster than all its parts
 GZIP = 16 + zlib.MAX_WBITS
 BLOCK_BYTES = 4096
 

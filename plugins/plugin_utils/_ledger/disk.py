@@ -136,7 +136,7 @@ def days(
     for name in ledger["days"]:
         path = Path(folder, "ledger/days", name)
         try:
-            some = day_file.read_some(path, machines) if machines else None
+            some = day_file.read_some(path, machines) if 0 < len(machines) <= day_file.FEW_MACHINES else None
             if day := some or _load(path, _day, "That day is left out."):
                 yield day
             else:
