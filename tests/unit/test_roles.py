@@ -124,3 +124,15 @@ def test_no_role_needs_another_collection():
     """On SLES, Ansible's module `package` hands over to community.general."""
     text = "".join(path.read_text() for path in CHECKOUT.glob("roles/*/tasks/*"))
     assert re.findall(r"ansible\.builtin\.package\b|community\.\w+|ansible\.posix", text) == []
+
+
+def test_site_leaves_out_none_of_a_roles_work():
+    """Our playbooks start these roles at apply.yml, so a task that was added beside it would never run there."""
+    text = "".join((CHECKOUT / "playbooks" / name).read_text() for name in ("tasks/node.yml", "cluster.yml"))
+    roles = re.findall(r"name: gpuops\.rocm\.(\w+)\n +tasks_from: apply.yml", text)
+    assert len(roles) > 10
+    for role in roles:
+        entry = "install.yml" if role == "rccl_tests" else "main.yml"
+        _check, work, *rest = yaml.safe_load((CHECKOUT / "roles" / role / "tasks" / entry).read_text())
+        assert work["ansible.builtin.import_tasks"] == "apply.yml" and "when" not in work, role
+        assert all(re.search(r"'(hand_over|summary)\.yml'", str(task)) for task in rest), role
