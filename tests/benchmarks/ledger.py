@@ -78,7 +78,7 @@ def fill(count, ledger):
             for key, own in figures.items():
                 state["today"]["figures"][key] = {name: round(v * noise.gauss(1, 0.01), 1) for name, v in own.items()}
                 if noise.random() < 0.02:
-                    state["today"]["changes"][key] = [[at, "reboot", "It rebooted, as was asked or advised."]]
+                    state["today"]["changes"][key] = [[at, "reboot", "It rebooted."]]
 
         disk.update(ledger, START + day * DAY, change)
     return sum(path.stat().st_size for path in Path(ledger).rglob("*.gz")) / 2**20

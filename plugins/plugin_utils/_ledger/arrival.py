@@ -128,7 +128,7 @@ def _record_boot(ledger: Ledger, machine: Machine, run: HostRun, seen: Identity)
     )
     time = boot["began"] if machine["seen"] < boot["began"] else at
     if is_explained:
-        note(ledger, machine, time, "reboot", "It rebooted, as was asked or advised.")
+        note(ledger, machine, time, "reboot", "It rebooted.")
         return
     note(ledger, machine, time, "reboot", "It rebooted unexpectedly.")
     if any(gpu["family"] == "instinct" for gpu in run.facts["gpus"]):  # a workstation is switched off every day
