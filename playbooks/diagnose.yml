@@ -4,7 +4,7 @@
   hosts: localhost
   gather_facts: false
   tasks:
-    - name: Read and judge them
+    - name: Read and judge the files
       gpuops.rocm.diagnose:
         paths: "{{ diagnose_paths | default([]) }}"
         text: "{{ diagnose_text | default(omit) }}"

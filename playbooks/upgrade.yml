@@ -55,7 +55,7 @@
         - name: Record the state before the upgrade
           tags: always
           block:
-            - name: Ask for the node
+            - name: Ask Slurm for the node
               gpuops.rocm.flow:
                 do: upgrade.ask_slurm
               register: __upgrade_slurm
@@ -79,7 +79,7 @@
                 do: upgrade.note_jobs
                 jobs: "{{ __upgrade_jobs }}"
 
-            - name: See whether a job kept one from being measured
+            - name: See whether a job kept a node from being measured
               gpuops.rocm.flow:
                 do: upgrade.select
               run_once: true # noqa: run-once[task]
@@ -89,7 +89,7 @@
               ansible.builtin.include_tasks: tasks/upgrade_gate.yml
               when: __upgrade_batch.measure_again
 
-            - name: Store what to compare with
+            - name: Store the results from before the upgrade
               gpuops.rocm.flow:
                 do: upgrade.keep_before
                 hosts: "{{ __upgrade_batch.hosts }}"

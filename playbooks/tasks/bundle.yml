@@ -19,7 +19,7 @@
         history_dir: "{{ __support_bundle.validate_history_dir }}"
       register: __support_bundle_written
 
-    - name: Fetch it
+    - name: Fetch the bundle
       ansible.builtin.fetch:
         src: "{{ __support_bundle_written.path }}"
         dest: "{{ __support_bundle_dir | expanduser | realpath }}/"
@@ -27,7 +27,7 @@
       when: not ansible_check_mode
       register: __support_bundle_fetched
   always:
-    - name: Remove it from the node
+    - name: Remove the bundle from the node
       ansible.builtin.file:
         path: "{{ __support_bundle_written.path | dirname }}"
         state: absent

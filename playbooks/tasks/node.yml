@@ -75,7 +75,7 @@
         __gpu_access: "{{ __rocm_settings }}"
       tags: gpu_access
 
-    - name: Keep compute off the desktop
+    - name: Keep compute off the desktop's GPU
       ansible.builtin.import_role:
         name: gpuops.rocm.gpu_isolation
         tasks_from: apply.yml

@@ -2,7 +2,7 @@
 - name: Validate the nodes before their upgrade
   tags: always
   block:
-    - name: Ask for the gate
+    - name: Choose the settings for validation
       gpuops.rocm.flow:
         do: upgrade.ask_gate
       any_errors_fatal: true

@@ -45,7 +45,7 @@
           timeout: "{{ __fabric.rccl_tests_timeout }}"
           env: "{{ __fabric.rccl_tests_env }}"
 
-    - name: Start an agent on each
+    - name: Start an agent on each node
       gpuops.rocm.collective_bench:
         step: start
 

@@ -9,7 +9,7 @@
   vars:
     __host_tuning: "{{ __host_tuning_preflight.settings }}"
 
-- name: Hand over the reasons to reboot
+- name: Record the reasons to reboot
   ansible.builtin.import_role:
     name: gpuops.rocm.reboot
     tasks_from: hand_over.yml

@@ -44,7 +44,7 @@
       register: __primus_host
 
     # In check mode, the task before has named them.
-    - name: Install what that needs first
+    - name: Install the packages that Primus needs
       when: __primus_host.packages | length > 0 and not ansible_check_mode
       block:
         - name: Install the packages
@@ -52,7 +52,7 @@
             names: "{{ __primus_host.packages }}"
           become: true
 
-        - name: Go on with Primus
+        - name: Finish setting Primus up
           gpuops.rocm.primus_host: *host
           vars:
             __primus_packages: []

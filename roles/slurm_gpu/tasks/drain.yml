@@ -5,7 +5,7 @@
     roles: [slurm_gpu]
   register: __slurm_gpu_drain_preflight
 
-- name: Act on the report
+- name: Drain or resume nodes by the report
   vars:
     __slurm_gpu: "{{ __slurm_gpu_drain_preflight.settings }}"
   when: __slurm_gpu.slurm_gpu_drain

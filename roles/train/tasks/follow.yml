@@ -1,5 +1,5 @@
 ---
-- name: Ask the nodes
+- name: Ask the nodes for the job's state
   when: __train_look.record is defined
   ignore_unreachable: true
   ignore_errors: true # noqa: ignore-errors
@@ -20,7 +20,7 @@
       vars:
         __train_watched: "{{ __train_next.watch | map('extract', hostvars, '__train_followed') | list }}"
 
-- name: See whether it has failed
+- name: See whether the job has failed
   gpuops.rocm.flow:
     do: train.review
   run_once: true # noqa: run-once[task]

@@ -1,5 +1,5 @@
 ---
-- name: Ask for the gate
+- name: Choose the settings for validation
   gpuops.rocm.flow:
     do: train.ask_gate
     runtime: "{{ __train_next.validate[inventory_hostname] }}"
@@ -7,7 +7,7 @@
   any_errors_fatal: true
   when: inventory_hostname in __train_next.validate
 
-- name: Put the nodes through the gate
+- name: Validate the job's nodes
   ansible.builtin.include_role:
     name: gpuops.rocm.validate
     tasks_from: run.yml

@@ -48,5 +48,5 @@
       loop_control:
         loop_var: __train_tasks
   always:
-    - name: Give its nodes back to Slurm, unless it runs
+    - name: Give the job's nodes back to Slurm, unless it still runs
       ansible.builtin.import_tasks: release.yml

@@ -1,12 +1,12 @@
 ---
-- name: End what a lost supervisor has left
+- name: Stop the job's processes where its supervisor has died
   gpuops.rocm.train_job:
     stop: "{{ __train_review.stop }}"
   when: inventory_hostname in __train_review.sweep
   ignore_unreachable: true
   ignore_errors: true # noqa: ignore-errors
 
-- name: Ask for the gate
+- name: Choose the settings for validation
   gpuops.rocm.flow:
     do: train.ask_gate
     runtime: "{{ __train_review.validate[inventory_hostname] }}"
@@ -15,20 +15,20 @@
   any_errors_fatal: true
   when: inventory_hostname in __train_review.validate
 
-- name: Put the nodes through the gate
+- name: Validate the job's nodes
   ansible.builtin.include_role:
     name: gpuops.rocm.validate
     tasks_from: run.yml
   when: inventory_hostname in __train_review.validate
 
-- name: Say whose fault it was
+- name: Find the cause of the failure
   gpuops.rocm.flow:
     do: train.judge
   run_once: true # noqa: run-once[task]
   any_errors_fatal: true
   register: __train_judged
 
-- name: Keep the verdict on the nodes, and look at them again
+- name: Record the nodes' faults, and read the job's state again
   gpuops.rocm.train_job:
     verdict: "{{ __train_judged.verdict }}"
     needs: "{{ __train['__train_needs'] if __train_judged.restart else {} }}"

@@ -6,7 +6,7 @@
   run_once: true # noqa: run-once[task]
   register: __train_released
 
-- name: Give them back
+- name: Give those nodes back to Slurm
   when: inventory_hostname in __train_released.hosts | default({})
   block:
     - name: Take over the hold of the run that started the job

@@ -11,7 +11,7 @@
     text: "{{ train_report.summary }}"
   run_once: true # noqa: run-once[task]
 
-- name: Fail with the job
+- name: Fail if the job has failed
   ansible.builtin.fail:
     msg: "{{ train_report.problem }}"
   vars: {__rocm_in_summary: true}

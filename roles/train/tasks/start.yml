@@ -7,7 +7,7 @@
   ignore_errors: true # noqa: ignore-errors
   block:
     # Under Slurm one node starts all tasks, so the others must have the job's files before.
-    - name: Tell the other nodes of it
+    - name: Write the job's files on the other nodes
       gpuops.rocm.train_job:
         record: "{{ __train_plan.record }}"
       when:
@@ -17,14 +17,14 @@
           inventory_hostname not in __train_plan.strangers or inventory_hostname in __train_plan.record.nodes
           or __train_look.record is mapping
 
-    - name: Start it on the first node
+    - name: Start the job on the first node
       gpuops.rocm.train_job:
         record: "{{ __train_plan.record }}"
         launch: "{{ __train_plan.launches[inventory_hostname] }}"
       when: inventory_hostname == __train_leader
       register: __train_first
 
-    - name: Start it on the other nodes
+    - name: Start the job on the other nodes
       gpuops.rocm.train_job:
         record: "{{ __train_plan.record }}"
         launch: "{{ __train_plan.launches[inventory_hostname] }}"
@@ -33,14 +33,14 @@
         - inventory_hostname in __train_plan.launches and inventory_hostname != __train_leader
         - hostvars[__train_leader]['__train_first'].status.state | default('') == 'running'
 
-- name: See whether all have started
+- name: See whether all nodes have started
   gpuops.rocm.flow:
     do: train.confirm
   run_once: true # noqa: run-once[task]
   any_errors_fatal: true
   register: __train_next
 
-- name: Give the nodes that it does not use back to Slurm
+- name: Give the unused nodes back to Slurm
   ansible.builtin.import_tasks: release.yml
   vars:
     __train_has_started: true

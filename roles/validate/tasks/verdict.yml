@@ -7,7 +7,7 @@
       run_once: true # noqa: run-once[task]
       register: validate_report
 
-    - name: Tell Slurm
+    - name: Drain or resume the nodes in Slurm
       ansible.builtin.include_role:
         name: gpuops.rocm.slurm_gpu
         tasks_from: drain.yml
