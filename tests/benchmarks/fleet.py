@@ -14,10 +14,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.ansible import CHECKOUT
-
-sys.path.insert(0, str(CHECKOUT / "collections"))
-
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.inspect import inspect
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import folder, summary
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._report.assemble import assemble

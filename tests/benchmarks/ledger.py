@@ -21,10 +21,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support.ansible import BRIEF, CHECKOUT, ansible
-
-sys.path.insert(0, str(CHECKOUT / "collections"))
-
 from ansible_collections.gpuops.rocm.plugins.module_utils._runner.result import system
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._gate.fleet.speed import suspects
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._ledger import disk
@@ -34,6 +30,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._report.assemble impor
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._status import output, view
 
 from tests.benchmarks.fleet import recorded
+from tests.support.ansible import BRIEF, ansible
 
 DAYS, GATE_DAYS = 365, 6
 MOST_GATE, MOST_STATUS, MOST_MIB, MOST_ONE = 1.2, 12, 1024, 2

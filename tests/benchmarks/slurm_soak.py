@@ -6,10 +6,6 @@ Read "Benchmarks" in docs/development.md before you run it.
 import argparse
 import sys
 
-from tests.support.ansible import CHECKOUT
-
-sys.path.insert(0, str(CHECKOUT / "collections"))
-
 from tests.support.soak import CHECKS, PERIOD_S, soak
 
 MOST_WAIT_S = 10

@@ -10,10 +10,6 @@ import shlex
 import statistics
 import sys
 
-from tests.support.ansible import CHECKOUT
-
-sys.path.insert(0, str(CHECKOUT / "collections"))
-
 from tests.support import rocm_stand_in
 from tests.support.cluster import allocation, as_user, cluster, steps_so_far
 

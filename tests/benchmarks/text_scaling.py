@@ -3,9 +3,6 @@
 import argparse
 import sys
 import time
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "collections"))
 
 from ansible_collections.gpuops.rocm.plugins.module_utils._node import metrics
 from ansible_collections.gpuops.rocm.plugins.module_utils._parse.kernel_log import scan
