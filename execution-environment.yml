@@ -15,13 +15,13 @@ dependencies:
     package_pip: ansible-runner
   galaxy:
     collections:
-      - name: gpuops-rocm-0.1.0.tar.gz
+      - name: gpuops-rocm-0.2.0.tar.gz
         type: file
   system:
     - openssh-clients
     - sshpass
 additional_build_files:
-  - src: gpuops-rocm-0.1.0.tar.gz
+  - src: gpuops-rocm-0.2.0.tar.gz
     dest: .
   - src: examples/ansible.cfg
     dest: .
