@@ -79,7 +79,11 @@ def test_when_a_rank_is_killed_the_rest_stop_and_it_is_named(hosts):
 
 
 def test_a_job_is_stopped_on_every_node_and_stays_stopped(hosts, tmp_path):
-    (tmp_path / "idle.py").write_text("import time\nprint('step=1 loss=nan')\ntime.sleep(900)\n")
+    go = str(tmp_path / "go")  # a NaN that came sooner would fail the run that starts the job
+    (tmp_path / "idle.py").write_text(
+        f"import os, time\nwhile not os.path.exists({go!r}):\n    time.sleep(0.1)\n"
+        "print('step=1 loss=nan')\ntime.sleep(900)\n"
+    )
     job = {**SCRIPT, "train_script": tmp_path / "idle.py"}
     for host in hosts:
         host.write(str(job["train_script"]), (tmp_path / "idle.py").read_text())
@@ -87,6 +91,8 @@ def test_a_job_is_stopped_on_every_node_and_stays_stopped(hosts, tmp_path):
     dead.stop()
     first = play([dead, *hosts], **job, train_wait=0).passed()
     assert "node00: It was not reached" in first.text
+    for host in hosts:
+        host.write(go, "")
     await_line(hosts[2], "idle", "loss")
     elsewhere = Run(ansible("ansible-playbook", "playbooks/train.yml", "-i", f"{first.reports}.ini", "-l", "node01"))
     elsewhere.refused("idle was started on node[02-03]", "-l node02,node03 -e train_action=status")
