@@ -3,19 +3,15 @@
 import functools
 import inspect
 import re
-import sys
 import textwrap
 from pathlib import Path
 
 import yaml
+from ansible_collections.gpuops.rocm.plugins.module_utils._node.expectations import KEYS
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings import load
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.check_ids import SUITES
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(CHECKOUT / "collections"))
-
-from ansible_collections.gpuops.rocm.plugins.module_utils._node.expectations import KEYS  # noqa: E402
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings import load  # noqa: E402
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.check_ids import SUITES  # noqa: E402
-
 NOTE = "<!-- Generated from the code by `make docs`. -->"
 FROM_TABLE = "# Generated from meta/settings.yml by `make docs`."
 WHY_RAW = """\

@@ -2,20 +2,16 @@
 
 import ast
 import re
-import sys
 from pathlib import Path
 
 import yaml
+from ansible_collections.gpuops.rocm.plugins.module_utils._node.expectations import KEYS
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.names import function
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.check_ids import ALL
+from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import role_spec, table
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PROMISED = CHECKOUT / "tests/stored/public-names.txt"
-sys.path.insert(0, str(CHECKOUT / "collections"))
-
-from ansible_collections.gpuops.rocm.plugins.module_utils._node.expectations import KEYS  # noqa: E402
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._flows.names import function  # noqa: E402
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.check_ids import ALL  # noqa: E402
-from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import role_spec, table  # noqa: E402
-
 REPORT_FILES = (
     "report.json",
     "report.html",

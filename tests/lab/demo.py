@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ..support import rocm_stand_in
 from ..support.reboots import stand_in_for_reboot
 from . import SETTINGS, Lab, LabError, command, system, tree
 from .system import CHECKOUT
@@ -26,19 +27,11 @@ def say(text):
     print(f"\n==> {text}", flush=True)
 
 
-def import_stand_in():
-    """It is built from the collection's own kernels, which only pytest and Ansible put on the path."""
-    sys.path.append(str(CHECKOUT / "collections"))
-    from ..support import rocm_stand_in
-
-    return rocm_stand_in
-
-
-def build(stand_in):
+def build():
     """Build the hosts' Debian tree and their ROCm at the same time, unless they are cached. Return ROCm's folder."""
     system.install_packages({**system.NEEDS, "g++": "g++"})  # first, since two apt runs cannot overlap
     with ThreadPoolExecutor(1) as pool:
-        rocm = pool.submit(stand_in.prefix)
+        rocm = pool.submit(rocm_stand_in.prefix)
         tree.ensure()
         return rocm.result()
 
@@ -74,7 +67,7 @@ class Operator:
             shutil.copytree(report, CHECKOUT / "reports" / report.name, dirs_exist_ok=True)
 
 
-def show(lab, stand_in, rocm):
+def show(lab, rocm):
     _, node02, _ = (lab.add(name, mounts={rocm: "/opt/rocm"}) for name in HOSTS)
     stand_in_for_reboot(node02)
     operator = Operator(lab)
@@ -84,7 +77,7 @@ def show(lab, stand_in, rocm):
     operator.run("ansible-playbook gpuops.rocm.site -i cluster")
 
     say("2. One compute unit of one GPU in node02 now computes wrongly, and logs no error. Check before a job.")
-    node02.write(stand_in.SETTINGS_FILE, stand_in.settings(FAULT))
+    node02.write(rocm_stand_in.SETTINGS_FILE, rocm_stand_in.settings(FAULT))
     operator.run("ansible-playbook gpuops.rocm.validate -i cluster", unfit=["node02"])
 
     say("3. Someone reboots node02 (simulated), and runs a quick check, which cannot see the fault. It stays unfit.")
@@ -98,11 +91,10 @@ def show(lab, stand_in, rocm):
 def work():
     started = time.monotonic()
     print(NOTICE, flush=True)
-    stand_in = import_stand_in()
-    rocm = build(stand_in)
+    rocm = build()
     with Lab() as lab:
         try:
-            show(lab, stand_in, rocm)
+            show(lab, rocm)
         finally:
             say("Removing the hosts")
     print(f"Done after {time.monotonic() - started:.0f} s. The reports stay in reports/.")

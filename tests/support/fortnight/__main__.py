@@ -3,9 +3,6 @@
 import sys
 import tempfile
 from collections import Counter
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "collections"))
 
 from .play import Fortnight
 
