@@ -31,13 +31,13 @@ def _empty_ledger():
 
 @pytest.fixture(autouse=True)
 def own_ledger():
-    """No test sees what the gate remembers of another."""
+    """Each test starts with an empty ledger."""
     yield from _empty_ledger()
 
 
 @pytest.fixture(autouse=True, scope="module")
 def own_ledger_of_the_file():
-    """Nor do the fixtures that a file's tests share: they run before ``own_ledger``."""
+    """Module-scoped fixtures run before ``own_ledger``, so each file gets an empty ledger for them too."""
     yield from _empty_ledger()
 
 

@@ -3,7 +3,7 @@
 Run as root on a lab host or a virtual machine, this file fills /srv/amd and prints the key's fingerprint. It needs
 python3 and gpg, and with --rpm also rpm and createrepo-c. Names, versions, folders and links follow AMD's packages.
 The driver is a kernel module that real DKMS builds, and that only makes /dev/kfd.
-That of BROKEN does not compile.
+The driver of the release BROKEN does not compile.
 """
 
 import hashlib
@@ -179,7 +179,7 @@ def apt_repository(folder, suite, packages):
 
 
 def rpm_repository(folders, packages):
-    """Their only script is the hook, by way of Lua: rpm on Debian knows of no shell."""
+    """The packages' only script is the hook. It runs through Lua, since rpm on Debian knows of no shell."""
     first = folders[0]
     first.mkdir(parents=True)
     for package in packages:
@@ -212,7 +212,7 @@ def rpm_repository(folders, packages):
 
 
 def offer_headers():
-    """A light host runs its machine's kernel, which Debian has no headers for. Debian's own then take their name."""
+    """Offer Debian's kernel headers under the name of the machine's kernel, which Debian has no headers for."""
     kernel = os.uname().release
     if subprocess.run(["apt-cache", "show", f"linux-headers-{kernel}"], capture_output=True).returncode == 0:
         return

@@ -1,7 +1,7 @@
 """One cap for all the labs on this machine together. A cgroup would be exact, but would change the machine.
 
 Each keeper writes what its lab uses into the lab's folder, and reads what the others use. When a sum passes the cap,
-the lab that has most of it ends.
+the lab with the largest share ends.
 """
 
 import contextlib
@@ -32,7 +32,7 @@ def enforce(folder, lower, machines_mounts):
             used.update(_processes_and_memory(machines_mounts))
             own = {"name": folder.name, "cap": lower, "used": dict(used)}
             os.pwrite(record, json.dumps(own).ljust(512).encode(), 0)
-            labs = [own, *(lab for lab in _living(folder.parent) if lab["name"] != folder.name)]
+            labs = [own, *(lab for lab in _running_labs(folder.parent) if lab["name"] != folder.name)]
             for cap, sharing in ((CAP, labs), (lower, [lab for lab in labs if lab["cap"] == lower])):
                 if why := excess(folder.name, sharing, cap):
                     sys.exit(why)
@@ -58,7 +58,7 @@ def excess(name, labs, cap):
 
 
 def _end_lab_after(work):
-    """Whatever stops a watch, no lab runs on without it."""
+    """End the lab when a watcher stops for any reason, so that no lab runs without its cap."""
     try:
         work()
     except BaseException as error:
@@ -67,7 +67,7 @@ def _end_lab_after(work):
         os._exit(1)
 
 
-def _living(running):
+def _running_labs(running):
     for path in running.glob("*/usage"):
         with contextlib.suppress(OSError, ValueError), open(path) as record:
             try:
@@ -103,20 +103,20 @@ def _tmpfs_usage(pid, left_out):
         place = f"/proc/{pid}/root".encode() + path
         with contextlib.suppress(OSError):
             if device not in left_out and os.stat(place).st_dev == device:  # else another mount covers it
-                yield device, _filled(place)
+                yield device, _bytes_used(place)
 
 
-def _filled(path):
+def _bytes_used(path):
     space = os.statvfs(path)
     return (space.f_blocks - space.f_bfree) * space.f_frsize
 
 
 def _sizes_on_disk(folder, step):
     """The folder's size, measured whenever ``step`` more bytes were written to its file system: a walk is costly."""
-    before, written = _filled(folder), 0
+    before, written = _bytes_used(folder), 0
     while True:
         time.sleep(INTERVAL)
-        now = _filled(folder)
+        now = _bytes_used(folder)
         before, written = now, written + max(0, now - before)
         if written > step:
             written = 0

@@ -42,7 +42,7 @@ class Kubernetes:
         host.run(CONTROLLERS.format(folder=FOLDER))
 
     def add_nodes(self, gpus):
-        """``gpus`` has each node's number of them."""
+        """``gpus`` maps each node's name to its number of GPUs."""
         nodes = [
             {
                 "apiVersion": "v1",

@@ -100,7 +100,7 @@ class Lab:
 
         ``profile`` and ``faults`` go to ``tests.sim.write_node``; ``profile=None`` has no hardware. Or give ``node``,
         a tree that exists, which many hosts may share. ``mounts`` maps the machine's folders to read-only ones there.
-        ``packages`` are installed already, without those that they recommend. Only the first such host pays for it.
+        ``packages`` are installed already, without those that they recommend. The install is cached for later hosts.
         A host that ``forwards`` is a router.
         """
         if name in self.hosts or not re.fullmatch(r"[a-z][a-z0-9-]*", name):
@@ -127,7 +127,7 @@ class Lab:
         return host
 
     def connect(self, cables):
-        """Give hosts new interfaces. Each cable is a host's name and an interface's, and the same for its far end."""
+        """Give hosts new interfaces. Each cable is ``(host, interface, other host, other interface)``."""
         self._ask("connect", cables=cables)
 
     def share(self, port):
@@ -158,7 +158,7 @@ class Lab:
         with contextlib.suppress(BrokenPipeError):
             print(json.dumps([verb, arguments]), file=self._keeper.stdin, flush=True)
         line = self._keeper.stdout.readline() if select.select([self._keeper.stdout], [], [], 600)[0] else ""
-        answer = json.loads(line) if line else {"error": "The lab has ended; its last words are on standard error."}
+        answer = json.loads(line) if line else {"error": "The lab has ended; its last messages are on standard error."}
         if "error" in answer:
             raise LabError(answer["error"])
         return answer["result"]

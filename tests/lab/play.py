@@ -45,7 +45,7 @@ def role(name, host, *flags, **variables):
 def state(host):
     """Every file that a role could have touched, with its time of change.
 
-    What the machine lends is left out: the host cannot write there, and other tests do.
+    Folders mounted from the machine are left out: the host cannot write there, and other tests do.
     """
     folders = "/etc /dev/kfd /dev/dri /data /opt /usr/bin /usr/local /var/lib/dpkg /var/lib/apt /var/lib/containers"
     lent = "".join(f"-path {shlex.quote(path)} -prune -o " for path in ("/etc/hosts", *host.lent))

@@ -105,7 +105,7 @@ class Slurm:
         self.run("scontrol reconfigure", user="root")
 
     def restart(self, node):
-        """Start a node's slurmd anew, as a change to gres.conf needs. It keeps its limit, as under a unit file."""
+        """Restart a node's slurmd, as a change to gres.conf needs. It keeps its locked-memory limit."""
         node.run(
             "pid=$(cat /run/slurmd.pid) && limit=$(prlimit --pid $pid --memlock --noheadings --raw --output SOFT) && "
             "kill $pid && timeout 60 tail --pid=$pid -s 0.1 -f /dev/null && prlimit --memlock=$limit: slurmd"
@@ -120,7 +120,7 @@ class Slurm:
         return dict(map(str.split, self.run("sinfo -h -N -o '%N %T'").stdout.splitlines()))
 
     def reasons(self):
-        """Why each node that is out of service is so."""
+        """Slurm's reason for each node that is out of service."""
         return dict(line.split(" ", 1) for line in self.run("sinfo -h -N -R -o '%N %E'").stdout.splitlines())
 
     def batch(self, script, *options, user=USER, timeout=300):

@@ -9,7 +9,7 @@ from .lab import Host
 from .system import LabError, call
 
 NAME, BOOT_S = "vm", 600
-# The kernel's own modules and network are to show through.
+# Only these folders of /sys are simulated, so that the real kernel's modules and network stay visible.
 SIMULATED = ("sys/bus", "sys/class/kfd", "sys/devices", "sys/kernel/iommu_groups")
 
 

@@ -99,7 +99,7 @@ def lab():
 
 @pytest.fixture(scope="module")
 def hosts(lab, bundle):
-    """Two, with one GPU each, under Slurm."""
+    """Two hosts with one GPU each, under Slurm."""
     found = [add_node(lab, name) for name in ("node01", "node02")]
     with ThreadPoolExecutor() as pool:
         list(pool.map(prepare, found, [bundle] * 2))

@@ -9,6 +9,6 @@
   roles:
     - gpuops.rocm.amdgpu_driver
   post_tasks:
-    - name: See that the new parameter waits for a reboot
+    - name: Check that the new parameter needs a reboot
       ansible.builtin.assert:
         that: reboot_report.due | list == ['used']

@@ -1,5 +1,5 @@
 ---
-# The host `fresh` is as installed; prepare.yml gives `used` a past. ../config.yml has the rest.
+# The host `fresh` is a new install; prepare.yml adds existing state to `used`. ../config.yml has the rest.
 scenario:
   name: container_engine
 ansible:

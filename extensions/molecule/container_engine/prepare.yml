@@ -1,5 +1,5 @@
 ---
-- name: Give a host's Podman settings of its owner's
+- name: Give a host Podman settings that its owner wrote
   hosts: used
   gather_facts: false
   become: true

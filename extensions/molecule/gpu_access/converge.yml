@@ -7,6 +7,6 @@
   roles:
     - gpuops.rocm.gpu_access
   post_tasks:
-    - name: See the new group and open the GPU in the same run
+    - name: Check for the new group, and open the GPU in the same run
       ansible.builtin.shell: 'getent group render | grep -qw ops && id -nG | grep -qw render && : <> /dev/kfd'  # noqa: risky-shell-pipe
       changed_when: false

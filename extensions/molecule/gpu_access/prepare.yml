@@ -9,7 +9,7 @@
         name: libnss-extrausers
         update_cache: true
 
-    - name: Make that state
+    - name: Add the user and the group, and close /dev/kfd
       ansible.builtin.shell: |
         set -e
         sed -i 's/^passwd:.*/passwd: files extrausers/' /etc/nsswitch.conf

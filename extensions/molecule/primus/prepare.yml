@@ -28,7 +28,7 @@
     - name: Log in again
       ansible.builtin.meta: reset_connection
 
-- name: Give one host the release before, and a run's output
+- name: Give one host the previous release, and a run's output
   hosts: used
   gather_facts: false
   tasks:

@@ -19,10 +19,10 @@
         groups: [render, video]
         append: true
 
-    - name: Log in anew
+    - name: Log in again
       ansible.builtin.meta: reset_connection
 
-- name: Give a host work in a workspace's folder
+- name: Give a host a user's file in a workspace's folder
   hosts: used
   gather_facts: false
   tasks:

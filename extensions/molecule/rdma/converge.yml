@@ -9,6 +9,6 @@
   roles:
     - gpuops.rocm.rdma
   post_tasks:
-    - name: See the new limit in the same run
+    - name: Check for the new limit in the same run
       ansible.builtin.shell: test "$(ulimit -l)" -ge 4096
       changed_when: false

@@ -1,5 +1,5 @@
 ---
-# The host `fresh` is as installed; `used` has more packages. ../config.yml has the rest.
+# The host `fresh` is a new install; `used` has more packages. ../config.yml has the rest.
 scenario:
   name: rdma
   test_sequence: [create, check, converge, idempotence, verify, destroy]

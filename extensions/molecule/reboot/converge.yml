@@ -8,7 +8,7 @@
   roles:
     - gpuops.rocm.reboot
   post_tasks:
-    - name: Keep why each was left as it is
+    - name: Save why each host was not rebooted
       ansible.builtin.copy:
         content: "{{ reboot_report.summary }}"
         dest: /tmp/held

@@ -1,5 +1,5 @@
 ---
-# These hosts have no Slurm. tests/integration/test_slurm_admin.py fits a real one.
+# These hosts have no Slurm. tests/integration/test_slurm_admin.py tests the role with a real one.
 - name: Converge
   hosts: gpu_nodes
   gather_facts: false

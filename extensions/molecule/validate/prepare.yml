@@ -10,5 +10,5 @@
         groups: [render, video]
         append: true
 
-    - name: Log in anew
+    - name: Log in again
       ansible.builtin.meta: reset_connection

@@ -19,7 +19,7 @@
         dest: /usr/local/bin/systemctl
         mode: "0755"
 
-    - name: Put it to work, and make a model that the stand-in for vLLM does not load
+    - name: Enable the stand-in for systemd, and write a dummy model
       ansible.builtin.shell: |
         set -e
         ln -s systemctl /usr/local/bin/journalctl

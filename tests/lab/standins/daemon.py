@@ -2,7 +2,7 @@
 """Stands for `systemctl` and `docker`, by the name that it is called by, on hosts that can run neither daemon.
 
 The output follows systemctl(1)'s `show` and docker(1)'s `ps --quiet`. Under /run/standin, `calls` logs what changes
-state, `containers` lists running containers, `disabled` means so, and `docker` holds a running daemon's state.
+state, `containers` lists running containers, `disabled` marks a disabled unit, and `docker` has the daemon's state.
 """
 
 import json

@@ -8,7 +8,7 @@ def test_only_the_host_with_a_mode_is_changed(host):
     assert host.file(UNIT).exists == used
 
 
-def test_systemd_accepts_the_unit_and_its_command_sets_what_a_boot_undid(host):
+def test_systemd_accepts_the_unit_and_its_command_restores_the_mode_after_a_boot(host):
     if host.backend.hostname == "used":
         with host.sudo():
             assert host.run(f"systemd-analyze verify --man=no {UNIT}").stderr == ""

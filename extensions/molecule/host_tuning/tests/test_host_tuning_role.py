@@ -6,7 +6,7 @@ def test_the_unit_is_enabled(host):
     assert host.file(f"/etc/systemd/system/multi-user.target.wants/{UNIT}").linked_to == f"/etc/systemd/system/{UNIT}"
 
 
-def test_systemd_accepts_the_unit_and_its_command_sets_what_a_boot_undid(host):
+def test_systemd_accepts_the_unit_and_its_command_restores_the_setting_after_a_boot(host):
     if host.backend.hostname == "used":
         assert host.check_output(f"cat {C2}") == "1"
         with host.sudo():
