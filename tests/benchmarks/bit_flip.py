@@ -3,7 +3,7 @@
     python -m tests.benchmarks.bit_flip
 
 Run it with a Python that has PyTorch and ansible-core, on an idle GPU. The flips happen in a wrapper around that
-Python (tests/support/faulty_torch), of which the module knows nothing.
+Python (tests/support/faulty_torch), and the module does not know about them.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The gate in one image under Apptainer against Podman, on two lab hosts. It needs what `make test` needs."""
+"""Time the gate in one image under Apptainer and under Podman, on two lab hosts. It needs what `make test` needs."""
 
 import argparse
 import json

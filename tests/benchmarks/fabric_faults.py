@@ -17,20 +17,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=10)
     parser.add_argument("--hosts", type=int, default=8)
-    parser.add_argument("--seed", type=int, default=1, help="chooses the hosts that are struck")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the hosts that get the fault")
     parser.add_argument("--faults", nargs="+", choices=NAMED, default=list(NAMED))
     options = parser.parse_args()
-    chance, runs = random.Random(options.seed), {name: [] for name in options.faults}
+    rng, runs = random.Random(options.seed), {name: [] for name in options.faults}
     with Lab() as lab:
         hosts = fabric.add_hosts(lab, options.hosts)
         for turn in range(1, options.times + 1):
             for fault in map(NAMED.get, runs):
                 began = time.monotonic()
-                results, due = fault(hosts, chance)
-                wrong, seconds = mistakes(results, due), time.monotonic() - began
+                results, expected = fault(hosts, rng)
+                wrong, seconds = mistakes(results, expected), time.monotonic() - began
                 runs[fault.__name__].append((not wrong, seconds))
-                struck = ", ".join(host for host, _check, _status in due)
-                print(f"{turn} {fault.__name__} ({struck}): {wrong or 'right'}, {seconds:.0f} s", flush=True)
+                affected = ", ".join(host for host, _check, _status in expected)
+                print(f"{turn} {fault.__name__} ({affected}): {wrong or 'right'}, {seconds:.0f} s", flush=True)
     print("\n| Fault | Blamed correctly | Median time |\n| --- | --- | --- |")
     for name, outcomes in runs.items():
         right, seconds = zip(*outcomes)

@@ -1,4 +1,4 @@
-"""The fleet checks and all reports for 410 and for 4,096 recorded nodes, each count in a process of its own.
+"""Time the fleet checks and all reports for 410 and for 4,096 recorded nodes, each count in its own process.
 
 A node is what node_check gives for a simulated MI355X tree, and a full set of figures from the kernels. One in 50 is
 unreachable, has a narrow link, an old driver, or a slow GPU.
@@ -21,8 +21,8 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._report.assemble impor
 from tests.sim import write_node
 from tests.support import fleet, reports
 
-MOST_TIMES, MOST_MIB = 12, 2048
-# A shared machine's speed wanders by more than the target's margin, and one short timing catches only a moment of it.
+MAX_RATIO, MAX_MIB = 12, 2048
+# A shared machine's speed varies by more than the target's margin, so the short run is timed several times.
 SHORT_ON_EACH_SIDE = 3
 FAULTS = {1: ["link_x8"], 2: ["driver_inbox"]}
 UNREACHABLE, SLOW = 3, 4
@@ -95,7 +95,7 @@ def main():
     for count, (took, peak) in zip(options.counts, results):
         print(f"{count} nodes: {took:.1f} s of processor time, {peak:.0f} MiB at most")
     print(f"{many / few:.1f} times as long")
-    return int(many / few > MOST_TIMES or memory > MOST_MIB)
+    return int(many / few > MAX_RATIO or memory > MAX_MIB)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from plugins.module_utils._node.facts.node import gather
 FLOOR = "import sys, torch; torch.ones(1, device=sys.argv[1]).item()"
 
 # What one would write by hand: output allocated once, a warm-up, and the device's clock around the whole loop.
-# Sizes, counts and rests are ours.
+# It uses the same sizes, repeat counts and pauses as our kernels.
 PLAIN = """
 import json, sys, time, torch
 where, side, size, loops = sys.argv[1], *map(json.loads, sys.argv[2:])
@@ -61,7 +61,7 @@ def python(*arguments):
 
 
 def speeds(where, runs):
-    """Ours, the floor and the plain loops in turn, each in a fresh process. The first round only warms the caches."""
+    """Time torch's bare start, our kernels and the plain loops, each in a new process. Round 1 only warms caches."""
     from plugins.module_utils._measure.kernels.program.pytorch import products
 
     asked = request.parse({"python": sys.executable, "devices": [where]}, suite.ids)
@@ -87,20 +87,20 @@ def speeds(where, runs):
 
 
 def judged(record, step, value):
-    """The result of a run on one device, had this step given this value."""
+    """Judge a one-device record again, with this step's value replaced."""
     events = [{**each, "value": value} if each.get("step") == step else each for each in record.events]
     return verify.judge(dataclasses.replace(record, events=events))
 
 
 def injected(record, device, count):
-    """Flip one random bit in each of ``count`` runs of each kernel. It is found if the check fails and names it."""
+    """Flip one random bit in each of ``count`` runs of each kernel. It counts if the check fails and locates it."""
     from plugins.module_utils._measure.kernels.program.pytorch import memory, products
     from tests.support.faulty_torch import faults
 
-    active, chance = [], random.Random(1)
+    active, rng = [], random.Random(1)
     faults.install(active)
 
-    def tried(step, function, *arguments):
+    def run_step(step, function, *arguments):
         value = function(device, *arguments)
         return value, judged(record, step, value)
 
@@ -118,12 +118,12 @@ def injected(record, device, count):
         ("pattern", memory.pattern, (device.total_bytes,), word_is_named),
     ):
         active[:] = [counter := {"do": "flip", "in": step, "call": -1}]
-        assert tried(step, function, *arguments)[1]["verdict"] != "fail"
+        assert run_step(step, function, *arguments)[1]["verdict"] != "fail"
         found = 0
         for _ in range(count):
-            place = {"call": chance.randint(0, counter["seen"]), "at": chance.random(), "bit": chance.randrange(64)}
+            place = {"call": rng.randint(0, counter["seen"]), "at": rng.random(), "bit": rng.randrange(64)}
             active[:] = [fault := {"do": "flip", "in": step, **place}]
-            value, result = tried(step, function, *arguments)
+            value, result = run_step(step, function, *arguments)
             found += result["verdict"] == "fail" and is_named(value, fault)
         yield step, found
 
@@ -137,7 +137,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda:0", help="cuda:0 also on ROCm; cpu only tries the benchmark out")
     parser.add_argument("--runs", type=int, default=10)
-    parser.add_argument("--faults", type=int, default=200, help="into products, and as many into memory")
+    parser.add_argument("--faults", type=int, default=200, help="bit flips in products, and as many in memory")
     options = parser.parse_args()
     rounds, record, device = speeds(options.device, options.runs)
 

@@ -1,4 +1,4 @@
-"""The playbook diagnose on a log of 1 GB and on a tenth of it: time and memory may grow no faster than the size."""
+"""Run the playbook diagnose on a 1 GB log and on a tenth of it. Time and memory must not grow faster than the size."""
 
 import argparse
 import random
@@ -31,7 +31,7 @@ def kernel(rng, n):
     return f"[{n / 100:12.6f}] amdgpu 0000:{rng.randrange(8)}5:00.0: amdgpu: {said}"
 
 
-# The lines, the last one, and what the summary must say.
+# For each log: the function that makes its lines, its last line, and what the summary must say.
 LOGS = {
     "a job": (job, "[rank9]: ZeroDivisionError: float division by zero", "> ZeroDivisionError"),
     "the kernel": (kernel, "[99999999.000000] amdgpu 0000:05:00.0: amdgpu: device lost from bus!", "no longer answers"),

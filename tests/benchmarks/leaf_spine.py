@@ -18,25 +18,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=10)
     parser.add_argument("--nodes", type=int, default=8, help="under three leaves, and at least two under each")
-    parser.add_argument("--seed", type=int, default=1, help="chooses the parts that are struck")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the parts that get the fault")
     parser.add_argument("--faults", nargs="+", choices=NAMED, default=list(NAMED))
     parser.add_argument("--reports", type=Path, help="a new folder, in which to keep each run's report")
     options = parser.parse_args()
-    chance, runs = random.Random(options.seed), {name: [] for name in options.faults}
+    rng, runs = random.Random(options.seed), {name: [] for name in options.faults}
     with Lab() as lab:
         net, reports = LeafSpine(lab, options.nodes), (options.reports or lab.folder / "reports").resolve()
         reports.mkdir()
         for turn in range(1, options.times + 1):
             for name, outcomes in runs.items():
-                with NAMED[name](net, chance) as due:
+                with NAMED[name](net, rng) as expected:
                     began = time.monotonic()
                     hosts = net.validate(reports / f"{name}-{turn}")
                     seconds = time.monotonic() - began
-                wrong = mistakes(hosts, due)
+                wrong = mistakes(hosts, expected)
                 rounds = max(host["measurements"].get("fabric", {}).get("rounds", 0) for host in hosts.values())
                 outcomes.append((not wrong, rounds, seconds))
-                struck = ", ".join(complaint.node for complaint in due)
-                print(f"{turn} {name} ({struck}): {wrong or 'right'}, {rounds} rounds, {seconds:.0f} s", flush=True)
+                affected = ", ".join(complaint.node for complaint in expected)
+                print(f"{turn} {name} ({affected}): {wrong or 'right'}, {rounds} rounds, {seconds:.0f} s", flush=True)
     print("\n| Fault | Named correctly | Most rounds | Median time |\n| --- | --- | --- | --- |")
     for name, outcomes in runs.items():
         right, rounds, seconds = zip(*outcomes)

@@ -1,8 +1,8 @@
-"""The gate's own part with a year in the ledger against an empty one, status for 1,000 nodes against 100, and
-`status -l` for one of the 1,000 against Ansible's own start.
+"""Time the ledger: the gate's controller work with a year of history against none, status for 1,000 nodes against 100,
+and `status -l` for one of the 1,000 against Ansible's own start.
 
-The gate makes the first six days. The others repeat its last day's figures, with noise and a change for one node in 50,
-and go through the ledger's own writer. Each timing is a process of its own.
+The gate writes the first six days. Later days repeat the sixth day's figures, with noise and a change for one node in
+50, and go through the ledger's own writer. Each timing is a process of its own.
 
 `status -l` is timed by the clock, through ansible-playbook with the clone's settings, for a node with an open fault.
 Ansible's own start is the same command with a playbook of one `debug` task, with none of our callbacks.
@@ -33,7 +33,7 @@ from tests.benchmarks.fleet import recorded
 from tests.support.ansible import BRIEF, ansible
 
 DAYS, GATE_DAYS = 365, 6
-MOST_GATE, MOST_STATUS, MOST_MIB, MOST_ONE = 1.2, 12, 1024, 2
+MAX_GATE_RATIO, MAX_STATUS_RATIO, MAX_MIB, MAX_ONE_NODE_RATIO = 1.2, 12, 1024, 2
 START, DAY = 1798761600, 86400
 
 
@@ -58,20 +58,20 @@ def inventory_of(ledger):
     return f"{Path(ledger).resolve()}.hosts"
 
 
-def remembered(runs):
+def assemble_and_save(runs):
     return assemble(runs, runs[0].at, memory=Memory(runs, [run.name for run in runs]), save=True)
 
 
 def fill(count, ledger):
     runs, noise = fleet(count), random.Random(1)
     for day in range(GATE_DAYS):
-        remembered(on_day(runs, ledger, day))
+        assemble_and_save(on_day(runs, ledger, day))
     whole = disk.read(ledger)
     figures = whole["today"]["figures"]
     for day in range(GATE_DAYS, DAYS):
 
         def change(state, at=START + day * DAY):
-            state["machines"] = whole["machines"] if at == START + (DAYS - 1) * DAY else {}  # which is quicker
+            state["machines"] = whole["machines"] if at == START + (DAYS - 1) * DAY else {}  # skipped for speed
             for key, own in figures.items():
                 state["today"]["figures"][key] = {name: round(v * noise.gauss(1, 0.01), 1) for name, v in own.items()}
                 if noise.random() < 0.02:
@@ -93,7 +93,7 @@ def gate(count, ledger):
         suspects(fleet_of(runs, Memory(runs, names)))
         runs = list(map(replace, runs))
         assemble(runs, runs[0].at, memory=Memory(runs, names))
-        report = remembered(list(map(replace, runs)))
+        report = assemble_and_save(list(map(replace, runs)))
         folder.write(report, f"{scratch}/report")
         summary.render(report, summary.headline(report), "report.html")
         return time.process_time() - start
@@ -129,19 +129,19 @@ def one_node(count, ledger, rounds):
     return map(statistics.median, zip(*pairs))
 
 
-def apart(step, count, ledger):
+def in_new_process(step, count, ledger):
     return json.loads(
         subprocess.check_output([sys.executable, "-m", "tests.benchmarks.ledger", "--only", step, str(count), ledger])
     )
 
 
 def ratio(first, second, around, rounds):
-    """The medians of the two, and the second one's memory. The first is timed ``around`` times on each side of it."""
+    """Both median times, and the peak memory of ``second``. ``first`` runs ``around`` times before it and after it."""
     lows, highs = [], []
     for _round in range(rounds):
-        times = [apart(*first)[0] for _time in range(around)]
-        highs.append(apart(*second))
-        lows.append(statistics.mean([*times, *(apart(*first)[0] for _time in range(around))]))
+        times = [in_new_process(*first)[0] for _time in range(around)]
+        highs.append(in_new_process(*second))
+        lows.append(statistics.mean([*times, *(in_new_process(*first)[0] for _time in range(around))]))
     return statistics.median(lows), statistics.median(took for took, _peak in highs), max(peak for _took, peak in highs)
 
 
@@ -159,15 +159,20 @@ def main():
         return 0
     with tempfile.TemporaryDirectory() as scratch:
         of_few, of_many = f"{scratch}/few", f"{scratch}/many"
-        apart("fill", few, of_few)
-        print(f"A year of {many} nodes: {apart('fill', many, of_many)[0]:.0f} MiB")
+        in_new_process("fill", few, of_few)
+        print(f"A year of {many} nodes: {in_new_process('fill', many, of_many)[0]:.0f} MiB")
         empty, full, _peak = ratio(("gate", many, f"{scratch}/none"), ("gate", many, of_many), 1, rounds)
         print(f"The gate: {empty:.1f} s with an empty ledger, {full:.1f} s with a year: {full / empty:.2f} times")
         small, large, peak = ratio(("status", few, of_few), ("status", many, of_many), 3, rounds)
         print(f"status: {small:.1f} s for {few}, {large:.1f} s for {many}: {large / small:.1f} times, {peak:.0f} MiB")
         start, one = one_node(many, of_many, rounds)
         print(f"status -l: {one:.2f} s for one of {many}, and Ansible starts in {start:.2f} s: {one / start:.2f} times")
-    return int(full / empty > MOST_GATE or large / small > MOST_STATUS or peak > MOST_MIB or one / start > MOST_ONE)
+    return int(
+        full / empty > MAX_GATE_RATIO
+        or large / small > MAX_STATUS_RATIO
+        or peak > MAX_MIB
+        or one / start > MAX_ONE_NODE_RATIO
+    )
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ from plugins.module_utils._measure.kernels.verify import verify
 print(json.dumps(verify({"devices": ["0"], **json.loads(sys.argv[1])}, gather)))
 """
 
-# A flaw in the arithmetic, which the proof knows nothing of: it strikes each result before that is compared.
+# An arithmetic fault that the test code does not know about. It changes each result before the comparison.
 LAST_PRODUCT = "    Unit* unit = units + unit_id();\n"
 FLAW = """
 __device__ int flaw[7];  // the unit, wave and tile, or -1 for any; then the type, the element's row and column, the bit
@@ -53,7 +53,7 @@ STRIKE = """
 
 
 def speeds(runtime, runs):
-    """The floor and the two back ends in turn, each in a fresh process. The first round only warms the caches."""
+    """Time FLOOR and the two back ends in turn, each in a fresh process. The first round only warms the caches."""
     rounds = []
     for _ in range(runs + 1):
         row = {"floor": {"seconds": timed(python, FLOOR, runtime)[0]}}
@@ -69,22 +69,22 @@ def speeds(runtime, runs):
 
 
 def flawed(device):
-    """The device, with kernels that go wrong where they are told to."""
+    """The device, with kernels rebuilt so that a fault can be planted in them."""
     assert source.SOURCE.count(LAST_PRODUCT) == source.SOURCE.count("#define MULTIPLY") == 1
     text = source.SOURCE.replace("#define MULTIPLY", f"{FLAW}#define MULTIPLY")
     source.SOURCE = text.replace(LAST_PRODUCT, STRIKE + LAST_PRODUCT)
     return device._replace(code=compiler.build(device.arch))
 
 
-def product_faults(record, device, chance, count):
-    """How many flips of one bit in one element were found, and how many flawed units."""
+def product_faults(record, device, rng, count):
+    """How many single-bit flips were found, and how many faulty compute units."""
     opened, problems = gpu.select(device), exact.problems(device, 0)
     problem = problems[exact.LARGE]
 
     def run(unit, wave, tile):
-        kind = exact.KERNEL_TYPES[chance.choice(list(exact.types(device)))]
-        row, column = chance.randrange(16), chance.randrange(16)
-        with opened.holding(bytes((ctypes.c_int * 7)(unit, wave, tile, kind, row, column, chance.randrange(32)))) as at:
+        kind = exact.KERNEL_TYPES[rng.choice(list(exact.types(device)))]
+        row, column = rng.randrange(16), rng.randrange(16)
+        with opened.holding(bytes((ctypes.c_int * 7)(unit, wave, tile, kind, row, column, rng.randrange(32)))) as at:
             opened.launch("plant", 1, at)
             value = exact.prove(device, problems)
             opened.launch("where", 1, at)
@@ -99,11 +99,11 @@ def product_faults(record, device, chance, count):
 
     units = list(exact._run(opened, device, "float32", problem, opened.units))
     waves = exact.BLOCKS_PER_UNIT * opened.units * source.THREADS // 64
-    flips = sum(run(-1, chance.randrange(waves), chance.randrange(problem.side**2 // 256)) for _ in range(count))
-    return flips, sum(run(chance.choice(units), -1, -1) for _ in range(count))
+    flips = sum(run(-1, rng.randrange(waves), rng.randrange(problem.side**2 // 256)) for _ in range(count))
+    return flips, sum(run(rng.choice(units), -1, -1) for _ in range(count))
 
 
-def memory_faults(record, device, chance, count):
+def memory_faults(record, device, rng, count):
     """Flip one bit in GPU memory, after either pattern was written."""
     real, tested, found = memory.fill, record.values("pattern", device.key)[0]["tested_bytes"], 0
 
@@ -117,8 +117,8 @@ def memory_faults(record, device, chance, count):
 
     memory.fill = fill
     for _ in range(count):
-        offset = chance.randrange(int(0.999 * tested) // 8) * 8  # this process has a little more or less memory free
-        fault = {"offset": offset, "bit": chance.randrange(64), "inverted": chance.random() < 0.5}
+        offset = rng.randrange(int(0.999 * tested) // 8) * 8  # this process has a little more or less memory free
+        fault = {"offset": offset, "bit": rng.randrange(64), "inverted": rng.random() < 0.5}
         value = memory.pattern(device, device.total_bytes)
         named = value["wrong"] == [{"offset": offset, "bits": [fault["bit"]]}]
         found += named and judged(record, "pattern", value)["verdict"] == "fail"
@@ -158,10 +158,10 @@ def main():
     rows.append(("runs that pass", f"{passed} of {len(rounds)}; digests: {digests}", passed == len(rounds)))
     print(f"\n{device.name}, {record.survey['version']}")
     held = [show(*row) for row in rows]
-    device, chance = flawed(device), random.Random(1)
+    device, rng = flawed(device), random.Random(1)
     counts = (
-        *product_faults(record, device, chance, options.faults),
-        memory_faults(record, device, chance, options.faults),
+        *product_faults(record, device, rng, options.faults),
+        memory_faults(record, device, rng, options.faults),
     )
     for name, found in zip(("flips in products", "flawed units", "flips in memory"), counts):
         held.append(show(name, f"{found} of {options.faults}", found == options.faults))

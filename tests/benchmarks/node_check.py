@@ -1,4 +1,4 @@
-"""node_check against the ping module over SSH on a lab host, and its memory. It needs what `make test` needs."""
+"""Time node_check against the ping module on a lab host, and measure its memory. It needs what `make test` needs."""
 
 import argparse
 import json
@@ -14,7 +14,7 @@ from tests.sim import write_node
 from tests.support.ansible import CHECKOUT, ansible
 from tests.support.captures import unpack
 
-MOST_MIB = 100
+MAX_MIB = 100
 PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
@@ -64,7 +64,7 @@ def main():
         for name, root, target in zip(list(cases)[1:], (eight, capture), (2, 3)):
             ratios, memory = (whole[name] / whole["ping"], task[name] / task["ping"]), peak_mib(root)
             print(f"{name}: {ratios[0]:.2f} times as a command, {ratios[1]:.2f} as a task; {memory:.0f} MiB")
-            missed = missed or max(ratios) > target or memory > MOST_MIB
+            missed = missed or max(ratios) > target or memory > MAX_MIB
     return int(missed)
 
 

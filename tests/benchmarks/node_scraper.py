@@ -1,4 +1,4 @@
-"""One node at `quick` against AMD's node scraper, on a lab host. It needs what `make test` needs."""
+"""Time the level `quick` against AMD's node scraper, on a lab host. It needs what `make test` needs."""
 
 import argparse
 import json
@@ -12,8 +12,8 @@ from tests.lab.play import role
 from tests.support import tools
 from tests.support.ansible import CHECKOUT, ansible
 
-LEAST = 3
-# Those of its in-band plugins that read what a `quick` check reads.
+MIN_SPEEDUP = 3
+# The scraper's in-band plugins that read what a `quick` check reads.
 PLUGINS = (
     "AmdSmi Cmdline DeviceEnumeration Dmesg Kernel KernelModule Memory Network Os Pcie Process Rdma Rocm Storage Sysctl"
 )
@@ -34,7 +34,7 @@ def compare(place, rounds, ours, theirs):
         times.append((our_time, their_time))
     our_time, their_time = map(statistics.median, zip(*times[1:]))
     print(f"{place}: {our_time:.2f} s against {their_time:.2f} s, {their_time / our_time:.1f} times as fast")
-    return their_time / our_time >= LEAST
+    return their_time / our_time >= MIN_SPEEDUP
 
 
 def main():

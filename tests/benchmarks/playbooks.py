@@ -1,7 +1,7 @@
-"""Every playbook through ansible-playbook, against `ansible all -m ping`, on a growing number of lab hosts.
+"""Time every playbook against `ansible all -m ping`, on a growing number of lab hosts.
 
 site.yml has brought the hosts up before anything is timed. The playbooks that would load a model or hold the GPUs for
-long run with --check, since that work, and not ours, would be all that the lab measured.
+long run with --check, since that work would otherwise swamp the time of our own.
 
 Read "Benchmarks" in docs/development.md before you run it.
 """
@@ -58,7 +58,7 @@ def settings(lab, hub):
 
 
 def measure(count, names, rounds):
-    """For each playbook, its time in pings and in seconds."""
+    """Each playbook's time, as a multiple of ping's and in seconds."""
     cells = {}
     with Lab() as lab, Hub() as hub:
         inventory = bring_up(lab, count, TEST_PYTHON, **settings(lab, hub))

@@ -1,4 +1,4 @@
-"""The gate and a rerun of site.yml against `ansible all -m ping`, on many lab hosts. It needs what `make test` needs.
+"""Time the gate and a rerun of site.yml against `ansible all -m ping` on lab hosts. It needs what `make test` needs.
 
 Connections are open before each timing. That makes ping as cheap as it gets, and so the ratios as high as they get.
 
@@ -14,7 +14,7 @@ from tests.lab import PODMAN, SETTINGS, Lab
 from tests.support.ansible import ansible
 
 STEPS = (1, 2, 4, 8, 16, 32, 64, 128)
-MOST_PINGS, MOST_GROWTH, MOST_PINGS_FOR_SITE = 2, 1.2, 8
+MAX_PING_RATIO, MAX_GROWTH, MAX_SITE_PING_RATIO = 2, 1.2, 8
 PING = ("ansible", "all", "-m", "ping", "-i")
 
 
@@ -76,20 +76,20 @@ def gate(counts, rounds):
             )
     growth = per_host[max(counts)] / per_host[min(counts)]
     print(f"Per host, {max(counts)} hosts take {growth:.2f} times what {min(counts)} do")
-    return validate / ping <= MOST_PINGS and growth <= MOST_GROWTH
+    return validate / ping <= MAX_PING_RATIO and growth <= MAX_GROWTH
 
 
 def rerun(count, rounds):
     with Lab() as lab:
         ping, site = unchanged_against_ping(bring_up(lab, count), rounds, "site.yml")
     print(f"{count} hosts: ping {ping:.1f} s, site.yml again {site:.1f} s, {site / ping:.1f} times")
-    return site / ping <= MOST_PINGS_FOR_SITE
+    return site / ping <= MAX_SITE_PING_RATIO
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["validate", "site"])
-    parser.add_argument("--few", type=int, choices=STEPS, default=16, help="the count for site, and the smaller one")
+    parser.add_argument("--few", type=int, choices=STEPS, default=16, help="hosts for site; validate's smaller count")
     parser.add_argument("--hosts", type=int, choices=STEPS, default=128, help="the larger count for validate")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""gpuops-node-check on a lab host, against starting Python there. It needs what `make test` needs."""
+"""Time gpuops-node-check on a lab host, against starting Python there. It needs what `make test` needs."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from tests.lab import Lab
 from tests.lab.play import role
 from tests.support.captures import unpack
 
-MOST_SECONDS = 1
+MAX_SECONDS = 1
 CHECK = "/usr/local/sbin/gpuops-node-check"
 CASES = {
     "python3 -c pass": ["/usr/bin/python3", "-c", "pass"],
@@ -44,7 +44,7 @@ def main():
     for name, median in medians.items():
         ratio = median / medians["python3 -c pass"]
         print(f"{name}: {median:.3f} s, at worst {max(times[name]):.3f} s; {ratio:.1f} times Python's start")
-    return int(max(medians.values()) >= MOST_SECONDS)
+    return int(max(medians.values()) >= MAX_SECONDS)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """The gate inside a job of a real Slurm on lab hosts: its steps, and the controller's processor time against ping's.
 
-The controller is Ansible with all that it starts, also the srun that it does not wait for. A node's cost is the
-difference between the medians for the two counts, over the nodes added. Read "Benchmarks" in docs/development.md first.
+The controller's time includes every process that Ansible starts, even an srun that it does not wait for. A node's cost
+is the difference between the medians for the two counts, divided by the nodes added.
+
+Read "Benchmarks" in docs/development.md before you run it.
 """
 
 import argparse
@@ -13,7 +15,7 @@ import sys
 from tests.support import rocm_stand_in
 from tests.support.cluster import allocation, as_user, cluster, steps_so_far
 
-MOST_PINGS = 0.5  # at quick
+MAX_PING_RATIO = 0.5  # at quick
 INVENTORY = "examples/slurm/allocation.yml"
 # It adopts the orphans (PR_SET_CHILD_SUBREAPER), so that their time counts too.
 TIMER = """
@@ -39,7 +41,7 @@ def command(what):
 
 
 def measure(slurm, job, what):
-    """Steps and seconds, without the tests' shared cache of packed modules."""
+    """The Slurm steps and processor seconds of one run, without the tests' shared cache of packed modules."""
     before = steps_so_far(slurm, job)
     timed = f"SLURM_JOB_ID={job} timeout 900 python -c {shlex.quote(TIMER)} {command(what)}"
     seconds = float(as_user(slurm, f"unset ANSIBLE_CALLBACK_PLUGINS; {timed}").stdout.split()[-1])
@@ -58,7 +60,7 @@ def main():
         for turn in range(-1, options.rounds):
             for count in (few, many):
                 with allocation(slurm, f"-N{count} --gpus-per-node=1") as job:
-                    # The first turn only gives each node error counters and a record, as every later run finds them.
+                    # Turn -1 is a warm-up: it saves each node's error counters and record, which later runs expect.
                     for what in taken if turn >= 0 else ["quick"] * (count == many):
                         found = measure(slurm, job, what)
                         if turn >= 0:
@@ -73,7 +75,7 @@ def main():
             f"{what}: steps {steps[0]} for {few} nodes and {steps[1]} for {many}; {small:.2f} s and {large:.2f} s; "
             f"{added[what] * 1000:.0f} ms for each added node, {ratio:.2f} times ping's"
         )
-        met &= what == "ping" or (steps[0] == steps[1] and (what != "quick" or ratio <= MOST_PINGS))
+        met &= what == "ping" or (steps[0] == steps[1] and (what != "quick" or ratio <= MAX_PING_RATIO))
     return int(not met)
 
 

@@ -26,7 +26,7 @@ from .kernels import judged, show
 
 RESULT, IN_LDS = -1, -2  # in place of an operand's word
 PERIOD = 100_000
-MORE_SEEDS = 24  # for a bit that one pass did not find: if one of these does, that was a miss
+MORE_SEEDS = 24  # retries for a stuck bit that the first pass did not find. If a retry finds it, the first pass missed.
 SIZES = {"Four": 16, "Two": 8, "Doubles2": 16, "Halves": 2, "Shorts": 2, "Brains": 2, "Floats": 4, "Ints": 4}
 SIZES.update({"Doubles": 8, "float": 4, "int": 4, "double": 8, "long": 8})
 FLAWS = r"""
@@ -72,8 +72,8 @@ class Flaw(NamedTuple):
     operation: int = -1
     word: int = 0
     bit: int = 0
-    value: int = 0  # at which it is stuck, or -1 to flip it
-    thread: int = 0  # or the LDS's pair of words
+    value: int = 0  # the value at which the bit is stuck, or -1 to flip it
+    thread: int = 0  # for a fault in the LDS, the index of a pair of words
     period: int = 0
     masks: tuple[int, int, int] = (0, 0, 0)
 
@@ -108,7 +108,7 @@ def operand_bits(code):
 
 class Bench:
     def __init__(self, record, device, held):
-        self.record, self.chance, self.false_names = record, random.Random(1), 0
+        self.record, self.rng, self.wrongly_blamed = record, random.Random(1), 0
         code = compiler.compile_text(device.arch, flawed_text())
         self.own = run.Sweep(device, dict.fromkeys(source.KERNELS, code), held)
         self.module = self.own.gpu.module_of(code)
@@ -117,7 +117,7 @@ class Bench:
         self.units = sorted({unit for unit, _simd in self.own.places[self.own.kinds[0].title]})
 
     def plant(self, flaws):
-        table = b"".join(flaws[unit].packed() if unit in flaws else SOUND for unit in range(common.UNIT_IDS))
+        table = b"".join(flaws[unit].packed() if unit in flaws else NO_FLAW for unit in range(common.UNIT_IDS))
         with self.own.gpu.holding(table) as address:
             self.own.gpu.launch("plant", common.UNIT_IDS, address, module=self.module)
             self.own.gpu.wait()
@@ -130,15 +130,15 @@ class Bench:
             return struct.unpack("<64I", self.own.gpu.read(address, 256))
 
     def missed(self, kind, flaws, at_once=None):
-        """Those whose unit the sweep does not name. Each run has a new seed."""
+        """The flaws whose compute unit the sweep does not name. Each run has a new seed."""
         found, step = [], at_once or len(self.units) // 3
         for start in range(0, len(flaws), step):
-            planted = dict(zip(self.chance.sample(self.units, step), flaws[start : start + step]))
+            planted = dict(zip(self.rng.sample(self.units, step), flaws[start : start + step]))
             self.plant(planted)
-            result = self.own.test(kind, self.chance.getrandbits(32))
+            result = self.own.test(kind, self.rng.getrandbits(32))
             named = {each["unit"] for each in result["wrong"]} if self.fails(kind, result) else set()
             names = {common.unit_name(self.own.device.arch, unit): flaw for unit, flaw in planted.items()}
-            self.false_names += len(named - set(names))
+            self.wrongly_blamed += len(named - set(names))
             found += [flaw for name, flaw in names.items() if name not in named]
         return found
 
@@ -149,12 +149,12 @@ class Bench:
         )
 
     def stuck_bits(self, kind):
-        """How many were planted, those that more seeds found after all, and those that never changed a result."""
+        """The number of stuck bits planted, the ones that only a retry found, and the ones that no seed found."""
         widths, flaws = self.result_bits(kind), []
         for place, operation in kind.of(self.own.family).items():
             words = {**operand_bits(operation.code), RESULT: widths[place]}
             flaws += [
-                Flaw(place, word, bit, value, self.chance.randrange(common.THREADS))
+                Flaw(place, word, bit, value, self.rng.randrange(common.THREADS))
                 for word, bits in words.items()
                 for bit, value in itertools.product(range(bits), (0, 1))
             ]
@@ -164,22 +164,22 @@ class Bench:
         return len(flaws), sorted(set(first) - set(never)), never
 
     def rare(self):
-        kind = self.chance.choice([each for each in self.own.kinds if each.kernel in ("floats", "integers", "matrix")])
-        place, operation = self.chance.choice(list(kind.of(self.own.family).items()))
+        kind = self.rng.choice([each for each in self.own.kinds if each.kernel in ("floats", "integers", "matrix")])
+        place, operation = self.rng.choice(list(kind.of(self.own.family).items()))
         words = operand_bits(operation.code)
         masks = tuple((1 << words.get(word, 0)) - 1 for word in range(3))
-        flaw = Flaw(place, RESULT, self.chance.randrange(32), -1, self.chance.getrandbits(30), PERIOD, masks)
+        flaw = Flaw(place, RESULT, self.rng.randrange(32), -1, self.rng.getrandbits(30), PERIOD, masks)
         if missed := self.missed(kind, [flaw], 1):
             print(f"  not found: {operation.code}")
         return not missed
 
     def in_lds(self):
         (kind,) = (each for each in self.own.kinds if "lds_pairs" in each.operations[0].code)
-        pair = self.chance.randrange(self.own.gpu.lds_bytes // 16)
-        return not self.missed(kind, [Flaw(-1, IN_LDS, self.chance.randrange(128), self.chance.randrange(2), pair)], 1)
+        pair = self.rng.randrange(self.own.gpu.lds_bytes // 16)
+        return not self.missed(kind, [Flaw(-1, IN_LDS, self.rng.randrange(128), self.rng.randrange(2), pair)], 1)
 
 
-SOUND = Flaw().packed()
+NO_FLAW = Flaw().packed()
 
 
 def describe(kind, flaws):
@@ -195,7 +195,7 @@ def describe(kind, flaws):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--faults", type=int, default=200, help="that are rare, and in the LDS")
+    parser.add_argument("--faults", type=int, default=200, help="how many rare faults, and how many LDS faults")
     parser.add_argument("--seeds", type=int, default=1000)
     options = parser.parse_args()
     record = verify.observe(request.parse({"backend": "native", "devices": ["0"]}, suite.ids), gather)
@@ -219,7 +219,7 @@ def main():
         for name, trial in (("rare faults", bench.rare), ("LDS bits", bench.in_lds)):
             count = sum(trial() for _each in range(options.faults))
             rows.append((name, f"{count} of {options.faults}", count == options.faults))
-        rows.append(("sound units named", str(bench.false_names), not bench.false_names))
+        rows.append(("sound units named", str(bench.wrongly_blamed), not bench.wrongly_blamed))
     print(f"\n{device.name}, {record.survey['version']}")
     return not all([show(*row) for row in rows])  # noqa: C419 (each is shown)
 

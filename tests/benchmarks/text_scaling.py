@@ -41,7 +41,7 @@ def seconds(function, argument, calls):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--percent", type=int, default=100, help="of the usual sizes")
+    parser.add_argument("--percent", type=int, default=100, help="input size, in percent of the usual")
     percent, ratios = parser.parse_args().percent, []
     for name, function, make, usual, unit in CASES:
         size = usual * percent // 100

@@ -16,7 +16,7 @@ from pathlib import Path
 from tests.support.ansible import CHECKOUT
 
 ON_GPU = "--device cuda --steps 200 --log-every 10 --width 512 --layers 4 --length 256 --batch 128 --rate 0.0005"
-# These judge the host of an AMD GPU, and are left out on any other machine.
+# These checks need a host with an AMD GPU, and are skipped on any other machine.
 AMD_HOST = "gpu.* pcie.* driver.* rocm.* os.* container.* kernel.* rdma.* net.* host.memory host.disk host.tuning"
 
 

@@ -14,19 +14,19 @@ from tests.lab import Lab
 from tests.support.disturbances import FAULTS, PATIENCE, await_step, disturbed, job, pid_of
 from tests.support.training import add_node, play
 
-STEPS, MOST_RATIO = 15, 2
+STEPS, MAX_RATIO = 15, 2
 
 
 def fresh(hosts, pool):
-    """The seconds from the command to the first step, and the last loss."""
+    """For an undisturbed job, the seconds from the command to the first step, and the last loss."""
     began, playing = time.time(), pool.submit(play, hosts, **job("fresh", STEPS))
     await_step(hosts[0], "fresh", 1)
     return time.time() - began, playing.result().passed().job["figures"]["last_loss"]
 
 
 def trial(hosts, pool, name, kind, rank, loss):
-    """Whether all was right, and the seconds from the disturbance to the first new step."""
-    ledger = hosts[0].lab.folder / f"ledger-{name}"  # one that remembered the last trial would keep its victim out
+    """Whether the blame and the resumed job were right, and the seconds from the disturbance to the first new step."""
+    ledger = hosts[0].lab.folder / f"ledger-{name}"  # a shared ledger would exclude the last trial's victim
     victim, playing = hosts[rank], pool.submit(play, hosts, **job(name, STEPS), validate_history_dir=ledger)
     with disturbed(victim, kind, pid_of(await_step(victim, name, 1, 6), rank)) as began:
         await_step(hosts[2], name, 2)
@@ -54,13 +54,13 @@ def main():
                 if kind == "dead_node":
                     hosts[number % 2] = next(new)
             right = sum(is_right for is_right, _seconds in results)
-            # A lost GPU ends its rank at once, so nobody waits out a limit.
+            # A lost GPU ends its rank at once, so there is no timeout to subtract.
             ratios = [(seconds - PATIENCE * (kind != "lost_gpu")) / start for _is_right, seconds in results]
             print(
                 f"{kind}: {right} of {options.rounds} right. Beyond the stated limit, the first new step took "
                 f"{statistics.median(ratios):.2f} times a fresh start, at worst {max(ratios):.2f}"
             )
-            missed |= right < options.rounds or (kind == "dead_node" and max(ratios) > MOST_RATIO)
+            missed |= right < options.rounds or (kind == "dead_node" and max(ratios) > MAX_RATIO)
     return int(missed)
 
 

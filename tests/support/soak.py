@@ -15,9 +15,9 @@ from .unattended import CHECK, HANG, KILLED, WRONG, plant, site
 
 PERIOD_S = 10  # of the health check
 PROVE_HOURS = 0.002
-MOST_QUEUED = 3
-PATIENCE_S = 400
-# It looks for our kernels for as long as it runs.
+MAX_QUEUED = 3
+TIMEOUT_S = 400
+# A job that fails if our kernels run on its node at any time while it does.
 JOB = """#!/bin/bash
 echo "$SLURM_JOB_ID $SLURMD_NODENAME $EPOCHREALTIME" >> {folder}/starts
 while ((SECONDS < {seconds})); do
@@ -44,16 +44,16 @@ class Outcome(NamedTuple):
     jobs: int
     idle_tests: int
     faults: list[Fault]
-    wrongs: list[str]  # whatever went against the rules
-    longest_wait_s: float  # of a job for an idle test
+    violations: list[str]  # a message for each broken rule
+    longest_wait_s: float  # that a job waited for an idle test
     longest_drain_s: float  # from a fault that the health check reads to its drain
 
 
 class Soak:
     def __init__(self, own, jobs, kinds):
-        self.own, self.slurm, self.least, self.kinds = own, own.slurm, jobs, kinds
-        self.submitted, self.faults, self.wrongs, self.held = [], [], [], set()
-        self.is_calm, self.random, self.began = threading.Event(), random.Random(23), time.time()
+        self.own, self.slurm, self.min_jobs, self.kinds = own, own.slurm, jobs, kinds
+        self.submitted, self.faults, self.violations, self.held = [], [], [], set()
+        self.may_stop, self.random, self.began = threading.Event(), random.Random(23), time.time()
 
     def say(self, words):
         print(f"{time.time() - self.began:4.0f} s, {len(self.submitted)} jobs: {words}", flush=True)
@@ -62,19 +62,19 @@ class Soak:
         return self.slurm.run(f"squeue -h -o '{form}' {' '.join(more)}").stdout.splitlines()
 
     def submit(self):
-        """In bursts, so that nodes are sometimes idle."""
-        while len(self.submitted) < self.least or not self.is_calm.is_set():
+        """Submit jobs in bursts, so that nodes are sometimes idle."""
+        while len(self.submitted) < self.min_jobs or not self.may_stop.is_set():
             rows = self.queue("%i %r", "-u ops")
             self.held |= {row for row in rows if "held" in row.lower()}
-            if len(rows) < MOST_QUEUED:
+            if len(rows) < MAX_QUEUED:
                 script = JOB.format(folder=self.own.shared, seconds=self.random.choice([1, 1, 1, 2, 3, 15]))
                 words = f"sbatch --parsable -o /dev/null --gpus={self.random.choice([1, 4, 8])}"
                 self.submitted.append(self.slurm.run(words, stdin=script).stdout.strip())
             time.sleep(self.random.choice([0.2, 0.2, 0.2, 0.5, 1, 1, 1, 2, 12]))
 
     def until_it_passes(self, name, *flags, **variables):
-        """As an operator would: it stops at a node that a fault has struck, and leaves out one that repair holds."""
-        deadline = time.time() + PATIENCE_S
+        """Rerun a playbook, as an operator would. It stops at a faulty node, and skips one that repair holds."""
+        deadline = time.time() + TIMEOUT_S
         while (done := self.own.play(name, *flags, **variables)).status:
             self.say(f"{name} is run again, after: {done.output.rpartition('TASK [')[2][:600]}")
             assert time.time() < deadline, done
@@ -95,8 +95,8 @@ class Soak:
             self.until_it_passes(name, *flags, **given)
 
     def kill(self, words, when):
-        """A run that a fault has stopped before its time is run again."""
-        deadline = time.time() + PATIENCE_S
+        """Kill a playbook midway. If a fault ends the run before the kill, start it again."""
+        deadline = time.time() + TIMEOUT_S
         while True:
             try:
                 return kill_midway(*words, when=when)
@@ -110,7 +110,7 @@ class Soak:
         self.slurm.run(f"{stop} && slurmctld", user="root")
 
     def await_reason(self, node, holds, what):
-        self.slurm.wait(lambda: holds(self.slurm.reasons().get(node.name, "")), f"{what} of {node.name}", PATIENCE_S)
+        self.slurm.wait(lambda: holds(self.slurm.reasons().get(node.name, "")), f"{what} of {node.name}", TIMEOUT_S)
         return time.time()
 
     def plant_until_found(self, kind, node):
@@ -133,7 +133,7 @@ class Soak:
         is_found = not is_wiped() or any(each["check"] == CHECKS[kind] for each in self.own.changes())
         return (planted, drained) if is_found else self.plant_until_found(kind, node)
 
-    def strike(self):
+    def plant_faults(self):
         for kind, node in zip(self.kinds, self.own.nodes[::-1]):
             time.sleep(PERIOD_S)
             planted, drained = self.plant_until_found(kind, node)
@@ -152,59 +152,61 @@ class Soak:
         with ThreadPoolExecutor() as pool:
             jobs = pool.submit(self.submit)
             try:
-                for work in [pool.submit(self.maintain), pool.submit(self.strike)]:
+                for work in [pool.submit(self.maintain), pool.submit(self.plant_faults)]:
                     work.result()
-                self.slurm.wait(lambda: self.queue("%i", "-t CD -u root"), "an idle test", PATIENCE_S)
+                self.slurm.wait(lambda: self.queue("%i", "-t CD -u root"), "an idle test", TIMEOUT_S)
             except BaseException:
-                self.least = 0
+                self.min_jobs = 0
                 raise
             finally:
-                self.is_calm.set()
+                self.may_stop.set()
             jobs.result()
-        self.slurm.wait(lambda: not self.queue("%i", "-u ops"), "the last job", PATIENCE_S)
+        self.slurm.wait(lambda: not self.queue("%i", "-u ops"), "the last job", TIMEOUT_S)
         with contextlib.suppress(Exception):
             self.slurm.wait(lambda: not self.slurm.reasons(), "every node to be in service", 6 * PERIOD_S)
         return self.judge()
 
     def times(self, user):
-        """Each job's number, state, and when it could have started, did, and ended."""
+        """Each job's id and state, and when it became eligible, started and ended."""
         rows = self.slurm.run(
             f"squeue -h -t all -u {user} -O JobID:12,State:16,EligibleTime:24,StartTime:24,EndTime:24"
         )
         for job, state, *stamps in map(str.split, rows.stdout.splitlines()):
             yield job, state, *(0 if "T" not in each else datetime.fromisoformat(each).timestamp() for each in stamps)
 
-    def story(self, job):
-        """What the job saw, and Slurm's log up to its end."""
+    def job_evidence(self, job):
+        """The processes that the job saw, and Slurm's log up to the job's end."""
         log = f"tac /var/log/slurm/slurmctld.log | grep -m1 -A60 'JobId={job}\\b' | tac"
         return self.slurm.run(f"cat {self.own.shared}/seen-{job}; {log}", user="root", check=False).stdout
 
     def judge(self):
-        nodes, jobs, wrongs = self.own.status(), list(self.times("ops")), [f"Held: {row}" for row in self.held]
+        nodes, jobs, violations = self.own.status(), list(self.times("ops")), [f"Held: {row}" for row in self.held]
         tests = [(start, end) for _job, state, _ready, start, end in self.times("root") if state == "COMPLETED"]
-        wrongs += [
-            f"The job {job} is {state}.\n{self.story(job)}" for job, state, *_times in jobs if state != "COMPLETED"
+        violations += [
+            f"The job {job} is {state}.\n{self.job_evidence(job)}"
+            for job, state, *_times in jobs
+            if state != "COMPLETED"
         ]
         starts = [line.split() for line in (self.own.shared / "starts").read_text().splitlines()]
         if sorted(job for job, _node, _at in starts) != sorted(self.submitted):
-            wrongs.append("Not every job has started just once.")
+            violations.append("Not every job has started just once.")
         for fault in self.faults:
-            # The prolog reads a link and a log. Wrong products are a fault once a test has found them.
+            # The prolog sees a narrow link or a hang at once. Wrong products count only once a test has found them.
             since = fault.drained if fault.kind == "wrong" else fault.planted + 3
             late = [job for job, node, at in starts if node == fault.node and since < float(at) < fault.mended]
-            wrongs += [f"The job {job} started on {fault}." for job in late]
-        told = sorted((each["host"], each["check"]) for each in self.own.changes() if each["state"] == "unfit")
-        if told != sorted((fault.node, CHECKS[fault.kind]) for fault in self.faults):
-            wrongs.append(f"The notifications were {self.own.changes()}.")
-        wrongs += [f"{name} is out of service: {why}" for name, why in self.slurm.reasons().items()]
-        wrongs += [f"{name} is {node['state']}." for name, node in nodes.items() if node["state"] == "unfit"]
-        wrongs += [f"{node.name} has had {reboots(node)} reboots." for node in self.own.nodes if reboots(node) < 2]
-        wrongs += [f"A reboot hit {step}" for node in self.own.nodes if (step := node.run(f"cat {KILLED}").stdout)]
+            violations += [f"The job {job} started on {fault}." for job in late]
+        notified = sorted((each["host"], each["check"]) for each in self.own.changes() if each["state"] == "unfit")
+        if notified != sorted((fault.node, CHECKS[fault.kind]) for fault in self.faults):
+            violations.append(f"The notifications were {self.own.changes()}.")
+        violations += [f"{name} is out of service: {why}" for name, why in self.slurm.reasons().items()]
+        violations += [f"{name} is {node['state']}." for name, node in nodes.items() if node["state"] == "unfit"]
+        violations += [f"{node.name} has had {reboots(node)} reboots." for node in self.own.nodes if reboots(node) < 2]
+        violations += [f"A reboot hit {step}" for node in self.own.nodes if (step := node.run(f"cat {KILLED}").stdout)]
         waits = [
             min(start, end) - max(ready, began) for _job, _state, ready, start, _end in jobs for began, end in tests
         ]
         drains = [fault.drained - fault.planted for fault in self.faults if fault.kind != "wrong"]
-        return Outcome(len(jobs), len(tests), self.faults, wrongs, max([0, *waits]), max([0, *drains]))
+        return Outcome(len(jobs), len(tests), self.faults, violations, max([0, *waits]), max([0, *drains]))
 
 
 def soak(nodes, jobs, kinds):
