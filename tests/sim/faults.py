@@ -1,4 +1,4 @@
-"""Named changes to a simulated node: faults, and oddities that are healthy. Most act on the last GPU or port."""
+"""Named changes to a simulated node: faults, and unusual but healthy states. Most act on the last GPU or port."""
 
 from .files import CMDLINE, FOLDER, KFD, UPTIME_S, aer, gpu_id, limits, meminfo, under
 from .metrics import NO_VALUE
@@ -111,7 +111,7 @@ def no_hive(node):
 
 @change
 def xgmi_link_down(node):
-    """Both ends see it."""
+    """The link between the first and the last GPU. Both report it."""
     for each in (node.gpus[0], node.gpus[-1]):
         each.metrics["xgmi_link_status"] = [NO_VALUE, 0, *[1] * 6]
 
@@ -144,7 +144,7 @@ def integrated_gpu(node):
 
 @change
 def new_integrated_gpu(node):
-    """Only its gpu_metrics, of format 3, tells what it is."""
+    """An unknown device id: only its gpu_metrics, of format 3, shows that it is integrated."""
     pci = Device(address(0x7A), 0x1002, 0x1AF0, 0x038000, None, "amdgpu", files={"gpu_metrics": b"\x08\x01\x03\x00"})
     node.gpus.insert(0, Gpu(pci, 130100, 2, GIB // 2, ras=False))
 
@@ -162,7 +162,7 @@ def screen_on_first(node):
 
 @change
 def old_firmware(node):
-    """One below what RCCL asks for."""
+    """The MEC firmware is one version below what RCCL requires."""
     for each in node.gpus:
         each.mec_firmware = 23 if each.gfx == 90500 else 176
 

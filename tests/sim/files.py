@@ -13,7 +13,7 @@ CMDLINE = "BOOT_IMAGE=/vmlinuz-6.8.0-60-generic root=/dev/md0 ro pci=realloc=off
 MODES = {1: "SPX", 2: "DPX", 4: "QPX", 8: "CPX"}
 PORT_COUNTERS = ("link_downed", "link_error_recovery", "symbol_error", "port_rcv_errors", "port_xmit_data")
 PCIE, XGMI = 2, 11
-FOLDER = object()  # an empty one
+FOLDER = object()  # as a file's content: make an empty folder there
 # By PCI driver: some of the names in hw_counters/.
 HW_COUNTERS = {
     "mlx5_core": ("out_of_buffer", "packet_seq_err", "local_ack_timeout_err", "req_transport_retries_exceeded"),
@@ -134,7 +134,7 @@ def amdgpu_files(gpu, number, peers, batch):
 
 
 def drm_files(node):
-    """A card and a render node for each partition. All but a GPU's first hang on a platform device."""
+    """A card and a render node for each partition. All but a GPU's first belong to a platform device."""
     files = {}
     for number, (gpu, part) in enumerate(partitions(node)):
         device = f"sys/devices/platform/amdgpu_xcp_{number}" if part else folder_of(gpu.pci)
@@ -206,7 +206,7 @@ def kfd_files(node):
         own = {"properties": lines(properties), "gpu_id": gpu_id(index), "name": "ip discovery"}
         own["mem_banks/0/properties"] = lines({"heap_type": 1, "size_in_bytes": gpu.vram})
         own.update({f"io_links/{number}/properties": link for number, link in enumerate(links)})
-        # The kernel answers EPERM for a hidden node. A folder in the file's place is as unreadable, also for root.
+        # The kernel answers EPERM for a hidden node. A folder in the file's place is unreadable too, even for root.
         files.update(under(f"{KFD}/topology/nodes/{index}", {"properties": FOLDER} if gpu.hidden else own))
         files[f"dev/dri/renderD{127 + index}"] = None if gpu.hidden else b""
     return files

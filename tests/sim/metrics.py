@@ -1,4 +1,4 @@
-"""The binary file gpu_metrics. tests/integration/test_kernel_source.py holds these layouts to the kernel's header."""
+"""The binary file gpu_metrics. tests/integration/test_kernel_source.py checks these layouts against the kernel."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""What a simulated node has."""
+"""The hardware of a simulated node, and the profiles that tests choose from."""
 
 from dataclasses import dataclass, field
 
@@ -46,12 +46,12 @@ class Gpu:
     vbios: str = "113-M3000100-102"
     unique_id: int = 0
     mec_firmware: int = 177
-    screen: "bool | None" = None  # whether one is plugged in; None: it has no connector
+    screen: "bool | None" = None  # whether a screen is plugged in; None: the GPU has no connector
     screen_off: bool = False  # nothing has set a mode on it
     connector: str = "DP"
     sensors: dict = field(default_factory=dict)  # in its hwmon folder
     layout: "int | None" = 8  # of gpu_metrics, whose format is 1
-    metrics: dict = field(default_factory=dict)  # fields of that, by the kernel's names
+    metrics: dict = field(default_factory=dict)  # fields of gpu_metrics, by the kernel's names
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Port:
     link_layer: str = "InfiniBand"
     interface: "str | None" = None
     files: dict = field(default_factory=dict)  # in the port's folder
-    net_files: dict = field(default_factory=dict)  # in its interface's
+    net_files: dict = field(default_factory=dict)  # in its interface's folder
 
 
 @dataclass
@@ -72,9 +72,9 @@ class Node:
     driver: bool = True
     virtual_machine: bool = False
     log: list = field(default_factory=list)  # (seconds ago, message)
-    files: dict = field(default_factory=dict)  # from the root
+    files: dict = field(default_factory=dict)  # by their paths from the root
     modes: dict = field(default_factory=dict)
-    batch: str = "69241200"  # in its own serial number, and the start of its GPUs'
+    batch: str = "69241200"  # part of the node's serial number and of its GPUs' serial numbers
 
 
 def address(bus, device=0, function=0):

@@ -50,7 +50,7 @@ def _functions(elf):
 
 def disassemble(elf):
     if not elf.startswith(b"\x7fELF"):
-        sys.exit("This is no code object: it lacks an ELF header.")
+        sys.exit("This is not a code object: it has no ELF header.")
     comgr, lines = ctypes.CDLL("libamd_comgr.so"), []
     data, info, step = c_uint64(), c_uint64(), c_uint64()
     isa, isa_size = ctypes.create_string_buffer(256), c_size_t()

@@ -25,7 +25,7 @@ def _uses_checkout(cwd, *words):
     return cwd == CHECKOUT or any(str(word).startswith(places) for word in words)
 
 
-def _how(program, arguments, cwd, env):
+def _process_options(program, arguments, cwd, env):
     tools = Path(sys.executable).parent
     base = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     base.update(PATH=f"{tools}:{base['PATH']}", ANSIBLE_NOCOLOR="1", LC_ALL="C.UTF-8")
@@ -41,15 +41,15 @@ def _how(program, arguments, cwd, env):
 
 def ansible(program, *arguments, cwd=CHECKOUT, env=None, timeout=600, stderr=subprocess.STDOUT):
     """Run ``ansible-playbook`` or a sibling. By default, standard error is merged into ``stdout``."""
-    how = _how(program, arguments, cwd, env)
-    return subprocess.run(**how, stdout=subprocess.PIPE, stderr=stderr, text=True, timeout=timeout)
+    options = _process_options(program, arguments, cwd, env)
+    return subprocess.run(**options, stdout=subprocess.PIPE, stderr=stderr, text=True, timeout=timeout)
 
 
 def kill_midway(*arguments, when, cwd=CHECKOUT):
     """Run ``ansible-playbook`` until ``when()``, and then kill it with its workers."""
     mark = f"killed-{uuid.uuid4().hex}"
-    how = _how("ansible-playbook", arguments, cwd, {"TEST_MARK": mark})
-    with tempfile.TemporaryFile("w+") as output, subprocess.Popen(**how, stdout=output, stderr=output) as run:
+    options = _process_options("ansible-playbook", arguments, cwd, {"TEST_MARK": mark})
+    with tempfile.TemporaryFile("w+") as output, subprocess.Popen(**options, stdout=output, stderr=output) as run:
         try:
             wait_for(lambda: run.poll() is not None or when(), 300)
             assert run.poll() is None, (output.seek(0), output.read())[1]

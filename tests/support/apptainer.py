@@ -19,7 +19,7 @@ def mounts():
 
 
 def offer(host):
-    """Give the host's apt a package named apptainer. As a site's settings might, it mounts our torch in each image."""
+    """Give the host's apt a package named apptainer. It mounts our torch in each image, as a site might."""
     lent = ",".join(f"{path}:{path}:ro" for path in TEST_PYTHON.values())
     program = f'#!/bin/sh\nPATH=$PATH:{prefix()}/bin APPTAINER_BIND={lent} exec {prefix()}/bin/apptainer "$@"\n'
     control = f"Package: apptainer\nVersion: {VERSION}\nArchitecture: all\nMaintainer: lab\nDescription: Apptainer\n"

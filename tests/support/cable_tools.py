@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Stands in for mlxlink, ethtool and nicctl, by the name of its link, in the formats that _parse/cables.py cites.
 
-cables.json beside the link maps a PCI address or an interface to what differs from a sound cable. Counters have a
-past, and grow by the given amount with each call. It refuses any other command.
+cables.json beside the link maps a PCI address or an interface to what differs from a healthy cable. Counters start
+above zero, and grow by the given amount with each call. It refuses any other command.
 """
 
 import json

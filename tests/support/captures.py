@@ -1,4 +1,4 @@
-"""Real captures. They lie beside the checkout and never enter it."""
+"""Captures from real machines. They are kept beside the checkout, and never committed."""
 
 import tarfile
 from pathlib import Path
@@ -9,7 +9,7 @@ CAPTURES = Path(__file__).resolve().parents[3] / "shared" / "captures"
 
 
 def field_case(name):
-    """Lines from a public report, which lie beside the captures."""
+    """The path of an excerpt from a public bug report. These are kept beside the captures."""
     return capture("MANIFEST.tsv").parents[1] / "field-cases" / name
 
 

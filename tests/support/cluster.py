@@ -40,7 +40,7 @@ def as_user(slurm, command, check=True, stdin=""):
 
 
 def gate(slurm, start="", inventory="examples/slurm/allocation.yml", book="playbooks/validate.yml", **variables):
-    """The gate's exit status and report. ``start`` comes before the command, as salloc does."""
+    """The gate's exit status and report. ``start`` is a prefix for the command, such as salloc."""
     given = {"rocm_level": "quick", "rocm_expect": {"memlock": "8MiB"}, "rocm_report_dir": "report", **variables}
     command = f"{start} ansible-playbook {book} -i {inventory} -e {shlex.quote(json.dumps(given))}"
     done = as_user(slurm, f"rm -rf report; {command}", check=False)
@@ -71,7 +71,7 @@ def narrow_link(*nodes, bdf=LAST):
 
 @contextlib.contextmanager
 def held(node, gpu):
-    """A process has memory on the GPU of this number."""
+    """Make a process hold memory on the GPU with this index."""
     folder = node.node / "sys/class/kfd/kfd/proc/4242"
     folder.mkdir()
     folder.chmod(0o755)
@@ -98,7 +98,7 @@ def running_job(slurm, *options):
 
 @contextlib.contextmanager
 def allocation(slurm, options):
-    """The number of a job of the user's, which outlives the death of a node."""
+    """Allocate nodes as the ordinary user, and yield the job's id. The job survives the death of a node."""
     job = slurm.run(f"ulimit -l 8192; salloc --no-shell --no-kill {options} 2>&1").stdout
     job = re.search(r"Granted job allocation (\d+)", job)[1]
     try:

@@ -46,7 +46,7 @@ class Interface:
         return attribute(ETS, self.ets) + attribute(PFC, bytes([8, self.pfc, *bytes(134)])) + attribute(APPS, apps)
 
     def change(self, command, given):
-        """0, or the error's number."""
+        """Apply a SET or a DELETE. Returns 0 or an errno."""
         if self.has_agent:
             return errno.EINVAL
         self.ets, self.pfc = given.get(ETS, self.ets), given[PFC][1] if PFC in given else self.pfc
@@ -88,7 +88,7 @@ class Kernel(dict):
 
     @contextlib.contextmanager
     def serving(self, folder):
-        """Meanwhile ``folder`` has a `dcb` that is the real one, and reaches these interfaces only."""
+        """Put a wrapper for the real `dcb` in ``folder``. While this is open, it reaches these interfaces only."""
         address, real = f"gpuops-dcb-{os.getpid()}", shutil.which("dcb", path="/usr/sbin:/sbin:/usr/bin")
         build = ["gcc", "-shared", "-fPIC", f'-DADDRESS="{address}"', "-xc", "-", "-o", folder / "shim.so"]
         subprocess.run(build, input=SHIM, text=True, check=True)

@@ -27,7 +27,7 @@ Dir::Etc::Preferences "{work}/status"; Dir::Etc::PreferencesParts "{work}/empty"
 Acquire::Languages "none"; Acquire::Retries "2";
 """
 
-# The shell stays, as process 1: Python would be deaf to most signals in that place.
+# The shell stays as process 1. As process 1, Python would ignore most signals.
 ENTER = """set -e
 root=$1 checkout=$2 node=$3 bytecode=$4
 shift 4
@@ -51,7 +51,7 @@ env -i "$@" || exit
 def run(root, argv, stdin="", env=None, timeout=120, node=""):
     """Run a program of ``root``, with /checkout (read-only), an empty /tmp, no network, and a node's /sys."""
     settings = {"PATH": "/usr/bin:/usr/sbin", "HOME": "/tmp", "LC_ALL": "C.UTF-8", **(env or {})}
-    settings["PYTHONPYCACHEPREFIX"] = "/bytecode"  # a package that is only unpacked has none
+    settings["PYTHONPYCACHEPREFIX"] = "/bytecode"  # a package that is only unpacked has no bytecode
     command = as_root(
         *("timeout", "--signal=KILL", timeout + 5),  # for a caller who may not signal root's processes
         *("setpriv", "--pdeathsig=KILL", "unshare", "--mount", "--propagation=private", "--net", "--pid"),
@@ -77,7 +77,7 @@ class Suite:
         call("apt-get", "-qq", "-c", work / "apt.conf", "update", "--error-on=any", timeout=300)
 
     def download(self, *packages):
-        """The files of these packages alone."""
+        """Download these packages without their dependencies, and return the .deb files."""
         self._apt("download", *packages, cwd=self._work / "alone")
         return sorted(self._work.glob("alone/*.deb"))
 
@@ -106,7 +106,7 @@ def made(name, make, suites=SUITES):
 
 @functools.cache
 def _make(folder, make, choices):
-    """Why each suite failed, unless one worked."""
+    """Fill the folder from the first suite that works. Returns [] then, and otherwise why each suite failed."""
     failures = []
     folder.parent.mkdir(exist_ok=True)
     with open(f"{folder}.lock", "w") as lock:

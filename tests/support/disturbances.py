@@ -11,14 +11,14 @@ FAULTS = {"stopped_rank": "hang", "dead_node": "machine", "lost_gpu": "machine"}
 
 
 def job(name, steps=30):
-    """It has a checkpoint at every 5th step."""
+    """The variables of a two-node job that saves a checkpoint at every 5th step."""
     arguments = f"--steps {steps} --pause 0.15 --checkpoint {name}.pt"
     limits = {"train_patience": PATIENCE, "train_stall_seconds": PATIENCE}
     return {**SCRIPT, **limits, "train_name": name, "train_args": arguments, "train_nodes": 2, "train_restarts": 1}
 
 
 def await_step(host, name, run, step=r"\d+"):
-    """The log of this run, once it has the step. That is on the node itself, or under Slurm on the job's first."""
+    """Wait until this run's log has the step, and return the log. Under Slurm, ``host`` is the job's first node."""
     path = f"gpuops-jobs/{name}/nodes/{host.name}/{run}.log"
     wait = f"until grep -qsP 'step: +{step} ' {path}; do sleep 0.05; done; cat {path}"
     return host.run(f'timeout 150 sh -c "{wait}"', user="ops").stdout
@@ -30,7 +30,7 @@ def pid_of(log, rank):
 
 @contextlib.contextmanager
 def disturbed(host, kind, pid):
-    """Yields the time of it. The GPU comes back afterwards; a dead node stays dead."""
+    """Cause the fault, and yield its time. The GPU comes back afterwards; a dead node stays dead."""
     gpu = max(host.node.glob("sys/**/kfd/topology/nodes/*"))
     began = time.time()
     if kind == "dead_node":

@@ -28,7 +28,7 @@ def on_all(hosts, work):
 
 
 def left_running(host):
-    """The connecting user's processes, but for SSH's own."""
+    """The connecting user's processes, except SSH's own."""
     lines = host.run("ps -u ops -o stat=,args=", check=False).stdout.splitlines()
     return [line for line in lines if not line.startswith("Z") and "sshd" not in line]
 
@@ -65,7 +65,7 @@ def run(hosts, *flags, **variables):
 
 
 def complaints(results):
-    """The summary of each finding that is no pass, by host, check and status."""
+    """The summary of each finding that did not pass, by host, check and status."""
     return {
         (host, finding["check"], finding["status"]): finding["summary"]
         for host, result in results.items()

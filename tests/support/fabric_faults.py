@@ -1,4 +1,4 @@
-"""Six faults among eight hosts. Each gives the hosts' results, and the complaints that are due."""
+"""Six faults among eight hosts. Each returns the hosts' results, and the findings to expect."""
 
 import contextlib
 import threading
@@ -35,7 +35,7 @@ def cut(one, other):
 
 
 def _die(hosts, place, silently):
-    """It dies in its first all-reduce; if silently, without closing a connection. A new host takes its place."""
+    """Kill a host in its first all-reduce, and replace it afterwards. With ``silently``, it closes no connection."""
     victim = hosts[place]
     victim.write(FAULT, "hang")
 
@@ -90,11 +90,15 @@ def cut_link(hosts, random):
 FAULTS = (slow_node, two_slow_nodes, wrong_sums, cut_link, dead_node, dead_first_node)
 
 
-def mistakes(results, due):
-    """What is missing, misworded or uncalled for. All who are not blamed must have summed together."""
+def mistakes(results, expected):
+    """Findings that are missing, misworded or unexpected. All hosts not blamed must have run one all-reduce."""
     found = fabric.complaints(results)
-    wrong = {key: found.get(key) for key in {*found, *due} if key not in due or due[key] not in found.get(key, "")}
-    cleared = set(results) - {host for host, _check, _status in due}
+    wrong = {
+        key: found.get(key)
+        for key in {*found, *expected}
+        if key not in expected or expected[key] not in found.get(key, "")
+    }
+    cleared = set(results) - {host for host, _check, _status in expected}
     for host in cleared:
         together = results[host]["measurements"].get("together")
         if not together or together["nodes"] != len(cleared):

@@ -11,15 +11,15 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric.pairin
 
 @dataclass
 class Fabric:
-    """Each kind of part maps to its fault: slow, broken or wrong."""
+    """``nodes``, ``switches``, ``uplinks`` and ``links`` map a part to its fault: slow, broken or wrong."""
 
     leaf_of: dict
     nodes: dict = field(default_factory=dict)
     switches: dict = field(default_factory=dict)
     uplinks: dict = field(default_factory=dict)
-    links: dict = field(default_factory=dict)  # by two nodes. A ring uses those between neighbours.
+    links: dict = field(default_factory=dict)  # by pair of nodes. A ring uses the links between neighbours.
 
-    def outcome(self, names, chance):
+    def outcome(self, names, rng):
         under = {self.leaf_of[name] for name in names}
         faults = {*map(self.nodes.get, names), *map(self.switches.get, under)}
         faults.update(map(self.uplinks.get, under if len(under) > 1 else ()))
@@ -27,7 +27,7 @@ class Fabric:
         for trouble in ("broken", "wrong"):
             if trouble in faults:
                 return Outcome(trouble=trouble, detail="it says")
-        return Outcome(chance.uniform(20, 55) if "slow" in faults else chance.uniform(90, 100))
+        return Outcome(rng.uniform(20, 55) if "slow" in faults else rng.uniform(90, 100))
 
 
 class Found(NamedTuple):
@@ -44,17 +44,17 @@ def layout(*sizes):
 
 
 def plan(fabric, seed=0, floor=0, all_pairs=False):
-    chance, search, groups = random.Random(seed), leaves.search(fabric.leaf_of, 0.7, floor, all_pairs), []
+    rng, search, groups = random.Random(seed), leaves.search(fabric.leaf_of, 0.7, floor, all_pairs), []
     for pairs in search.rounds():
         busy = [name for pair in pairs for name in pair]
         assert len(busy) == len(set(busy))
         for pair in pairs:
-            search.record(pair, fabric.outcome(pair, chance))
+            search.record(pair, fabric.outcome(pair, rng))
     result = search.result()
 
     async def trial(names):
         groups.append(names)
-        return fabric.outcome(names, chance)
+        return fabric.outcome(names, rng)
 
     left = together.most_rounds(len(fabric.leaf_of)) - search.rounds_run
     whole = together.Together(trial, list, floor, result["threshold"], left)
@@ -62,43 +62,47 @@ def plan(fabric, seed=0, floor=0, all_pairs=False):
     return Found(result, whole, search.rounds_run + len(groups))
 
 
-def random_fabric(count, faults, chance):
-    """With leaves of up to 32 nodes, some of them not full, in an inventory of any order."""
-    most, sizes = chance.choice([size for size in (3, 4, 5, 8, 16, 32) if 3 * size <= count]), []
+def random_fabric(count, faults, rng):
+    """A fabric with random faults. Leaves have up to 32 nodes, not all are full, and the order may be shuffled."""
+    most, sizes = rng.choice([size for size in (3, 4, 5, 8, 16, 32) if 3 * size <= count]), []
     while (left := count - sum(sizes)) > 0:
-        sizes.append(left if left < most + 2 else chance.choice([most, most, chance.randint(2, most)]))
+        sizes.append(left if left < most + 2 else rng.choice([most, most, rng.randint(2, most)]))
     nodes = list(layout(*sizes).items())
-    if chance.random() < 0.3:
-        chance.shuffle(nodes)
+    if rng.random() < 0.3:
+        rng.shuffle(nodes)
     fabric = Fabric(dict(nodes))
-    near = [name for name, leaf in nodes if leaf in ("leaf0", "leaf1")]  # where faults meet
+    near = [name for name, leaf in nodes if leaf in ("leaf0", "leaf1")]  # favoured, so that faults overlap
     for _each in range(faults):
-        name, part = chance.choice(chance.choice([near, list(fabric.leaf_of)])), chance.randrange(3)
-        kind = chance.choice(["slow", "broken", *["wrong"] * (part == 0)])
+        name, part = rng.choice(rng.choice([near, list(fabric.leaf_of)])), rng.randrange(3)
+        kind = rng.choice(["slow", "broken", *["wrong"] * (part == 0)])
         (fabric.nodes, fabric.switches, fabric.uplinks)[part][fabric.leaf_of[name] if part else name] = kind
     is_all_bad = set(fabric.switches) == set(fabric.leaf_of.values())  # nothing is left to compare with
-    return random_fabric(count, faults, chance) if is_all_bad else fabric
+    return random_fabric(count, faults, rng) if is_all_bad else fabric
 
 
 def mistakes(fabric, found):
-    """Parts that are blamed and sound, or faulty and free, but for what no pair of nodes can tell apart."""
+    """Healthy parts that are blamed and faulty ones that are not, except where no pair of nodes can tell."""
     sound = {leaf: [] for leaf in fabric.leaf_of.values()}
     for name, leaf in fabric.leaf_of.items():
         sound[leaf] += [name] * (name not in fabric.nodes)
     through = [leaf for leaf, own in sound.items() if own and leaf not in {*fabric.switches, *fabric.uplinks}]
-    dark = {  # no good pair has a node of it
+    unproven = {  # leaves with no node in any good pair
         leaf
         for leaf, own in sound.items()
         if leaf in fabric.switches or not own or (len(own) == 1 and (leaf not in through or len(through) < 2))
     }
-    cut_off = set(sound) - dark - set(through if len(through) > 1 else ())
+    cut_off = set(sound) - unproven - set(through if len(through) > 1 else ())
     blamed = {name for name in found.search["blamed"] if fabric.leaf_of[name] not in found.leaves("lone")}
     wrong = [f"{name} is blamed" for name in blamed - set(fabric.nodes)]
-    wrong += [f"{name} is free" for name in set(fabric.nodes) - blamed if fabric.leaf_of[name] not in dark]
-    hidden = {leaf for leaf in dark if not {name for name in fabric.leaf_of if fabric.leaf_of[name] == leaf} <= blamed}
+    wrong += [f"{name} is free" for name in set(fabric.nodes) - blamed if fabric.leaf_of[name] not in unproven]
+    hidden = {
+        leaf for leaf in unproven if not {name for name in fabric.leaf_of if fabric.leaf_of[name] == leaf} <= blamed
+    }
     if found.leaves("switch", "lone") != hidden:
         wrong.append(f"the leaves are {found.leaves('switch', 'lone')}, not {hidden}")
-    if found.leaves("uplink" if len(through) > 1 else "between") != (cut_off if len(sound) - len(dark) > 1 else set()):
+    if found.leaves("uplink" if len(through) > 1 else "between") != (
+        cut_off if len(sound) - len(unproven) > 1 else set()
+    ):
         wrong.append(f"the uplinks are {found.leaves('uplink', 'between')}, not {cut_off}")
     wrong += [f"{leaf} is open" for leaf in found.leaves("open")]
     return wrong + [f"{pair} is blamed" for pair in found.search["links"] + found.search["unconfirmed"]]

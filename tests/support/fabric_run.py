@@ -21,7 +21,7 @@ class Agents(wire.Peers):
 
     def __init__(self, members, rails, under_load):
         super().__init__(None, members, members[0]["name"])
-        self.rails, self.under_load, self.trials, self.chance = rails, under_load, {}, random.Random(0)
+        self.rails, self.under_load, self.trials, self.rng = rails, under_load, {}, random.Random(0)
 
     async def connect(self):
         pass
@@ -33,7 +33,7 @@ class Agents(wire.Peers):
         if message["do"] == "ready":
             return {"kind": "8 x MI355X", "ranks": 1, "size": 1 << 30, "on_cpu": False, "store": 1}
         if message["do"] == "perftest":
-            found = self.rails[message["rail"]["device"]].outcome([name, message["peer"]["name"]], self.chance)
+            found = self.rails[message["rail"]["device"]].outcome([name, message["peer"]["name"]], self.rng)
             return {"trouble": found.detail} if found.trouble else {"gbit_s": 4 * found.rate}
         return await self._reduce(name, message["order"]) if message["do"] == "reduce" else {}
 
@@ -41,7 +41,7 @@ class Agents(wire.Peers):
         names = self.trials.setdefault(order["trial"], [])
         names.append(name)
         await asyncio.sleep(0)  # until all have been asked
-        found = [fabric.outcome(names, self.chance) for fabric in self.rails.values()]
+        found = [fabric.outcome(names, self.rng) for fabric in self.rails.values()]
         if any(each.trouble == "broken" for each in found):
             return {"trouble": "no answer"}
         value = {"gb_s": 4 * min(each.rate or 0 for each in found), "wrong": sum(bool(each.trouble) for each in found)}

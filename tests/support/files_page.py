@@ -6,6 +6,6 @@ from .ansible import CHECKOUT
 
 
 def paths():
-    """Those of the tables' first column. A word in angle brackets stands for any name, and is given as `*`."""
+    """The paths in the tables' first column. A word in angle brackets stands for any name, and becomes `*`."""
     cells = re.findall(r"(?m)^\| (`.*?) \|", (CHECKOUT / "docs/files.md").read_text())
     return {re.sub(r"<\w+>", "*", path) for cell in cells for path in re.findall(r"`([^`]+)`", cell)}

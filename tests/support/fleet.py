@@ -46,7 +46,7 @@ def report(answers_by_host, **variables):
 
 
 def blamed(made, check):
-    """Each host's complaints of one check."""
+    """One check's findings that did not pass, by host."""
     found = {
         name: [finding for finding in host["findings"] if finding["check"] == check and finding["status"] != "pass"]
         for name, host in made["hosts"].items()

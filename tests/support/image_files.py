@@ -77,7 +77,7 @@ def allow_fuse(host):
 
 @contextlib.contextmanager
 def site(engine, mounts, prepare):
-    """``prepare(node)`` gives a node what its site has of the engine."""
+    """``prepare(node)`` sets up the container engine on a node, as its site would."""
     with cluster(2, {**software.MOUNTS, fabric.SUPPORT: "/opt/support", **mounts}, PACKAGES) as slurm:
         lab = slurm.controller.lab
         for node in slurm.nodes:
@@ -86,6 +86,6 @@ def site(engine, mounts, prepare):
             node.run("ln -s /opt/support/perftest_stand_in.py /usr/local/bin/ib_write_bw")
             node.run("prlimit --memlock=8388608 --pid $(cat /run/slurmd.pid)")
             for path in node.node.glob("sys/class/infiniband_verbs/uverbs*/dev"):
-                path.write_text("1:3\n")  # libibverbs holds the device file to this number, and ours are null devices
+                path.write_text("1:3\n")  # libibverbs checks the device file's number, and ours are null devices
             prepare(node)
         yield Site(slurm, engine, f"{lab.registry.address}/{NAME}", push_image(lab), lab.shared / "images")

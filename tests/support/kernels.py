@@ -25,12 +25,12 @@ def gpu_verify(env=None, **arguments):
 
 
 def problems(result):
-    """The summary of each finding that is no pass, by check, status and subject."""
+    """The summary of each finding that did not pass, by check, status and subject."""
     return {(f["check"], f["status"], f["subject"]): f["summary"] for f in result["findings"] if f["status"] != "pass"}
 
 
 def assert_problems(result, words):
-    """These are all the problems, and each summary has its words."""
+    """The result has exactly the problems in ``words``, and each summary contains the text given for it."""
     found = problems(result)
     assert set(found) == set(words), found
     assert [found[key] for key in words if words[key] not in found[key]] == [], found

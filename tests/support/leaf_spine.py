@@ -17,8 +17,8 @@ from .processes import wait_for
 
 PORTS = 8
 SPINE = "spine"
-# So low that a busy machine still fills a sound cable. A pair on the CPU is slow below a fifth of the others.
-SOUND_MBIT, UPLINK_MBIT, SLOW_MBIT = 400, 1600, 32
+# Low enough that a busy machine still saturates a healthy cable. On the CPU, slow means under a fifth of the others.
+HEALTHY_MBIT, UPLINK_MBIT, SLOW_MBIT = 400, 1600, 32
 LLDPD = ("lldpd",)
 PREPARE = [
     "usermod -aG adm,render,video ops",  # adm may ask lldpd
@@ -76,7 +76,7 @@ class LeafSpine:
                 leaf,
                 f"swp{place // leaves * PORTS + port + 1}",
                 f"10.10{port}.{place}",
-                SOUND_MBIT,
+                HEALTHY_MBIT,
             )
             for place, (name, leaf) in enumerate(self.leaf_of.items())
             for port in range(PORTS)
@@ -122,7 +122,7 @@ class LeafSpine:
                 scripts[cable.lower].append(f"ip route add {rail}.0.0/16 via {cable.subnet}.1")
                 scripts[SPINE].append(f"ip route replace {cable.subnet}.0/24 via {self.uplinks[cable.upper].subnet}.2")
         self._run({name: [*lines, *RESTART_LLDPD] for name, lines in scripts.items()})
-        wait_for(lambda: all(fabric.on_all(self.nodes, _hears_every_port)), 60)
+        wait_for(lambda: all(fabric.on_all(self.nodes, _has_all_lldp_neighbours)), 60)
 
     def _replace(self, old, new):
         scripts = defaultdict(list)
@@ -133,7 +133,7 @@ class LeafSpine:
 
     @contextlib.contextmanager
     def swapped(self, one, other):
-        """Each of two cables is in the other's socket."""
+        """Swap the switch ends of two cables."""
         crossed = [a._replace(upper=b.upper, socket=b.socket) for a, b in ((one, other), (other, one))]
         self._replace([one, other], crossed)
         try:
@@ -157,14 +157,14 @@ class LeafSpine:
             self._shape(cables)
 
     def validate(self, folder):
-        """The hosts of the report that the playbook writes into this new folder. It has a ledger of its own."""
+        """Run validate with a new ledger and this new report folder. Returns the report's hosts."""
         places = {"rocm_report_dir": folder, "validate_history_dir": folder.with_suffix(".ledger")}
         run = playbook("playbooks/validate.yml", self.nodes, **GATE, **places)
         assert (folder / "report.json").exists(), run
         return json.loads((folder / "report.json").read_text())["hosts"]
 
 
-def _hears_every_port(node):
+def _has_all_lldp_neighbours(node):
     return node.run("lldpcli -f keyvalue show neighbors").stdout.count(".chassis.name=") == PORTS
 
 

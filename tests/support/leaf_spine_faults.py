@@ -1,4 +1,4 @@
-"""Four faults of a leaf and spine fabric. Each strikes at random, and yields the complaints that are due meanwhile."""
+"""Four faults of a leaf and spine fabric. Each picks a random part, and yields the findings to expect."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ class Complaint(NamedTuple):
 
 @contextlib.contextmanager
 def swapped_cables(net, random):
-    """Between two nodes under different leaves. Any port may be struck, the jobs' too."""
+    """Swap one cable each of two nodes under different leaves. It may be any port, even the one that jobs use."""
     ends = [(random.choice(net.under(leaf)), random.randrange(PORTS)) for leaf in random.sample(net.leaves, 2)]
-    due = {}
+    expected = {}
     for (name, port), other in (ends, ends[::-1]):
         cable = net.cables[other]
         words = f"leads to {cable.upper}, port {cable.socket}."
-        due[Complaint(name, "fabric.cabling", "warn", f"mlx5_{port}:1", "link")] = words
+        expected[Complaint(name, "fabric.cabling", "warn", f"mlx5_{port}:1", "link")] = words
     with net.swapped(*map(net.cables.get, ends)):
-        yield due
+        yield expected
 
 
 @contextlib.contextmanager
@@ -58,16 +58,20 @@ def slow_uplink(net, random):
 FAULTS = (swapped_cables, slow_cable, slow_leaf, slow_uplink)
 
 
-def mistakes(hosts, due):
-    """What is missing, misworded or uncalled for, in any check. Nodes that did not fail must have summed together."""
+def mistakes(hosts, expected):
+    """Missing, misworded or unexpected findings of any check. Nodes that did not fail must have run one all-reduce."""
     found = {
         Complaint(name, *map(finding.get, Complaint._fields[1:])): finding["summary"]
         for name, host in hosts.items()
         for finding in host["findings"]
         if finding["status"] != "pass"
     }
-    wrong = {key: found.get(key) for key in {*found, *due} if key not in due or due[key] not in found.get(key, "")}
-    cleared = set(hosts) - {complaint.node for complaint in due if complaint.status == "fail"}
+    wrong = {
+        key: found.get(key)
+        for key in {*found, *expected}
+        if key not in expected or expected[key] not in found.get(key, "")
+    }
+    cleared = set(hosts) - {complaint.node for complaint in expected if complaint.status == "fail"}
     for name in cleared:
         together = hosts[name]["measurements"].get("fabric", {}).get("together")
         if not hosts[name]["fit"] or not together or together["nodes"] != len(cleared) or not together["gb_s"]:

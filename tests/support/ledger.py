@@ -39,7 +39,7 @@ def node(machine, *faults, boot=1, profile="mi355x", expected_gpus=None, **host)
 
 
 def loaded(stages, wrong=False, tflops=1500, digest="5eed"):
-    """The same at the level standard. The last GPU has these results."""
+    """Add the kernels' results, as at the level standard, to a host's stages. The arguments set the last GPU's."""
     bdfs = [gpu["bdf"] for gpu in stages["node"]["facts"]["gpus"]]
     same = {"name": "MI355X", "arch": "gfx950", "partitions": 1, "copy_gb_s": 6000}
     gpus = {bdf: {**same, "bf16_tflops": 1500, "dense_digest": "5eed"} for bdf in bdfs}
@@ -63,7 +63,7 @@ class Gate:
         return {**given, "__started": self.now}
 
     def run(self, after=HOUR, inventory="cluster", variables=None, **hosts):
-        """The report. An inventory has all hosts that were ever run with it, so fewer are like -l."""
+        """Run the gate and return the report. An inventory keeps every host that it has had, so fewer act as -l."""
         self.now += after
         self.names.setdefault(inventory, set()).update(hosts)
         settings = self.settings(inventory, **variables or {})

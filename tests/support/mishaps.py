@@ -1,4 +1,4 @@
-"""What can befall a lab host and its package manager: a power cut, a held lock, a full disk."""
+"""Failures of a lab host and its package manager: a power cut, a held lock, a full disk."""
 
 import contextlib
 
@@ -37,7 +37,7 @@ def locked(host, path):
 
 
 def fill(host, folder):
-    """Leave no room on the small tmpfs that is mounted there. Any other folder lies on the machine's own disk."""
+    """Fill the small tmpfs mounted at ``folder``. It refuses any other folder, which is on the machine's own disk."""
     found = host.run(f"findmnt --noheadings --bytes --output FSTYPE,SIZE --mountpoint {folder}", check=False).stdout
     assert found.split()[:1] == ["tmpfs"] and int(found.split()[1]) < 1 << 20, f"{folder} is no small disk: {found}"
     assert "No space left" in host.run(f"head -c 1M /dev/zero > {folder}/filler", check=False).stderr

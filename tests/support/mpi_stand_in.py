@@ -1,7 +1,7 @@
 #!/usr/bin/python3
-"""rccl_stand_in as a build with MPI=1: the ranks really meet through Open MPI, and the first prints the table.
+"""rccl_stand_in as a build with MPI=1: the ranks really connect through Open MPI, and the first prints the table.
 
-A rank's STAND_IN_FAULT counts for all. Each rank's NCCL_IB_HCA and NCCL_IB_TC are left in /tmp/rank-hca and -tc.
+A rank's STAND_IN_FAULT applies to all. Each rank's NCCL_IB_HCA and NCCL_IB_TC are left in /tmp/rank-hca and -tc.
 """
 
 import ctypes
@@ -16,8 +16,8 @@ import rccl_stand_in as single
 SLOT = 128
 
 
-def meet(words):
-    """Our rank, and every rank's words."""
+def all_gather(words):
+    """Exchange ``words`` through MPI. Returns our rank, and every rank's words."""
     mpi = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL)
     world, char = (ctypes.byref(ctypes.c_char.in_dll(mpi, name)) for name in ("ompi_mpi_comm_world", "ompi_mpi_char"))
     rank, size = ctypes.c_int(), ctypes.c_int()
@@ -35,7 +35,7 @@ def main():
     least, most, factor, gpus = (single.size_of(flags[flag]) for flag in ("-b", "-e", "-f", "-g"))
     Path("/tmp/rank-hca").write_text(os.environ.get("NCCL_IB_HCA", ""))
     Path("/tmp/rank-tc").write_text(os.environ.get("NCCL_IB_TC", ""))
-    rank, ranks = meet([socket.gethostname(), os.environ.get("STAND_IN_FAULT", "")])
+    rank, ranks = all_gather([socket.gethostname(), os.environ.get("STAND_IN_FAULT", "")])
     fault = next((words[1] for words in ranks if words[1:]), "")
     if rank:
         return single.strike(fault) if fault == "hang" else None

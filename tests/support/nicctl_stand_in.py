@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """AMD's nicctl, for the cards in the JSON file beside it. The layouts are those of the published samples.
 
-As the real one does, it exits with 0 where it finds no card, and refuses to schedule a priority that has no mark.
+As the real one does, it exits with 0 where it finds no card, and refuses to schedule a priority with no DSCP value.
 """
 
 import argparse

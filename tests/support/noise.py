@@ -1,4 +1,4 @@
-"""A tool's output again, as people save and paste it. Every parser must give the same result for each form."""
+"""A tool's output, distorted as when people save and paste it. Every parser must give the same result for each form."""
 
 import codecs
 import re

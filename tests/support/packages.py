@@ -15,7 +15,7 @@ def installed(package):
 
 
 def unpacked(package, folder, program=None):
-    """The same for a self-contained daemon. It is unpacked and not installed, so that no service starts."""
+    """The path of a self-contained daemon. Its package is unpacked and not installed, so that no service starts."""
     program = program or package
     if shutil.which(program):
         return shutil.which(program)

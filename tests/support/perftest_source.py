@@ -25,7 +25,7 @@ printf 'ib_write_bw:\n\tcp %s $@\n' $program > Makefile
 
 
 def write(folder):
-    """Its tags are `good`, `no-rocm`, which is from before perftest knew ROCm, and `broken`."""
+    """Write the repository, with the tags `good`, `no-rocm` (from before perftest supported ROCm) and `broken`."""
     files = {
         "autogen.sh": "#!/bin/sh\ncp configure.ac configure\n",
         "configure.ac": CONFIGURE,

@@ -63,14 +63,14 @@ def main():
     with connect(flags, server) as peer, peer.makefile("rw") as stream:
         print(ours, file=stream, flush=True)
         rate = min(ours, float(stream.readline())) * (2 if "-b" in flags else 1)
-    crawls = rate < 0.1
+    is_too_slow = rate < 0.1
     unit, rate = ("Gb", rate) if "--report_gbits" in flags else ("MB", rate * 1e9 / 8 / 2**20)
     print(f"{RULE}\n{'':20}RDMA_Write {'Bidirectional ' * ('-b' in flags)}BW Test")
     print(f" Dual-port       : OFF\t\tDevice         : {flags['-d']}\n{RULE}")
     print(f" #bytes     #iterations    BW peak[{unit}/sec]    BW average[{unit}/sec]   MsgRate[Mpps]")
     if not rate:
         sys.exit(" Completion with error at client\n Failed to complete run_iter_bw function successfully")
-    writes, rate = (0, 0) if crawls else (93000, rate)
+    writes, rate = (0, 0) if is_too_slow else (93000, rate)
     print(f" {flags['-s']:<10} {writes:<16} 0.00               {rate:<7.2f}\t\t   {writes / 2e6:.6f}\n{RULE}")
 
 

@@ -17,7 +17,7 @@ def marked(mark):
 
 
 def signal_marked(pid, number, mark):
-    """For an id that was looked up, and so may be a stranger's: an orphan's parent is the machine's init."""
+    """Signal a process only if it has the mark. A looked-up id may not be ours: an orphan's parent is init."""
     assert pid in marked(mark), f"process {pid} is not one that this test started"
     os.kill(pid, number)
 
@@ -25,5 +25,5 @@ def signal_marked(pid, number, mark):
 def wait_for(condition, seconds):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        assert time.monotonic() < deadline, f"the condition is still false after {seconds} s"
         time.sleep(0.1)

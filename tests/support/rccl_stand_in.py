@@ -31,7 +31,7 @@ def size_of(text):
 
 
 def fitted(value, width):
-    """With as many decimals as fit the column."""
+    """Format a number with as many decimals as fit the column."""
     forms = (f"{value:{width}.{digits}f}" for digits in (2, 1, 0))
     return next((text for text in forms if len(text) <= width), f"{value:{width}.{int(width > 6)}e}")
 

@@ -8,7 +8,7 @@ rm -rf /run/gpuops-rocm
 if [ -x /var/lib/standin/at-boot ]; then /var/lib/standin/at-boot || exit 0; fi
 cat /proc/sys/kernel/random/uuid > /var/lib/standin/boot_id
 """
-# A plain file lies over the boot id, in the host's own mount namespace.
+# A plain file is mounted over the boot id, in the host's own mount namespace.
 INSTALL = """
 mkdir -p /var/lib/standin && cd /var/lib/standin && : > reboots
 rm /usr/local/bin/shutdown && cat > /usr/local/bin/shutdown && chmod 755 /usr/local/bin/shutdown
@@ -17,7 +17,7 @@ cat /proc/sys/kernel/random/uuid > boot_id && mount --bind boot_id /proc/sys/ker
 
 
 def stand_in_for_reboot(host, at_boot=None):
-    """``at_boot`` is a shell script that plays what a boot would change. If it fails, the host never goes down."""
+    """``at_boot`` is a shell script that simulates what a boot changes. If it fails, the host never goes down."""
     host.run(f"set -e{INSTALL}", stdin=SHUTDOWN)
     if at_boot:
         host.write("/var/lib/standin/at-boot", f"#!/bin/sh\n{at_boot}\n", 0o755)

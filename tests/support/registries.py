@@ -1,4 +1,4 @@
-"""Debian's docker-registry on loopback, behind each kind of login, and a front that makes it fail or lag."""
+"""Debian's docker-registry on loopback, behind each kind of login, and a proxy that makes it fail or lag."""
 
 import base64
 import contextlib
@@ -55,7 +55,7 @@ class Handler(BaseHTTPRequestHandler):
     do_HEAD = do_POST = do_GET
 
     def handle(self):
-        if self.connection.recv(1, socket.MSG_PEEK) != b"\x16":  # a client that tries TLS first gets a closed door
+        if self.connection.recv(1, socket.MSG_PEEK) != b"\x16":  # hang up on a client that tries TLS first
             super().handle()
 
     def log_message(self, *_arguments):
@@ -117,7 +117,7 @@ class Registries(contextlib.ExitStack):
         return {"tls": {"certificate": str(self.authority), "key": str(self.folder / "tls.key")}}
 
     def front(self, port, meddle):
-        """``meddle(path)`` sees each request first. It may wait, or return the answer to give instead."""
+        """A proxy for ``port``. ``meddle(path)`` sees each request first, and may wait or return its own answer."""
 
         def answer(handler):
             headers = {name: ", ".join(handler.headers.get_all(name)) for name in handler.headers}

@@ -36,7 +36,7 @@ def new_cards(**settings):
 
 
 class RoceNode:
-    """``ports`` limits the fabric to the first so many, since each command is a process."""
+    """``ports`` limits the fabric to that many ports. Fewer are faster, since each command is a process."""
 
     def __init__(self, folder, monkeypatch, profile, faults=(), ports=8, **settings):
         self.root, self.bin, self.login = write_node(folder / "node", profile, faults), folder / "bin", {"ens1"}
@@ -86,7 +86,7 @@ class RoceNode:
         return [finding["status"] for finding in self.findings(**expect)]
 
     def role(self, qos=None, check_mode=False, env=None):
-        """The variables of RoCE that it writes, and its changes."""
+        """Do the role's work. Returns the RoCE variables that it writes, and its changes."""
         changes = Changes(check_mode)
         set_class = qos and (lambda ports: Classes(changes, self.root).set(ports, site.read(qos, "qos")))
         found = environment.converge(changes, str(self.root), env or {}, [], None, set_class=set_class)["variables"]

@@ -1,4 +1,4 @@
-"""Run the driver's and ROCm's modules on a lab host, and play what its kernel would do."""
+"""Run the driver's and ROCm's modules on a lab host, and simulate what its kernel would do."""
 
 import importlib.resources
 import json
@@ -73,7 +73,7 @@ def stand_in_for_modprobe(host):
 
 
 def modprobe_calls(host):
-    """Those since the last look."""
+    """The calls to modprobe since this was last called."""
     return host.run("cat /run/modprobe.calls; rm /run/modprobe.calls", check=False).stdout.splitlines()
 
 
@@ -90,5 +90,5 @@ def show_driver(host, version, profile="mi355x"):
 
 
 def boot(host):
-    """Play a boot: the module that modprobe would find is loaded, and /run is empty."""
+    """Simulate a boot: the module that modprobe would find is loaded, and /run is empty."""
     show_driver(host, host.run("rm -rf /run/gpuops-rocm; /sbin/modinfo -F version amdgpu").stdout.strip())

@@ -18,7 +18,7 @@ def racks(groups, size, ports=8, leaves=1):
 
 
 def swapped(cablings, first, second):
-    """Each of the two is a node's number, from 1, and a port's, from 0."""
+    """Swap two cables. Each is given as a node's number, from 1, and a port's number, from 0."""
     found = copy.deepcopy(cablings)
     (a, i), (b, j) = first, second
     found[a - 1][i], found[b - 1][j] = found[b - 1][j], found[a - 1][i]
@@ -31,7 +31,7 @@ def switch(switch_id, port, spines=()):
 
 
 def facts(cabling, number=1, spines=()):
-    """Those that matter here. In place of an id, None is a port that hears nothing, and ``a+b`` a bond."""
+    """A node's port and switch facts. In place of an id, None is a port with no neighbour, and ``a+b`` a bond."""
     ports = [{"device": f"mlx5_{place}", "port": 1, "fabric": True} for place in range(len(cabling))]
     found = {}
     for place, ids in enumerate(cabling):
@@ -42,7 +42,7 @@ def facts(cabling, number=1, spines=()):
 
 
 def nodes(cablings):
-    """What the gate has of n1, n2 and so on, for ``ledger.Gate.run``."""
+    """The stages of the hosts n1, n2 and so on, for ``ledger.Gate.run``."""
     found = {}
     for number, cabling in enumerate(cablings, 1):
         stages = found[f"n{number}"] = ledger.node(f"machine{number}")
@@ -58,7 +58,7 @@ def nodes(cablings):
 
 
 def guid(node, port):
-    """As sysfs writes it. The node's number is from 1."""
+    """A port's GUID, as sysfs writes it. Nodes are numbered from 1."""
     return f"a088:c203:{node:04x}:{2 * port:04x}"
 
 

@@ -58,7 +58,7 @@ def processes(host):
 
 
 def assert_token_is_hidden(hosts, *runs):
-    """In no output, report or command line, and in no file of the nodes but Podman's private record of a container."""
+    """The token is in no output, report, command line or node's file, except Podman's private container config."""
     for run in runs:
         assert TOKEN not in run.output
         assert not [path for path in run.reports.rglob("*") if path.is_file() and TOKEN in path.read_text()]

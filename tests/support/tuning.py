@@ -13,7 +13,7 @@ BOOT = 'awk \'$1 == "linux" { $1 = ""; print; exit }\' /boot/grub/grub.cfg > /va
 
 
 def give_grub(host, at_boot=""):
-    """Real GRUB on what looks like bare metal, with a reboot that plays the menu. ``at_boot`` adds to that."""
+    """Real GRUB on what looks like bare metal, with a reboot that reads its menu and then runs ``at_boot``."""
     host.run("sh -e", stdin=(STANDINS / "grub-host").read_text())
     stand_in_for_reboot(host, f"{BOOT}\n{at_boot}")
 

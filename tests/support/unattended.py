@@ -58,11 +58,11 @@ class Site:
         return {node["name"]: node for node in found["nodes"]}
 
     def changes(self):
-        """All that validate_notify has been told."""
+        """Every change that was sent to validate_notify."""
         return [change for line in self.told.read_text().splitlines() for change in json.loads(line)["changes"]]
 
     def health_check(self, node):
-        """As slurmd starts it."""
+        """Run the health check as slurmd starts it."""
         return node.run(f"env -i SLURMD_NODENAME={node.name} {CHECK}", check=False)
 
     def update(self, node, state, reason=""):
@@ -71,7 +71,7 @@ class Site:
 
 
 def plant(node, *faults):
-    """In the stand-in ROCm. With none, it is sound again."""
+    """Plant faults in the node's stand-in ROCm. With no faults, the node is healthy again."""
     node.write(rocm_stand_in.SETTINGS_FILE, rocm_stand_in.settings(*faults))
 
 

@@ -63,7 +63,7 @@ def _files(root, python, agfhc, faults):
 
 
 def install(host, agfhc=True, **faults):
-    """On a lab host. A second call replaces the faults, and keeps the record of runs."""
+    """Install the stand-ins on a lab host. A second call replaces the faults, and keeps the record of runs."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
         for path, text in _files("/", "/usr/bin/python3", agfhc, faults).items():
@@ -75,7 +75,7 @@ def install(host, agfhc=True, **faults):
 
 
 def lay(root, agfhc=True, **faults):
-    """Under a simulated tree, for plain processes. Returns the folders to put on PATH."""
+    """Install the stand-ins under a simulated tree, for plain processes. Returns the folders to put on PATH."""
     (root / "var/tmp").mkdir(parents=True, exist_ok=True)
     for path, text in _files(root, sys.executable, agfhc, faults).items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -219,7 +219,7 @@ def rvs(arguments):
 
 
 def draw(rows, bars):
-    """With a bar before each of these columns."""
+    """Print a boxed table, with a vertical bar before each column in ``bars``."""
     widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
 
     def line(cells, bar, gap):

@@ -8,7 +8,7 @@
     at     where in the result, from 0 to 1; and ``bit``, which bit there
     unless an environment variable that cures it
 
-A flip writes where it struck into the fault's ``struck``.
+A flip records its index and bit, and the result's shape, under the fault's key ``struck``.
 """
 
 import functools
@@ -49,7 +49,7 @@ def _patch(faults, owner, name, kernels):
             ):
                 fault["seen"] = fault.get("seen", -1) + 1
                 if fault.get("call", fault["seen"]) == fault["seen"]:
-                    _strike(fault, arguments[0] if result is None else result)
+                    _inject(fault, arguments[0] if result is None else result)
         return result
 
     setattr(owner, name, patched)
@@ -68,7 +68,7 @@ def _caller():
     return found
 
 
-def _strike(fault, result):
+def _inject(fault, result):
     flat, action = result.view(-1), fault["do"]
     if action == "flip":
         width = 8 * flat.element_size()

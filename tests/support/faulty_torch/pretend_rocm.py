@@ -1,4 +1,4 @@
-"""Makes the CPU build of torch answer as a ROCm build does, after torch/cuda/__init__.py. The arithmetic stays real.
+"""Makes the CPU build of torch answer like a ROCm build, following torch/cuda/__init__.py. The arithmetic stays real.
 
 This proves our handling of bus addresses, partitions, FP8 formats and memory shares. It proves nothing about ROCm.
 """

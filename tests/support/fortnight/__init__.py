@@ -1,1 +1,1 @@
-"""Random fortnights of a small cluster: the product against a model of the table in docs/ledger.md."""
+"""Simulate two random weeks of a small cluster, and compare the product with a model of the table in docs/ledger.md."""

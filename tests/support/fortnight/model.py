@@ -12,7 +12,7 @@ NEED_A_REBOOT = {"errors", "hang"}
 NEED_A_NEW_GPU = {"errors", "wrong"}
 HARDWARE = {*EVENTS, "lost", "wrong"}
 OF_THE_GPU = {"narrow", "wrong", "slow", "rvs", "errors", "hang", "lost"}
-# The tests that must have run. "gpu" is the level standard on the last GPU, which is the last one to be untested.
+# The tests that must have run. "gpu" means that the level standard ran on the last GPU, where the faults are.
 PROOF = {"narrow": "gpu read", "scratch": "read", "slow": "gpu", "wrong": "gpu", "rail": "fabric", "rvs": "rvs"}
 PROOF.update(dict.fromkeys(["errors", "hang", "lost"], "gpu"), flap="all that are there")
 
@@ -51,11 +51,11 @@ class Model:
         """A GPU takes its faults with it, and its successor must pass the tests that it failed."""
         for machine, serial in serials.items():
             if self.gpu.get(machine) not in (None, serial):
-                self._take_out(machine, self.gpu[machine])
+                self._remove_gpu(machine, self.gpu[machine])
         for machine, serial in serials.items():
             for other in list(self.faults):
                 if other != machine:
-                    self._take_out(other, serial)
+                    self._remove_gpu(other, serial)
                     self.gpu[other] = None if self.gpu.get(other) == serial else self.gpu.get(other)
                 for fault in [each for each in self.faults[other] if each.gpu == serial]:
                     self.faults[other].remove(fault)
@@ -63,7 +63,7 @@ class Model:
                     fault.closed = None if fault.closed == "gone" else fault.closed
             self.gpu[machine] = serial
 
-    def _take_out(self, machine, serial):
+    def _remove_gpu(self, machine, serial):
         own = [fault for fault in self.open(machine) if fault.gpu == serial]
         for fault in own:
             fault.closed = "gone"
@@ -73,7 +73,7 @@ class Model:
             if fault.held in tickets and fault.kind not in NEED_A_NEW_GPU:
                 fault.held, fault.mended = None, True
 
-    def say_mended(self, machine):
+    def mark_mended(self, machine):
         for fault in self.open(machine):
             if not (fault.held and fault.kind in NEED_A_NEW_GPU and fault.gpu):
                 fault.held, fault.mended = None, True
@@ -92,17 +92,17 @@ class Model:
                     self._end_event(machine, fault)
 
     def gate(self, machine, boot, found, ran, now, today):
-        """``found`` has the time and the mark of each kind that fails, and ``ran`` the tests that ran."""
+        """Record a run. ``found`` has the time and the mark of each kind that fails, and ``ran`` the tests that ran."""
         waived = {kind for kind, until in self.waived[machine].items() if until >= today}
-        shown = [self._show(machine, kind, boot, *sighting) for kind, sighting in found.items()]
+        shown = [self._record_sighting(machine, kind, boot, *sighting) for kind, sighting in found.items()]
         for fault in self.faults[machine]:
-            if boot in fault.seen and fault.seen[boot][1] is None:  # only this one reading could show what is past
+            if boot in fault.seen and fault.seen[boot][1] is None:  # only this reading can still show the old event
                 fault.seen[boot] = fault.seen[boot][0], 0
         for fault in self.open(machine):
             if not any(fault is each for each in shown) and self._closes(fault, boot, found, ran, now, waived):
                 fault.closed = "mended" if fault.mended else "passed"
 
-    def _show(self, machine, kind, boot, at, mark):
+    def _record_sighting(self, machine, kind, boot, at, mark):
         gpu = self.gpu[machine] if kind in OF_THE_GPU else None
         alike = [fault for fault in self.faults[machine] if fault.kind == kind and fault.gpu in (None, gpu)]
         for fault in alike if kind in EVENTS else ():

@@ -31,7 +31,7 @@ NAMES = ("n1", "n2", "n3", "n4")
 SITE = [{"id": "site.scratch", "command": "true"}]
 REPAIR = {"repair_attempts": 2, "repair_job_wait": 0, "reboot_timeout": 60, "rocm_allow_reboot": True}
 REPAIR.update(repair_slurm_drains=False, __has_power=False)
-WEIGHTS = {"fall_sick": 8, "reboot": 2, "swap_part": 2, "swap_names": 1, "step_clock": 1, "waive": 1, "outage": 1}
+WEIGHTS = {"add_fault": 8, "reboot": 2, "swap_part": 2, "swap_names": 1, "step_clock": 1, "waive": 1, "outage": 1}
 WEIGHTS.update(validate=10, clear=1, accept=2, repair=2, mend=3)
 
 
@@ -39,12 +39,12 @@ class Fortnight:
     def __init__(self, seed, place):
         self.random, self.place, self.log, self.counts = random.Random(seed), Path(place), [], Counter()
         self.machines = {name: Machine(f"machine-{name}") for name in NAMES}
-        self.model, self.known = Model(), {}  # by name, the machine that the ledger should take it for
+        self.model, self.known = Model(), {}  # by host name, the machine that the ledger should match it to
         self.time, self.offset, self.moment, self.waivers = START, 0, 0, {}
         self.job = train_plans.settings(train_model="llama3.1_8B")
         self.kinds = self.random.sample(sorted(set(CHECKS) - {"scratch"}), self.random.choice([1, 3, 9]))
-        self.unread, self.forgiven = set(), set()  # since a machine's last reading: its events, and a mend or a clear
-        self.reasons = dict.fromkeys(NAMES)  # Slurm's
+        self.unread, self.cleared = set(), set()  # since the last reading: new events, and machines that were cleared
+        self.reasons = dict.fromkeys(NAMES)  # Slurm's drain reasons
         self.defaults = fleet.settings(
             validate_history_dir=str(place), inventory_file="cluster", validate_commands=SITE
         )
@@ -55,13 +55,13 @@ class Fortnight:
             self.time += self.random.choice([60, 600, HOUR, HOUR, 5 * HOUR, 13 * HOUR, 30 * HOUR]) + 1
             (step,) = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
             self.counts[step] += 1
-            getattr(self, step)(self.random.choice([*NAMES, *["n1"] * 6]))  # so that one node's faults meet
+            getattr(self, step)(self.random.choice([*NAMES, *["n1"] * 6]))  # so that faults overlap on n1
             self.check_status()
         return self.counts
 
     @property
     def now(self):
-        """By the controller's clock."""
+        """The time by the controller's clock, which may have been stepped."""
         return self.time + self.offset
 
     def expect(self, holds, *what):
@@ -75,8 +75,8 @@ class Fortnight:
 
     # What happens to the cluster
 
-    def fall_sick(self, name):
-        """At most one node has each kind, or it would be an incident."""
+    def add_fault(self, name):
+        """Give the node a fault that no other node has. A shared fault would count as an incident."""
         machine, kind = self.machines[name], self.random.choice(self.kinds)
         others = [each for each in self.machines.values() if each is not machine]
         if any(kind in (*each.sick, *each.gpu.sick, *each.events) or self.has(each, kind) for each in others):
@@ -98,7 +98,7 @@ class Fortnight:
             self.machines[name].sick.discard("lost")
 
     def swap_part(self, name):
-        """For a new GPU, or for another node's."""
+        """Replace the node's GPU with a new one, or swap it with another node's."""
         one, other = self.machines[name], self.machines[self.random.choice(NAMES)]
         self.log.append(("swap GPUs", one.id, other.id))
         one.gpu, other.gpu = (Gpu(),) * 2 if one is other else (other.gpu, one.gpu)
@@ -143,10 +143,10 @@ class Fortnight:
             self.log.append(("clear", name))
             disk.update(self.folder, self.now, lambda old: amend.apply(old, {name: "cluster"}, "clear", "Ok", self.now))
             self.model.clear(self.known[name])
-            self.forgiven.add(self.known[name])
+            self.cleared.add(self.known[name])
 
     def accept(self, name, names=None, mended=()):
-        """With every step signed, a node is accepted just if it is fit."""
+        """With every step signed, a node is accepted if and only if it is fit."""
         hosts = self.gate(names or [name], "standard", accepting=True, mended=mended)
         signed = signoff.signatures([{"step": sorted(rows.ids()), "hosts": list(hosts), "by": "the buyer"}])
         nodes = {
@@ -159,7 +159,7 @@ class Fortnight:
             self.ticket(key, [fault for fault in self.blocking(key) if fault.seen and not self.is_over(key, fault)])
 
     def is_over(self, name, fault):
-        """One that only lacks its proof."""
+        """Whether the fault has stopped, and needs only a passing test to close."""
         machine = self.machines[name]
         is_due = fault.kind in NEED_A_REBOOT and (machine.id, machine.boot) in fault.seen
         shows = (fault.kind in machine.shows(self.time) and not fault.mended) or fault.kind == "lost" in machine.sick
@@ -216,7 +216,7 @@ class Fortnight:
             self.expect(self.model.is_fit(machine.id, date(self.now)), "unfit after its printed command", name)
 
     def paste(self, command):
-        """Whether its partners were sound enough to take part."""
+        """Run a printed command. Returns whether the node's partners were healthy enough to take part."""
         words = shlex.split(command)
         names, given = words[words.index("-l") + 1].split(","), words[-1]
         variables = yaml.safe_load(given) if given.startswith("{") else dict(each.split("=") for each in given.split())
@@ -270,11 +270,11 @@ class Fortnight:
                 self.machines[name], next(each for each in self.sound if each != name)
             )
         report = judge(save=True)
-        self.tell_model(answers, hidden, mended)
+        self.update_model(answers, hidden, mended)
         self.check_report(report)
         return report["hosts"]
 
-    def tell_model(self, answers, hidden, mended):
+    def update_model(self, answers, hidden, mended):
         model, today = self.model, date(self.now)
         reached = {name: self.machines[name] for name, own in answers.items() if "facts" in own["node"]}
         ids = {machine.id for machine in reached.values()}
@@ -290,7 +290,7 @@ class Fortnight:
         for name, machine in reached.items():
             model.boot[machine.id] = machine.id, machine.boot
             if name in mended:
-                model.say_mended(machine.id)
+                model.mark_mended(machine.id)
             has_gpu = "lost" not in machine.sick
             tests = {"read": True, "gpu read": has_gpu, "fabric": "fabric" in answers[name]}
             tests["gpu"] = has_gpu and "kernels" in answers[name] and name not in hidden
@@ -304,9 +304,9 @@ class Fortnight:
             )
             model.gate(machine.id, (machine.id, machine.boot), found, {t for t in tests if tests[t]}, self.now, today)
             fresh = {kind for kind in EVENTS if (machine.id, kind) in self.unread}
-            past = EVENTS if name in mended or machine.id in self.forgiven else EVENTS - fresh
+            past = EVENTS if name in mended or machine.id in self.cleared else EVENTS - fresh
             self.unread -= {(machine.id, kind) for kind in failing}
-            self.forgiven.discard(machine.id)
+            self.cleared.discard(machine.id)
             for kind in failing - past - set(model.waived[machine.id]):
                 self.expect(not model.is_fit(machine.id, today), "the model calls a sick node fit", name, kind)
         for name in answers:

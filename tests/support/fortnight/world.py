@@ -1,4 +1,4 @@
-"""Machines that fall sick, and what the gate's tests would return for them."""
+"""Simulated machines with faults, and what the gate's tests would return for them."""
 
 import copy
 import functools
@@ -58,7 +58,7 @@ class Machine:
         self.boot, self.events = self.boot + 1, {}
 
     def shows(self, now):
-        """What fails when it is read."""
+        """The kinds of fault that node_check would find now."""
         recent = {kind for kind, (_mark, at) in self.events.items() if now - at < DAY}
         found = recent | self.sick & {"narrow", "scratch", "lost"}
         return found - {"narrow", "errors", "hang"} if "lost" in found else found
@@ -94,7 +94,7 @@ def reading(machine, now):
 
 
 def kernels(machine, answer, hidden):
-    """With ``hidden``, a variable keeps them off the last GPU."""
+    """The kernels' results. With ``hidden``, a visibility variable hides the last GPU from them."""
     sick = set() if hidden or "lost" in machine.sick else machine.gpu.sick
     visible = [gpu for gpu in answer["facts"]["gpus"] if not hidden or gpu["bdf"] != LAST]
     found = ledger.loaded({"node": {"facts": {"gpus": visible}}}, "wrong" in sick, 500 if "slow" in sick else 1500)

@@ -12,7 +12,7 @@ HERE = Path(__file__).parent
 REPOSITORY = "/srv/Primus.bundle"
 # git refuses a submodule from a local path unless it is told otherwise.
 GIT_CONFIG = '[protocol "file"]\n\tallow = always\n'
-# Upstream's deletes /root/.cache.
+# Upstream's setup.sh deletes /root/.cache.
 SETUP = """#!/usr/bin/env bash
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/env.sh"

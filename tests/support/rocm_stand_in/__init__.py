@@ -54,7 +54,7 @@ def settings(*faults, root=None, gpus=()):
 
     ``root`` is a simulated node, to read in place of this machine. Or ``gpus`` lists (bus address, target).
 
-    A fault is such as {"do": "hang", "in": "exact", "on": "0000:05:00.0"}; see ``FAULTS``. "in" is a library's function
+    A fault looks like {"do": "hang", "in": "exact", "on": "0000:05:00.0"}; see ``FAULTS``. "in" is a library's function
     or a kernel, or "compiling" and a kernel of the sweep. "on" is a device's bus address, in which a partition has its
     number as the function; by default it is all. "from" is the first such call that it hits, counted from 0 in each
     process. "unless" is the NAME=VALUE that cures it.

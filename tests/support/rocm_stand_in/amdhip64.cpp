@@ -10,7 +10,7 @@
 
 using namespace stand_in;
 
-// A healthy GPU's bytes a second.
+// A healthy GPU's rates, in bytes a second.
 constexpr double MEMORY_RATE = 4e12, HOST_RATE = 55e9, PEER_RATE = 48e9;
 
 struct ihipModuleSymbol_t { std::string name; const Kernel* kernel; Gpu* gpu; };
@@ -279,7 +279,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks, unsign
   return hipSuccess;
 }
 
-// Events. As on a GPU, one has no time until someone has waited for it.
+// Events. As on a GPU, an event's time cannot be read until the caller has synchronized.
 
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
   ENTER;

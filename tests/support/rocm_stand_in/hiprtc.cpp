@@ -36,7 +36,7 @@ hiprtcResult hiprtcCreateProgram(hiprtcProgram* program, const char* source, con
   return HIPRTC_SUCCESS;
 }
 
-// The error, or nothing.
+// Returns the error message, or an empty string on success.
 static string compile(hiprtcProgram program, const std::vector<string>& options) {
   string target, family;
   for (const string& option : options) {

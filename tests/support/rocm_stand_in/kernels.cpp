@@ -11,7 +11,7 @@ using stand_in::blockDim, stand_in::blockIdx, stand_in::gridDim, stand_in::threa
 
 namespace {
 
-// The first takes up the extern "C" before it, so that each family can have kernels of the same names.
+// "int unused" absorbs the extern "C" before it, so that each family can have kernels of the same names.
 #define __global__ int unused; static
 #define __launch_bounds__(threads)
 #define __device__
@@ -28,7 +28,7 @@ inline float __uint_as_float(unsigned bits) { return *(float*)&bits; }
 inline unsigned __float_as_uint(float value) { return *(unsigned*)&value; }
 #define __builtin_amdgcn_s_getreg stand_in::hardware_register
 
-// Each takes so many bytes of A and of B from a lane, and gives it so many sums.
+// A matrix instruction takes `bytes` bytes each of A and B from a lane, and gives it `count` sums.
 #define INSTRUCTION(name, format, bytes, count, targets) \
   template <class Part, class Sums> Sums __builtin_amdgcn_##name(Part a, Part b, Sums sums, ...) { \
     static_assert(sizeof(Part) == bytes && sizeof(Sums) == count * sizeof(float)); \
@@ -73,7 +73,7 @@ VOTED(wmma_i32_16x16x16_iu8_w32, 4, GFX11) VOTED(wmma_i32_16x16x16_iu8_w32_gfx12
 VOTED(exp2f, 0, ANY) VOTED(logf, 0, ANY) VOTED(sqrtf, 0, ANY) VOTED(sinf, 0, ANY) VOTED(cosf, 0, ANY)
 VOTED(rsqf, 0, ANY) VOTED(rcpf, 0, ANY) VOTED(rsq, 0, ANY) VOTED(rcp, 0, ANY) VOTED(perm, 0, ANY) VOTED(classf, 1, ANY)
 
-// The host checks the rest.
+// The host checks the results of the instructions below, so they compute real values.
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
 inline int __popc(unsigned a) { return __builtin_popcount(a); }
 inline int __clz(int a) { return a ? __builtin_clz(a) : 32; }
@@ -139,7 +139,7 @@ inline uint64_t __ballot(int holds) {
 
 #include "source.inc"
 
-// This makes the declaration of the LDS one of a function, since each launch has its own.
+// This turns the declaration of the LDS into a function's, since each launch has its own LDS.
 #define lds (*lds_of_launch())
 namespace sweep {
 #include "sweep.inc"

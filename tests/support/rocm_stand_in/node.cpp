@@ -78,7 +78,7 @@ static std::vector<Gpu> from_kfd(const string& root) {
   return gpus;
 }
 
-// By number only. The list ends at its first bad entry.
+// Apply a *_VISIBLE_DEVICES list, by index only. The list ends at its first bad entry.
 static std::vector<Gpu> visible(const std::vector<Gpu>& gpus, const string& list) {
   std::vector<Gpu> chosen;
   std::vector<bool> taken(gpus.size());

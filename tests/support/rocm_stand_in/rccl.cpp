@@ -13,7 +13,7 @@ using namespace stand_in;
 using std::string;
 
 constexpr double BUS_RATE = 380e9;  // a healthy node's bytes a second
-constexpr timeval PATIENCE = {300, 0};  // the real one may wait for ever
+constexpr timeval SOCKET_TIMEOUT = {300, 0};  // the real one may wait for ever
 
 struct Id { char mark[16]; sockaddr_in hub; };
 struct Hello { int ranks, rank; char gpu[300]; };
@@ -46,7 +46,7 @@ static bool is_ours(const sockaddr_in& place) {
   return is_loopback(place) || (ntohl(place.sin_addr.s_addr) & LAB_MASK) == LAB_NETWORK;
 }
 
-// Prefixes; = for whole names, and ^ to exclude.
+// NCCL_SOCKET_IFNAME is a list of prefixes. A leading = asks for whole names, and ^ excludes.
 static bool selects(string setting, const string& name) {
   bool excludes = setting[0] == '^', whole = setting[excludes] == '=', named = false;
   for (const string& entry : split(setting.substr(excludes + whole), ','))
@@ -71,7 +71,8 @@ static sockaddr_in own_address() {
 static int new_socket() {
   int handle = socket(AF_INET, SOCK_STREAM, 0), yes = 1;
   setsockopt(handle, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-  for (int option : {SO_RCVTIMEO, SO_SNDTIMEO}) setsockopt(handle, SOL_SOCKET, option, &PATIENCE, sizeof PATIENCE);
+  for (int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    setsockopt(handle, SOL_SOCKET, option, &SOCKET_TIMEOUT, sizeof SOCKET_TIMEOUT);
   return handle;
 }
 

@@ -1,4 +1,4 @@
-// The BLAS: one product, of BF16 matrices that lie by columns, with sums in FP32.
+// The BLAS: one product, of column-major BF16 matrices, with sums in FP32.
 #include <rocblas/rocblas.h>
 
 #include <set>
@@ -8,7 +8,7 @@
 #undef rocblas_gemm_ex
 using namespace stand_in;
 
-constexpr double OPERATIONS_RATE = 1300e12;  // a healthy GPU's, each second
+constexpr double OPERATIONS_RATE = 1300e12;  // a healthy GPU's operations a second
 
 struct _rocblas_handle { Gpu* gpu; };
 static std::set<rocblas_handle> handles;
@@ -31,7 +31,7 @@ rocblas_status rocblas_create_handle(rocblas_handle* handle) {
 
 static size_t bytes_of(int rows, int columns, int leading) { return 2 * (size_t(columns - 1) * leading + rows); }
 
-// The matrix that takes part in the product, by columns and with no gaps.
+// An operand of the product as floats, column-major and without padding.
 static std::vector<float> load(const void* matrix, bool transposed, int rows, int columns, int leading) {
   if (room(matrix) < (transposed ? bytes_of(columns, rows, leading) : bytes_of(rows, columns, leading)))
     die("Memory access fault by GPU " + current()->address + " in rocblas_gemm_ex");

@@ -1,4 +1,4 @@
-// What the four libraries share. All of it lies in libamdhip64, to which the others link.
+// What the four libraries share. All of it is in libamdhip64, to which the others link.
 #pragma once
 #include <cstdint>
 #include <cstring>
@@ -33,7 +33,7 @@ std::vector<Gpu> discover();
 [[noreturn]] void die(const std::string& words);
 void rccl_warns(const std::string& words);
 
-// One call of a function or a kernel. Making it hangs or crashes, where that is planted.
+// One call of a function or a kernel. The constructor hangs or crashes if such a fault is planted.
 struct Call {
   Call(const std::string& name, Gpu* gpu);
   const Line* fault(const char* kind) const;
@@ -74,7 +74,7 @@ void require(const char* instruction, const char* targets);
 void barrier();
 const std::vector<unsigned>& exchange(const char* instruction, unsigned word);  // gives the word of each lane
 void matrix(const char* name, const char* targets, Format format, const void* a, const void* b, int bytes, float* sums);
-void stir(uint64_t& state, void* bytes, size_t size);  // takes them into the state, and writes over them from it
-uint64_t result_of(const char* operation, uint64_t bits);  // wrong, where that is planted
+void stir(uint64_t& state, void* bytes, size_t size);  // hashes the bytes into the state, and overwrites them
+uint64_t result_of(const char* operation, uint64_t bits);  // flips a bit if a "wrong" fault is planted
 
 }  // namespace stand_in

@@ -19,7 +19,7 @@ struct Lane {
   const char* instruction;  // at which it waits; null when its thread has ended
   float a[16], b[16], *sums;  // no sums: it is not at a matrix instruction
   int depth;  // how much of a and b it holds
-  unsigned word;  // that it gives to an exchange
+  unsigned word;  // its value in an exchange between lanes
   char stack[64 << 10];
 };
 
@@ -145,7 +145,7 @@ static bool is_wrong(const char* what) {
   return wrong && wrong->number("unit", unit) == unit && strstr(what, wrong->text("only").c_str());
 }
 
-// The host's sample has this thread.
+// Thread 37 is one of those whose results the host checks.
 uint64_t result_of(const char* operation, uint64_t bits) { return bits ^ (threadIdx.x == 37 && is_wrong(operation)); }
 
 // The layouts are those of AMD's matrix instruction calculator. Lane 16 g + i has part g of A's row i, and of B's
@@ -165,12 +165,12 @@ static void multiply(Lane* lanes) {
         for (int k = 0; k < depth; k++) sum += lanes[16 * part + row].a[k] * lanes[16 * part + column].b[k];
       float& held = lanes[16 * (rdna3 ? row % 2 : row / height) + column].sums[rdna3 ? row / 2 : row % height];
       held += sum;
-      if (rdna3 && row == column) held = nextafterf(held, 0);  // its lost last bit
+      if (rdna3 && row == column) held = nextafterf(held, 0);  // RDNA3 loses the last bit
     }
   if (call->name == "exact" && is_wrong(lanes[0].instruction)) lanes[21].sums[2] += 1;
 }
 
-// Until it has ended, or is at a barrier.
+// Run a wave until it ends or reaches a barrier.
 static void run_wave(unsigned first) {
   for (Lane* lanes = block + first;;) {
     for (int lane = 0; lane < width; lane++) {

@@ -1,4 +1,4 @@
-"""A node and its neighbours, each with a real lldpd in a network namespace. It prints what the node makes of them."""
+"""A node and its neighbours, each with a real lldpd in a network namespace. It prints the node's switch facts."""
 
 import contextlib
 import json
@@ -31,7 +31,7 @@ def start(name, lines):
     return subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
 
 
-def heard():
+def count_neighbours():
     with contextlib.suppress(subprocess.CalledProcessError):
         return run("lldpcli", "-f", "keyvalue", "show", "neighbors").count(".chassis.descr=")
     return 0
@@ -68,7 +68,7 @@ def main(given):
     daemon = start("", ["configure lldp status rx-only"])
     for name, neighbour in given["neighbours"].items():
         start(name, neighbour["settings"])
-    if poll(heard, 60, 0.2, until=lambda count: count == given["heard"]) != given["heard"]:
+    if poll(count_neighbours, 60, 0.2, until=lambda count: count == given["heard"]) != given["heard"]:
         sys.exit(run("lldpcli", "show", "neighbors"))
     found = {"root": read(given["ports"]), "group": read(given["ports"], 100), "user": read(given["ports"], 1000)}
     os.killpg(daemon.pid, signal.SIGSTOP)

@@ -1,9 +1,9 @@
 #!/usr/bin/python3
-"""Stands for `systemctl` and `journalctl`, by the name that it is called by, and really runs a unit's commands.
+"""Stands in for `systemctl` and `journalctl`, by the name that it is called by, and really runs a unit's commands.
 
 It follows systemd.service(5) and systemd.syntax(7) for a simple service. Like systemd, it runs a unit as it was at the
-last `daemon-reload`. Under /run/services, `calls` logs what changes state. `systemctl boot` is its own: it stops every
-service and starts the enabled ones.
+last `daemon-reload`. Under /run/services, `calls` logs the calls that change state. `systemctl boot` exists only here:
+it stops every service and starts the enabled ones.
 """
 
 import contextlib

@@ -30,7 +30,7 @@ def parser():
 
 
 def load(folder):
-    """A function from a prompt to the text that follows, and the tokens of both."""
+    """A function that takes a prompt, and returns the completion and the token counts of both."""
     config = json.loads(Path(folder, "config.json").read_text())
     if "lab_dies" in config:
         sys.exit(f"{config['lab_dies']}\nRuntimeError: Engine core initialization failed. See root cause above.")

@@ -1,4 +1,4 @@
-"""The pip below the real Primus. It notes what it is asked for, and provides the little that Primus's scripts need."""
+"""A stand-in pip for the real Primus. It prints its arguments, and creates the few files that Primus's scripts need."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""What lies below the real Primus in each of torchrun's workers: GPUs, RCCL, and the trainer.
+"""Stand-ins for the GPUs, RCCL and the trainer, for the real Primus in each of torchrun's workers.
 
 A tensor on a GPU has a shape and no values, so every rate is made up. The trainer is small_model.py.
 """
