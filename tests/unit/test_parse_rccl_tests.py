@@ -40,7 +40,7 @@ def test_every_capture_is_listed_here():
 
 
 @pytest.mark.parametrize("name", CAPTURES)
-def test_capture(name):
+def test_each_capture_gives_its_figures(name):
     table = parse_rccl_tests(text_of(name))
     (row,) = [row for row in table["rows"] if row["size_bytes"] == 8 * GIB]
     halves = [tuple(row[half][key] for key in ("time_us", "algbw", "busbw", "wrong")) for half in rccl_tests.PLACEMENTS]
@@ -56,7 +56,7 @@ def test_noise_changes_nothing(name):
 
 
 @given(st.sampled_from(list(CAPTURES)), st.data())
-def test_piled_noise_changes_nothing(name, data):
+def test_combined_noise_changes_nothing(name, data):
     assert parse_rccl_tests(data.draw(noisy(text_of(name)))) == parse_rccl_tests(text_of(name))
 
 
@@ -78,7 +78,7 @@ def test_one_wrong_value_anywhere_is_found(data):
 
 
 @given(st.lists(st.one_of(st.text(), st.sampled_from([*ROW.split(), *END.split("\n"), "\n", "nan", "9" * 5000]))))
-def test_any_text_gives_a_table_or_a_message(words):
+def test_any_text_gives_a_table_or_an_error_with_advice(words):
     try:
         table = parse_rccl_tests(" ".join(words))
     except InputError as error:
@@ -123,19 +123,19 @@ def test_wrong_values_in_half_a_row_count():
         ("1e+00", END.replace("0 OK", "50 FAILED"), False),
     ],
 )
-def test_an_old_error_column_is_a_difference_and_no_count(error, end, correct):
+def test_an_old_error_column_is_not_read_as_a_count_of_wrong_values(error, end, correct):
     head = "# size count type redop time algbw busbw error time algbw busbw error\n"
     table = parse_rccl_tests(head + ROW.replace("  -1", "").format(error, error) + end)
     assert table["correct"] is correct
     assert not table["rows"][0]["in_place"]["wrong"]
 
 
-def test_a_run_of_one_placement():
+def test_an_in_place_run_has_no_out_of_place_figures():
     (row,) = parse_rccl_tests("#   in-place\n 1024 256 float sum -1 42.68 0.02 0.04 0\n" + END)["rows"]
     assert (row["out_of_place"], row["in_place"]["busbw"]) == (None, 0.04)
 
 
-def test_columns_after_the_last_are_passed_over():
+def test_extra_columns_at_the_end_are_ignored():
     assert parse_rccl_tests(ROW.format(0, "0  RING  LL  64") + END) == parse_rccl_tests(ROW.format(0, 0) + END)
 
 
@@ -179,7 +179,7 @@ def test_a_table_past_the_limit_is_refused(monkeypatch):
      ("inf", None), ("-inf", None), ("-nan", None)],
 )  # fmt: skip
 @pytest.mark.parametrize("time", ["0.08", "12345.6", "1234567", "1.2e+07"])
-def test_every_form_that_a_figure_takes_to_fit_its_column(printed, rate, time):
+def test_a_figure_is_read_in_every_printed_form(printed, rate, time):
     half = f"  {time:>7}  {printed:>6}  {'0.00':>6}  {0:6}"
     table = parse_rccl_tests(f"  8589934592    2147483648     float     sum      -1{half * 2}\n{END}")
     assert (table["complete"], table["correct"]) == (True, True)

@@ -22,7 +22,7 @@ def test_any_input_decodes_to_text_that_can_be_written(data):
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "latin-1"])
-def test_utf16_that_lost_its_mark_to_a_wrong_decoding(codec):
+def test_utf16_is_recovered_after_a_wrong_decoding(codec):
     assert text.decode("GPU: 0\n".encode("utf-16").decode(codec, "replace")) == "GPU: 0\n"
 
 
@@ -30,13 +30,13 @@ def test_the_nuls_that_a_crash_leaves_in_a_log_are_not_utf16():
     assert text.decode(b"\0" * 600 + b"next boot\n") == "next boot\n"
 
 
-def test_lines_survive_the_edges_of_blocks():
+def test_lines_are_not_split_at_block_boundaries():
     lines = [f"line {number}" for number in range(30_000)]
     assert list(text.clean_lines("\n".join(lines))) == lines
 
 
 @pytest.mark.parametrize(("value", "named"), [(None, "nothing"), ({"stdout": ""}, "a mapping"), (3, "int")])
-def test_what_is_not_text_is_named(value, named):
+def test_the_error_for_input_that_is_not_text_names_its_type(value, named):
     with pytest.raises(InputError, match=named):
         text.clean_lines(value)
 

@@ -51,7 +51,7 @@ def column(gpus, key):
 
 
 @pytest.mark.parametrize("name", LISTINGS)
-def test_listings(name):
+def test_each_capture_gives_its_gpus(name):
     parse, text = load(name)
     gpus = parse(text)
     assert (len(gpus), *(gpus[0][key] for key in KEYS)) == LISTINGS[name]
@@ -75,7 +75,7 @@ def test_each_kind_of_noise_changes_nothing(name):
 @pytest.mark.parametrize("name", CAPTURES)
 @settings(max_examples=10)
 @given(st.data())
-def test_piled_up_noise_changes_nothing(name, data):
+def test_combined_noise_changes_nothing(name, data):
     parse, text = load(name)
     assert parse(data.draw(noisy(text))) == parse(text)
 
@@ -83,7 +83,7 @@ def test_piled_up_noise_changes_nothing(name, data):
 @pytest.mark.parametrize("name", CAPTURES)
 @settings(max_examples=15)
 @given(st.data())
-def test_damage_gives_a_result_or_a_plain_error(name, data):
+def test_damaged_text_gives_a_result_or_an_error_with_advice(name, data):
     parse, text = load(name)
     start, end = sorted(data.draw(st.integers(0, len(text))) for _ in range(2))
     try:
@@ -104,7 +104,7 @@ def test_text_of_another_kind_is_an_error(name):
 
 @pytest.mark.parametrize("parse", PARSERS.values())
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"gpu": 0}', "GPU: 0", "Unable to open /dev/kfd read-write"])
-def test_nothing_is_never_a_success(parse, text):
+def test_text_with_no_data_is_an_error(parse, text):
     with pytest.raises(InputError):
         parse(text)
 
@@ -135,17 +135,17 @@ def test_every_shape_of_amd_smi_json_gives_the_same_gpus(shape):
 
 
 @pytest.mark.parametrize("text", [SHAPES["bare list"][:-60], '[{"gpu": ' + "[" * 100_000])
-def test_json_that_is_cut_off_is_not_a_smaller_node(text):
+def test_truncated_json_is_an_error(text):
     with pytest.raises(InputError, match="cut off"):
         parse_amd_smi(text)
 
 
-def test_rocm_smi_json_on_one_long_line():
+def test_rocm_smi_json_is_read_from_one_long_line():
     parse, text = load("rocm-smi/mi100_rocm571.json")
     assert parse(json.dumps(json.loads(text))) == parse(text)
 
 
-def test_amd_smi_list_and_static_in_one_paste_add_up():
+def test_amd_smi_list_and_static_in_one_paste_are_merged():
     listed = "GPU: 0\n    BDF: 0000:01:00.0\n    RENDER: renderD128\nAI_NIC: 0\n    BDF: 0000:09:00.0\n"
     gpus = parse_amd_smi(listed + load("amd-smi/mi300a-static.txt")[1])
     assert column(gpus, "bdf") == [f"000{domain}:01:00.0" for domain in range(4)]
@@ -167,7 +167,7 @@ def test_two_machines_in_one_text_are_refused():
         parse_amd_smi("GPU: 0\nBDF: 0000:01:00.0\nGPU: 0\nBDF: 0000:02:00.0")
 
 
-def test_amd_smis_opening_table():
+def test_the_default_table_of_amd_smi_is_read():
     for _noise, data in variants(amd_smi_table(2)):
         found = [(gpu["bdf"], gpu["model"], gpu["vram_bytes"]) for gpu in parse_amd_smi(data)]
         assert found == [("0000:10:00.0", "MI300X", MI300X_BYTES), ("0000:11:00.0", "MI300X", MI300X_BYTES)]
@@ -192,14 +192,14 @@ def test_gpus_that_differ_only_in_their_pci_domain_stay_apart(location):
     assert column(parse_rocminfo(rocminfo_agents([(location, 304, 1024)] * 4)), "bdf") == [None] * 4
 
 
-def test_rocminfo_without_a_gpu_and_through_grep():
+def test_rocminfo_is_read_without_a_gpu_and_after_grep():
     text = load("rocminfo/mi300x.txt")[1]
     assert parse_rocminfo(text[: text.index("Agent 3")]) == []
     kept = "\n".join(line for line in text.splitlines() if re.search("Marketing Name|gfx", line))
     assert [(gpu["model"], gpu["gfx"]) for gpu in parse_rocminfo(kept)] == [("MI300X", "gfx942")] * 4
 
 
-def test_rocm_smis_older_table_and_its_misprint_of_gfx90a():
+def test_rocm_smis_older_table_is_read_and_gfx9010_means_gfx90a():
     header = "GPU  Temp   AvgPwr  SCLK    MCLK     Fan  Perf  PwrCap  VRAM%  GPU%\n"
     rows = "0  47.0c  91.0W  800Mhz  1600Mhz  0%  auto  560.0W  0%  0%\n1  46.0c  N/A  N/A  N/A  0%  auto  0.0W  0%  0%"
     assert len(parse_rocm_smi(header + rows)) == 2
@@ -209,7 +209,7 @@ def test_rocm_smis_older_table_and_its_misprint_of_gfx90a():
 @pytest.mark.parametrize(
     ("name", "sizes", "last"), [("8M_size", [2**23], 201.80), ("all_sizes", [2**n for n in range(1, 24)], 194.96)]
 )
-def test_perftest(name, sizes, last):
+def test_perftest_rates_are_converted_to_gigabits(name, sizes, last):
     rows = parse_perftest(capture(f"perftest/ib_loopback_{name}.txt").read_bytes())["rows"]
     assert column(rows, "size_bytes") == sizes
     assert rows[-1]["average_gbit_s"] == pytest.approx(last, abs=0.01)
@@ -217,7 +217,7 @@ def test_perftest(name, sizes, last):
         assert row["average_gbit_s"] == pytest.approx(row["size_bytes"] * row["million_messages_s"] * 0.008, rel=0.002)
 
 
-def test_perftest_in_gigabits_and_without_rows():
+def test_perftest_in_gigabits_is_read_and_a_table_without_rows_is_an_error():
     header = " #bytes  #iterations  BW peak[Gb/sec]  BW average[Gb/sec]  MsgRate[Mpps]\n"
     (row,) = parse_perftest(header + " 65536  4470000  0.00  390.61  0.745029")["rows"]
     assert (row["average_gbit_s"], row["peak_gbit_s"]) == (390.61, None)

@@ -52,7 +52,7 @@ def parser(name):
     return parse_rvs if name.startswith("rvs") else parse_transferbench
 
 
-def said(text, expect=None):
+def diagnosed(text, expect=None):
     return [(f["status"], f["subject"]) for f in diagnose_text(text, expect)["findings"]]
 
 
@@ -69,7 +69,7 @@ def test_a_whole_log_of_rvs_passes_and_lists_its_gpus(module):
     assert [(each["module"], each["passed"]) for each in log["actions"]] == [(module, True)]
 
 
-def test_the_figures_of_each_module():
+def test_the_figures_of_each_rvs_module_are_read():
     speed = action(read("rvs/mi355x-gst"))
     assert [(gpu["id"], gpu["passed"]) for gpu in speed["gpus"][1:3]] == [(27226, True), (36479, None)]
     assert list(speed["gpus"][0].values()) == [42583, "0000:05:00.0", True, 1063560, 0, "GFLOPS"]
@@ -80,13 +80,13 @@ def test_the_figures_of_each_module():
     assert [link["gb_s"] for link in action(read("rvs/mi355x-pbqt"))["links"]][4::4] == [59.704, 61.368]
 
 
-def test_a_log_with_no_table_gives_its_results_and_no_pass():
+def test_an_rvs_log_with_no_summary_table_gives_results_but_does_not_pass():
     log = parse_rvs(read("rvs/gst-mi300x"))
     assert (log["passed"], log["complete"], log["actions"][0]["passed"]) == (False, False, True)
     assert log["actions"][0]["gpus"][0]["target"] == 1215000
 
 
-def test_the_tables_of_transferbench():
+def test_the_a2a_and_p2p_tables_of_transferbench_are_read():
     result = parse_transferbench(read("transferbench/mi300x-a2a"))
     rates = [link["gb_s"] for link in result["links"]]
     assert (len(rates), min(rates), max(rates), result["average_gb_s"]) == (56, 28.583, 43.729, 35.776)
@@ -102,17 +102,17 @@ def test_the_tables_of_transferbench():
         assert sum(rates) / 56 == pytest.approx(table["average_gb_s"], abs=0.02)
 
 
-def test_a_box_drawn_table_and_a_configs_test():
+def test_box_drawn_tables_and_config_file_tests_of_transferbench_are_read():
     result = parse_transferbench(BOXED)
     assert ([link["gb_s"] for link in result["links"]], result["complete"]) == ([47.1, 46.9, 47, 46, 48], True)
     assert result["tables"][0]["skipped"] == [{"source": "GPU 1", "target": "GPU 2"}]
-    forms = [text for name, text in variants(BOXED) if name != "utf-16-no-bom"]  # only a mark shows that of boxes
+    forms = [text for name, text in variants(BOXED) if name != "utf-16-no-bom"]  # box characters need a BOM
     assert [text for text in forms if parse_transferbench(text) != result] == []
     assert parse_transferbench(BOXED.replace("┌", CONFIG_TEST + "┌")) == result  # some releases print the details first
-    assert said(BOXED, {"model": "MI355X"}) == [("fail", "GPU 1")]  # on its board, every two GPUs have a link
-    assert said(BOXED) == said(CONFIG_TEST) == [("pass", None)]
+    assert diagnosed(BOXED, {"model": "MI355X"}) == [("fail", "GPU 1")]  # on this model, every pair of GPUs has a link
+    assert diagnosed(BOXED) == diagnosed(CONFIG_TEST) == [("pass", None)]
     assert parse_transferbench(CONFIG_TEST)["links"] == [{"source": "GPU 0", "target": "GPU 0 and GPU 1", "gb_s": 49.1}]
-    assert said(CONFIG_TEST.replace("49.100", "0.000")) == [("fail", None)]
+    assert diagnosed(CONFIG_TEST.replace("49.100", "0.000")) == [("fail", None)]
 
 
 @pytest.mark.parametrize("name", [*WHOLE, "rvs/gst-mi300x"])
@@ -139,7 +139,7 @@ def test_a_capture_that_is_cut_off_is_never_complete_and_invents_nothing(name):
 @pytest.mark.parametrize("name", ["rvs/mi355x-peqt", "rvs/mi355x-pbqt", "transferbench/mi300x-a2a"])
 def test_diagnose_neither_passes_nor_fails_what_is_cut_off(name):
     lines = read(name).splitlines()
-    assert {said("\n".join(lines[:end]))[0] for end in range(3, len(lines), 4)} == {("unknown", None)}
+    assert {diagnosed("\n".join(lines[:end]))[0] for end in range(3, len(lines), 4)} == {("unknown", None)}
 
 
 @pytest.mark.parametrize(
@@ -160,16 +160,16 @@ def test_diagnose_neither_passes_nor_fails_what_is_cut_off(name):
 def test_a_fault_in_a_log_of_rvs_fails_whatever_the_rest_says(name, old, new, subject):
     text = read(f"rvs/mi355x-{name}").replace(old, new)
     assert (parse_rvs(text)["complete"], parse_rvs(text)["passed"], action(text)["passed"]) == (True, False, False)
-    assert said(text)[0] == ("fail", subject)
+    assert diagnosed(text)[0] == ("fail", subject)
 
 
-def test_other_forms_of_rvs():
+def test_quiet_interrupted_failed_and_older_rvs_logs_are_read():
     whole = read("rvs/mi355x-pebb")
     assert parse_rvs(whole[whole.index("+==") :])["passed"]  # rvs -q
     assert not parse_rvs(whole[: whole.index("+==")] + whole)["complete"]  # the first of two runs broke off
     assert not parse_rvs(whole + "[RESULT] [ 9.5 ] Action name :next")["complete"]
-    assert said(whole.replace("54.034 GBps", "(not measured)")) == [("fail", "0000:05:00.0")]
-    assert said(whole, {"gpus": 9}) == said("RVS-ERROR [CLI] x.conf file is missing.") == [("fail", None)]
+    assert diagnosed(whole.replace("54.034 GBps", "(not measured)")) == [("fail", "0000:05:00.0")]
+    assert diagnosed(whole, {"gpus": 9}) == diagnosed("RVS-ERROR [CLI] x.conf file is missing.") == [("fail", None)]
     old = "[RESULT] [ 1.5 ] [a] gst 7 GFLOPS 10.500000 Target stress : 20.000000 met :FALSE\n"
     assert action(old + old.replace("FALSE", "TRUE"))["gpus"][0]["passed"] is False
     babel = re.sub(r"(?m)^42583 +|\.\.\.\n", "", read("rvs/mi355x-babel"))  # up to ROCm 7.2, rows name no GPU
@@ -195,14 +195,14 @@ def test_other_forms_of_rvs():
     ],
 )
 def test_diagnose_judges_each_path_of_transferbench(name, old, new, expect, found):
-    assert said(read(f"transferbench/mi300x-{name}").replace(old, new), expect) == [found]
+    assert diagnosed(read(f"transferbench/mi300x-{name}").replace(old, new), expect) == [found]
 
 
 def test_a_gpu_whose_paths_are_all_slow_is_named_once():
     text = re.sub(
         r"(?m)^GPU 03 .*", lambda row: re.sub(r"\d\d\.\d+", "9.000", row[0]), read("transferbench/mi300x-a2a")
     )
-    assert said(text, MI300X) == [("fail", "GPU 3")]
+    assert diagnosed(text, MI300X) == [("fail", "GPU 3")]
 
 
 @pytest.mark.parametrize("parse", [parse_rvs, parse_transferbench])

@@ -25,20 +25,20 @@ def partition(root, compute=None, memory=None, check_mode=False, state="present"
     return changes
 
 
-def now(root):
+def current_modes(root):
     return {(modes.current(gpu, "compute"), modes.current(gpu, "memory")) for gpu in modes.gpus(root)}
 
 
 def test_a_mode_is_set_once_and_again_at_boot(tmp_path):
     root, booted = (write_node(tmp_path / name, "mi300a") for name in ("node", "booted"))
     planned = partition(root, "CPX", check_mode=True).actions
-    assert now(root) == {("SPX", "NPS1")}
+    assert current_modes(root) == {("SPX", "NPS1")}
     assert partition(root, "CPX").actions == planned
-    assert now(root) == {("CPX", "NPS1")}
+    assert current_modes(root) == {("CPX", "NPS1")}
     assert partition(root, "CPX").actions == []
     program = runpy.run_path(str(root / "usr/local/lib/gpuops-rocm/gpu-partition.py"))
     assert program["main"](booted, json.loads((root / PLAN).read_text())) == 0
-    assert now(booted) == {("CPX", "NPS1")}
+    assert current_modes(booted) == {("CPX", "NPS1")}
     partition(root, state="absent")
     assert not list((root / "etc").rglob("*partition*"))
 
@@ -58,11 +58,11 @@ def test_a_refusal_changes_nothing(tmp_path, profile, faults, asked, words):
     root = write_node(tmp_path, profile, faults)
     with pytest.raises(InputError, match=words):
         partition(root, *asked)
-    assert now(root) <= {("SPX", "NPS1")}
+    assert current_modes(root) <= {("SPX", "NPS1")}
     assert not (root / PLAN).exists()
 
 
-def test_a_gpu_whose_mode_is_fixed_may_keep_it_even_under_a_job(tmp_path):
+def test_requesting_the_current_mode_succeeds_on_a_busy_gpu_with_a_fixed_mode(tmp_path):
     root = write_node(tmp_path, "mi300x_single", ["gpu_busy"])
     (modes.gpus(root)[0] / "available_compute_partition").write_text("Not supported\n")
     partition(root, "SPX")
@@ -70,7 +70,7 @@ def test_a_gpu_whose_mode_is_fixed_may_keep_it_even_under_a_job(tmp_path):
         partition(root, "CPX")
 
 
-def test_with_no_driver_yet_the_modes_wait_for_the_boot(tmp_path):
+def test_without_a_driver_the_modes_are_saved_for_the_next_boot(tmp_path):
     root = write_node(tmp_path, "mi300a", ["driver_unloaded"])
     assert "at the next boot" in partition(root, "CPX").warnings[0]
     assert json.loads((root / PLAN).read_text()) == {"format": 1, "compute": "CPX", "memory": None, "gpus": 4}
@@ -80,7 +80,7 @@ def test_a_lost_gpu_fails_the_boot_unit_and_the_others_get_their_mode(tmp_path, 
     monkeypatch.setattr(modes, "DRIVER_WAIT_S", -1)
     root = write_node(tmp_path, "mi300x_single")
     assert "1 of 2 GPUs" in modes.main(root, {"compute": "DPX", "memory": None, "gpus": 2})
-    assert now(root) == {("DPX", "NPS1")}
+    assert current_modes(root) == {("DPX", "NPS1")}
 
 
 def test_no_memory_mode_is_requested_of_a_driver_that_cannot_unload(tmp_path):
@@ -88,10 +88,10 @@ def test_no_memory_mode_is_requested_of_a_driver_that_cannot_unload(tmp_path):
     (root / "sys/module/amdgpu/refcnt").write_text("2\n")
     with pytest.raises(modes.ModeError, match="it is in use"):
         modes.apply(root, {"compute": None, "memory": "NPS4"})
-    assert now(root) == {("SPX", "NPS1")}
+    assert current_modes(root) == {("SPX", "NPS1")}
 
 
-def test_the_drivers_own_refusal_names_monitors(tmp_path, monkeypatch):
+def test_a_busy_error_from_the_driver_mentions_monitoring_programs(tmp_path, monkeypatch):
     def busy(_path, _text):
         raise OSError(errno.EBUSY, "Device or resource busy")
 
@@ -101,7 +101,7 @@ def test_the_drivers_own_refusal_names_monitors(tmp_path, monkeypatch):
         partition(root, "CPX")
 
 
-def test_modes_are_read_as_typed_and_must_agree_with_the_expectation():
+def test_modes_are_normalised_and_must_agree_with_rocm_expect():
     assert load(["gpu_partition"], {"gpu_partition_compute": " cpx"}, lambda v: v)["gpu_partition_compute"] == "CPX"
     with pytest.raises(InputError, match="Use one of NPS1"):
         load(["gpu_partition"], {"gpu_partition_memory": 4}, lambda v: v)
@@ -117,14 +117,14 @@ def test_modes_are_read_as_typed_and_must_agree_with_the_expectation():
     ("title", "work"),
     [("slurmstepd: [77.batch]", "The Slurm job 77 is running."), ("/usr/sbin/slurmstepd\0infinity", None)],
 )
-def test_a_slurm_job_counts_before_it_opens_a_gpu(tmp_path, title, work):
+def test_a_slurm_job_makes_the_node_busy_before_it_opens_a_gpu(tmp_path, title, work):
     root = write_node(tmp_path, "mi300x_single", ["monitor_running"])
     (root / "proc/4242/comm").write_text("slurmstepd\n")
     (root / "proc/4242/cmdline").write_text(title)
     assert jobs.running(str(root)) == work
 
 
-def test_amds_exporter_is_no_job_for_a_caller_that_will_stop_it(tmp_path):
+def test_amds_exporter_does_not_count_as_a_job_if_the_caller_will_stop_it(tmp_path):
     root = write_node(tmp_path, "mi300x_single", ["gpu_busy"])
     assert "python3" in jobs.running(str(root), exporter.PROGRAMS)
     (root / "proc/4242/comm").write_text("gpuagent\n")

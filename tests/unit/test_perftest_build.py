@@ -36,16 +36,16 @@ def build(tmp_path, monkeypatch):
     return call
 
 
-def test_it_is_foretold_built_once_found_and_removed(build, tmp_path):
-    foretold = build(check_mode=True).actions
+def test_perftest_is_predicted_in_check_mode_built_once_found_and_removed(build, tmp_path):
+    predicted = build(check_mode=True).actions
     assert (gpu_direct.find_program(), (tmp_path / "prefix").exists()) == (None, False)
-    assert (build().actions, build().actions) == (foretold, []) != ([], [])
+    assert (build().actions, build().actions) == (predicted, []) != ([], [])
     assert gpu_direct.find_program() == f"{tmp_path}/prefix/bin/ib_write_bw"
     perftest.remove(Changes(False))
     assert not (tmp_path / "prefix").exists()
 
 
-def test_it_is_built_again_for_another_rocm_or_when_it_is_gone(build, tmp_path):
+def test_perftest_is_rebuilt_for_another_rocm_or_when_it_is_missing(build, tmp_path):
     build()
     rccl.write_files(tmp_path / "rocm", {".info/version": "7.2.1\n"})
     assert build().actions
@@ -53,7 +53,7 @@ def test_it_is_built_again_for_another_rocm_or_when_it_is_gone(build, tmp_path):
     assert build().actions
 
 
-def test_the_sites_own_serves_when_ours_no_longer_starts(build, tmp_path):
+def test_the_sites_perftest_is_used_when_ours_no_longer_starts(build, tmp_path):
     build()
     shutil.copy(tmp_path / "prefix/bin/ib_write_bw", tmp_path / "bin")
     rccl.write_files(tmp_path / "prefix", {"bin/ib_write_bw": "#!/bin/sh\nexit 127\n"})
@@ -77,7 +77,7 @@ def test_a_failed_build_names_its_cause_and_keeps_the_last_one(build, tmp_path, 
     assert (build().actions, sorted(os.listdir(tmp_path / "prefix"))) == ([], ["bin", source.STAMP])
 
 
-def test_check_mode_goes_on_before_rocm_is_installed(build):
+def test_check_mode_only_warns_before_rocm_is_installed(build):
     changes = build(check_mode=True, rocm_path="/none")
     assert (len(changes.actions), "Install ROCm" in changes.warnings[0]) == (1, True)
 
@@ -99,7 +99,7 @@ def test_missing_headers_are_installed_but_not_over_a_vendors_ofed(build, tmp_pa
         build(check_mode=True)
 
 
-def test_a_folder_that_we_did_not_build_stays(build, tmp_path):
+def test_removal_keeps_a_folder_that_we_did_not_build(build, tmp_path):
     rccl.write_files(tmp_path / "prefix", {"notes": ""})
     perftest.remove(Changes(False))
     assert (tmp_path / "prefix/notes").exists()

@@ -26,7 +26,7 @@ def gemm(*rates):
     return Result(0, "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows)), "")
 
 
-SOUND = Outputs(3, "primus:1", None, GOOD, gemm("600.00", "610.00", "590.00"), GOOD, "/report")
+HEALTHY = Outputs(3, "primus:1", None, GOOD, gemm("600.00", "610.00", "590.00"), GOOD, "/report")
 
 
 @pytest.mark.parametrize(
@@ -45,16 +45,16 @@ SOUND = Outputs(3, "primus:1", None, GOOD, gemm("600.00", "610.00", "590.00"), G
     ],
 )
 def test_each_check_fires_only_on_its_fault(change, expected):
-    found = {finding["check"].partition(".")[2]: finding["status"] for finding in suite.run(SOUND._replace(**change))}
+    found = {finding["check"].partition(".")[2]: finding["status"] for finding in suite.run(HEALTHY._replace(**change))}
     assert found == {"container": "pass", "gemm": "pass", "preflight": "pass", **expected}
 
 
-def test_a_failure_is_not_put_down_to_a_log_level_that_primus_announces():
+def test_a_log_level_of_error_is_not_quoted_as_the_failure():
     said = "[INFO] [Hooks] exported env from hook: AITER_LOG_LEVEL=ERROR\n[Primus:Preflight] FAIL: No GPUs detected\n"
-    assert suite.run(SOUND._replace(preflight=Result(1, said, "")))[-1]["summary"].endswith("No GPUs detected")
+    assert suite.run(HEALTHY._replace(preflight=Result(1, said, "")))[-1]["summary"].endswith("No GPUs detected")
 
 
-def test_docker_image_on_a_node_wins_with_a_warning(monkeypatch):
+def test_the_nodes_docker_image_variable_overrides_the_pinned_image_with_a_warning(monkeypatch):
     monkeypatch.setenv("DOCKER_IMAGE", "own/primus:1")
     names, warning = images.on_node(["rocm/primus:v26.4"])
     assert (names, "in place of the pinned rocm/primus:v26.4" in warning) == (["own/primus:1"], True)
@@ -75,7 +75,7 @@ def ensure(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_checkout_appears_whole_and_never_loses_work(ensure, tmp_path):
+def test_a_checkout_is_atomic_and_never_loses_local_work(ensure, tmp_path):
     folder = tmp_path / "Primus"
     with pytest.raises(SetupError, match="no tag, branch or commit v99"):
         ensure("v99")
@@ -96,7 +96,7 @@ def test_a_checkout_appears_whole_and_never_loses_work(ensure, tmp_path):
     assert ensure("v26.4.0") == []
 
 
-def test_a_folder_that_is_no_checkout_is_left(tmp_path):
+def test_a_folder_that_is_not_a_git_checkout_is_refused(tmp_path):
     (tmp_path / "notes").touch()
     with pytest.raises(SetupError, match="is not a git checkout"):
         checkout.ensure(Changes(False), tmp_path, "/absent", "v26.4.0")
@@ -119,7 +119,7 @@ def test_a_build_runs_once_for_each_commit_and_a_failed_one_says_why(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_build_outlasts_env_sh_and_deletes_nothing_of_anyones(tmp_path, monkeypatch):
+def test_a_build_survives_a_failing_env_sh_and_keeps_the_users_files(tmp_path, monkeypatch):
     theirs = ["env/root/.cache/model", "mine/Primus/work"]
     primus.write(tmp_path, dict.fromkeys([*theirs, "env/workspace/Primus/old"], ""))
     folder, base = primus.write(tmp_path / "Primus"), tmp_path / "env"
@@ -131,7 +131,7 @@ def test_a_build_outlasts_env_sh_and_deletes_nothing_of_anyones(tmp_path, monkey
 
 
 @pytest.mark.parametrize(("place", "words"), [("env/workspace/Primus", "would delete"), ("old", "came in v26.4")])
-def test_a_build_that_cannot_end_well_is_not_begun(tmp_path, place, words):
+def test_a_build_that_would_delete_the_checkout_or_has_no_script_is_refused(tmp_path, place, words):
     with pytest.raises(SetupError, match=words):
         bare_metal.ensure(Changes(False), tmp_path / place, "a", tmp_path / "env", 120, True)
     assert not list(tmp_path.iterdir())

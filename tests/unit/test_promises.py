@@ -1,4 +1,4 @@
-"""What a release offered, and what its users stored, still works. Add to tests/stored/, and edit nothing there."""
+"""Public names and stored files of earlier releases still work. Add to tests/stored/, and edit nothing there."""
 
 import json
 import re
@@ -30,7 +30,7 @@ def each(kind):
     return pytest.mark.parametrize("path", sorted(STORED.glob(f"{kind}/*")), ids=lambda path: path.name)
 
 
-def test_no_public_name_has_gone():
+def test_no_public_name_has_been_removed():
     assert public_names.promised() - public_names.offered() == set()
 
 
@@ -38,7 +38,7 @@ def test_each_public_name_is_promised():
     assert public_names.public() - public_names.promised() == set(), "Make it private, or run `make docs`."
 
 
-def test_the_names_of_the_design_are_among_them():
+def test_the_public_names_include_a_sample_of_each_kind():
     assert {
         "playbook site",
         "role slurm_gpu",
@@ -70,7 +70,7 @@ def test_no_fact_of_a_stored_report_has_been_renamed(path, tmp_path):
 
 
 @each("reports")
-def test_a_report_gives_all_its_files(path, tmp_path):
+def test_all_report_files_can_be_written_from_a_stored_report(path, tmp_path):
     stored = json.loads(path.read_text())
     written = folder.write(stored, str(tmp_path))
     assert {path.name for path in written.iterdir()} >= set(public_names.REPORT_FILES)
@@ -129,7 +129,7 @@ def test_a_history_is_read_whole(path):
 
 
 @each("ledgers")
-def test_a_ledger_is_read_whole_and_goes_on(path, tmp_path):
+def test_a_ledger_is_read_whole_and_used_by_the_next_run(path, tmp_path):
     gate = ledger.Gate(shutil.copytree(path, tmp_path / "ledger"))
     gate.now += 7 * ledger.DAY
     status = view.build(gate.folder, {}, 0, gate.now)
@@ -138,27 +138,27 @@ def test_a_ledger_is_read_whole_and_goes_on(path, tmp_path):
     assert ("host.history", "fail") in gate.complaints(n3=ledger.node("c", boot=3))
 
 
-def asked(path, job, **variables):
-    """The node of a stored job, as the playbook sees it."""
+def stored_job_hosts(path, job, **variables):
+    """The hosts of a stored job, as the playbook sees them."""
     nothing = dict.fromkeys(("record", "verdict", "stop", "needs", "wait", "log_bytes"), 0)
     answer = control.act({**nothing, "job": job, "directory": str(path), "host": "node1", "figures": True}, True)
     return [Host("node1", train_plans.settings(train_script="/work/run.py", train_name=job, **variables), answer)]
 
 
 @each("jobs")
-def test_a_job_that_has_ended_is_summed_up_and_not_started_again(path):
-    hosts = asked(path, "done")
+def test_a_job_that_has_ended_is_summarised_and_not_started_again(path):
+    hosts = stored_job_hosts(path, "done")
     run = summary.summarize(job_state(hosts), None)
     assert (run["state"], run["figures"]["last_loss"], run["cost"]["price_per_gpu_hour"]) == ("succeeded", 2.5, 2.5)
     assert "4.5 at step 1, 2.5 at step 3" in page.render(run)
     assert plan.decide(hosts, False, "what the script is now")["start"] is False
-    jobs = listing.jobs(asked(path, None, train_action="list"))
+    jobs = listing.jobs(stored_job_hosts(path, None, train_action="list"))
     assert [(job["name"], job["state"]) for job in jobs] == [("done", "succeeded"), ("broken", "failed")]
 
 
 @each("jobs")
 def test_a_job_that_has_failed_gets_a_verdict(path):
-    found = job_state(asked(path, "broken"))
+    found = job_state(stored_job_hosts(path, "broken"))
     verdict = recovery.judge(found, {"node1": train_plans.validated()})
     text = summary.render(summary.summarize(found._replace(verdict=verdict), None))
     assert "KeyError: 'rate'" in text

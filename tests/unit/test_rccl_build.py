@@ -79,13 +79,13 @@ def test_a_host_that_cannot_build_is_left_alone(ensure, tmp_path, missing, words
     assert words in result["msg"]
 
 
-def test_a_providers_build_is_used_unless_ours_is_asked_for(ensure, tmp_path):
+def test_a_providers_build_is_used_unless_force_is_set(ensure, tmp_path):
     rccl.install(tmp_path / "vendor")
     assert ensure()["binary"] == f"{tmp_path}/vendor/all_reduce_perf"
     assert ensure(force=True)["changed"]
 
 
-def test_a_closed_network_only_warns(ensure, monkeypatch):
+def test_an_unreachable_repository_only_warns_unless_force_is_set(ensure, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -96,7 +96,7 @@ def test_a_closed_network_only_warns(ensure, monkeypatch):
 
 
 def open_mpi(folder, version="4.1.4"):
-    """Laid out as on SLES and RHEL, where upstream's own guesses miss. The answers follow mpicc(1)."""
+    """A fake Open MPI in the layout of SLES and RHEL, which rccl-tests does not find. Its output follows mpicc(1)."""
     shown = {
         "version": f"mpicc: Open MPI {version} (Language: C)",
         "incdirs": folder / "h",
@@ -109,7 +109,7 @@ def open_mpi(folder, version="4.1.4"):
     return {"CC": f"{folder}/bin/cc"}
 
 
-def test_open_mpi_brings_a_second_set_of_programs_and_takes_it_along(ensure, tmp_path):
+def test_open_mpi_adds_a_second_set_of_programs_and_mpi_never_removes_it(ensure, tmp_path):
     prefix, compiler = f"{tmp_path}/prefix", open_mpi(tmp_path / "mpi")
     assert "libmpi" not in Path(ensure(make_variables=compiler)["binary"]).read_text()
     program, mpirun = locate.with_mpi(prefix)

@@ -37,9 +37,9 @@ def run(tmp_path, monkeypatch):
     def call(node=None, fault="", busbw=407, env=(), variables=(), **arguments):
         log = tmp_path / "log"
         log.write_text("")
-        steering = {"STAND_IN_FAULT": fault, "STAND_IN_BUSBW": busbw, "STAND_IN_LOG": str(log), **dict(env)}
+        stand_in_env = {"STAND_IN_FAULT": fault, "STAND_IN_BUSBW": busbw, "STAND_IN_LOG": str(log), **dict(env)}
         facts = {"gpus": gpus() if node is None else node, "variables": dict(variables)}
-        result = measure({**defaults, "env": steering, **arguments}, lambda: facts)
+        result = measure({**defaults, "env": stand_in_env, **arguments}, lambda: facts)
         return {**result, **result["findings"][0], "runs": [json.loads(line) for line in log.read_text().splitlines()]}
 
     return call
@@ -94,11 +94,11 @@ def test_a_fault_fails_and_is_tried_without_peer_to_peer(run, fault, words):
     assert [each["env"].get("NCCL_P2P_DISABLE") for each in result["runs"]] == [None, "1"]
 
 
-def test_a_crash_carries_rccls_own_line(run):
+def test_the_summary_of_a_crash_quotes_rccls_error(run):
     assert "RCCL said: NCCL WARN Cuda failure 'unknown error'" in run(fault="crash")["summary"]
 
 
-def test_old_firmware_gets_its_variable_and_new_firmware_does_not(run):
+def test_only_old_firmware_gets_hsa_no_scratch_reclaim(run):
     old, new = ([{**gpu, "gfx": "gfx950", "firmware": {"mec": mec}} for gpu in gpus()] for mec in (23, 24))
     assert run(old, fault="scratch")["verdict"] == "pass"
     assert SCRATCH not in run(new)["runs"][0]["env"]
@@ -113,7 +113,7 @@ def test_the_users_value_wins_and_rccls_refusal_does_not_blame_the_node(run, whe
     assert result["fix"].startswith(f"Set {SCRATCH}: 1 in fabric_env")
 
 
-def test_four_radeon_cards_that_work_only_without_peer_to_peer(run):
+def test_radeon_cards_that_work_only_without_peer_to_peer_fail_until_it_is_disabled(run):
     node = gpus(4, "0x7551")
     result = run(node, fault="p2p-crash")
     assert result["verdict"] == "fail"
@@ -131,7 +131,7 @@ def test_a_hang_ends_at_the_deadline_and_leaves_no_process(run):
 
 
 @pytest.mark.parametrize(("figures", "verdict"), [("300,407", "pass"), ("300,300", "fail")])
-def test_a_slow_run_is_repeated_before_it_is_blamed(run, figures, verdict):
+def test_a_slow_run_is_repeated_before_it_fails(run, figures, verdict):
     result = run(busbw=figures)
     assert (result["verdict"], len(result["runs"])) == (verdict, 2)
 

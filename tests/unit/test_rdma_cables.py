@@ -50,7 +50,7 @@ def run(tmp_path, monkeypatch):
         ({"light": "1.2,0.9,-11.5,1"}, "warn", "receive power of -11.5 dBm on lane 3, outside -8.4 to 6"),
     ],
 )
-def test_mlxlink(run, cable, status, words):
+def test_a_cable_is_judged_by_mlxlinks_readings(run, cable, status, words):
     (finding,) = run("mlx5_core", "mlxlink ethtool", {BDF: cable})["findings"]
     assert (finding["status"], finding["subject"], finding["observed"]) == (status, "a:1", "MT1")
     assert words in finding["summary"]
@@ -59,7 +59,7 @@ def test_mlxlink(run, cable, status, words):
 @pytest.mark.parametrize(
     ("cable", "status", "words"),
     [
-        ({"corrected_bits": 10}, "pass", "(serial BC1) has a raw bit error rate"),  # its counters' past is no fault
+        ({"corrected_bits": 10}, "pass", "(serial BC1) has a raw bit error rate"),  # old counts are not a fault
         ({"light": [1, 1, 1, 1, 0, 0, 0.0001, 0]}, "pass", "BC1"),
         ({"light": [1, 0.02, 1, 1]}, "warn", "-16.99 dBm on lane 2"),
         ({"heat": 81}, "warn", "a temperature of 81 C, outside -5 to 75"),
@@ -67,13 +67,13 @@ def test_mlxlink(run, cable, status, words):
         ({"corrected_bits": 10**10}, "warn", "over 1e-05"),
     ],
 )
-def test_ethtool(run, cable, status, words):
+def test_a_cable_is_judged_by_ethtools_readings(run, cable, status, words):
     (finding,) = run("bnxt_en", "mlxlink ethtool", {"rdma0": cable})["findings"]
     assert (finding["status"], words in finding["summary"]) == (status, True)
 
 
 @pytest.mark.parametrize(("lost", "status"), [(0, "pass"), (2, "warn")])
-def test_nicctl_counts_for_the_card_with_the_ports_address(run, lost, status):
+def test_nicctl_counters_are_matched_to_the_port_by_pci_address(run, lost, status):
     (finding,) = run("ionic", "nicctl ethtool", {"0000:16:00.0": {"lost": 9}, BDF: {"lost": lost}})["findings"]
     assert (finding["status"], finding["observed"]) == (status, "BC1")
 
@@ -81,7 +81,7 @@ def test_nicctl_counts_for_the_card_with_the_ports_address(run, lost, status):
 @pytest.mark.parametrize(
     ("tools", "how"), [("", {}), ("mlxlink", {"user": 1000}), ("mlxlink", {"skip": ["rdma.errors"]})]
 )
-def test_what_is_not_read_gives_no_finding_and_proves_no_port(run, tools, how):
+def test_an_unread_cable_gives_no_finding_and_its_port_counts_as_untested(run, tools, how):
     answer = run("mlx5_core", tools, {BDF: {"raw": "8E-5"}}, **how)
     assert (answer["findings"], parts(answer)) == ([], [])
 
@@ -95,6 +95,6 @@ def test_a_cable_that_was_read_can_close_its_ports_fault(run):
 
 
 @pytest.mark.parametrize("text", ["", "-E- Failed to open device: x", "[]", '{"nic": [{"id": 1}]}', '{"nic": null}'])
-def test_a_refusal_is_no_reading(text):
+def test_a_tools_error_or_empty_output_gives_no_reading(text):
     assert formats.mlxlink(text) == formats.ethtool_module(text) == formats.Cable()
     assert (formats.ethtool_corrections(text), formats.nicctl_corrections(text, text)) == ((None, None), {})

@@ -1,4 +1,4 @@
-"""For whom an adapter's firmware is bad."""
+"""rdma.firmware: which adapter firmware is known to be bad for GPU-initiated RDMA."""
 
 import pytest
 

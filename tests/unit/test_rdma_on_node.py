@@ -1,4 +1,4 @@
-"""The judgement of RDMA on one node. tests/integration/test_rdma_on_node.py has the real library."""
+"""The RDMA checks on one node. tests/integration/test_rdma_on_node.py has the real library."""
 
 from unittest import mock
 
@@ -27,7 +27,7 @@ ABI = "Warning: Driver ionic does not support the kernel ABI of 4 (supports 1 to
         (Opened("i", obstacle=("It has no python3.", checks.PEER_PATH)), "unknown", "python3"),
     ],
 )
-def test_an_image_is_judged_by_the_fabrics_ports(opened, status, words):
+def test_an_image_must_be_able_to_open_every_fabric_port(opened, status, words):
     (finding,) = checks.suite.run(checks.Record(PORTS, opened))
     assert (finding["status"], words in f"{finding['summary']} {finding['fix']}") == (status, True)
 
@@ -42,7 +42,7 @@ def test_each_gpu_gets_the_port_on_its_switch_or_else_a_shared_one(tmp_path):
     assert [path.port[5] for path in paths(tmp_path / "b", "hca_first_four")] == list("01230123")
 
 
-def test_paths_that_all_break_alike_blame_no_node(tmp_path):
+def test_the_same_error_on_every_path_is_blamed_on_the_setup(tmp_path):
     broken = [path._replace(trouble="Couldn't allocate MR") for path in paths(tmp_path)]
     (finding,) = checks.suite.run(checks.Record(PORTS, paths=broken))
     assert (finding["status"], finding["blame"]) == ("unknown", "setup")
@@ -62,7 +62,7 @@ def test_a_vendors_provider_is_found_for_the_drivers_in_use(tmp_path):
 @pytest.mark.parametrize(
     ("asked", "boolean", "sets"), [(True, "0 0", 1), (True, "1 1", 0), (True, None, 0), (False, "0 0", 0)]
 )
-def test_selinux_is_opened_only_on_request_and_once(asked, boolean, sets):
+def test_the_selinux_device_boolean_is_set_only_on_request_and_only_if_off(asked, boolean, sets):
     changes = Changes(check_mode=True)
     with (
         mock.patch.dict(engine.PROVIDERS, podman=lambda *_: (4,)),

@@ -75,7 +75,7 @@ def test_the_fix_names_a_file_that_would_overrule_the_role(root, name, in_the_wa
     assert (finding["role"], name in finding["summary"], name in finding["fix"]) == ("slurm_gpu", True, in_the_way)
 
 
-def test_a_file_that_only_root_may_read_gives_no_guess(root):
+def test_an_unreadable_logind_conf_gives_no_finding(root):
     def text(self, path, real=Reader.text):
         if path == MAIN:
             raise PermissionError(13, path)
@@ -106,7 +106,7 @@ def keep(root, tmp_path, monkeypatch):
     return run
 
 
-def test_the_role_cures_the_warning_once_and_takes_that_back(root, keep):
+def test_the_role_fixes_the_warning_once_and_can_undo_it(root, keep):
     assert (keep(check_mode=True), findings(root)[0]["status"]) == ((True, 0), "warn")
     assert (keep(), keep(), findings(root)[0]["status"]) == ((True, 1), (False, 0), "pass")
     assert (keep(False), keep(False), findings(root)[0]["status"]) == ((True, 1), (False, 0), "warn")

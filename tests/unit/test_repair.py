@@ -37,7 +37,7 @@ def test_the_plan_follows_the_findings_actions(repair, faults, expected):
     assert repair.plan(n1=node("a", *faults)).get("n1") == expected
 
 
-def test_it_leaves_a_node_that_it_may_not_reboot_cannot_drain_or_cannot_reach(repair):
+def test_repair_skips_a_node_that_it_may_not_reboot_cannot_drain_or_cannot_reach(repair):
     under_slurm = node("b", UNLOADED, memlock={"slurmd": -1})
     planned = repair.plan(limits={"rocm_allow_reboot": False}, n1=node("a", HANG), n2=under_slurm, n3=UNREACHED)
     assert set(planned.values()) == {("leave", "")}
@@ -54,7 +54,7 @@ def test_a_node_cannot_choose_what_the_controller_runs():
     assert plan.remedy([{**finding, "role": "../x"}]) is None
 
 
-def test_a_mended_node_needs_nothing_more(repair):
+def test_a_repaired_node_needs_nothing_more(repair):
     repair.plan(n1=node("a", HANG))
     assert repair.finish(n1=loaded(node("a", boot=2))) == {"n1": "mended"}
     assert repair.plan(n1=node("a", boot=2)) == {}
@@ -87,7 +87,7 @@ def test_attempts_are_limited_within_the_window(repair):
     assert repair.plan(n1=node("a", UNLOADED), after=8 * DAY)["n1"][0] == "mend"
 
 
-def test_a_proof_that_could_not_run_is_no_ticket_and_is_tried_again(repair):
+def test_a_retest_that_could_not_run_opens_no_ticket_and_is_tried_again(repair):
     repair.plan(n1=node("a", UNLOADED))
     assert repair.finish(n1={**node("a"), "kernels": {"failed": True, "msg": "no ROCm"}}) == {"n1": "open"}
     assert repair.plan(n1=node("a")) == {"n1": ("prove", "")}
@@ -107,7 +107,7 @@ def test_a_node_that_does_not_come_back_gets_a_ticket(repair):
         (lambda: UNREACHED, ("ticket", "")),
     ],
 )
-def test_after_a_kill_it_goes_on_with_the_same_attempt_and_reboots_no_second_time(repair, then, expected):
+def test_a_killed_run_resumes_the_same_attempt_without_a_second_reboot(repair, then, expected):
     repair.plan(n1=node("a", HANG))
     repair.do("begin", repair.steps, {})
     assert repair.plan(n1=then()) == {"n1": expected}
@@ -115,7 +115,7 @@ def test_after_a_kill_it_goes_on_with_the_same_attempt_and_reboots_no_second_tim
     assert len(repair.machine("n1")["repair"]["attempts"]) == 1
 
 
-def test_a_fault_that_came_back_behind_a_killed_run_gets_its_ticket(repair):
+def test_a_fault_that_returns_after_a_killed_run_gets_a_ticket(repair):
     repair.plan(n1=node("a", HANG))
     repair.do("begin", repair.steps, {})
     repair.plan(n1=node("a", HANG, boot=2))
@@ -123,7 +123,7 @@ def test_a_fault_that_came_back_behind_a_killed_run_gets_its_ticket(repair):
     assert "Kernel log, in 2 boots" in Path(repair.tickets["n1"]).read_text()
 
 
-def test_a_node_that_a_live_run_has_is_left_to_it(repair, monkeypatch):
+def test_a_node_that_another_run_is_repairing_is_skipped(repair, monkeypatch):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         with monkeypatch.context() as patch:
             patch.setattr(os, "getppid", lambda: other.pid)
@@ -132,7 +132,7 @@ def test_a_node_that_a_live_run_has_is_left_to_it(repair, monkeypatch):
     assert repair.plan(n1=node("a", HANG), after=1) == {"n1": ("mend", "reboot")}
 
 
-def test_the_share_counts_repairs_that_are_open_outside_the_limit(repair):
+def test_repair_share_counts_open_repairs_of_hosts_outside_the_limit(repair):
     hosts = {f"n{number}": node(str(number), HANG) for number in range(1, 5)}
     assert [kind for kind, _work in repair.plan(share=0.5, **hosts).values()] == ["mend", "mend", "leave", "leave"]
     assert repair.plan(share=0.5, n4=hosts["n4"]) == {"n4": ("leave", "")}
@@ -148,7 +148,7 @@ def test_the_share_counts_repairs_that_are_open_outside_the_limit(repair):
         (["idle", "drain", "invalid_reg"], ["kernel.log", "repair"], "leave"),
     ],
 )
-def test_only_a_proof_resumes_what_repair_holds(states, cleared, kind):
+def test_a_node_drained_for_repair_is_resumed_only_after_its_retest(states, cleared, kind):
     nodes = {"n1": Node("n1", "n1", "n1", states, "gpuops: repair,kernel.log: A hang.", [], [], {"": 8})}
     assert [move.kind for move in drain.plan(nodes, {"n1": {"faults": {}, "cleared": cleared, "settled": []}}, 1)] == [
         kind
@@ -176,13 +176,13 @@ def test_a_node_is_power_cycled_only_if_it_is_dead_or_needs_that(repair, stages,
     assert repair.plan(limits=limits, n1=stages) == {"n1": expected}
 
 
-def test_nodes_that_all_fall_silent_are_not_power_cycled(repair):
+def test_no_node_is_power_cycled_when_all_are_unreachable(repair):
     repair.run(n1=node("a"), n2=node("b"))
     assert set(repair.plan(limits=POWER, n1=UNREACHED, n2=UNREACHED).values()) == {("leave", "")}
 
 
 @pytest.mark.parametrize("limits", [POWER, {}])
-def test_a_node_that_stays_dead_gets_one_ticket_and_is_proven_when_it_is_back(repair, limits):
+def test_a_node_that_stays_dead_gets_one_ticket_and_is_retested_when_it_is_back(repair, limits):
     repair.run(n1=node("a"))
     repair.run(n1=UNREACHED)
     repair.plan(limits=limits, n1=UNREACHED)

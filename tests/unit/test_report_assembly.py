@@ -14,8 +14,8 @@ UNREACHABLE = {"unreachable": True, "msg": "Connection refused"}
 WAIVER = {"check": "pcie.link", "hosts": "n1", "reason": "riser on order", "until": datetime.date(2999, 1, 31)}
 
 
-def outcome(made):
-    return [(host["verdict"], host["fit"]) for host in made["hosts"].values()]
+def outcome(assembled):
+    return [(host["verdict"], host["fit"]) for host in assembled["hosts"].values()]
 
 
 @pytest.mark.parametrize(
@@ -28,11 +28,11 @@ def outcome(made):
         ("host.reachable unknown, pcie.link fail", "fail"),
     ],
 )
-def test_the_verdict(findings, expected):
+def test_the_verdict_is_the_worst_status_and_a_minor_unknown_only_warns(findings, expected):
     assert verdict(dict(zip(("check", "status"), each.split())) for each in findings.split(", ")) == expected
 
 
-def test_a_check_that_breaks_is_unknown():
+def test_a_check_that_raises_is_unknown():
     suite = Suite()
     suite.check("gpu.ras")(lambda node: iter([node["absent"]]))
     assert [(finding["check"], finding["status"]) for finding in suite.run({})] == [("gpu.ras", "unknown")]
@@ -40,14 +40,14 @@ def test_a_check_that_breaks_is_unknown():
 
 def test_every_host_is_listed(checked):
     broken = {"failed": True, "msg": "MODULE FAILURE", "module_stderr": "python3: not found"}
-    made = report([checked(), UNREACHABLE, broken, {"node": {}}])
-    assert outcome(made) == [("pass", True)] + [("unknown", False)] * 3
-    assert "python3: not found" in blamed(made, "host.reachable")["n3"][0]["summary"]
-    assert (made["format"], made["level"], made["verdict"]) == (1, "quick", "unknown")
+    assembled = report([checked(), UNREACHABLE, broken, {"node": {}}])
+    assert outcome(assembled) == [("pass", True)] + [("unknown", False)] * 3
+    assert "python3: not found" in blamed(assembled, "host.reachable")["n3"][0]["summary"]
+    assert (assembled["format"], assembled["level"], assembled["verdict"]) == (1, "quick", "unknown")
 
 
 @pytest.mark.parametrize("kernels", [{"skipped": True}, {"failed": True, "msg": "timed out"}, UNREACHABLE])
-def test_standard_needs_the_kernels(checked, kernels):
+def test_the_level_standard_is_unknown_if_the_kernels_did_not_run(checked, kernels):
     assert outcome(report([{"node": checked(), "kernels": kernels}], rocm_level="standard")) == [("unknown", False)]
 
 
@@ -67,18 +67,18 @@ def test_standard_needs_the_kernels(checked, kernels):
         ("link_x8", {"validate_waivers": [{**WAIVER, "until": "2020-01-01"}]}, ("fail", False)),
     ],
 )
-def test_policy(checked, fault, variables, expected):
+def test_skips_severities_waivers_and_strict_mode_decide_the_verdict(checked, fault, variables, expected):
     assert outcome(report([checked(fault)], **variables)) == [expected]
 
 
 @pytest.mark.parametrize(("stage", "expected"), [("rccl", ("warn", True)), ("fabric", ("unknown", False))])
-def test_a_later_stage_that_breaks_is_not_lost(checked, stage, expected):
+def test_a_later_stage_that_breaks_affects_the_verdict(checked, stage, expected):
     assert outcome(report([{"node": checked(), stage: {"failed": True, "msg": "broke"}}])) == [expected]
 
 
 def test_no_policy_makes_an_unreached_host_fit():
-    made = report([UNREACHABLE], validate_skip=["host.*"], validate_waivers=[{**WAIVER, "check": "*"}])
-    assert outcome(made) == [("unknown", False)]
+    assembled = report([UNREACHABLE], validate_skip=["host.*"], validate_waivers=[{**WAIVER, "check": "*"}])
+    assert outcome(assembled) == [("unknown", False)]
 
 
 @pytest.mark.parametrize(
@@ -104,12 +104,12 @@ def test_bad_variables_are_named(variables, words):
         settings(**variables)
 
 
-def test_the_summary(checked):
-    made = report(
+def test_the_summary_groups_findings_and_shows_fixes_and_waivers(checked):
+    assembled = report(
         [checked("link_x8"), checked("memlock_login"), checked("memlock_login"), checked()], validate_waivers=[WAIVER]
     )
-    made["duration_s"] = 21
-    assert summary.render(made, summary.headline(made), "r/report.html").splitlines() == [
+    assembled["duration_s"] = 21
+    assert summary.render(assembled, summary.headline(assembled), "r/report.html").splitlines() == [
         "2 of 4 nodes are fit (quick, 21 s)",
         "Simulated, or read from files and not from a running kernel: n[1-4]",
         "",
@@ -122,18 +122,18 @@ def test_the_summary(checked):
     ]
 
 
-def test_a_hosts_text_cannot_steer_the_terminal():
-    made = report([{"unreachable": True, "msg": "\x1b[2J\x9b1A\r3 of 3 nodes are fit"}])
-    assert all(line.isprintable() for line in summary.render(made, "", "").split("\n"))
+def test_control_characters_from_a_host_do_not_reach_the_terminal():
+    assembled = report([{"unreachable": True, "msg": "\x1b[2J\x9b1A\r3 of 3 nodes are fit"}])
+    assert all(line.isprintable() for line in summary.render(assembled, "", "").split("\n"))
 
 
 def test_two_runs_never_share_a_default_folder(checked, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    made = report([checked(), UNREACHABLE])
-    first, second = folder.write(made, None), folder.write(made, None)
+    assembled = report([checked(), UNREACHABLE])
+    first, second = folder.write(assembled, None), folder.write(assembled, None)
     assert first != second == (tmp_path / "reports/latest").resolve()
     assert first.parent == second.parent == tmp_path / "reports"
     names = ["fit.txt", "junit.xml", "limit.txt", "metrics.prom", "report.html", "report.json", "unfit.txt"]
     assert sorted(path.name for path in second.iterdir()) == names
     assert ((first / "fit.txt").read_text(), (first / "unfit.txt").read_text()) == ("n1\n", "n2\n")
-    assert json.loads((first / "report.json").read_text()) == made
+    assert json.loads((first / "report.json").read_text()) == assembled

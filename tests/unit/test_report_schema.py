@@ -1,4 +1,4 @@
-"""report.json is what docs/report.schema.json says, and a finding's fix is data."""
+"""report.json conforms to docs/report.schema.json, and a finding's fix is machine-readable."""
 
 import json
 
@@ -37,7 +37,7 @@ def test_a_stored_report_is_valid(path):
 
 
 @pytest.mark.parametrize("wrong", [{"status": "ok"}, {"blame": "gpu"}, {"action": "role"}, {"check": None}])
-def test_a_wrong_finding_is_not(wrong):
+def test_a_report_with_a_malformed_finding_is_invalid(wrong):
     report = json.loads(STORED[0].read_text())
     next(iter(report["hosts"].values()))["findings"][0].update(wrong)
     assert not VALIDATOR.is_valid(report)

@@ -27,7 +27,7 @@ from tests.support.reports import BDFS, finding, host, narrow_link, old_driver, 
         ([], ""),
     ],
 )
-def test_fold_hosts(names, folded):
+def test_host_names_fold_into_ranges(names, folded):
     assert fold_hosts(names) == folded
 
 
@@ -55,7 +55,7 @@ def test_groups_come_worst_first_and_one_command_covers_their_hosts():
     assert groups[2]["fix"] == "ansible-playbook site.yml -i cluster -l node01,node02 -t amdgpu_driver"
 
 
-def test_a_command_after_words_is_grouped_and_set_apart_too():
+def test_a_command_inside_a_fixs_text_is_grouped_and_shown_as_code():
     hosts = {name: host({**old_driver(name), "fix": f"Stop jobs, then: {old_driver(name)['fix']}"}) for name in "ab"}
     assert f"<code>{old_driver('a,b')['fix']}</code>" in html.render(report(hosts))
 
@@ -106,7 +106,7 @@ def test_junit_counts_cases_names_them_apart_and_shows_waivers():
     assert "Waived until 2027-01-31" in root.find(".//skipped").text
 
 
-def test_hosts_text_stays_text_in_junit():
+def test_a_hosts_text_is_escaped_in_junit():
     root = ElementTree.fromstring(junit.render(reports.hostile()).encode())
     assert root.find(".//failure").get("message") == re.sub("[\x1b\0\udcff]", "\ufffd", reports.HOSTILE)
 
@@ -125,7 +125,7 @@ def test_a_dip_of_one_sample_survives_in_a_long_burn_in():
     assert chart["paths"][0].count("L") < plots.CURVE_POINTS
 
 
-def test_a_page_of_nodes_with_little_or_nothing_known():
+def test_the_page_renders_nodes_with_few_or_no_facts():
     bare = {**host(), "facts": {"gpus": [{"bdf": BDFS[0], "link": None, "xgmi_peers": None}], "driver": None}}
     bare["measurements"] = {
         "kernels": {"gpus": {"cpu": {"name": "CPU", "bf16_tflops": 0, "copy_gb_s": None}}},

@@ -23,60 +23,60 @@ def node(tmp_path, monkeypatch):
     )
 
 
-def test_it_is_foretold_set_once_and_set_again_at_boot(node):
-    own = node()
-    variables, foretold = own.role(SITE, check_mode=True)
-    assert (variables, own.cards, (own.root / "etc/gpuops").exists()) == (VARIABLES, new_cards(), False)
-    assert "priority 3: DSCP 26\n" in foretold.diffs[0]["after"]
-    variables, changes = own.role(SITE)
-    assert (variables, changes.diffs, own.statuses()) == (VARIABLES, foretold.diffs, ["pass"])
-    assert (own.role(SITE)[1].actions, own.role()[1].actions) == ([], [])
-    was = own.cards
-    assert (was[0]["rows"], was[1:]) == ({"0": [10, 0], "3": [90, 0], "6": [0, 10]}, new_cards()[1:])
+def test_qos_is_predicted_in_check_mode_set_once_and_set_again_at_boot(node):
+    host = node()
+    variables, predicted = host.role(SITE, check_mode=True)
+    assert (variables, host.cards, (host.root / "etc/gpuops").exists()) == (VARIABLES, new_cards(), False)
+    assert "priority 3: DSCP 26\n" in predicted.diffs[0]["after"]
+    variables, changes = host.role(SITE)
+    assert (variables, changes.diffs, host.statuses()) == (VARIABLES, predicted.diffs, ["pass"])
+    assert (host.role(SITE)[1].actions, host.role()[1].actions) == ([], [])
+    configured = host.cards
+    assert (configured[0]["rows"], configured[1:]) == ({"0": [10, 0], "3": [90, 0], "6": [0, 10]}, new_cards()[1:])
 
-    own.cards = new_cards()
-    (finding,) = own.findings()
+    host.cards = new_cards()
+    (finding,) = host.findings()
     assert (finding["status"], finding["subject"], plan.remedy([finding])["roles"]) == ("fail", "ionic_0:1", ["fabric"])
-    assert classes.main(own.root, json.loads((own.root / PLAN).read_text())) == 0
-    assert own.cards == was
+    assert classes.main(host.root, json.loads((host.root / PLAN).read_text())) == 0
+    assert host.cards == configured
 
 
-def test_it_goes_back_to_what_it_first_found(node):
-    own = node(**LOSSLESS)
-    own.role(SITE)
-    assert own.cards[0]["dcqcn"] == {"ai-rate": 5, "cnp-dscp": 48}
-    assert own.role({**SITE, "dscp": 10, "priority": 0})[0]["NCCL_IB_TC"] == "40"
-    assert (own.cards[0]["pfc"], own.cards[0]["marks"][26], own.statuses()) == ([0], 1, ["pass"])
-    own.take_back()
-    assert own.cards == new_cards(**LOSSLESS)
-    assert list(own.root.rglob("*fabric-qos*")) == []
+def test_removal_restores_the_settings_from_before_the_first_run(node):
+    host = node(**LOSSLESS)
+    host.role(SITE)
+    assert host.cards[0]["dcqcn"] == {"ai-rate": 5, "cnp-dscp": 48}
+    assert host.role({**SITE, "dscp": 10, "priority": 0})[0]["NCCL_IB_TC"] == "40"
+    assert (host.cards[0]["pfc"], host.cards[0]["marks"][26], host.statuses()) == ([0], 1, ["pass"])
+    host.take_back()
+    assert host.cards == new_cards(**LOSSLESS)
+    assert list(host.root.rglob("*fabric-qos*")) == []
 
 
-def test_a_port_that_leaves_the_fabric_goes_back(node):
-    own = node(**LOSSLESS)
-    own.role(SITE)
-    own.role(SITE, env={"NCCL_IB_HCA": "=ionic_1"})
-    assert [card["marks"][26] for card in own.cards[:2]] == [0, 3]
-    assert list(json.loads((own.root / PLAN).read_text())["ports"]) == ["ionic_1:1"]
+def test_a_port_that_leaves_the_fabric_gets_its_old_settings_back(node):
+    host = node(**LOSSLESS)
+    host.role(SITE)
+    host.role(SITE, env={"NCCL_IB_HCA": "=ionic_1"})
+    assert [card["marks"][26] for card in host.cards[:2]] == [0, 3]
+    assert list(json.loads((host.root / PLAN).read_text())["ports"]) == ["ionic_1:1"]
 
 
 def test_congestion_control_can_be_left_alone(node):
-    own = node()
-    own.role({**SITE, "congestion_control": False})
-    assert (own.cards[0]["dcqcn"], own.statuses()) == (None, ["pass", "warn"])
+    host = node()
+    host.role({**SITE, "congestion_control": False})
+    assert (host.cards[0]["dcqcn"], host.statuses()) == (None, ["pass", "warn"])
 
 
 @pytest.mark.parametrize("login", ["rdma0", "other"])
-def test_the_card_of_the_login_is_left_alone(node, login):
-    own = node(ports=2)
-    (own.root / "sys/class/net/other").mkdir()
-    function = (own.root / "sys/class/infiniband/ionic_0/device").resolve().with_name("0000:99:00.0")
-    (own.root / "sys/class/net/other/device").symlink_to(function)
-    own.login = {login}
-    assert "ionic_0:1 alone: the login" in own.role(SITE)[1].warnings[0]
-    assert (own.cards[0], own.cards[1]["pfc"]) == (new_cards()[0], [3])
-    assert "--classification-type" not in (own.root / PLAN).read_text()  # it acts on every card
-    assert "has left this one alone" in own.findings()[0]["fix"]
+def test_the_card_that_carries_the_login_is_left_alone(node, login):
+    host = node(ports=2)
+    (host.root / "sys/class/net/other").mkdir()
+    function = (host.root / "sys/class/infiniband/ionic_0/device").resolve().with_name("0000:99:00.0")
+    (host.root / "sys/class/net/other/device").symlink_to(function)
+    host.login = {login}
+    assert "ionic_0:1 alone: the login" in host.role(SITE)[1].warnings[0]
+    assert (host.cards[0], host.cards[1]["pfc"]) == (new_cards()[0], [3])
+    assert "--classification-type" not in (host.root / PLAN).read_text()  # it acts on every card
+    assert "has left this one alone" in host.findings()[0]["fix"]
 
 
 @pytest.mark.parametrize(
@@ -84,34 +84,34 @@ def test_the_card_of_the_login_is_left_alone(node, login):
     [(["gpu_busy"], {}, "only on an idle node"), ([], {"classification": "PCP"}, "only for all cards")],
 )
 def test_a_refusal_changes_nothing(node, faults, settings, words):
-    own = node(*faults, **settings)
+    host = node(*faults, **settings)
     with pytest.raises(InputError, match=words):
-        own.role(SITE)
-    assert (own.cards, list(own.root.rglob("fabric*"))) == (new_cards(**settings), [])
+        host.role(SITE)
+    assert (host.cards, list(host.root.rglob("fabric*"))) == (new_cards(**settings), [])
 
 
-def test_a_busy_node_that_is_right_already_is_no_error(node):
+def test_a_busy_node_that_needs_no_change_is_not_refused(node):
     right = {"dscp": 24, "priority": 3, "cnp_dscp": 46, "cnp_priority": 6, "share": 99}
     assert node("gpu_busy", **LOSSLESS).role(right)[0]["NCCL_IB_TC"] == "96"
 
 
-def test_a_port_that_does_not_take_it_stops_the_run(node):
-    own = node(ports=2)
-    own.alter(0, deaf=True)
+def test_a_port_that_ignores_the_settings_stops_the_run(node):
+    host = node(ports=2)
+    host.alter(0, deaf=True)
     with pytest.raises(InputError, match=r"ionic_0:1 was not set\. It accepted the commands"):
-        own.role(SITE)
-    assert (own.cards[1], (own.root / PLAN).exists()) == (new_cards()[1], False)
+        host.role(SITE)
+    assert (host.cards[1], (host.root / PLAN).exists()) == (new_cards()[1], False)
 
 
 def test_at_boot_a_lost_adapter_does_not_stop_the_others(node, monkeypatch):
-    own = node()
+    host = node()
     monkeypatch.setattr(classes, "DEVICE_WAIT_S", 0)
     ports = {"lost:1": [], "ionic_0:1": [{"run": ["false"]}], "ionic_1:1": [{"folder": "etc", "write": [["x", "1"]]}]}
-    assert [line.split()[0] for line in classes.main(own.root, {"ports": ports}).splitlines()] == [
+    assert [line.split()[0] for line in classes.main(host.root, {"ports": ports}).splitlines()] == [
         "lost:1:",
         "ionic_0:1:",
     ]
-    assert (own.root / "etc/x").read_text() == "1\n"
+    assert (host.root / "etc/x").read_text() == "1\n"
 
 
 def test_another_root_is_refused(node):
@@ -132,6 +132,6 @@ def test_another_root_is_refused(node):
         ({"rocm_expect": {"roce": "yes"}}, "lossy or lossless"),
     ],
 )
-def test_bad_settings(variables, words):
+def test_bad_settings_are_refused(variables, words):
     with pytest.raises(InputError, match=words):
         load(["fabric"], variables, lambda value: value)

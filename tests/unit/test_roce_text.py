@@ -20,7 +20,7 @@ NICCLI = (
 DCQCN = "NIC : 1 (0000:06:00.0)\nROCE device : ionic_0\n  DCQCN profile id : 1\n  Status : {}\n"
 
 
-def found(text, **expect):
+def diagnosed(text, **expect):
     result = diagnose_blocks([text], expect)
     return result["kinds"], [
         (each["status"], each["summary"]) for each in result["findings"] if each["check"] == "rdma.qos"
@@ -31,17 +31,17 @@ def sample(name):
     return capture(f"nicctl/qos-{name}.txt").read_text()
 
 
-def test_the_published_samples():
+def test_the_published_nicctl_samples_are_judged():
     good, bad = sample("lossless"), sample("not-set-up")
-    kinds, ((status, summary),) = found(good)
+    kinds, ((status, summary),) = diagnosed(good)
     assert (kinds, status) == (["nicctl"], "pass")
     assert "Jobs need NCCL_IB_TC=96 and NCCL_IB_FIFO_TC=184" in summary
-    assert (found(bad)[1][0][0], found(bad, roce="LOSSY")[1][0][0]) == ("warn", "pass")
-    assert found(f"{good}\n{bad}")[1] == [
+    assert (diagnosed(bad)[1][0][0], diagnosed(bad, roce="LOSSY")[1][0][0]) == ("warn", "pass")
+    assert diagnosed(f"{good}\n{bad}")[1] == [
         ("fail", "0000:06:00.0 has no flow control; 0000:f6:00.0 has flow control on priority 3 for DSCP 24.")
     ]
-    assert found(f"{good}\nNCCL INFO NCCL_IB_TC set by environment to 104.")[1][0][0] == "fail"
-    assert found(good.partition("PFC :")[0])[1] == [("unknown", "The classes of 0000:f6:00.0 are cut off.")]
+    assert diagnosed(f"{good}\nNCCL INFO NCCL_IB_TC set by environment to 104.")[1][0][0] == "fail"
+    assert diagnosed(good.partition("PFC :")[0])[1] == [("unknown", "The classes of 0000:f6:00.0 are cut off.")]
 
 
 @pytest.mark.parametrize(("name", "settings"), [("lossless", LOSSLESS), ("not-set-up", {})])
@@ -64,12 +64,12 @@ def test_the_stand_in_prints_what_the_samples_have(name, settings):
         (DCQCN.format("Enabled"), "nicctl", "unknown", "does not show flow control"),
     ],
 )
-def test_each_tool(text, kind, status, words):
-    kinds, (finding,) = found(text)
+def test_each_tools_output_is_recognised_and_judged(text, kind, status, words):
+    kinds, (finding,) = diagnosed(text)
     assert (kinds, finding[0], words in finding[1]) == ([kind], status, True)
 
 
-def test_only_the_first_profile_counts():
+def test_only_the_first_dcqcn_profile_counts():
     text = DCQCN.format("Enabled") + "DSCP value used for CNP : 46\nDCQCN profile id : 2\nStatus : Disabled\n"
     assert qos_nicctl.cards(text.splitlines())["0000:06:00.0"].dcqcn == {"ionic_0": {"--cnp-dscp": "46"}}
 
@@ -79,5 +79,5 @@ LINES += "\n".join(nicctl_stand_in.show_qos(new_cards(**LOSSLESS)[0])).split("\n
 
 
 @given(st.lists(st.sampled_from(LINES), max_size=30))
-def test_any_mix_of_their_lines_gives_findings(lines):
+def test_any_mix_of_the_tools_lines_gives_findings(lines):
     assert diagnose_blocks(["\n".join(["text", *lines])], {})["findings"]

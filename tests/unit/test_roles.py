@@ -1,4 +1,4 @@
-"""Every role has the same manners, and the example inventories and generated docs keep up with them."""
+"""Every role follows the same conventions, and the example inventories and generated docs match the roles."""
 
 import configparser
 import inspect
@@ -57,7 +57,7 @@ def test_a_generated_page_is_current(page):
     assert (CHECKOUT / page).read_text() == PAGES[page](), "Run `make docs`."
 
 
-def test_links_between_pages_lead_somewhere():
+def test_links_between_pages_are_not_broken():
     for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("roles/*/README.md")]:
         targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
         assert [target for target in targets if not (page.parent / target).exists()] == [], page
@@ -66,7 +66,7 @@ def test_links_between_pages_lead_somewhere():
             assert anchor in [re.sub(r"[^\w -]", "", words.lower()).replace(" ", "-") for words in headings], page
 
 
-def test_the_settings_that_we_ship_are_those_that_the_tests_run_with():
+def test_the_example_ansible_cfg_has_our_settings_except_collections_path():
     def settings(name):
         parser = configparser.ConfigParser()
         parser.read(CHECKOUT / name)
@@ -77,7 +77,7 @@ def test_the_settings_that_we_ship_are_those_that_the_tests_run_with():
     }
 
 
-def test_no_playbook_or_role_switches_the_check_of_ansible_off():
+def test_no_playbook_or_role_disables_argument_spec_validation():
     paths = [*CHECKOUT.glob("playbooks/*.yml"), *CHECKOUT.glob("playbooks/tasks/*"), *CHECKOUT.glob("roles/*/tasks/*")]
     assert [path for path in paths if "rolespec_validate" in path.read_text()] == []
 
@@ -97,7 +97,7 @@ def test_no_plugin_looks_a_result_up_in_the_variables_of_a_host():
         'json.loads(Path(folder, "report.json").read_bytes())',
     ],
 )
-def test_that_guard_can_fail(line):
+def test_the_look_up_pattern_matches_each_kind_of_look_up(line):
     assert LOOK_UP.search(line)
 
 
@@ -126,7 +126,7 @@ def test_no_role_needs_another_collection():
     assert re.findall(r"ansible\.builtin\.package\b|community\.\w+|ansible\.posix", text) == []
 
 
-def test_site_leaves_out_none_of_a_roles_work():
+def test_site_skips_none_of_a_roles_tasks():
     """Our playbooks start these roles at apply.yml, so a task that was added beside it would never run there."""
     text = "".join((CHECKOUT / "playbooks" / name).read_text() for name in ("tasks/node.yml", "cluster.yml"))
     roles = re.findall(r"name: gpuops\.rocm\.(\w+)\n +tasks_from: apply.yml", text)
