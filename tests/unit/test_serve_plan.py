@@ -64,7 +64,7 @@ def qwen(gib=135, **config):
         ({}, qwen(), gpus(partitions=8), 8, 1),
     ],
 )
-def test_the_size_and_the_gpus(asked, found, pool, size, taken):
+def test_the_tensor_parallel_size_and_the_gpus_fit_the_model(asked, found, pool, size, taken):
     layout = fit.lay_out(server(**asked), found, pool)
     assert (layout.size, layout.gpus) == (size, pool[:taken])
     assert bool(layout.warnings) == ("devices" in asked and taken < len(pool))
@@ -82,12 +82,12 @@ def test_the_size_and_the_gpus(asked, found, pool, size, taken):
         ({}, qwen(), [], "may use no GPU, and needs 1"),
     ],
 )
-def test_what_cannot_work_is_refused(asked, found, pool, words):
+def test_a_layout_that_cannot_work_is_refused(asked, found, pool, words):
     with pytest.raises(InputError, match=words):
         fit.lay_out(server(**asked), found, pool)
 
 
-def test_what_is_only_estimated_or_unknown_warns():
+def test_an_estimated_or_unknown_fit_only_warns():
     assert "about 10.0 GiB of each GPU" in fit.lay_out(server(), qwen(165), gpus(1, 192)).warnings[0]
     assert "fits is unknown" in fit.lay_out(server(), qwen(), gpus(1, None)).warnings[0]
     headless = qwen(num_attention_heads=None, num_key_value_heads=None)
@@ -106,7 +106,7 @@ def test_a_chosen_size_is_one_that_vllm_accepts(kv_heads, group, count, gib, dev
         assert size <= count and gib / size < 288 * 0.9
 
 
-def test_shapes_of_other_families():
+def test_the_shape_is_read_from_configs_of_other_model_families():
     assert model.shape_of({"n_head": 12, "n_embd": 768, "n_layer": 6, "n_positions": 1024}, "")[:4] == (
         12, 12, 1024, 6 * 128,
     )  # fmt: skip
@@ -134,7 +134,7 @@ def lab_hub():
         yield found
 
 
-def test_a_model_is_measured_over_all_pages_without_its_weights(lab_hub):
+def test_a_models_size_is_read_from_a_paged_listing_without_downloading_weights(lab_hub):
     found = model.from_hub(hub.Hub(lab_hub.url, None), "lab/72b", "main")
     assert (len(found.files), found.weight_bytes, found.commit) == (11, 135 * GIB, lab_hub.commit("lab/72b"))
     assert [path for path, _token in lab_hub.requests if "safetensors" in path] == []
@@ -171,13 +171,13 @@ def port():
         yield held
 
 
-def test_a_hub_that_is_down_is_said_so(port, monkeypatch):
+def test_an_unreachable_hub_is_reported(port, monkeypatch):
     monkeypatch.setattr(hub, "PAUSES_S", (0,))
     with pytest.raises(InputError, match="cannot be reached from the node"):
         hub.Hub(f"http://127.0.0.1:{port.getsockname()[1]}", None).commit("lab/72b", "main")
 
 
-def test_the_disk_must_hold_what_is_missing_once(tmp_path, monkeypatch):
+def test_the_disk_check_counts_only_missing_files_and_each_only_once(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "free_bytes", lambda _path: 140 * GIB)
     cache.check_room(str(tmp_path), [qwen(), qwen()])
     with pytest.raises(InputError, match=r"takes 139.0 GiB, .* has 140.0 GiB free"):
@@ -189,7 +189,7 @@ def test_the_disk_must_hold_what_is_missing_once(tmp_path, monkeypatch):
     cache.check_room(str(tmp_path), [qwen()._replace(files={"model.safetensors": 5})])
 
 
-def test_the_data_drive():
+def test_the_data_drive_is_slash_data_or_the_largest_writable_local_drive():
     sizes = {"/": 100, "/boot": 900, "/var/lib/docker": 900, "/mnt/small": 50, "/raid": 500, "/nfs": 900, "/ro": 900}
     kinds = {"/nfs": "nfs4 rw", "/ro": "xfs ro"}
     rows = [f"disk {path} {kinds.get(path, 'xfs rw,noatime')} 0 0" for path in sizes]
@@ -198,7 +198,7 @@ def test_the_data_drive():
     assert cache.data_drive("\n".join([*rows, "disk /data ext4 rw 0 0"]), sizes.get) == "/data"
 
 
-def test_a_folder_of_links_is_given_with_what_they_lead_to(tmp_path):
+def test_a_model_folder_of_symlinks_is_mounted_with_their_targets(tmp_path):
     (tmp_path / "snapshot").mkdir()
     for name, text in parrot().items():
         (tmp_path / name).write_text("\ufeff" + text)
@@ -209,7 +209,7 @@ def test_a_folder_of_links_is_given_with_what_they_lead_to(tmp_path):
 
 @pytest.fixture
 def place(lab_hub, tmp_path, monkeypatch):
-    """Plans servers on a node whose records lie in tmp_path, and says which GPUs each gets."""
+    """Plans servers on a node whose records are in tmp_path, and returns each server's GPUs."""
     monkeypatch.setattr(claims, "FOLDER", tmp_path)
     monkeypatch.setattr(unit, "UNITS", tmp_path)
 
@@ -285,7 +285,7 @@ def test_sharing_must_be_asked_for_and_leave_room(place):
         place(half, {"name": "b", "devices": 1, "share": True})
 
 
-def test_what_belongs_to_others_is_refused(place, port, tmp_path):
+def test_a_port_or_unit_that_belongs_to_something_else_is_refused(place, port, tmp_path):
     port.listen()
     taken = port.getsockname()[1]
     with pytest.raises(InputError, match="another program listens"):
@@ -305,7 +305,7 @@ def test_a_record_that_cannot_be_read_stops_the_run(place, tmp_path, text, words
         place({})
 
 
-def test_only_servers_that_trade_places_change_together():
+def test_only_servers_that_swap_gpus_are_changed_together():
     working = {name: release(name, [n], n) for n, name in enumerate("abcd")}
     new = [release("a", [1], 0, "new"), working["d"], release("c", [2], 2, "new"), release("b", [0], 1, "new")]
     assert [[each.name for each in group] for group in groups(new, working)] == [["d"], ["c"], ["a", "b"]]

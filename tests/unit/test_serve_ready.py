@@ -1,4 +1,4 @@
-"""When a server counts as answering. It is a real one on loopback; systemd's answers are given."""
+"""When a vLLM server counts as ready. A stand-in serves real HTTP on loopback, and systemd is mocked."""
 
 import threading
 from http.server import ThreadingHTTPServer
@@ -28,7 +28,7 @@ def loading(monkeypatch):
     monkeypatch.setattr(Handler, "do_GET", lambda self: self.answer(503, {}))
 
 
-def test_it_waits_with_progress_until_there_is_a_completion(server, monkeypatch):
+def test_the_wait_reports_progress_until_there_is_a_completion(server, monkeypatch):
     answer, lines = Handler.do_GET, []
     loading(monkeypatch)
 
@@ -44,7 +44,7 @@ def test_it_waits_with_progress_until_there_is_a_completion(server, monkeypatch)
     ("changes", "words"),
     [({"served_name": "lab/b"}, "and not lab/b"), ({"api_key": "unchecked"}, "answers without the API key")],
 )
-def test_the_wrong_server_is_no_answer(server, changes, words):
+def test_a_server_with_another_model_or_no_key_check_is_not_ready(server, changes, words):
     with pytest.raises(ready.NotServingError, match=words):
         ready.wait(server.release._replace(**changes), 0, 600, print)
 
@@ -56,7 +56,7 @@ def test_the_wait_has_a_deadline(server, monkeypatch):
     assert raised.value.log == "loading"
 
 
-def test_a_restart_by_systemd_between_two_looks_is_a_death(server, monkeypatch):
+def test_a_restart_by_systemd_between_two_polls_counts_as_a_crash(server, monkeypatch):
     pids = iter(["7", "7", "8"])
     loading(monkeypatch)
     monkeypatch.setattr(ready, "status", lambda _name: {"ActiveState": "active", "MainPID": next(pids)})

@@ -120,7 +120,7 @@ def test_bad_input_is_refused_and_no_secret_is_shown(role, variables, words):
 
 
 @given(st.lists(st.text(st.characters(min_codepoint=1, max_codepoint=300), max_size=12), max_size=4))
-def test_any_argument_reaches_the_command_whole(arguments):
+def test_any_argument_survives_systemd_quoting(arguments):
     line = unit._line(["/bin/true", *arguments])
     assert "\n" not in line and "$" not in line.replace("$$", "")
     assert [word.replace("$$", "$") for word in services.words(line)] == ["/bin/true", *arguments]
@@ -139,7 +139,7 @@ def test_a_docker_unit_waits_for_docker_and_holds_no_key():
 
 
 @pytest.mark.parametrize("error", SERVING_ERRORS, ids=lambda error: error.id)
-def test_each_error_of_vllm_is_explained_as_itself_alone(error):
+def test_each_vllm_error_matches_only_its_own_explanation(error):
     assert [each["id"] for each in explain(f"(EngineCore pid=7) ERROR 12-25 {LOGS[error.id]}")] == [error.id]
 
 
@@ -150,7 +150,7 @@ def test_an_unknown_error_is_shown_by_its_first_line():
     assert "Its first error: KeyError: 'rope'" in said and "Cause" not in said
 
 
-def test_gpus_go_by_bus_order_and_hip_by_the_topology(tmp_path):
+def test_gpu_numbers_follow_bus_order_and_hip_ordinals_follow_the_topology(tmp_path):
     node = simulated.instinct(0x74A1, 90402, 304, 192, count=3, ports=False)
     node.gpus.reverse()
     node.gpus[1].in_kfd = False
@@ -162,22 +162,22 @@ def test_gpus_go_by_bus_order_and_hip_by_the_topology(tmp_path):
             found.select([name], "")
 
 
-def chosen(gpus=(MI355X,), **keys):
+def chosen_wheels(gpus=(MI355X,), **keys):
     [workspace] = settings("pytorch", method="venv", workspaces={"name": "a", **keys})["pytorch_workspaces"]
     return workspaces.choose_wheels(workspace, gpus)
 
 
 def test_the_wheels_match_the_gpus():
-    assert chosen(packages="torchvision, numpy>=1,<3 peft[a,b]") == (
+    assert chosen_wheels(packages="torchvision, numpy>=1,<3 peft[a,b]") == (
         "https://repo.amd.com/rocm/whl-multi-arch/",
         ["torch[device-gfx950]==2.12.0+rocm7.14.1", "torchvision[device-gfx950]"],
         ["numpy>=1,<3", "peft[a,b]"],
     )
     mixed = [MI355X, MI355X._replace(gfx="gfx1100"), MI355X]
-    assert chosen(mixed, version="2.11.0").from_index == ["torch[device-gfx1100,device-gfx950]==2.11.0"]
-    assert chosen(index_url="https://download.pytorch.org/whl/rocm7.0").from_index == ["torch"]
+    assert chosen_wheels(mixed, version="2.11.0").from_index == ["torch[device-gfx1100,device-gfx950]==2.11.0"]
+    assert chosen_wheels(index_url="https://download.pytorch.org/whl/rocm7.0").from_index == ["torch"]
     with pytest.raises(InputError, match=r"no code for the MI355X \(gfx950\), which needs ROCm 7.0.1"):
-        chosen(index_url="https://download.pytorch.org/whl/rocm6.4")
+        chosen_wheels(index_url="https://download.pytorch.org/whl/rocm6.4")
 
 
 def test_only_the_unnamed_workspace_shares_its_gpus():
@@ -186,7 +186,7 @@ def test_only_the_unnamed_workspace_shares_its_gpus():
     assert settings("pytorch", method="venv")["__pytorch_pull"]["rocm_images"] == []
 
 
-def test_a_vault_value_of_an_older_ansible_is_taken_and_not_returned():
+def test_a_vault_value_of_an_older_ansible_is_accepted_and_not_returned():
     class Vaulted:
         def __str__(self):
             return SECRET

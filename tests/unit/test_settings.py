@@ -1,4 +1,4 @@
-"""Whatever a variable holds, it is read or refused in plain words, in our playbooks and in the user's."""
+"""Any value of a variable is accepted or refused with a clear message, in our playbooks and in the user's."""
 
 import contextlib
 
@@ -34,14 +34,14 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_a_role_can_be_checked_alone(role):
+def test_a_roles_variables_load_without_other_roles(role):
     assert {
         name for name in role_spec(role) if not name.endswith(("token", "key", "proxy", "logins", "secrets", "notify"))
     } <= set(settings([role]))
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_an_odd_value_raises_nothing_but_a_refusal(role):
+def test_an_odd_value_raises_only_input_error(role):
     crashes = []
     for name in [*role_spec(role), *(table()["shared"] if role == "validate" else ())]:
         for value in ODD:
@@ -54,14 +54,14 @@ def test_an_odd_value_raises_nothing_but_a_refusal(role):
 
 
 @pytest.mark.parametrize("value", [INFINITY, "inf", "nan", 10**30, -1])
-def test_no_number_is_without_bounds(value):
+def test_every_numeric_variable_has_bounds(value):
     for role in ROLES:
         for name in (name for name, option in role_spec(role).items() if option["type"] in ("int", "float")):
             with pytest.raises(InputError, match=name):
                 settings([role], **{name: value})
 
 
-def test_a_severity_for_a_number_is_refused():
+def test_a_number_as_a_key_of_validate_severity_is_refused():
     with pytest.raises(InputError, match="validate_severity"):
         settings(["validate"], validate_severity={1: 2})
 
@@ -103,5 +103,5 @@ def test_a_variable_that_has_no_effect_gets_a_warning(name, words):
     assert words in warning
 
 
-def test_our_variables_and_those_of_others_get_none():
+def test_known_and_unrelated_variables_get_no_warning():
     assert list(ignored([*prepare(), "validate_certs", "nginx_state", "ROCM_PATH", "rocm"], prepare(), ROLES)) == []

@@ -1,4 +1,4 @@
-"""The pure parts of node set-up. The lab has only Debian, so the other systems' commands and files are held here."""
+"""The pure parts of node set-up. The lab has only Debian, so the other systems' commands and files are tested here."""
 
 import base64
 import configparser
@@ -69,7 +69,7 @@ def armour(data):
 
 
 @pytest.mark.parametrize("header", [b"\x99\x01\x00", b"\xc6\xc0\x40", b"\xc6\xff\x00\x00\x01\x00"])
-def test_a_second_key_cannot_hide_behind_the_right_one(header):
+def test_a_second_pgp_key_cannot_hide_behind_the_right_one(header):
     key, subkey, other = header + b"\x04" * 256, b"\xb8\x01\x04", b"\x98\x02\x04\x05"
     right = hashlib.sha1(b"\x99\x01\x00" + b"\x04" * 256).hexdigest().upper()
     assert repository.first_block(armour(key + subkey) + armour(other)) == (armour(key + subkey), [right])
@@ -77,7 +77,7 @@ def test_a_second_key_cannot_hide_behind_the_right_one(header):
 
 
 @pytest.mark.parametrize("text", ["<html>Sign in</html>", armour(b"\x99\x01\x00\x04"), armour(b"\x01\x02\x03")])
-def test_what_is_no_key_is_refused(text):
+def test_text_that_is_not_a_pgp_key_is_refused(text):
     with pytest.raises(ValueError, match="key"):
         repository.first_block(text)
 

@@ -1,4 +1,4 @@
-"""Signals reach only what we started. Where a mistake would hit a stranger, the call is recorded and not made."""
+"""Signals reach only processes that we started. A call that could hit another process is recorded and not made."""
 
 import asyncio
 import os
@@ -21,8 +21,8 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training.su
 from tests.support.ansible import CHECKOUT
 from tests.support.processes import marked, wait_for
 
-LEAVES_ONE = "trap '' TERM; sleep 30 >/dev/null 2>&1 & exit 3"
-# No signal to the group reaches its worker, which so stands for one that the driver is slow to release.
+LEAVES_A_CHILD = "trap '' TERM; sleep 30 >/dev/null 2>&1 & exit 3"
+# Its worker is in another session, so it outlives a signal to the group, like one that the driver is slow to release.
 SLOW_TO_DIE = """#!/bin/sh
 exec 3<&0
 setsid sh -c 'echo "$0"; cat >/dev/null; sleep 1; touch "$1"' 'gpuops-kernels {"event": "step"}' "$0.ended" <&3 &
@@ -44,8 +44,8 @@ def recorded(monkeypatch):
 
 
 @pytest.fixture
-def after_reaping(monkeypatch):
-    """The groups that were to be signalled once their leader was gone. Other signals are sent."""
+def late_signals(monkeypatch):
+    """Records, and does not send, each signal to a group whose leader was reaped. Other signals are sent."""
     late, real = [], os.killpg
     monkeypatch.setattr(
         os, "killpg", lambda pid, number: real(pid, number) if os.path.exists(f"/proc/{pid}") else late.append(pid)
@@ -62,15 +62,15 @@ def test_only_a_child_that_is_not_reaped_is_signalled(recorded):
     assert recorded == []
 
 
-def test_a_group_can_be_ended_after_its_leader(mark):
-    child = subprocess.Popen(["sh", "-c", LEAVES_ONE], env={**os.environ, "MARK": mark}, start_new_session=True)
+def test_a_group_can_be_killed_after_its_leader_has_exited(mark):
+    child = subprocess.Popen(["sh", "-c", LEAVES_A_CHILD], env={**os.environ, "MARK": mark}, start_new_session=True)
     wait_for(lambda: signals.exit_code(child.pid) == 3 and marked(mark), 30)
     signals.to_group(child.pid)
     wait_for(lambda: not marked(mark), 10)
     assert child.wait(30) == 3
 
 
-def test_a_mark_must_match_whole(mark):
+def test_a_mark_must_match_exactly(mark):
     ours, other = (subprocess.Popen(["sleep", "30"], env={**os.environ, "MARK": each}) for each in (mark, f"{mark}2"))
     wait_for(lambda: len(marked(mark)) == 2, 30)
     signals.kill_marked("MARK", mark)
@@ -98,13 +98,13 @@ def test_a_worker_that_was_reaped_is_not_signalled(recorded):
     assert recorded == []
 
 
-def test_an_agent_ends_what_a_program_left_before_it_reaps_it(after_reaping, mark):
+def test_an_agent_kills_leftover_processes_before_it_reaps_their_leader(late_signals, mark):
     async def run():
-        async with children.running(children.Environment({"MARK": mark}), ["sh", "-c", LEAVES_ONE], True) as child:
+        async with children.running(children.Environment({"MARK": mark}), ["sh", "-c", LEAVES_A_CHILD], True) as child:
             await asyncio.wait_for(child.wait(), 30)
             return child.exit_code()
 
-    assert (asyncio.run(run()), after_reaping) == (3, [])
+    assert (asyncio.run(run()), late_signals) == (3, [])
     wait_for(lambda: not marked(mark), 10)
 
 
@@ -119,14 +119,14 @@ def test_an_agent_gives_a_daemon_under_a_shell_time_to_end_its_ranks(tmp_path):
     assert (tmp_path / "ended").exists()
 
 
-def test_a_jobs_supervisor_ends_what_the_job_left_before_it_reaps_it(after_reaping, mark, tmp_path):
-    run, launch = Run(tmp_path, 1), {"argv": ["sh", "-c", LEAVES_ONE], "env": {"MARK": mark}, "cwd": str(tmp_path)}
+def test_a_jobs_supervisor_kills_leftover_processes_before_it_reaps_their_leader(late_signals, mark, tmp_path):
+    run, launch = Run(tmp_path, 1), {"argv": ["sh", "-c", LEAVES_A_CHILD], "env": {"MARK": mark}, "cwd": str(tmp_path)}
     Supervisor(run, launch, {}, Link(["a"], 0, "", 0)).work()
-    assert (run.status()["exit"], after_reaping) == (3, [])
+    assert (run.status()["exit"], late_signals) == (3, [])
     wait_for(lambda: not marked(mark), 10)
 
 
-def test_kernels_that_are_broken_off_have_ended_before_we_go_on(tmp_path, monkeypatch):
+def test_interrupted_kernels_have_exited_before_the_caller_continues(tmp_path, monkeypatch):
     """As when an idle test gives way to a job."""
     monkeypatch.setattr(kernels, "DYING_S", 60, raising=False)
     (tmp_path / "python").write_text(SLOW_TO_DIE)

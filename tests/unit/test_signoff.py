@@ -21,7 +21,7 @@ def settings(profile="full"):
 
 
 def judged(*faults, signed=BY_HAND, profile="mi300x", host=None, variables=None, node=None, **changes):
-    """A node whose steps have all passed, but for ``changes`` to their results. None takes one away."""
+    """A node whose steps have all passed, except for ``changes`` to their results. None removes a result."""
     stages = ledger.node("a", "rocm_7", *faults, profile=profile, **host or {})
     stages["node"]["findings"] = [each for each in stages["node"]["findings"] if each["check"] != "rocm.runtime"]
     entry = fleet.report([stages], **variables or {})["hosts"]["n1"]
@@ -40,14 +40,14 @@ def judged(*faults, signed=BY_HAND, profile="mi300x", host=None, variables=None,
     return signoff.of_node("n1", node, signoff.signatures(entries), "2027-01-01T00:00:00Z")
 
 
-def in_the_way(node):
+def verdict_and_open_rows(node):
     return node["verdict"], {row["id"]: row["status"] for row in node["rows"] if signoff.is_open(row)}
 
 
-def test_a_node_is_accepted_only_once_the_rest_is_signed():
+def test_a_node_is_accepted_only_once_the_manual_steps_are_signed():
     expected = {"rocblas": "not run", "babelstream": "not run", "bios": "by hand", "firmware": "by hand"}
-    assert in_the_way(judged(signed=[])) == ("incomplete", expected)
-    assert in_the_way(judged()) == ("accepted", {})
+    assert verdict_and_open_rows(judged(signed=[])) == ("incomplete", expected)
+    assert verdict_and_open_rows(judged()) == ("accepted", {})
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,8 @@ def test_a_node_is_accepted_only_once_the_rest_is_signed():
         ({"host": {"memory_bytes": 1 << 40}}, ("failed", {"memory": "fail"})),
     ],
 )
-def test_nothing_less_than_a_pass_is_one(change, expected):
-    assert in_the_way(judged(**change)) == expected
+def test_a_step_that_did_not_fully_pass_blocks_acceptance(change, expected):
+    assert verdict_and_open_rows(judged(**change)) == expected
 
 
 @pytest.mark.parametrize(
@@ -77,19 +77,19 @@ def test_nothing_less_than_a_pass_is_one(change, expected):
         ("port_down", "other"),
     ],
 )
-def test_a_fault_that_is_read_fails_its_row(fault, row):
-    verdict, found = in_the_way(judged(fault))
+def test_a_fault_from_the_quick_checks_fails_its_row(fault, row):
+    verdict, found = verdict_and_open_rows(judged(fault))
     assert (verdict, found[row]) == ("failed", "fail")
 
 
 def test_an_optional_step_need_not_run_and_must_not_fail():
     signed = ["bios", "firmware", "workload"]
-    assert in_the_way(judged(profile="mi355x", signed=signed, rvs_level_4=None)) == ("accepted", {})
+    assert verdict_and_open_rows(judged(profile="mi355x", signed=signed, rvs_level_4=None)) == ("accepted", {})
     assert judged(profile="mi355x", signed=signed, rvs_level_4={"verdict": "fail"})["verdict"] == "failed"
 
 
-def test_a_model_that_the_guide_lacks_is_not_accepted_by_it():
-    assert in_the_way(judged(profile="future"))[1]["system"] == "not run"
+def test_a_gpu_model_that_the_guide_lacks_has_its_system_row_not_run():
+    assert verdict_and_open_rows(judged(profile="future"))[1]["system"] == "not run"
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_model_that_the_guide_lacks_is_not_accepted_by_it():
         ("n[10-11]", "failed"),
     ],
 )
-def test_a_failure_is_signed_only_by_its_hosts_name(hosts, verdict):
+def test_a_signature_overrides_a_failure_only_if_it_names_the_host(hosts, verdict):
     signed = [{"step": BY_HAND, "by": "the buyer"}, {"step": "boot", "hosts": hosts, "by": "the buyer"}]
     assert judged("iommu_translated", signed=signed)["verdict"] == verdict
 
@@ -128,7 +128,7 @@ def test_the_short_profile_takes_under_an_hour(model):
     assert 900 < sum(step["expected_s"] for step in plan.request(settings("short"), facts)["steps"]) < 3600
 
 
-def test_a_hosts_text_stays_text_and_its_logs_stay_in_their_folder():
+def test_a_hosts_text_is_escaped_and_its_logs_stay_in_their_folder():
     node = judged(rvs_gst={"verdict": "fail", "summary": "<script>x</script>\x1b[2J", "command": "<b>"})
     document = signoff.document({"<i>": node}, ["full"], "2027-01-01T00:00:00Z")
     assert not any(raw in output.page(document) for raw in ("<script", "<b>", "<i>", "\x1b"))
@@ -148,7 +148,7 @@ def test_a_stored_failure_that_is_read_again_counts_once_and_stays_cleared(tmp_p
     assert [bool(fault["closed"]) for fault in gate.machine("n1")["faults"]] == [True]
 
 
-def test_no_signature_accepts_an_unfit_node_and_a_waiver_does():
+def test_an_unfit_node_is_accepted_with_a_waiver_but_not_with_a_signature():
     entries = [{"step": [*BY_HAND, "links", "other"], "hosts": "n1", "by": "the buyer"}]
     node = judged("link_x8", signed=entries)
     assert node["verdict"] == "failed"
@@ -162,7 +162,7 @@ def test_a_failure_that_has_no_row_on_a_lone_node_is_on_the_page():
     broken = {**fail(ledger.LAST, "An RDMA write fails.", fix=REPLACE), "check": "rdma.gpu_direct"}
     entry = fleet.report([{**ledger.node("a", profile="mi300x"), "rdma": {"findings": [broken]}}])["hosts"]["n1"]
     node = judged(node={"host": entry}, rdma={"verdict": "fail", "findings": [broken]})
-    assert in_the_way(node)[1]["other"] == "fail"
+    assert verdict_and_open_rows(node)[1]["other"] == "fail"
     assert "An RDMA write fails." in output.page(signoff.document({"n1": node}, ["full"], ""))
 
 
@@ -174,8 +174,8 @@ def test_a_failure_that_has_no_row_on_a_lone_node_is_on_the_page():
         ({"standard": {"parts": [ledger.LAST]}, "burn_in_2": {"parts": []}}, ["standard", "burn_in"]),
     ],
 )
-def test_what_was_skipped_or_ran_on_some_gpus_is_not_run(given, not_run):
-    assert in_the_way(judged(**given)) == ("incomplete", dict.fromkeys(not_run, "not run"))
+def test_a_skipped_check_or_a_test_of_only_some_gpus_counts_as_not_run(given, not_run):
+    assert verdict_and_open_rows(judged(**given)) == ("incomplete", dict.fromkeys(not_run, "not run"))
 
 
 @pytest.mark.parametrize(("absent", "status"), [([], "pass"), (["n3", "n4"], "not run")])
@@ -187,7 +187,7 @@ def test_a_test_between_some_of_the_nodes_does_not_pass_for_all(absent, status):
     assert next(row["status"] for row in found if row["id"] == "pairs") == status
 
 
-def test_the_short_profile_needs_no_signature_for_what_it_leaves_out_and_the_first_page_counts_both():
+def test_the_short_profile_is_accepted_and_its_first_page_counts_signed_and_left_out_steps():
     node = judged(profile="mi355x", signed=["bios", "firmware", "workload", "rccl"], node={"is_short": True}, rccl=None)
     document = signoff.document({"n1": node}, ["short"], "2027-01-01T00:00:00Z")
     first_page = output.page(document).partition('class="sheet"')[0]
@@ -206,7 +206,7 @@ def test_the_short_profile_needs_no_signature_for_what_it_leaves_out_and_the_fir
         ([], {"memory_bytes": 1 << 40}, True),
     ],
 )
-def test_set_up_is_never_ticketed(tmp_path, faults, host, ticketed):
+def test_a_hardware_fault_gets_a_ticket_and_a_setup_fault_does_not(tmp_path, faults, host, ticketed):
     gate = ledger.Gate(tmp_path)
     hosts = gate.run(n1=ledger.node("a", "rocm_7", *faults, profile="mi300x", **host))["hosts"]
     nodes = {"n1": judged(*faults, host=host)}

@@ -22,7 +22,7 @@ ENTRY = {"id": "site.x", "command": "true"}
         ("true", {"live": False}, "unknown", "setup", "No command runs under rocm_root"),
     ],
 )
-def test_a_command_is_judged_by_its_end(command, options, result, blame, words):
+def test_a_command_is_judged_by_its_exit_status_or_timeout(command, options, result, blame, words):
     entries = site_checks.parse([{**ENTRY, "command": command, "timeout": "1"}], "validate_commands")
     (finding,) = site_checks.run(entries, **{"live": True, **options})
     assert (finding["check"], verdict([finding]), finding["blame"]) == ("site.x", result, blame)

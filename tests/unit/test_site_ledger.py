@@ -1,4 +1,4 @@
-"""One record for the site: the node's own check, a user's job and the gate, on one simulated node and one ledger."""
+"""The node's own check, a user's job and the gate share one ledger, on one simulated node."""
 
 import gzip
 import json
@@ -24,7 +24,7 @@ WIDTH = f"sys/bus/pci/devices/{LAST}/current_link_width"
 
 
 class Cluster(Gate):
-    """It has the real clock, which the node's check reads."""
+    """A gate that uses the real clock, because the node's own check does."""
 
     def __init__(self, top):
         super().__init__(top / "ledger")
@@ -61,7 +61,7 @@ def cluster(tmp_path, monkeypatch):
     return Cluster(tmp_path)
 
 
-def test_a_state_opens_and_closes_by_the_nodes_check_which_reports_only_news(cluster):
+def test_the_nodes_check_opens_and_closes_a_fault_and_reports_only_changes(cluster):
     (cluster.root / WIDTH).write_text("8\n")
     assert [cluster.own_check()["fit"] for _each in range(3)] == [False] * 3
     assert (len(cluster.inbox()), cluster.state(), cluster.inbox()) == (1, "unfit", [])
@@ -69,14 +69,14 @@ def test_a_state_opens_and_closes_by_the_nodes_check_which_reports_only_news(clu
     assert (cluster.own_check()["fit"], cluster.state()) == (True, "fit")
 
 
-def test_what_came_and_went_between_two_looks_is_on_record(cluster):
+def test_a_fault_that_came_and_went_between_two_controller_runs_is_recorded(cluster):
     for width in ("8", "16"):
         (cluster.root / WIDTH).write_text(width)
         cluster.own_check()
     assert (cluster.state(), [each["state"] for each in cluster.machine("n1")["untold"]]) == ("fit", ["unfit", "fit"])
 
 
-def test_the_node_obeys_a_failed_test_until_the_gate_has_closed_it(cluster):
+def test_the_nodes_check_stays_unfit_after_a_failed_test_until_the_gate_closes_it(cluster):
     cluster.gate(is_loaded=True, wrong=True)
     own = cluster.own_check()
     assert (list(health.of(own)["faults"]), cluster.state()) == (["compute.exact", "host.history"], "unfit")
@@ -104,21 +104,21 @@ def test_an_event_that_a_person_has_cleared_fails_the_node_again_only_when_it_re
     assert (cluster.own_check()["fit"], cluster.state()) == (False, "unfit")
 
 
-def test_a_waiver_that_the_node_has_not_been_given_yet_holds_there_too(cluster):
+def test_the_nodes_check_honours_a_waiver_given_only_to_the_gate(cluster):
     (cluster.root / WIDTH).write_text("8\n")
     waiver = {"check": "pcie.link", "reason": "A riser is on order.", "until": "2999-01-01"}
     assert cluster.gate(variables={"validate_waivers": [waiver]})["fit"]
     assert (cluster.own_check()["fit"], cluster.state()) == (True, "fit")
 
 
-def test_the_nodes_report_does_not_lift_what_the_gate_holds_against_its_set_up(cluster):
+def test_the_nodes_check_does_not_clear_a_login_failure_that_the_gate_saw(cluster):
     cluster.gate()
     cluster.run(after=0, n1={"node": {"unreachable": True, "msg": "Permission denied"}})
     cluster.own_check()
     assert cluster.state() == "unfit"
 
 
-def test_a_ledger_that_cannot_be_read_is_unknown_and_lifts_no_drain(cluster):
+def test_an_unreadable_ledger_is_unknown_and_does_not_clear_host_history(cluster):
     own = cluster.own_check(validate_history_dir="/nowhere")
     assert ("host.history", "unknown") in {(each["check"], each["status"]) for each in own["findings"]}
     assert own["fit"] and "host.history" not in health.of(own)["cleared"]
@@ -132,7 +132,7 @@ def test_with_no_controller_the_inbox_stays_small_and_keeps_the_faults(cluster):
 
 
 @pytest.mark.parametrize("box", [record.INBOX, record.FROM_JOBS])
-def test_odd_files_in_an_inbox_stop_nothing(cluster, box):
+def test_malformed_files_in_an_inbox_are_discarded(cluster, box):
     place = Path(cluster.folder, box)
     for number, text in enumerate(["[]", '{"format": 1}', '{"format": 9}', '{"format": 1, "faults": 7}']):
         (place / f"{number}.json.gz").write_bytes(gzip.compress(text.encode()))
@@ -141,7 +141,7 @@ def test_odd_files_in_an_inbox_stop_nothing(cluster, box):
     assert (cluster.gate()["fit"], cluster.inbox(box)) == (True, [])
 
 
-def test_the_longest_unproven_node_is_first_in_the_queue(cluster, monkeypatch):
+def test_the_node_untested_for_longest_is_first_in_the_queue(cluster, monkeypatch):
     monkeypatch.setattr(record, "OTHERS_S", 0)
     nodes = {since: record.Record(cluster.folder, f"n{since}", "cluster") for since in (300, 100, 200)}
     assert [each.queue(since, 60) for since, each in nodes.items()] == [(0, 1), (0, 2), (1, 3)]
@@ -156,13 +156,13 @@ def as_a_user(cluster, **options):
         return cluster.gate(**options)
 
 
-def test_a_user_closes_no_fault(cluster):
+def test_a_users_run_closes_no_fault(cluster):
     cluster.gate(is_loaded=True, wrong=True)
     assert not as_a_user(cluster, is_loaded=True)["fit"]
     assert cluster.gate(is_loaded=True)["fit"]
 
 
-def test_a_users_failed_test_opens_a_fault_with_no_fix_of_theirs_and_the_sites_test_closes_it(cluster):
+def test_a_users_failed_test_opens_a_fault_without_an_action_and_the_sites_test_closes_it(cluster):
     cluster.gate()
     as_a_user(cluster, is_loaded=True, wrong=True)
     assert cluster.state() == "unfit"
@@ -171,20 +171,20 @@ def test_a_users_failed_test_opens_a_fault_with_no_fix_of_theirs_and_the_sites_t
     assert cluster.gate(is_loaded=True)["fit"]
 
 
-def test_a_state_that_a_user_sees_is_left_to_the_nodes_check(cluster):
+def test_a_users_run_leaves_reporting_a_narrow_link_to_the_nodes_check(cluster):
     cluster.gate()
     (cluster.root / WIDTH).write_text("8\n")
     assert (as_a_user(cluster)["fit"], cluster.inbox(record.FROM_JOBS)) == (False, [])
 
 
-def test_the_site_says_once_where_the_ledger_is(tmp_path, monkeypatch):
+def test_the_ledger_folder_defaults_to_the_one_in_the_node_checks_settings(tmp_path, monkeypatch):
     monkeypatch.setattr(settings, "PATH", str(tmp_path / "node-check.json"))
     own = folders.place(None)
     Path(settings.PATH).write_text(settings.dump({"validate_history_dir": "/shared/ledger"}))
     assert (own != "/shared/ledger", folders.place(None), folders.place("/x")) == (True, "/shared/ledger", "/x")
 
 
-def test_each_change_of_verdict_is_told_once_also_after_the_command_has_failed(tmp_path):
+def test_each_change_of_verdict_is_notified_once_even_after_the_command_has_failed(tmp_path):
     gate, log = Gate(tmp_path), tmp_path / "told"
 
     def tell(command=f"(cat; echo) >> {log}"):
@@ -203,7 +203,7 @@ def test_each_change_of_verdict_is_told_once_also_after_the_command_has_failed(t
     assert set(told[0]["changes"][0]) == {"host", "state", "at", "check", "summary"}
 
 
-def test_a_command_that_is_set_later_hears_only_of_what_still_holds(tmp_path):
+def test_a_notify_command_that_is_set_later_gets_only_what_still_holds(tmp_path):
     gate = Gate(tmp_path)
     gate.run(n1=node("a", "link_x8"), n2=node("b"), n3=node("c"))
     gate.run(n1=node("a"), n2=node("b", "link_x8"))

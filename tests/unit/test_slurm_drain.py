@@ -1,4 +1,4 @@
-"""Who is drained and resumed. tests/integration/test_slurm_admin.py shows the same under real Slurm."""
+"""Which nodes are drained and resumed. tests/integration/test_slurm_admin.py shows the same under real Slurm."""
 
 import shutil
 
@@ -66,7 +66,7 @@ def test_the_reason_has_every_failing_check_and_the_first_finding_as_one_line():
     ],
     ids=lambda findings: findings[0][0],
 )
-def test_in_a_report_of_the_first_release_what_may_be_the_runs_fault_drains_nothing(findings):
+def test_in_a_report_without_blame_a_failure_that_may_be_the_runs_drains_nothing(findings):
     assert kinds(nodes(), n1=host(*findings, blame=None)) == {}
 
 
@@ -74,7 +74,7 @@ def test_in_a_report_of_the_first_release_what_may_be_the_runs_fault_drains_noth
     "finding",
     [("gpu.access", "fail"), ("rdma.memlock", "fail", "slurmd"), ("rdma.ports", "fail")],
 )
-def test_the_nodes_own_fault_of_the_same_check_does(finding):
+def test_in_a_report_without_blame_the_nodes_own_fault_drains_it(finding):
     assert kinds(nodes(), n1=host(finding, blame=None)) == {"n1": "drain"}
 
 
@@ -103,7 +103,7 @@ def test_a_misspelt_adapter_or_a_job_drains_nothing(tmp_path, fault):
     assert health_of(write_node(tmp_path, faults=fault))["faults"] == {}
 
 
-def test_a_bundle_is_no_reason_for_either():
+def test_a_bundle_neither_drains_nor_resumes_a_node():
     past = [host(("pcie.link", status), labels=["bundle"]) for status in ("fail", "pass")]
     assert kinds(nodes(node("n2", "idle+drain", OURS)), n1=past[0], n2=past[1]) == {}
 
@@ -132,7 +132,7 @@ def test_a_bundle_is_no_reason_for_either():
         ("idle+drain", "gpuops: link.peer@burn_in: x", host(("link.peer", "pass"), level="burn_in"), "resume"),
     ],
 )
-def test_a_node_that_is_out_of_service(state, reason, result, expected):
+def test_an_out_of_service_node_is_resumed_only_if_we_drained_it_and_its_checks_pass(state, reason, result, expected):
     assert kinds(nodes(node("n1", state, reason)), n1=result).get("n1") == expected
 
 
@@ -150,7 +150,7 @@ def test_the_share_counts_our_drains_among_all_gpu_nodes():
     assert kinds(known, 0, n1=SICK) == {"n1": "leave"}
 
 
-def test_a_fault_of_most_nodes_drains_none_and_hides_no_other(tmp_path):
+def test_a_fault_of_most_nodes_drains_none_but_another_fault_still_does(tmp_path):
     hosts = {f"n{number}": ledger.node(str(number), "link_x8") for number in range(7)}
     report = ledger.Gate(tmp_path).run(**hosts, n7=ledger.node("7", "link_x8", "ras_uncorrectable"))
     moves = kinds(nodes(), **{name: health.of(entry) for name, entry in report["hosts"].items()})
@@ -185,7 +185,7 @@ class Crowded(Scontrol):
         self.known["n3"] = node("n3", "idle+drain", OURS)
 
 
-def test_a_drain_that_lost_the_race_is_taken_back():
+def test_a_drain_is_undone_if_a_concurrent_run_has_used_up_the_share():
     slurm = Crowded()
     (move,) = drain.act(slurm, slurm.nodes(), drain.plan(slurm.nodes(), {"n1": SICK}, 0.25), 0.25)
     assert (move.kind, [name for name, each in slurm.known.items() if each.reason]) == ("leave", ["n3"])
@@ -198,7 +198,7 @@ def test_a_reason_that_a_person_has_just_set_stays():
     assert slurm.known["n1"].reason == "fans"
 
 
-def test_a_share_as_people_write_it():
+def test_a_share_is_read_as_a_fraction_or_a_percentage():
     assert {drain.read_share(value, "x") for value in (0.1, "0.1", ".1", "10%", " 10 % ")} == {0.1}
     for value in (10, "101%", -0.1, True, "nan", "a tenth"):
         with pytest.raises(InputError, match="Give a share"):

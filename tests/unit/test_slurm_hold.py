@@ -24,7 +24,7 @@ HELD = f"gpuops: held: by {US}"
 
 
 class OneNode(Scontrol):
-    """As scontrol(1) has it: UNDRAIN leaves a node down, and neither that nor RESUME helps an invalid one."""
+    """A Slurm of one node. As in scontrol(1), UNDRAIN leaves it down, and no update clears invalid_reg."""
 
     def __init__(self, state="idle", why=None, queue=""):
         self.node, self.queue = node("n1", state, why), queue
@@ -87,13 +87,13 @@ def test_the_hold_of_a_run_that_has_ended_is_taken_over():
         ("idle+drain", "gres/gpu count reported lower than configured (7 < 8)", True, "7 < 8"),
     ],
 )
-def test_it_says_when_a_node_stays_out(state, why, is_sound, words):
+def test_giving_back_says_why_a_node_stays_out_of_service(state, why, is_sound, words):
     slurm = OneNode(state, why)
     said = hold.give_back(slurm, "n1", US, is_sound)
     assert words in said if words else (said, slurm.node.states) == (None, ["idle"])
 
 
-def test_who_counts_as_dead():
+def test_a_holder_is_dead_once_its_process_has_ended_or_its_time_has_passed():
     with subprocess.Popen(["true"]) as ended:
         pass
     own = hold.holder("upgrade", os.getpid(), 0)
@@ -108,7 +108,7 @@ def test_a_reason_reads_back_whatever_its_summary(checks, summary, holder):
     assert (found.checks, found.holder) == (checks, holder)
 
 
-def test_a_fault_and_its_end_leave_a_hold_alone_and_a_hold_uses_none_of_the_share():
+def test_drain_and_resume_keep_a_hold_and_a_hold_uses_none_of_the_share():
     held = nodes(node("n1", "idle+drain", HELD), node("n2", "idle+drain", HELD), count=4)
     (move,) = drain.plan(held, {"n1": SICK, "n2": WELL}, 0.25)
     assert move == ("drain", "n1", f"gpuops: pcie.link,held: It is bad.; by {US}")
@@ -116,7 +116,7 @@ def test_a_fault_and_its_end_leave_a_hold_alone_and_a_hold_uses_none_of_the_shar
     assert drain.describe([move]) == ["Drained: n1. pcie.link: It is bad."]
 
 
-def test_a_resume_that_slurm_does_not_follow_is_not_called_one():
+def test_a_resume_that_has_no_effect_is_not_reported_as_done():
     slurm = OneNode("idle+drain+invalid_reg", OURS)
     (move,) = drain.act(slurm, slurm.nodes(), [drain.Move("resume", "n1", "")], 1)
     assert (move.kind, "invalid_reg" in move.text) == ("leave", True)
@@ -133,7 +133,7 @@ def test_only_slurms_own_drain_is_taken_over(why, takes_over, kind):
 
 @pytest.fixture
 def ask_and_take(tmp_path, monkeypatch):
-    """As the gate does. It returns whether the node was asked for."""
+    """Asks for the node and takes it, as the gate does. Returns whether the node was asked for."""
     monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
 
     def run(slurm):
@@ -153,7 +153,7 @@ def ask_and_take(tmp_path, monkeypatch):
     ("state", "why", "queue", "then", "words"),
     [
         ("idle", None, "", "idle+drain", None),
-        ("idle", None, "", "", None),  # Slurm did not answer the reading
+        ("idle", None, "", "", None),  # Slurm did not answer when the facts were read
         ("idle+drain", "new fans", "", "idle+drain", None),
         ("allocated", None, f"7 0 {jobs.IDLE_TEST}\n", "idle+drain", None),
         ("mixed", None, "7 1000 a\n", "idle", "Slurm has given the node to the job 7."),
@@ -162,7 +162,7 @@ def ask_and_take(tmp_path, monkeypatch):
         ("idle", None, "", "idle", "Someone else has put the node back in service."),
     ],
 )
-def test_a_node_that_looks_idle_is_ours_only_if_we_have_it(ask_and_take, state, why, queue, then, words):
+def test_a_node_that_looks_idle_fails_gpu_idle_unless_we_hold_it(ask_and_take, state, why, queue, then, words):
     ask_and_take(OneNode(state, why, queue))
     said = {"name": "n1" if then else None, "states": then.split("+") if then else [], "jobs": [], "holder": None}
     reading = {"facts": {"slurm": said}, "findings": []}
@@ -184,7 +184,7 @@ def test_a_later_gate_asks_again_only_for_a_node_that_we_did_not_get(ask_and_tak
     ("name", "said", "is_left_alone"),
     [
         ("n1", "Unable to contact slurm controller (connect failure)", True),
-        (None, "Unable to contact slurm controller (connect failure)", False),  # it did not answer the reading either
+        (None, "Unable to contact slurm controller (connect failure)", False),  # also down when facts were read
         ("n1", "Socket timed out on send/recv operation", True),
         ("n1", "Invalid user id", False),
     ],

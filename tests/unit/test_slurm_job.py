@@ -21,7 +21,7 @@ FIRST, SECOND, LAST = "0000:05:00.0", "0000:15:00.0", "0000:f5:00.0"
 
 
 def tree(path, *faults, only=None, files=None):
-    """``only`` lists the GPUs that ConstrainDevices leaves."""
+    """Writes a simulated node. ``only`` lists the GPUs that ConstrainDevices leaves visible."""
     node = PROFILES["mi355x"]()
     for fault in faults:
         CHANGES[fault](node)
@@ -45,7 +45,7 @@ def checked_gpus(result):
     return sorted(finding["subject"] for finding in result["findings"] if finding["check"] == "gpu.idle")
 
 
-def held(index):
+def vram_in_use(index):
     return {f"{KFD}/proc/99/vram_{gpu_id(index + 1)}": 1 << 30}
 
 
@@ -53,15 +53,15 @@ def held(index):
 @pytest.mark.parametrize("expect", [{}, {"gpus": 8}, {"gpus": 2}])
 def test_faults_and_work_on_other_gpus_raise_no_alarm(tmp_path, confined, expect):
     faults = ("link_x8", "ras_uncorrectable", "xgmi_all_links_down")
-    root = tree(tmp_path, *faults, only=(1, 2) if confined else None, files=held(0))
+    root = tree(tmp_path, *faults, only=(1, 2) if confined else None, files=vram_in_use(0))
     result = in_job(root, "1,2", expect, ROCR_VISIBLE_DEVICES="0,1" if confined else "1,2")
     assert complaints(result) == []
     assert checked_gpus(result) == [SECOND, "0000:65:00.0"]
 
 
 @pytest.mark.parametrize("confined", [False, True])
-def test_the_same_on_the_jobs_own_gpus_fail(tmp_path, confined):
-    root = tree(tmp_path, "link_x8", "ras_uncorrectable", only=(0, 7) if confined else None, files=held(0))
+def test_faults_and_work_on_the_jobs_own_gpus_fail(tmp_path, confined):
+    root = tree(tmp_path, "link_x8", "ras_uncorrectable", only=(0, 7) if confined else None, files=vram_in_use(0))
     result = in_job(root, "0,7", ROCR_VISIBLE_DEVICES="0,1" if confined else "0,7")
     assert named(result) == [("gpu.idle", "fail"), ("gpu.ras", "fail"), ("pcie.link", "fail")]
 
@@ -81,7 +81,7 @@ def test_slurms_default_variables_hide_all_gpus_unless_they_start_at_0(tmp_path,
     assert all("amd_gpu_env" in finding["fix"] for finding in complaints(result, ["fail"]))
 
 
-def test_a_confined_job_without_gpus_proves_nothing(tmp_path):
+def test_a_confined_job_without_gpus_is_unknown(tmp_path):
     result = in_job(tree(tmp_path, only=()), "")
     assert result["verdict"] == "unknown"
     assert "--gpus-per-node" in complaints(result)[0]["fix"]
@@ -92,7 +92,7 @@ def test_where_slurm_does_not_count_gpus_the_job_has_them_all(tmp_path):
     assert (result["verdict"], len(checked_gpus(result))) == ("pass", 8)
 
 
-def test_a_job_that_gets_fewer_than_it_was_given_fails(tmp_path):
+def test_a_job_that_can_use_fewer_gpus_than_slurm_gave_it_fails(tmp_path):
     result = in_job(tree(tmp_path, only=(0,)), "0,1", ROCR_VISIBLE_DEVICES="0,1")
     assert "Slurm gave the job 2 GPUs, and a step can use 1." in [f["summary"] for f in complaints(result, ["fail"])]
 
@@ -106,7 +106,7 @@ def test_another_gpu_off_the_bus_stops_only_a_job_whose_numbers_may_have_shifted
 @pytest.mark.parametrize(
     ("variables", "words", "count"), [({}, "nothing keeps it off", 8), ({"ROCR_VISIBLE_DEVICES": "0,1"}, "4 and 5", 2)]
 )
-def test_a_job_that_would_land_on_others_gpus_is_told_so(tmp_path, variables, words, count):
+def test_a_job_that_could_use_other_jobs_gpus_gets_a_warning(tmp_path, variables, words, count):
     result = in_job(tree(tmp_path), "4,5", **variables)
     assert named(result) == [("gpu.count", "warn")]
     assert words in complaints(result)[0]["summary"]
@@ -115,8 +115,8 @@ def test_a_job_that_would_land_on_others_gpus_is_told_so(tmp_path, variables, wo
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("given", "expected"), [("0,1", [("gpu.idle", "fail")]), ("2,3", [])])
-def test_jobs_share_a_partitioned_gpu(tmp_path, given, expected):
-    root = tree(tmp_path, "cpx", files=held(0))
+def test_on_a_partitioned_gpu_only_work_on_the_jobs_own_partitions_fails(tmp_path, given, expected):
+    root = tree(tmp_path, "cpx", files=vram_in_use(0))
     (root / "sys/bus/pci/devices" / FIRST / "mem_info_vram_used").write_text(str(100 << 30))
     assert named(in_job(root, given, ROCR_VISIBLE_DEVICES=given)) == expected
 
@@ -128,7 +128,7 @@ def test_a_uuid_picks_a_gpu_of_a_real_topology(tmp_path):
 
 
 @pytest.mark.parametrize(("step", "slurmd", "expected"), [(65536, "unlimited", ["job"]), ("unlimited", 65536, [])])
-def test_the_steps_own_limit_counts(tmp_path, step, slurmd, expected):
+def test_the_steps_memlock_limit_counts_and_slurmds_does_not(tmp_path, step, slurmd, expected):
     files = {"proc/self/limits": limits(step), "proc/9/comm": "slurmd", "proc/9/limits": limits(slurmd)}
     result = in_job(tree(tmp_path, files=files), "0", ROCR_VISIBLE_DEVICES="0")
     assert [finding["subject"] for finding in complaints(result)] == expected
@@ -149,7 +149,7 @@ def test_kernels_that_ran_on_another_jobs_gpu_do_not_pass():
     assert (finding["status"], KEYS[0] in finding["summary"]) == ("fail", True)
 
 
-def test_in_a_pod_the_mounts_are_the_nodes(tmp_path):
+def test_in_a_pod_the_nodes_mounts_are_checked_and_not_the_pods(tmp_path):
     root = tree(tmp_path)
     (root / "proc/1").mkdir()
     shutil.move(root / "proc/mounts", root / "proc/1")
@@ -157,25 +157,25 @@ def test_in_a_pod_the_mounts_are_the_nodes(tmp_path):
     assert complaints(in_job(root, "")) == []
 
 
-def test_doas_counts_as_sudo_does():
+def test_the_user_behind_doas_is_found():
     with mock.patch.dict(os.environ, {"DOAS_USER": "ada"}, clear=True), mock.patch("os.geteuid", return_value=0):
         assert Reader("/", 0).invoker("") == accounts.connecting_user() == "ada"
 
 
 @pytest.mark.parametrize(("hidden", "verdict"), [(6, "pass"), (0, "fail")])
-def test_the_floor_for_a_whole_node_is_not_asked_of_a_jobs_share(run, hidden, verdict):  # noqa: F811
+def test_the_bandwidth_floor_of_a_whole_node_does_not_apply_to_a_jobs_share(run, hidden, verdict):  # noqa: F811
     node = gpus(2) + [{**gpu, "partitions": [], "hidden": True} for gpu in gpus(8)[2 : 2 + hidden]]
     assert run(node, busbw=50, expect={"all_reduce_gb_s": 350})["verdict"] == verdict
 
 
-def test_a_kernel_that_lists_gpus_which_it_will_not_open(tmp_path):
+def test_gpus_that_are_listed_but_cannot_be_opened_are_not_checked(tmp_path):
     real = Reader.device
 
     def device(reader, path):
         return {**real(reader, path), "mine": path in ("dev/kfd", "dev/dri/renderD135")}
 
     with mock.patch.object(Reader, "device", device):
-        result = in_job(tree(tmp_path, files=held(0)), "7", ROCR_VISIBLE_DEVICES="0")
+        result = in_job(tree(tmp_path, files=vram_in_use(0)), "7", ROCR_VISIBLE_DEVICES="0")
     assert (complaints(result), checked_gpus(result)) == ([], [LAST])
 
 

@@ -43,7 +43,7 @@ EIGHT = gres.Devices(8, [f"/dev/dri/renderD{minor}" for minor in range(128, 192,
 CHECK = "/usr/local/sbin/gpuops-node-check"
 
 
-def test_nodes():
+def test_nodes_are_read_from_scontrol():
     states, reason = ["mixed", "dynamic_norm", "drain", "blocked"], "gpuops: gpu.ras: State=IDLE [umc]"
     assert list(scontrol.parse_nodes(NODES).values()) == [
         ("a1", "10.1.0.1", "host-a", states, reason, ["gpu", "long-jobs"], ["ib", "mi300x"], {"mi300x": 8}),
@@ -51,20 +51,20 @@ def test_nodes():
     ]
 
 
-def test_a_jobs_gpus_on_each_node():
+def test_a_jobs_gpus_are_counted_on_each_node():
     assert scontrol.parse_job(JOBS, "11") == {"a1": 2, "a2": 2, "a9": 1, "c1": 0}
     with pytest.raises(InputError, match="12 is pending"):
         scontrol.parse_job(JOBS, "12")
 
 
-def test_a_job_without_details_is_understood_only_if_it_asked_by_node():
+def test_a_job_without_details_is_read_only_if_it_asked_for_gpus_per_node():
     brief = "JobId=5 JobName=x\n   JobState=RUNNING\n   ReqNodeList=a9 ExcNodeList=(null)\n   NodeList=a[1-2]\n"
     assert scontrol.parse_job(f"{brief}   TresPerNode=gres:gpu:mi300x:4\n", "5") == {"a1": 4, "a2": 4}
     with pytest.raises(InputError, match="--gpus-per-node"):
         scontrol.parse_job(f"{brief}   TresPerTask=gres:gpu:1\n", "5")
 
 
-def test_host_lists():
+def test_host_lists_expand_and_malformed_or_huge_ones_are_refused():
     assert hostlist.expand("r[1-2]n[09:10], login") == ["r1n09", "r1n10", "r2n09", "r2n10", "login"]
     for text in ("n[1-", "n[3-1]", "n[a]", "n]", "n[1-99999999999]", "a[1-999]b[1-999]"):
         with pytest.raises(InputError, match="Write up to"):
@@ -86,7 +86,7 @@ def test_gres_lists_partitions_of_a_real_node(tmp_path):
     assert (found.physical, len(found.files), found.files[8]) == (8, 63, "/dev/dri/renderD136")
 
 
-def test_gres_is_in_the_runtimes_order_and_not_the_buss(tmp_path):
+def test_gres_is_in_the_runtimes_order_and_not_in_bus_order(tmp_path):
     node = model.instinct(0x74A1, 90402, 304, 192, count=2)
     node.gpus.reverse()
     assert devices(files.write(node, tmp_path)).files == ["/dev/dri/renderD128", "/dev/dri/renderD129"]
@@ -126,7 +126,7 @@ def test_nodes_that_share_gres_conf_each_keep_a_line():
         (f"healthcheckprogram={CHECK} HealthCheckInterval=0\nPropagateResourceLimits=ALL", [], ["is 0", "Jobs get"]),
     ],
 )
-def test_what_slurm_conf_lacks(tmp_path, text, lines, advice):
+def test_missing_slurm_conf_lines_are_listed_and_conflicting_ones_get_advice(tmp_path, text, lines, advice):
     (tmp_path / "slurm.conf").write_bytes(text.encode())
     (tmp_path / "site.conf").write_text("HealthCheckProgram=/usr/sbin/site-check\nHealthCheckInterval=60\n")
     added, said = conf.lacking(conf.settings(str(tmp_path / "slurm.conf")), CHECK, 300)
@@ -135,6 +135,6 @@ def test_what_slurm_conf_lacks(tmp_path, text, lines, advice):
     assert all(words in sentence for words, sentence in zip(advice, said))
 
 
-def test_a_step_rules_out_every_other_node_in_a_list_that_slurm_reads():
+def test_a_step_excludes_every_other_node_in_slurms_hostlist_syntax():
     gpus = dict.fromkeys(["r1n01", "r2n01", "r3n01", "r3n02", "r3n03", "big"], 8)
     assert "--exclude=r2n01,r3n[01-03],big" in Step("7", "r1n01", gpus, 60).argv()

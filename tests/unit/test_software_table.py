@@ -39,7 +39,7 @@ DOCUMENTED = {
     "sles 15.7": ("sle/15.7/main/x86_64", "zyp/{}/main", "sles15/x86_64", ""),
     "sles 16.0": ("sle/16.0/main/x86_64", None, "sles16/x86_64", ""),
 }
-# A folder has its release's name, but for a last number of 0.
+# A folder is named after its release, without a trailing .0.
 DRIVER_FOLDERS = {"6.4.4": "6.4.4", "30.10.0": "30.10", "30.30.4": "30.30.4", "31.20.0": "31.20", "31.50.0": "31.50"}
 ROCM_FOLDERS = {**{each: each for each in software.ROCM if older(each, "7.3")}, "7.0.0": "7.0", "7.2.0": "7.2"}
 
@@ -83,7 +83,7 @@ def test_the_addresses_are_the_documented_ones(system):
         ("rhel 9.6", "6.4.4", "amdgpu/6.4.4/el/9.6/main/x86_64"),
     ],
 )
-def test_where_the_graphics_packages_are(system, release, path):
+def test_the_graphics_repository_follows_the_system_and_release(system, release, path):
     assert urls(repositories.graphics(platform(system), release))[0] == f"https://repo.radeon.com/{path}"
 
 
@@ -106,12 +106,12 @@ def test_both_names_of_rhels_folder_are_tried(system, folders):
         ("rocky 9.8", "10.0.0", "https://stable.repo.amd.com/rocm/extras/rvs/packages/rhel9/x86_64"),
     ],
 )
-def test_where_rvs_is_for_the_core_sdk(system, release, url):
+def test_the_rvs_repository_of_the_core_sdk_follows_the_system_and_release(system, release, url):
     here = platform(system)
     assert urls(repositories.rvs(here, release)) == (url, urls(repositories.rocm(here, release))[1])
 
 
-def test_every_system_that_amd_packages_for_is_among_those():
+def test_every_system_that_amd_packages_for_has_documented_addresses():
     covered = {software.system(*system.split()) for system in DOCUMENTED}
     assert [each.id for each in software.SYSTEMS if each not in covered] == ["azurelinux"]
     assert platform("linuxmint 22.1", "noble") == platform("ubuntu 24.04")
@@ -187,7 +187,7 @@ def machine(model="MI300X", system="ubuntu 24.04", kernel="6.8.0-60-generic"):
         (machine(kernel="6.18.2"), "30.30.4", None, False, "up to Linux 6.17"),
     ],
 )
-def test_a_bad_pair_is_told_from_one_beyond_the_table(node, driver, rocm, known_bad, words):
+def test_a_known_bad_pair_is_distinguished_from_one_that_the_table_does_not_cover(node, driver, rocm, known_bad, words):
     found = list(compatibility.against_driver(node, driver, rocm))
     assert [each.known_bad for each in found] == ([] if known_bad is None else [known_bad])
     assert all(words in each.text for each in found)
@@ -235,7 +235,7 @@ def test_each_gpu_has_a_driver_and_a_rocm_on_each_of_its_systems(model):
         ("7.2.3.31700000", "31.70"),
     ],
 )
-def test_a_loaded_module_tells_its_release(module, release):
+def test_the_driver_release_is_found_from_the_modules_version(module, release):
     assert software.driver_of_module(module).release == release
 
 
@@ -313,7 +313,7 @@ def test_an_unlisted_system_that_is_not_newer_than_the_table_still_warns(tmp_pat
     assert named(check(node_with(tmp_path, "mi300x_single", system=system))) == [("os.support", "warn")]
 
 
-def test_the_driver_that_strands_memory_warns_and_is_not_advised(tmp_path):
+def test_the_driver_that_leaks_gpu_memory_warns_and_is_not_advised(tmp_path):
     [found] = complaints(check(node_with(tmp_path, "mi300x_single", "6.16.6"), expect={"driver_version": "6.16.6"}))
     assert (found["check"], found["status"]) == ("driver.version", "warn")
     assert "rocm-systems#8263" in found["summary"] and found["fix"].endswith("amdgpu_driver_version=30.30.4")
@@ -329,7 +329,7 @@ def test_the_driver_that_strands_memory_warns_and_is_not_advised(tmp_path):
         ("mi300a", "7.2.4", False),
     ],
 )
-def test_rocm_7_2_warns_on_two_radeons_alone(tmp_path, profile, rocm, warns):
+def test_rocm_7_2_warns_only_on_a_pair_of_radeons(tmp_path, profile, rocm, warns):
     image = f"docker.io/rocm/pytorch:rocm{rocm}_ubuntu24.04"
     root = node_with(tmp_path, profile, rocm=rocm)
     found = complaints(check(root, checks=["rocm.version", "container.image"], images=[image]), ["warn"])

@@ -18,7 +18,7 @@ def gate(tmp_path_factory):
     return week(tmp_path_factory.mktemp("ledger"))
 
 
-def test_it_says_what_is_unfit_since_when_who_keeps_failing_and_what_changed(gate):
+def test_status_says_what_is_unfit_since_when_which_nodes_keep_failing_and_what_changed(gate):
     text = " ".join(output.text(view.build(gate.folder, HOSTS, START + 3 * DAY, gate.now)).split())
     assert text.startswith("2 of 4 nodes were fit when last seen (2027-01-08 00:00 UTC) Simulated")
     assert "Never validated from this inventory: n5" in text
@@ -27,29 +27,35 @@ def test_it_says_what_is_unfit_since_when_who_keeps_failing_and_what_changed(gat
     assert "Last fault n3 2 2 0 0000:f5:00.0 has 2 uncorrectable errors" in text
     assert f"n1 {LAST} (a-f5-37) BF16 products went from 1500 to 1380 TFLOP/s (-8%)" in text
     assert "2027-01-05 00:00 n[1-4] The kernel went from 6.8.0-60 to 6.8.0-62." in text
-    assert "first time" not in text, "that was before"
+    assert "first time" not in text, "Changes from before status_since must be left out."
 
 
-def one(gate, name):
+def node_status(gate, name):
     return " ".join(output.text(view.build(gate.folder, {name: "cluster"}, gate.now + 1, gate.now)).split())
 
 
-def test_one_node_is_told_why_since_when_on_what_evidence_and_the_next_command(gate):
-    text = one(gate, "n2")
+def test_the_status_of_one_node_gives_the_cause_its_start_the_evidence_and_the_next_command(gate):
+    text = node_status(gate, "n2")
     assert text.startswith("n2 has been unfit since 2027-01-06 00:00 UTC (2 days ago)")
     assert "Why pcie.link: 0000:f5:00.0 runs at x8" in text
     assert "from 2027-01-06 00:00 to 2027-01-08 00:00 UTC. Observed: 8. GPU serial: b-f5-37. Fix Reseat" in text
     assert text.endswith("validate.yml -i INVENTORY -l n2 -e rocm_level=quick")
-    assert ("repair.yml" in text, "repair.yml -i INVENTORY -l n3" in one(gate, "n3")) == (False, True)
-    assert one(gate, "n4").startswith("n4 was fit when last seen") and "ansible-playbook" not in one(gate, "n4")
+    assert ("repair.yml" in text, "repair.yml -i INVENTORY -l n3" in node_status(gate, "n3")) == (False, True)
+    assert node_status(gate, "n4").startswith("n4 was fit when last seen") and "ansible-playbook" not in node_status(
+        gate, "n4"
+    )
 
 
 def test_a_finding_that_is_no_fault_has_its_fix_and_a_command_too(tmp_path):
     gate = Gate(tmp_path)
     lost = {"node": {"unreachable": True, "msg": "No route"}}
     gate.run(n1=node("a", "driver_inbox"), n2=lost, n3=node("c"), n4=node("d"))
-    assert "Fix Check its power" in one(gate, "n2") and one(gate, "n2").endswith("validate.yml -i INVENTORY -l n2")
-    assert "Note fleet.drift: " in one(gate, "n1") and "site.yml -i INVENTORY -l n1 -t amdgpu_driver" in one(gate, "n1")
+    assert "Fix Check its power" in node_status(gate, "n2") and node_status(gate, "n2").endswith(
+        "validate.yml -i INVENTORY -l n2"
+    )
+    assert "Note fleet.drift: " in node_status(
+        gate, "n1"
+    ) and "site.yml -i INVENTORY -l n1 -t amdgpu_driver" in node_status(gate, "n1")
 
 
 def test_the_page_has_a_legend_only_beside_a_plot(tmp_path):
@@ -62,7 +68,7 @@ def test_the_page_has_a_legend_only_beside_a_plot(tmp_path):
     assert drawn == [(False, False), (False, False), (True, True)]
 
 
-def test_a_days_file_gives_one_machine_from_its_part_and_all_as_plain_json(tmp_path):
+def test_a_day_file_can_be_read_for_one_machine_or_whole_as_gzipped_json(tmp_path):
     figures = {f"m{number:03}": ["a\nb", [number, 0.5]] for number in range(0, 100, 2)}
     path, day = tmp_path / "day", {"date": "2027-01-01", "changes": {"m004": [[1, "state", "Fit."]]}}
     path.write_bytes(day_file.pack({**day, "figures": figures}))
@@ -77,7 +83,7 @@ def test_a_days_file_gives_one_machine_from_its_part_and_all_as_plain_json(tmp_p
     assert day_file.read_some(path, ["m004"]) == {**day, "figures": {}}
 
 
-def test_a_limit_or_another_inventory_shows_only_its_own_and_no_inventory_shows_all(gate):
+def test_status_shows_only_the_inventorys_hosts_or_all_if_there_is_none(gate):
     def names(hosts):
         status = view.build(gate.folder, hosts, 0, gate.now)
         return [node["name"] for node in status["nodes"]], {change["host"] for change in status["changes"]}
@@ -105,7 +111,7 @@ def test_a_damaged_day_is_named_and_the_rest_is_shown(tmp_path):
     assert {len(trend["points"]) for node in status["nodes"] for trend in node["trends"]} == {6}
 
 
-def test_an_empty_ledger_is_no_good_news(tmp_path):
+def test_an_empty_ledger_is_reported_as_having_no_record(tmp_path):
     _folder, text = output.write(view.build(str(tmp_path), HOSTS, 0, START), str(tmp_path))
     assert text.startswith("The ledger has no record of these nodes yet")
 
@@ -124,7 +130,7 @@ def test_since_is_read_as_people_type_it(given, ago):
     assert since.read(given, START) == START - ago
 
 
-def test_since_may_be_a_report_and_nothing_else(tmp_path):
+def test_since_may_be_a_reports_folder_and_other_text_is_refused(tmp_path):
     (tmp_path / "report.json").write_text('{"format": 1, "started": "2027-01-01T00:00:00Z", "duration_s": 30}')
     assert since.read(str(tmp_path), 0) == START + 30
     with pytest.raises(InputError, match="status_since is 'last week'"):

@@ -1,4 +1,4 @@
-"""The ledger, the counters and the detached runs that 69101b5 stored open whole, and work goes on from them."""
+"""A ledger, counters and detached runs stored in format 1 are read without loss, and work resumes from them."""
 
 import gzip
 import json
@@ -32,7 +32,7 @@ def gate(tmp_path):
     return found
 
 
-def test_each_machine_stands_as_its_faults_say(gate):
+def test_each_machines_state_follows_from_its_stored_faults(gate):
     status = view.build(gate.folder, {}, 0, gate.now)
     unfit = [node["name"] for node in status["nodes"] if node["state"] == "unfit"]
     assert unfit == ["cut_off", "erring", "rail", "slow", "ticketed", "unreached", "wrong"]
@@ -67,18 +67,18 @@ def test_nothing_that_was_stored_is_lost(gate):
         ("replaced", True, True),
     ],
 )
-def test_its_faults_close_by_the_same_rules_as_new_ones(gate, name, at_quick, at_standard):
+def test_stored_faults_close_by_the_same_rules_as_new_ones(gate, name, at_quick, at_standard):
     for level, fit in ((dict, at_quick), (loaded, at_standard)):
         assert gate.run(**{name: level(node(MACHINES[name], boot=2))})["hosts"][name]["fit"] == fit
-    assert json.loads(gzip.decompress(open_newest(gate)))["format"] == disk.FORMAT
+    assert json.loads(gzip.decompress(read_newest(gate)))["format"] == disk.FORMAT
 
 
-def open_newest(gate):
+def read_newest(gate):
     with open(disk.newest(gate.folder), "rb") as stream:
         return stream.read()
 
 
-def test_a_fault_that_still_shows_stays_one_and_an_old_one_counts_towards_a_repeat(gate):
+def test_an_open_fault_is_not_duplicated_and_a_closed_one_counts_towards_a_repeat(gate):
     gate.run(erring=node("g", "ras_uncorrectable"), wiped=node("h", "ras_uncorrectable", boot=2))
     assert [[fault["held"] for fault in gate.machine(name)["faults"]] for name in ("erring", "wiped")] == [
         [None],
@@ -86,7 +86,7 @@ def test_a_fault_that_still_shows_stays_one_and_an_old_one_counts_towards_a_repe
     ]
 
 
-def test_a_rail_closes_with_a_partner_and_a_repair_that_was_cut_off_goes_on(gate):
+def test_a_rail_fault_closes_after_a_test_with_a_partner_and_an_interrupted_repair_resumes(gate):
     (fault,) = gate.machine("rail")["faults"]
     across = world.rails(world.Machine("c"), "wiped")
     across["findings"][0]["subject"] = fault["parts"][0]
@@ -111,23 +111,23 @@ def settings(**variables):
     return {**fleet.settings(**own, **variables), "__workspaces": ["~/pytorch/*", "~/primus-env"]}
 
 
-def go_on(folder, request, monkeypatch):
-    """The tests that are taken."""
-    taken, facts = [], node("a", profile="mi300x_single")["node"]["facts"]
+def resume(folder, request, monkeypatch):
+    """Resumes a stored run, and returns the ids of the tests that it ran."""
+    ran, facts = [], node("a", profile="mi300x_single")["node"]["facts"]
     monkeypatch.setattr(runner.Node, "_read", lambda _node: {"facts": facts, "findings": []})
     passed = {"verdict": "pass", "findings": [], "summary": "Fine."}
-    monkeypatch.setattr(runner.Node, "_measure", lambda _node, test, *_: taken.append(test["id"]) or passed)
+    monkeypatch.setattr(runner.Node, "_measure", lambda _node, test, *_: ran.append(test["id"]) or passed)
     monkeypatch.setattr(detached.busy, "wait", lambda _seconds: None)
     folder.put("plan", request(facts))
     detached.run(folder, folder.read("state")["boot"])
-    return taken
+    return ran
 
 
-def test_an_unfinished_burn_in_goes_on_after_its_first_part(tmp_path, monkeypatch):
+def test_an_unfinished_burn_in_resumes_after_its_first_part(tmp_path, monkeypatch):
     own = settings(rocm_level="burn_in", validate_burn_in_seconds=12, validate_burn_in_part_seconds=4)
     folder = stored_run("burn_in", tmp_path)
-    taken = go_on(folder, lambda facts: GateTests(own, facts).of_level(in_parts=True), monkeypatch)
-    assert taken == ["burn_in_2", "burn_in_3", "rccl"]
+    ran = resume(folder, lambda facts: GateTests(own, facts).of_level(in_parts=True), monkeypatch)
+    assert ran == ["burn_in_2", "burn_in_3", "rccl"]
     first = collect(folder)["burn_in_1"]
     assert (first["kind"], first["level"], first["parts"]) == ("kernels", "burn_in", list(first["system"]["serials"]))
 
@@ -139,6 +139,6 @@ def test_an_acceptance_keeps_every_result_and_its_failure(tmp_path, monkeypatch)
         assert all(result[key] == old[name][key] for key in old[name].keys() - {"format", "findings", "logs"})
         assert [each for each in old[name]["findings"] if each not in result["findings"]] == []
     own = {**settings(), "accept_profile": "full", "accept_burn_in_seconds": 1, "accept_skip": []}
-    taken = go_on(folder, lambda facts: plan.request(own, facts), monkeypatch)
-    assert sorted(taken) == sorted(name for name in old if old[name]["verdict"] == "unknown")
-    assert (collect(folder)["rvs_gst"]["verdict"], len(old) - len(taken) > 5) == ("fail", True)
+    ran = resume(folder, lambda facts: plan.request(own, facts), monkeypatch)
+    assert sorted(ran) == sorted(name for name in old if old[name]["verdict"] == "unknown")
+    assert (collect(folder)["rvs_gst"]["verdict"], len(old) - len(ran) > 5) == ("fail", True)

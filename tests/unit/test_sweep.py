@@ -16,9 +16,9 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._measure.kernels.progr
 from .test_checks_kernels import KEYS, A, B, C, healthy
 
 KIND = "FP64 arithmetic"
-SOUND = {"digest": "same", "wrong": [], "unlike_host": [], "seed": 7}
-OUTVOTED = {**SOUND, "wrong": [{"unit": "XCD 1, SE 2, CU 3", "simds": [2], "again": 0, "tries": 3}]}
-UNLIKE_HOST = {**SOUND, "unlike_host": ["D(0) * D(1)"]}
+HEALTHY = {"digest": "same", "wrong": [], "unlike_host": [], "seed": 7}
+OUTVOTED = {**HEALTHY, "wrong": [{"unit": "XCD 1, SE 2, CU 3", "simds": [2], "again": 0, "tries": 3}]}
+UNLIKE_HOST = {**HEALTHY, "unlike_host": ["D(0) * D(1)"]}
 
 
 def word(number):
@@ -40,7 +40,7 @@ def answer(code, *numbers):
         ("to_bf16(F(0))", (0x3F808000,), 0x3F80),
         ("to_e4m3(F(0))", (-1.75,), 0xBE),
         ("from_e5m2(U(2))", (0, 0, 0x3D), word(1.25)),
-        # GPUs differ in these, and so the host says nothing.
+        # GPUs differ in these, so the host computes no expected value.
         ("F(0) * F(1)", (1e-30, 1e-10), None),
         ("F(0) * F(1)", (1e30, 1e30), None),
         ("fmaxf(F(0), F(1))", (math.nan, 1.0), None),
@@ -70,13 +70,13 @@ def waves(*digests):
     return [run.Wave(0, digest, unit, 0, False) for unit, each in enumerate(digests) for digest in each]
 
 
-def test_a_unit_has_one_vote_however_many_blocks_it_ran():
+def test_a_compute_unit_has_one_vote_however_many_blocks_it_ran():
     digests, outvoted = run.vote(waves([9] * 5, [1], [1]))
     assert digests == [1] and {wave.unit for wave in outvoted} == {0}
 
 
 @pytest.mark.parametrize("digests", [([1], [2]), ([1], [2], [3]), ([1, 2], [1, 3], [1, 4])])
-def test_results_that_do_not_repeat_blame_no_unit(digests):
+def test_results_without_a_majority_blame_no_compute_unit(digests):
     assert run.vote(waves(*digests)) == (None, [])
 
 
@@ -84,7 +84,7 @@ def swept(results, keys=KEYS, second_partition=None, **coverage):
     """The findings of the sweep, by status and subject. ``second_partition`` is a further result of the GPU A."""
     record = healthy(keys)
     record.plan["steps"].append("sweep")
-    runs = [(key, results.get(key, SOUND)) for key in keys] + ([(A, second_partition)] if second_partition else [])
+    runs = [(key, results.get(key, HEALTHY)) for key in keys] + ([(A, second_partition)] if second_partition else [])
     for ordinal, (key, result) in enumerate(runs):
         value = {"kinds": {KIND: result}, "digests": {KIND: result["digest"]}, "seed": 7, "passes": 1}
         value.update({"units": 304, "units_tested": 304, "simds_tested": 1216, **coverage})
@@ -95,40 +95,40 @@ def swept(results, keys=KEYS, second_partition=None, **coverage):
     return {(each["status"], each["subject"]): each["summary"] for each in findings if each["status"] != "pass"}
 
 
-def test_sound_gpus_are_quiet():
+def test_healthy_gpus_pass():
     assert swept({}) == {}
 
 
-def test_a_unit_that_is_wrong_once_fails_even_a_lone_gpu():
+def test_a_compute_unit_that_is_wrong_once_fails_even_a_lone_gpu():
     [(about, words)] = swept({A: OUTVOTED}, [A]).items()
     assert about == ("fail", A)
     assert "FP64 arithmetic on compute unit [XCD 1, SE 2, CU 3], SIMD 2. It did not come again in 3" in words
 
 
-@pytest.mark.parametrize("result", [UNLIKE_HOST, {**SOUND, "digest": None}, {**SOUND, "digest": "other"}])
-def test_a_gpu_that_stands_out_among_like_ones_fails(result):
+@pytest.mark.parametrize("result", [UNLIKE_HOST, {**HEALTHY, "digest": None}, {**HEALTHY, "digest": "other"}])
+def test_a_gpu_that_differs_from_similar_gpus_fails(result):
     assert set(swept({C: result})) == {("fail", C)}
 
 
 @pytest.mark.parametrize(
     ("result", "keys"),
-    [(UNLIKE_HOST, [A]), ({**SOUND, "digest": None}, [A]), (UNLIKE_HOST, KEYS), (OUTVOTED, KEYS)],
+    [(UNLIKE_HOST, [A]), ({**HEALTHY, "digest": None}, [A]), (UNLIKE_HOST, KEYS), (OUTVOTED, KEYS)],
 )
-def test_what_all_share_may_be_our_mistake(result, keys):
+def test_a_wrong_result_on_every_gpu_is_unknown(result, keys):
     assert set(swept(dict.fromkeys(keys, result), keys)) == {("unknown", None)}
 
 
 def test_two_gpus_that_differ_are_unknown():
-    assert set(swept({B: {**SOUND, "digest": "other"}}, [A, B])) == {("unknown", A), ("unknown", B)}
+    assert set(swept({B: {**HEALTHY, "digest": "other"}}, [A, B])) == {("unknown", A), ("unknown", B)}
 
 
 @pytest.mark.parametrize("keys", [[A], [A, B], KEYS])
 @pytest.mark.parametrize("odd", ["0", "z"])  # either side of the usual digest, in their order
 def test_a_gpu_whose_partitions_differ_never_passes(keys, odd):
-    found = swept({}, keys, second_partition={**SOUND, "digest": odd})
+    found = swept({}, keys, second_partition={**HEALTHY, "digest": odd})
     assert set(found) == {("fail" if len(keys) > 2 else "unknown", A)}
 
 
-def test_what_did_not_run_does_not_pass():
+def test_untested_compute_units_or_simds_do_not_pass():
     assert set(swept({}, [A], units_tested=300)) == {("unknown", A)}
     assert set(swept({}, [A], simds_tested=1200)) == {("warn", A)}

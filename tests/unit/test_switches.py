@@ -1,4 +1,4 @@
-"""The fact switches, the scans of InfiniBand, and what the report and train make of them."""
+"""The ``switches`` fact, the InfiniBand subnet scans, and how the report and train use them."""
 
 import tarfile
 import uuid
@@ -19,27 +19,31 @@ from tests.support import fleet, switches, train_plans
 from tests.support.switches import racks, rails, swapped
 
 
-def heard(interface, chassis, name="leaf.acme"):
+def neighbour(interface, chassis, name="leaf.acme"):
     return {"interface": interface, "id": chassis, "name": name, "port": "acme7", "names_port": True, "forwards": True}
 
 
-def hearing(*neighbours):
+def lldp_reports(*neighbours):
     return mock.patch.object(Reader, "lldp", lambda _self, _nothing: list(neighbours))
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"lldp": [{}]}', '{"lldp": [{"interface": [{"via": "LLDP"}]}]}', "{"])
-def test_an_odd_answer_has_no_switch(text):
+def test_empty_or_malformed_output_gives_no_switch(text):
     assert lldp.neighbours(text) == ibnetdiscover.leaves(text) == []
 
 
-def test_two_switches_on_a_port_are_none_and_a_bond_leaves_each_adapter_its_own(tmp_path):
+def test_a_port_that_sees_two_switches_gets_none_and_bonded_adapters_keep_their_own(tmp_path):
     root = write_node(tmp_path, "mi355x_roce")
     for number in (1, 2):
         (root / f"sys/class/net/bond0/lower_rdma{number}").mkdir(parents=True)
         for path in root.glob(f"sys/class/infiniband/mlx5_{number}/ports/1/gid_attrs/ndevs/*"):
             path.write_text("bond0\n")
-    with hearing(
-        heard("rdma0", "A"), heard("rdma0", "B"), heard("rdma1", "C"), heard("rdma2", "D"), heard("ens1", "E")
+    with lldp_reports(
+        neighbour("rdma0", "A"),
+        neighbour("rdma0", "B"),
+        neighbour("rdma1", "C"),
+        neighbour("rdma2", "D"),
+        neighbour("ens1", "E"),
     ):
         found = inspect({"root": str(root)})["facts"]["switches"]
         assert inspect({"root": str(root)}, daemon=True)["facts"]["switches"] == {}
@@ -50,11 +54,11 @@ def test_two_switches_on_a_port_are_none_and_a_bond_leaves_each_adapter_its_own(
     }
 
 
-def test_a_bundle_has_the_switches_and_masked_ones_share_none(tmp_path):
+def test_a_bundle_has_the_switches_and_two_masked_bundles_share_no_switch_id(tmp_path):
     root = write_node(tmp_path / "node", "mi355x_roce")
 
     def bundled(mask):
-        with hearing(heard("rdma0", "acme-1"), heard("rdma1", "acme-1"), heard("rdma2", "acme-2")):
+        with lldp_reports(neighbour("rdma0", "acme-1"), neighbour("rdma1", "acme-1"), neighbour("rdma2", "acme-2")):
             path = collect({"root": str(root), "dest": str(tmp_path), "timeout": 20, "mask": mask}, False)["path"]
         with tarfile.open(path) as archive:
             assert any(b"acme" in archive.extractfile(member).read() for member in archive) != mask
@@ -107,11 +111,11 @@ def test_each_subnet_is_scanned_once_and_never_from_a_job():
     [((50, {"msg": "No."}), 2), ((50, {"msg": "Late.", "is_late": True}), 1), ((50, {"leaves": []}), 2), ((3,), 4)],
     ids=["refused", "late", "no switch", "nodes that no scan shows"],
 )
-def test_scans_that_show_nothing_new_soon_end(subnets, calls):
+def test_scanning_stops_soon_if_it_finds_nothing_new(subnets, calls):
     assert len(Subnets(*subnets).read(50)) == calls
 
 
-def test_a_node_of_the_run_is_no_switch():
+def test_a_neighbour_that_is_a_node_of_the_run_is_not_a_switch():
     store = Store(uuid.uuid4().hex)
     store.put(SETTINGS, "node2", {})
     known = {"eth0": {"name": "node2.example.org"}, "eth1": {"name": "leaf2"}}
@@ -124,7 +128,7 @@ def topology(facts, nodes=None):
     return {name: [line for line in text.splitlines() if line[0] != "#"] for name, text in files.items()}
 
 
-def test_slurm_gets_one_leaf_for_a_group_with_its_miscabled_and_half_deaf_nodes():
+def test_a_group_is_one_slurm_leaf_even_with_miscabled_nodes_and_unknown_switches():
     cablings = swapped(rails(2, 3), (1, 0), (4, 5))
     cablings[1][:6] = [None] * 6
     facts = [switches.facts(each) for each in cablings]
@@ -133,7 +137,7 @@ def test_slurm_gets_one_leaf_for_a_group_with_its_miscabled_and_half_deaf_nodes(
     assert topology(facts) == {"topology.conf": lines}
 
 
-def test_a_topology_that_lacks_a_node_has_another_name():
+def test_a_topology_that_lacks_a_node_is_named_partial():
     known, managed = switches.facts(["a"]), {**switches.facts([None]), "switches": {"eth0": switches.switch("m", 1)}}
     partial = {"topology.conf.partial": ["SwitchName=leaf1 Nodes=n1"]}
     odd = {**known, "slurm": {"name": "a Nodes=b"}}
@@ -143,7 +147,7 @@ def test_a_topology_that_lacks_a_node_has_another_name():
     assert list(topology([{**managed, "rdma_ports": []}])) == ["topology.conf"]
 
 
-def test_no_earlier_topology_stays(tmp_path):
+def test_an_outdated_topology_is_renamed_stale(tmp_path):
     def gate(cablings):
         folder.withdraw(tmp_path, watch=True)
         folder.write(fleet.report(switches.nodes(cablings).values()), str(tmp_path), watch=True)
