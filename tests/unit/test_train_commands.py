@@ -43,8 +43,8 @@ def program(folder, name, script):
     (folder / "bin" / name).chmod(0o755)
 
 
-def options(words, known):
-    """Walk through options that must all be known."""
+def assert_known_options(words, known):
+    """Raises KeyError for an option that is not in ``known``, which gives each option's number of values."""
     while words:
         words = words[1 + known[words[0]] :]
 
@@ -59,8 +59,8 @@ def test_each_model_gets_its_gpus_config_and_variables(gpu, folder, model, preci
     own = argv[argv.index("runner/primus-cli") + 1 :]
     split = own.index("--")
     assert (own[0], own[split + 1 : split + 3]) == ("direct", ["train", "pretrain"])
-    options(own[1:split], upstream.DIRECT_OPTIONS)
-    options(own[split + 3 :], upstream.COMMANDS["train pretrain"])
+    assert_known_options(own[1:split], upstream.DIRECT_OPTIONS)
+    assert_known_options(own[split + 3 :], upstream.COMMANDS["train pretrain"])
     config = own[own.index("--config") + 1]
     assert config in upstream.CONFIG_PATHS
     assert re.fullmatch(rf".*/{folder}/{model}.*-{precision}-pretrain.yaml", config)
@@ -83,14 +83,14 @@ def test_the_stand_in_refuses_what_upstream_does(checkout, words, reason):
     assert (done.returncode > 0, reason in done.stderr) == (True, True)
 
 
-def test_our_variables_outlast_upstreams_env_sh_on_bare_metal(checkout):
+def test_our_variables_survive_upstreams_env_sh_on_bare_metal(checkout):
     done = run(ours.on_bare_metal("/opt/my env", ATOMICS, ours.direct(checklist.GEMM)), checkout)
     assert done.returncode == 0, done.stderr
     assert {"[INFO] NVTE_CK_IS_V3_ATOMIC_FP32=1", "[INFO] PRIMUS_BASE=/opt/my env"} <= set(done.stdout.splitlines())
 
 
 @pytest.mark.parametrize("install", ["container", "bare_metal"])
-def test_under_slurm_a_task_has_its_nodes_place_and_the_token_is_on_no_command_line(checkout, install):
+def test_under_slurm_a_task_gets_its_node_rank_and_the_token_is_on_no_command_line(checkout, install):
     given = {**MODEL, "train_model": None, "train_command": "preflight", "train_slurm_args": "-p gpu --time=9:00:00"}
     found = launch(2, "MI300X", **given, train_launcher="slurm", primus_install=install)
     part = found["launches"]["node1"]
@@ -147,7 +147,7 @@ def test_arguments_stay_text_in_the_releases_that_give_them_to_eval():
     assert shlex.split(" ".join(last("v26.3.1"))) == last("v26.4") == AWKWARD
 
 
-def test_a_tokenizer_among_the_arguments_lifts_no_guard():
+def test_a_tokenizer_argument_does_not_bypass_the_token_and_shared_folder_checks():
     given = {"train_model": "llama3.1_8B", "train_args": "--model.hf_assets_path /data/llama"}
     with pytest.raises(InputError, match="needs HF_TOKEN"):
         plan.decide([host("node1", settings(**given))], check_mode=False)
@@ -167,7 +167,7 @@ def test_a_tokenizer_among_the_arguments_lifts_no_guard():
         ("HIP_VISIBLE_DEVICES", "0,1,2,3", "ssh", None),
     ],
 )
-def test_a_choice_of_gpus_arrives_or_is_refused(name, value, launcher, refusal):
+def test_a_choice_of_gpus_reaches_the_job_or_is_refused(name, value, launcher, refusal):
     given = {**MODEL, "train_env": {name: value}, "train_launcher": launcher}
     if refusal:
         with pytest.raises(InputError, match=refusal):
@@ -177,7 +177,7 @@ def test_a_choice_of_gpus_arrives_or_is_refused(name, value, launcher, refusal):
         assert (env[name], env["GPUS_PER_NODE"]) == (value, "4")
 
 
-def test_only_primus_is_refused_hips_choice_of_gpus_and_an_address_of_ipv6():
+def test_a_script_may_use_hip_visible_devices_and_ipv6_but_primus_may_not_use_ipv6():
     given = {"fabric_address": "fd00::1"}
     env = launch(2, train_script="/work/run.py", **given, train_env={"HIP_VISIBLE_DEVICES": "4"})["launches"]["node1"]
     assert (env["address"], env["env"]["HIP_VISIBLE_DEVICES"]) == ("fd00::1", "4")
@@ -185,13 +185,13 @@ def test_only_primus_is_refused_hips_choice_of_gpus_and_an_address_of_ipv6():
         launch(2, **MODEL, **given)
 
 
-def test_a_printed_command_gives_a_shell_the_same_words():
+def test_a_printed_command_is_quoted_for_a_shell():
     found = launch(1, train_script="/work/run.py", train_args=AWKWARD, train_env={"NOTE": "it's $x"})
     words = shlex.split(found["record"]["command"])
     assert (words[-len(AWKWARD) :], "NOTE=it's $x" in words) == (AWKWARD, True)
 
 
-def test_a_pod_runs_on_fit_nodes_with_its_index_as_its_rank_and_its_words_untouched(tmp_path):
+def test_a_pod_runs_on_fit_nodes_with_its_index_as_its_rank_and_its_arguments_unchanged(tmp_path):
     script = tmp_path / "My Run.py"
     script.write_text("print('é')\r\n", encoding="utf-8-sig")
     given = {"train_script": script.name, "inventory_dir": str(tmp_path), "train_image": "own/torch:1"}
@@ -214,7 +214,7 @@ def test_a_pod_runs_on_fit_nodes_with_its_index_as_its_rank_and_its_words_untouc
     assert "--master_addr=my-run-0.my-run" in words
 
 
-def test_a_pod_has_the_folder_of_a_script_on_the_nodes():
+def test_a_pod_mounts_the_folder_of_a_script_that_is_on_the_nodes():
     text = launch(1, train_script="/work/run/train.py", train_image="own:1", train_launcher="kubernetes")["manifest"]
     pod = list(yaml.safe_load_all(text))[-1]["spec"]["template"]["spec"]
     assert pod["volumes"][-1]["hostPath"]["path"] == "/work/run"

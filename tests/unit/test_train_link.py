@@ -1,4 +1,4 @@
-"""A supervisor's patience, against a clock that the test sets."""
+"""How long a supervisor waits for a silent peer, with a fake clock."""
 
 import select
 
@@ -9,7 +9,7 @@ def exchange(end):
     return end.exchange(select.select(end.descriptors(), [], [], 60)[0])
 
 
-def test_silence_ends_the_job_only_after_its_patience(monkeypatch):
+def test_a_silent_peer_halts_the_job_only_after_the_timeout(monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(link.time, "monotonic", lambda: clock[0])
     first, second = (link.Link(["a", "b"], rank, "key", 300) for rank in (0, 1))

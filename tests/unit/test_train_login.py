@@ -54,7 +54,7 @@ def stored(folder, name="node1", number=1, status=None, **changes):
         run.put("state", status)
 
 
-def look(own, **more):
+def read_hosts(own, **more):
     given = {"job": "run", "directory": own[shared.FOLDER], **more}
     return [Host(name, own, shared.act({**given, "host": name}, False)) for name in ("node1", "node2")]
 
@@ -74,7 +74,7 @@ def node(name, gpus=8, states=("idle",)):
         ([DENIED, DENIED], {"train_action": "status"}, False),  # its files may be on the nodes alone
     ],
 )
-def test_ssh_is_given_up_only_where_it_is_shut(program, tmp_path, answers, variables, needed):
+def test_a_run_goes_on_without_ssh_only_if_the_cluster_denies_logins(program, tmp_path, answers, variables, needed):
     own = settings(**{**JOB, "train_dir": str(tmp_path), **variables})
     hosts = [Host("node", own, answer) for answer in answers]
     with mock.patch("shutil.which", return_value=None):
@@ -88,7 +88,7 @@ def test_ssh_is_given_up_only_where_it_is_shut(program, tmp_path, answers, varia
     ("record", "known", "needed"),
     [({"from_login": True}, True, True), ({}, False, True), ({"launcher": "ssh"}, False, False)],
 )
-def test_a_later_action_goes_by_the_record(program, tmp_path, action, record, known, needed):
+def test_status_and_list_use_the_jobs_record_to_decide_on_ssh(program, tmp_path, action, record, known, needed):
     program("sbatch")
     stored(tmp_path, **record)
     own = settings(train_name="run", train_action=action, train_dir=str(tmp_path))
@@ -110,7 +110,7 @@ def test_the_allocation_fits_the_job_and_the_gate(variables, wanted):
     assert wanted <= set(allocation.options(settings(**{**JOB, **variables}), nodes))
 
 
-def test_the_allocation_gets_the_options_that_say_where_and_for_whom():
+def test_the_allocation_gets_the_users_partition_account_and_qos():
     given = "-p gpu -o x.log --account=team --mail-type END --begin=now+1hour -dafterok:7 --qos high --time=9:00:00"
     asked = allocation.options(settings(**JOB, train_slurm_args=given), [node("a", 0), node("b", 0)])
     own = ["--exclusive", "--mem=0", "-p", "gpu", "--account=team", "--qos", "high", "--time=9:00:00"]
@@ -151,10 +151,10 @@ def test_the_job_is_a_batch_job_that_is_numbered_after_all_earlier_runs(tmp_path
 
 
 @pytest.mark.parametrize(("queued", "state"), [("RUNNING, node1", "running"), (None, "running"), ("", "lost")])
-def test_slurm_says_whether_a_supervisor_lives(tmp_path, queued, state):
+def test_slurms_queue_decides_whether_a_run_is_running_or_lost(tmp_path, queued, state):
     stored(tmp_path, status=RUNNING)
     with mock.patch.object(queue, "state", return_value=queued):
-        hosts = look(without_ssh(tmp_path))
+        hosts = read_hosts(without_ssh(tmp_path))
     status = hosts[0].answer["status"]
     assert (status["state"], bool(status.get("rebooted"))) == (state, False)
     assert recovery.to_examine(job_state(hosts), hosts) == []
@@ -164,24 +164,24 @@ def test_an_attempt_that_died_with_its_node_does_not_hide_the_next(tmp_path):
     stored(tmp_path, status=RUNNING)
     stored(tmp_path, "node2", 2, {"state": "failed", "working": 100, "why": ""})
     with mock.patch.object(queue, "state", return_value="PENDING, (Dependency)"):
-        assert job_state(look(without_ssh(tmp_path))).record["number"] == 2
+        assert job_state(read_hosts(without_ssh(tmp_path))).record["number"] == 2
 
 
 def test_a_job_that_may_run_over_ssh_is_neither_judged_nor_stopped(tmp_path):
     stored(tmp_path, status=RUNNING, launcher="ssh", batch=None)
-    hosts = look(without_ssh(tmp_path), stop={"id": None, "state": "stopped", "why": ""})
+    hosts = read_hosts(without_ssh(tmp_path), stop={"id": None, "state": "stopped", "why": ""})
     with pytest.raises(InputError, match="node1: run was started over SSH"):
         shared.refuse_if_unread(hosts)
     assert not list(tmp_path.rglob("*.stop"))
 
 
-def test_an_edit_to_a_shared_script_starts_the_job_anew(tmp_path):
+def test_an_edit_to_a_shared_script_starts_the_job_again(tmp_path):
     script = tmp_path / "run.py"
     script.write_text("one")
     own = without_ssh(tmp_path, train_script=str(script))
-    content = look(own, needs=own["__train_needs"])[0].ready["content"]
+    content = read_hosts(own, needs=own["__train_needs"])[0].ready["content"]
     stored(tmp_path, status={"state": "succeeded"}, identity=own["__train_identity"], content=content)
     with mock.patch.object(queue, "state", return_value=""):
-        assert not plan.decide(look(own, needs=own["__train_needs"]), False)["start"]
+        assert not plan.decide(read_hosts(own, needs=own["__train_needs"]), False)["start"]
         script.write_text("two")
-        assert plan.decide(look(own, needs=own["__train_needs"]), False)["start"]
+        assert plan.decide(read_hosts(own, needs=own["__train_needs"]), False)["start"]

@@ -75,7 +75,7 @@ def test_settings_hold_only_the_names_of_secrets(monkeypatch):
     assert SECRET not in json.dumps(own)
 
 
-def test_the_image_is_docker_image_then_primus_image_then_the_releases(monkeypatch):
+def test_docker_image_overrides_primus_image_which_overrides_the_releases_image(monkeypatch):
     assert settings()["__primus_image"] == "docker.io/rocm/primus:v26.4"
     assert settings(primus_backend="maxtext")["__primus_image"].endswith("training:maxtext-v26.4-jax0.9.1-te2.12.0")
     assert settings(primus_image="own/primus:1")["__primus_image"] == "own/primus:1"
@@ -126,7 +126,7 @@ def test_a_model_needs_a_token_but_check_mode_only_warns():
         plan.decide(hosts, False)
 
 
-def test_validation_runs_in_what_the_job_runs_in():
+def test_validation_uses_the_jobs_image_or_python():
     def runtime(**variables):
         return plan.decide([host("node1", settings(**variables))], True)["validate"]["node1"]
 
@@ -136,7 +136,7 @@ def test_validation_runs_in_what_the_job_runs_in():
     assert runtime(**MODEL, validate_python="/own") == {"python": "/own", "image": ""}
 
 
-def test_the_job_takes_the_largest_set_of_like_fit_idle_nodes():
+def test_the_job_takes_the_largest_set_of_similar_fit_idle_nodes():
     own = settings(**MODEL)
     changes = {2: {"lack": "No Primus."}, 3: {"busy_with": ["other"]}, 5: {"image_id": "2e"}}
     hosts = [host(f"node{number}", own, **changes.get(number, {})) for number in range(1, 8)]
@@ -160,7 +160,7 @@ def test_ranks_follow_the_visible_gpus_and_never_exceed_them():
         launch(1, **SCRIPT, train_gpus=9)
 
 
-def test_nodes_meet_on_the_fabrics_interface_and_train_env_wins():
+def test_nodes_connect_over_the_fabrics_interface_and_train_env_wins():
     second = launch(**SCRIPT, train_env={"NCCL_IB_HCA": "mlx5_9"})["launches"]["node2"]
     assert {"--node_rank=1", "--master_addr=10.1.0.1", "--nproc_per_node=8"} <= set(second["argv"])
     assert (second["env"]["NCCL_SOCKET_IFNAME"], second["env"]["NCCL_IB_HCA"]) == ("=eth1", "mlx5_9")
@@ -173,7 +173,7 @@ def test_nodes_that_would_wait_for_ever_for_the_tokenizer_are_refused():
         plan.launch(hosts, {"node1": validated(), "node2": validated()})
 
 
-def test_a_node_that_did_not_start_ends_the_others():
+def test_the_job_is_stopped_if_one_of_its_nodes_did_not_start():
     own, record = settings(**SCRIPT), {"id": "a", "nodes": ["node1", "node2"], "supervised": ["node1", "node2"]}
     first, bystander = host("node1", own, record, {"state": "running"}), Host("node3", own, {"unreachable": True})
     assert plan.confirm(record, [first, host("node2", own, record, {"state": "running"}), bystander])["stop"] == {}

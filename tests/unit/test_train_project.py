@@ -35,14 +35,14 @@ def gather(script="./run.py"):
     return project.gather(settings(train_project=".", train_script=script))
 
 
-def held(work):
+def files_in(work):
     return sorted(path.relative_to(work).as_posix() for path in work.rglob("[!.]*") if path.is_file())
 
 
 def test_a_project_arrives_as_it_is_and_what_the_job_wrote_stays(root, tmp_path):
     work, first = tmp_path / "work", gather()
     unpack(first["project"], work)
-    assert held(work) == SENT
+    assert files_in(work) == SENT
     assert ((work / "run.py").read_bytes(), (work / "bin/go").stat().st_mode & 0o777) == (b"\xffrun.py", 0o755)
     for name in UNSENT:
         (root / name).write_text("changed")
@@ -51,7 +51,7 @@ def test_a_project_arrives_as_it_is_and_what_the_job_wrote_stays(root, tmp_path)
     (root / "nets/small.py").unlink()
     assert gather()["content"] != first["content"]
     unpack(gather()["project"], work)
-    assert held(work) == ["bin/go", "checkpoint", "run.py"]
+    assert files_in(work) == ["bin/go", "checkpoint", "run.py"]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def sent(folder):
     return sorted(zipfile.ZipFile(io.BytesIO(base64.b64decode(archive))).namelist())
 
 
-def test_a_submodule_and_a_nested_checkout_keep_what_they_ignore(root, tmp_path):
+def test_files_ignored_by_a_submodule_or_nested_checkout_are_not_sent(root, tmp_path):
     git(root, "submodule", "add", checkout(tmp_path / "lib"), "nets/lib")
     shutil.copy(tmp_path / "lib/secrets.yaml", root / "nets/lib")
     checkout(root / "nested")
@@ -91,7 +91,7 @@ def test_a_submodule_and_a_nested_checkout_keep_what_they_ignore(root, tmp_path)
     assert sent(root) == sorted([*SENT, "entry.py", "nested/run.py", "nets/lib/run.py"])
 
 
-def test_rules_count_from_above_the_project_and_with_no_repository(tmp_path, monkeypatch):
+def test_gitignore_applies_from_a_parent_folder_and_without_a_repository(tmp_path, monkeypatch):
     top = checkout(tmp_path / "top")
     shutil.copytree(top, top / "part", ignore=shutil.ignore_patterns(".*"))
     monkeypatch.setenv("GIT_DIR", str(top / ".git"))  # as in a hook
@@ -127,7 +127,7 @@ def test_without_git_only_a_plain_folder_is_sent(root, tmp_path, monkeypatch):
         sent(root)
 
 
-def test_a_large_project_is_refused_unread(root):
+def test_a_large_project_is_refused_without_being_read(root):
     with open(root / "weights", "wb") as sparse:
         sparse.truncate(1 << 40)
     with pytest.raises(InputError, match=r"more than 32 MiB .* at weights"):
@@ -138,7 +138,7 @@ def test_a_large_project_is_refused_unread(root):
     ("state", "then", "starts"),
     [("failed", "old", True), ("failed", "new", False), ("running", "old", False), ("succeeded", None, False)],
 )
-def test_an_edit_starts_a_job_that_has_ended(state, then, starts):
+def test_an_edit_restarts_only_a_job_that_has_ended(state, then, starts):
     own = settings(train_script="/work/run.py")
     record = {"id": "a", "number": 1, "created": 0, "identity": own["__train_identity"], "nodes": ["node1"]}
     record.update(supervised=["node1"], **({"content": then} if then else {}))

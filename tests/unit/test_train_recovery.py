@@ -69,7 +69,7 @@ def attempt(run, fault, blamed=(), first=(1, 10), last=(50, 59), started=0, ende
         ([part("KeyError: 1\n"), part(ECHO)], [SICK, SICK], "unknown", []),
     ],
 )
-def test_the_verdict(parts, gate, fault, blamed):
+def test_a_failure_is_blamed_on_the_program_a_machine_or_a_hang_or_is_unknown(parts, gate, fault, blamed):
     verdict = recovery.judge(job_state(hosts_after(*parts)), dict(zip(("node1", "node2"), gate)))
     assert (verdict["fault"], list(verdict["blamed"])) == (fault, blamed)
 
@@ -78,7 +78,7 @@ def test_the_verdict(parts, gate, fault, blamed):
     ("line", "action"),
     [("RuntimeError: uncorrectable ECC error", "replace"), ("ROCk module is NOT loaded", "by_hand")],
 )
-def test_a_cause_tells_a_nodes_hardware_from_its_software(line, action):
+def test_a_cause_distinguishes_a_nodes_hardware_from_its_software(line, action):
     found = cause.of_log("node1", 1, line)
     assert (found.blame, found.action) == ("node", action)
 
@@ -120,7 +120,7 @@ def test_the_gate_runs_once_on_the_jobs_nodes_and_on_spares_if_it_may_need_them(
         ([attempt(run, "hang", last=(run, 0)) for run in (1, 2, 3)], "the 2 restarts"),
     ],
 )
-def test_what_ends_the_restarts(tried, words):
+def test_restarts_end_at_a_program_fault_without_progress_or_at_the_limit(tried, words):
     said = attempts.obstacle(tried, 2)
     assert words in said if words else said is None
 
@@ -134,12 +134,12 @@ def test_what_ends_the_restarts(tried, words):
         (part(state="succeeded"), {}, "may still be running"),
     ],
 )
-def test_what_else_keeps_the_playbook_from_a_restart(first, variables, words):
+def test_no_restart_follows_a_stop_an_edit_a_status_query_or_a_possibly_live_run(first, variables, words):
     hosts = hosts_after(first, part(), None, **variables)
     assert words in recovery.obstacle(job_state(hosts), attempt(1, "machine"), hosts[0].settings, "newer")
 
 
-def test_a_new_run_waits_out_the_patience_of_a_node_that_cannot_be_asked():
+def test_a_new_run_waits_until_an_unreachable_node_must_have_timed_out():
     def wait(*parts):
         return pytest.approx(recovery.seconds_until_safe(job_state(hosts_after(*parts))), abs=2)
 
@@ -193,7 +193,7 @@ def test_a_lasting_fall_in_speed_is_a_warning(rates, earlier, is_slow):
     assert run["cost"]["gpu_hours"] == 16 * (70 + 100) / 3600
 
 
-def test_a_hang_under_the_default_is_reported_while_the_job_runs():
+def test_with_the_default_limit_a_hang_is_reported_while_the_job_runs():
     seen = {"suspects": [{"sign": "stopped", "pid": 7, "rank": 9}], "addresses": [], "ranks": {}, "stacks": "/s"}
     hung = part(state="running", stall={"since": -1700, "allowed_s": 1800, "nodes": {"node2": seen}})
     text = summary.render(summary.summarize(job_state(hosts_after(part(state="running"), hung)), None))
@@ -226,7 +226,7 @@ def test_a_batch_job_may_get_any_spare_and_names_no_node_in_its_step():
         ({"queue": None}, "unknown"),
     ],
 )
-def test_a_batch_job_lives_while_slurm_has_it(said, state):
+def test_a_batch_job_is_running_while_it_is_in_slurms_queue(said, state):
     record = {"batch": ["node1", "node2"], "supervised": ["node1"], "launcher": "slurm"}
     for first in (None, {"status": None, **said}, {**part(), **said}):
         found = job_state(hosts_after(first, {"status": None, **said}, record=record))

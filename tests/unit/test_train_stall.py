@@ -36,13 +36,13 @@ def clock(monkeypatch):
     return now
 
 
-def is_hung(pulse, others=()):
-    """Once its own examination is over."""
+def is_hung(watch, others=()):
+    """Whether the job is hung, once the watch has finished examining its own node."""
     before = set(stall.threading.enumerate())
-    pulse.is_hung(others)
+    watch.is_hung(others)
     for thread in set(stall.threading.enumerate()) - before:
         thread.join()
-    return pulse.is_hung(others)
+    return watch.is_hung(others)
 
 
 @pytest.mark.parametrize(
@@ -57,24 +57,24 @@ def is_hung(pulse, others=()):
         (60, b"compiling\n", 1801, True, True),
     ],
 )
-def test_only_a_stated_limit_stops_a_job_and_its_start_gets_longer(clock, limit, output, silence, reports, stops):
-    pulse = stall.StallWatch(limit, dict)
-    pulse.hear(output)
+def test_only_an_explicit_limit_stops_a_job_and_start_up_may_take_longer(clock, limit, output, silence, reports, stops):
+    watch = stall.StallWatch(limit, dict)
+    watch.hear(output)
     clock[0] = silence
-    assert (is_hung(pulse), bool(pulse.stall)) == (stops, reports)
+    assert (is_hung(watch), bool(watch.stall)) == (stops, reports)
 
 
-def test_the_default_learns_from_a_long_checkpoint_and_a_report_ends_with_the_silence(clock):
-    pulse = stall.StallWatch(None, dict)
-    pulse.hear(STEP)
+def test_the_default_limit_grows_after_a_long_checkpoint_and_output_clears_the_stall(clock):
+    watch = stall.StallWatch(None, dict)
+    watch.hear(STEP)
     for clock[0], is_reported in ((2000, True), (7000, False)):
-        is_hung(pulse)
-        assert bool(pulse.stall) == is_reported
-        pulse.hear(b"saved\n")
-        assert not pulse.stall
+        is_hung(watch)
+        assert bool(watch.stall) == is_reported
+        watch.hear(b"saved\n")
+        assert not watch.stall
 
 
-def test_one_node_that_prints_keeps_all_alive_but_their_echoes_do_not(clock):
+def test_output_on_one_node_counts_for_all_but_exchanged_messages_do_not(clock):
     talker, quiet = stall.StallWatch(60, dict), stall.StallWatch(60, dict)
     for clock[0] in range(1, 200):
         if clock[0] < 100:
@@ -101,7 +101,7 @@ def test_one_node_that_prints_keeps_all_alive_but_their_echoes_do_not(clock):
         ("degraded_2node", [("192.0.2.180", 3534512, "3")]),
     ],
 )
-def test_rccls_own_reports(name, found):
+def test_lagging_ranks_are_read_from_rccls_status_reports(name, found):
     text = capture(f"rccl-status/{name}.txt").read_text()
     assert [(each["address"], each["pid"], each["gpu"]) for each in laggards(text)] == found
 
@@ -164,7 +164,7 @@ def hang(*suspects):
     return attempts.stall_of([{"stall": {"allowed_s": 60, "nodes": nodes}}], len(nodes))
 
 
-def test_the_surest_sign_names_the_node_and_a_sign_that_all_share_names_none():
+def test_the_most_reliable_sign_blames_its_node_unless_all_nodes_show_it():
     behind = {"sign": "behind", "address": "10.0.0.1", "pid": 103, "gpu": "3"}
     blocked = {"sign": "blocked", "pid": 5, "rank": 0}
     assert hang([behind], [behind]).blamed == {

@@ -9,7 +9,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._workloads.training im
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._training import page, summary
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._training.hosts import Host, job_state
 
-ECHO = "[rank0]: RuntimeError: [gloo/transport/tcp/pair.cc:547] Connection closed by peer [10.0.0.2]:4242\n"
+PEER_CLOSED = "[rank0]: RuntimeError: [gloo/transport/tcp/pair.cc:547] Connection closed by peer [10.0.0.2]:4242\n"
 
 
 def torchrun(rank, code):
@@ -22,7 +22,7 @@ def torchrun(rank, code):
 
 
 def run(*parts, launcher="ssh", price=None):
-    """Each part is a node's state, its log, and its supervisor's word; or None for a node that is not reached."""
+    """Each part is a node's state, its log, and its supervisor's reason; or None for a node that is not reached."""
     names = [f"node{number}" for number in range(1, len(parts) + 1)]
     record = {
         "id": "a", "number": 1, "created": 0, "name": "job", "launcher": launcher, "nodes": names, "supervised": names,
@@ -51,7 +51,7 @@ def run(*parts, launcher="ssh", price=None):
         (torchrun(9, -9), ["Rank 9 on node2 (pid 77) was killed by SIGKILL.", "dmesg"]),
         (
             "ImportError: an optional extra\n[rank9]: torch.OutOfMemoryError: HIP out of memory.\n"
-            + ECHO.replace("rank0", "rank8")
+            + PEER_CLOSED.replace("rank0", "rank8")
             + torchrun(9, 1),
             ["Rank 9 on node2 (pid 77) exited with status 1.", "It said torch.OutOfMemoryError", "micro_batch_size"],
         ),
@@ -61,8 +61,8 @@ def run(*parts, launcher="ssh", price=None):
         ("[ERROR] EXP file not found: x.yaml\n[ERROR] [direct] Hooks execution failed\n", ["EXP file not found"]),
     ],
 )
-def test_the_first_error_is_not_its_echo_on_a_node_that_ended_sooner(log, said):
-    found = run(("failed", ECHO + torchrun(0, 1)), ("failed", log))
+def test_the_cause_is_the_first_error_and_not_a_peers_broken_connection(log, said):
+    found = run(("failed", PEER_CLOSED + torchrun(0, 1)), ("failed", log))
     text = " ".join(summary.render(found).split())
     assert found["cause"]["node"] == "node2"
     assert [words for words in said if words not in text] == [], text
@@ -73,7 +73,7 @@ def test_the_first_error_is_not_its_echo_on_a_node_that_ended_sooner(log, said):
     [(None, "node2: It was not reached: No route to host"), (("lost", "", "Its supervisor is gone."), "is gone")],
 )
 def test_a_node_that_vanished_is_the_cause(part, said):
-    for first in (("failed", ECHO + torchrun(0, 1)), ("halted", "", "The connection to node2 broke.")):
+    for first in (("failed", PEER_CLOSED + torchrun(0, 1)), ("halted", "", "The connection to node2 broke.")):
         assert said in run(first, part)["cause"]["summary"]
 
 
@@ -81,7 +81,7 @@ def test_slurms_one_log_is_read_by_task():
     def task(number, text):
         return "".join(f"{number}: {line}\n" for line in text.splitlines())
 
-    log = task(0, ECHO + torchrun(0, 1)) + "srun: error: gpu7: task 0: Exited with exit code 1\n"
+    log = task(0, PEER_CLOSED + torchrun(0, 1)) + "srun: error: gpu7: task 0: Exited with exit code 1\n"
     log += task(1, torchrun(8, -9)) + "srun: error: gpu9: task 1: Terminated\n"
     assert "Rank 8 on gpu9" in run(("failed", log), launcher="slurm")["cause"]["summary"]
     late = log + "0: slurmstepd: error: *** STEP 4.0 ON gpu7 CANCELLED AT 10:00 DUE TO TIME LIMIT ***\n"
@@ -131,7 +131,7 @@ def test_any_curve_can_be_drawn(log):
     assert not re.search(r'd="[^"]*(nan|inf)', page.render(found))
 
 
-def test_a_jobs_words_stay_text():
+def test_a_jobs_output_is_escaped_on_the_page_and_in_the_terminal():
     found = run(("failed", "ValueError: <script>alert(1)</script> \x1b]0;title \x07\x9b\n"))
     assert "<script" not in page.render(found)
     assert not re.search("[\x1b\x07\x9b]", summary.render(found))

@@ -19,7 +19,7 @@ from tests.unit.test_train_recovery import ECHO, hosts_after, part
 
 NAN = {"figures": {"ends_in_nan": True, "nan_count": 1, "last_step": 50}}
 INDEX = part("IndexError: index 7 is out of bounds for dimension 0 with size 4\n")
-SOUND, UNABLE = ok(LAST, "All agree."), unknown(None, "No kernel ran.")
+PASSED, UNABLE = ok(LAST, "All agree."), unknown(None, "No kernel ran.")
 WRONG = fail(LAST, "Results are wrong in FP32.", fix=REPLACE)
 
 
@@ -60,7 +60,7 @@ def test_a_given_seed_reaches_every_run_of_the_kernels(seed):
     assert [plan_of(test)["seed"] for test in runs] == [int(seed)] * 5
 
 
-def test_otherwise_the_node_draws_it_so_that_a_detached_request_stays_the_same():
+def test_without_a_given_seed_the_node_draws_one_and_the_request_has_none():
     (test,) = gate_tests().standard()
     assert "seed" not in test["arguments"]
     assert len({plan_of(test)["seed"] for _each in range(3)}) > 1
@@ -72,11 +72,11 @@ def test_a_bad_seed_is_refused(seed):
         fleet.settings(validate_seed=seed)
 
 
-def test_seeds_are_reported_and_upset_no_comparison(tmp_path):
+def test_seeds_are_reported_and_do_not_affect_the_baseline_comparison(tmp_path):
     gate, path = Gate(tmp_path / "ledger"), str(tmp_path / "baseline.json")
 
     def run(first, **variables):
-        hosts = {name: seeded(loaded(node(name)), first + at, SOUND) for at, name in enumerate("abcd")}
+        hosts = {name: seeded(loaded(node(name)), first + at, PASSED) for at, name in enumerate("abcd")}
         return gate.run(variables=variables, **hosts)
 
     baseline.save(path, run(10))
@@ -85,31 +85,31 @@ def test_seeds_are_reported_and_upset_no_comparison(tmp_path):
     assert made["verdict"] == "pass"
 
 
-def test_a_fault_that_shows_under_another_seed_is_no_news(tmp_path):
+def test_the_same_fault_under_another_seed_is_recorded_and_notified_once(tmp_path):
     gate = Gate(tmp_path)
     for seed in (1, 2):
         gate.run(n1=seeded(loaded(node("a")), seed, {**WRONG, "summary": f"It is wrong. The seed was {seed}."}))
     assert (len(gate.machine("n1")["faults"]), len(gate.machine("n1")["untold"])) == (1, 1)
 
 
-def test_only_the_operands_that_showed_a_fault_close_it(tmp_path):
+def test_only_a_pass_with_the_same_seed_closes_a_fault(tmp_path):
     gate = Gate(tmp_path)
     gate.run(n1=seeded(loaded(node("a")), 1, {**WRONG, "seed": 5}))
-    gate.run(n1=seeded(loaded(node("a")), 2, SOUND))
+    gate.run(n1=seeded(loaded(node("a")), 2, PASSED))
     [fault] = gate.machine("n1")["faults"]
     assert not fault["closed"] and fault["overrides"] == {"validate_seed": 5}
-    gate.run(n1=seeded(loaded(node("a")), 5, SOUND))
+    gate.run(n1=seeded(loaded(node("a")), 5, PASSED))
     assert gate.machine("n1")["faults"][0]["closed"]
 
 
-def test_the_longer_sweep_is_native_beside_the_jobs_pytorch_and_has_its_time():
+def test_the_longer_sweep_uses_the_native_backend_and_gets_extra_time():
     standard, sweep, *_rest = gate_tests(30, validate_python="/venv/python").of_level(in_parts=False)["steps"]
     plan = plan_of(sweep)
     assert (plan["backend"], plan["steps"], plan["sweep_seconds"]) == ("native", ["first_use", "sweep"], 30)
     assert sweep["most_s"] == standard["most_s"] + 30
 
 
-def test_it_is_left_out_unless_it_is_asked_for_and_can_run():
+def test_the_longer_sweep_is_left_out_unless_it_is_asked_for_and_can_run():
     assert gate_tests().sweep() == gate_tests(30, validate_devices="cpu").sweep() == []
     assert gate_tests(30, validate_skip="compute.*").sweep() == []
 
@@ -128,21 +128,21 @@ def test_it_is_left_out_unless_it_is_asked_for_and_can_run():
         ({**part("RuntimeError: uncorrectable ECC error\n"), **NAN}, False),
     ],
 )
-def test_which_ends_call_for_it(last, is_due):
+def test_a_job_that_ends_in_nan_or_a_bad_index_triggers_the_longer_sweep(last, is_due):
     assert recovery.to_sweep(job_state(hosts_after(part(ECHO), last))) == ["node1", "node2"] * is_due
 
 
 @pytest.mark.parametrize(
     ("finding", "fault", "words"),
     [
-        (SOUND, "program", "passed a longer sweep"),
+        (PASSED, "program", "passed a longer sweep"),
         (WRONG, "machine", "node2: compute.sweep: Results are wrong"),
         (UNABLE, "unknown", "has not cleared the GPUs of node2"),
     ],
 )
-def test_the_program_is_blamed_only_after_it_has_passed(swept, tmp_path, finding, fault, words):
+def test_the_program_is_blamed_only_after_the_longer_sweep_has_passed(swept, tmp_path, finding, fault, words):
     gate = Gate(tmp_path)
-    hosts = gate.run(node1=swept("a", SOUND), node2=swept("b", finding))["hosts"]
+    hosts = gate.run(node1=swept("a", PASSED), node2=swept("b", finding))["hosts"]
     judged = recovery.judge(job_state(hosts_after(part(ECHO), INDEX)), hosts)
     assert (judged["fault"], words in judged["summary"]) == (fault, True)
     assert (hosts["node2"]["fit"], hosts["node2"]["measurements"]["kernels"]["seed"]) == (finding is not WRONG, 1)
@@ -152,15 +152,15 @@ def test_the_program_is_blamed_only_after_it_has_passed(swept, tmp_path, finding
     )
 
 
-def test_its_fault_is_the_one_that_a_plain_sweep_shows(swept, tmp_path):
+def test_the_longer_and_the_standard_sweep_record_the_same_fault(swept, tmp_path):
     gate = Gate(tmp_path)
     gate.run(n1=swept("a", WRONG))
     gate.run(n1=seeded(loaded(node("a")), 3, WRONG))
     assert len(gate.machine("n1")["faults"]) == 1
 
 
-def test_one_plain_pass_clears_nothing(tmp_path):
-    hosts = Gate(tmp_path).run(node1=seeded(loaded(node("a")), 1, SOUND))["hosts"]
+def test_passing_only_the_standard_sweep_leaves_the_cause_unknown(tmp_path):
+    hosts = Gate(tmp_path).run(node1=seeded(loaded(node("a")), 1, PASSED))["hosts"]
     assert recovery.judge(job_state(hosts_after(INDEX)), hosts)["fault"] == "unknown"
 
 
@@ -168,7 +168,7 @@ def test_a_job_that_finishes_in_nan_is_examined_once_and_never_restarted(swept, 
     hosts = hosts_after({**part(state="succeeded"), **NAN})
     found = job_state(hosts)
     assert recovery.to_examine(found, hosts) == recovery.to_sweep(found) == ["node1"]
-    assert recovery.judge(found, Gate(tmp_path / "a").run(node1=swept("a", SOUND))["hosts"])["fault"] == "program"
+    assert recovery.judge(found, Gate(tmp_path / "a").run(node1=swept("a", PASSED))["hosts"])["fault"] == "program"
     judged = recovery.judge(found, Gate(tmp_path / "b").run(node1=swept("a", WRONG))["hosts"])
     assert "ran to its end" in recovery.obstacle(found, judged, hosts[0].settings, None)
     assert recovery.to_examine(found._replace(verdict=judged), hosts) == []
@@ -184,5 +184,5 @@ def test_a_job_that_finishes_in_nan_is_examined_once_and_never_restarted(swept, 
         ("number of nan iterations: 0\nKeyError: 1\n", None, "program"),
     ],
 )
-def test_a_batch_job_has_no_sweep_and_says_so(log, figures, fault):
+def test_a_batch_job_has_no_sweep_so_nan_or_a_bad_index_leaves_the_cause_unknown(log, figures, fault):
     assert attempts.verdict_of_log(log, figures, ["node1"]).fault == fault

@@ -74,7 +74,7 @@ def test_each_form_gives_one_row_a_step_under_any_noise(kind):
 
 
 @given(st.data(), st.sampled_from(list(LOGS)))
-def test_kinds_of_noise_pile_up(data, kind):
+def test_combined_noise_changes_nothing(data, kind):
     assert parse_training_log(data.draw(noisy(LOGS[kind][0])))["steps"] == LOGS[kind][1]
 
 
@@ -95,7 +95,7 @@ def test_the_order_of_the_ranks_lines_makes_no_difference():
         megatron(2, OLD, loss="lm loss: NAN | "),
     ],
 )
-def test_a_loss_that_is_no_number_is_flagged_and_stays_valid_json(bad):
+def test_a_nan_or_infinite_loss_is_flagged_and_stays_valid_json(bad):
     result = parse_training_log(titan(1, 6.0) + bad)
     assert (result["nan_steps"], result["steps"][1]["loss"]) == ([2], None)
     json.dumps(result, allow_nan=False)

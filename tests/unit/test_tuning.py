@@ -48,7 +48,7 @@ def test_a_profile_sets_what_the_checks_demand_and_no_more(tmp_path, profile, na
 
 
 @pytest.mark.slow
-def test_everything_is_set_once_survives_a_boot_and_is_put_back(tmp_path):
+def test_everything_is_set_once_survives_a_boot_and_can_be_undone(tmp_path):
     root = write_node(tmp_path / "node", "mi355x_roce", UNTUNED)
     everything = {"cpu_governor": "Performance", "disable_acs": "yes", "sysctls": {"net.ipv4.conf.ens1.rp_filter": "0"}}
     original = contents(root)
@@ -115,7 +115,7 @@ def test_bad_input_changes_nothing(tmp_path, faults, variables, words):
     assert contents(root) == before
 
 
-def test_what_cannot_be_set_is_said(tmp_path):
+def test_a_setting_that_cannot_be_applied_gives_a_warning(tmp_path):
     done = tune(write_node(tmp_path, "mi300x_single", ["cmdline_bare"]), cpu_governor="performance", sysctls={"a.b": 1})
     assert [warning.split(",")[0].split(".")[0] for warning in done.warnings] == [
         "The kernel has no a",

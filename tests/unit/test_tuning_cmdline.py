@@ -62,7 +62,7 @@ def machine(request, tmp_path, monkeypatch):
     return {"sles": sles, "rhel": rhel}[request.param]
 
 
-def test_the_users_parameters_stay_and_come_back_as_they_were(machine):
+def test_the_users_parameters_are_kept_and_removal_restores_the_command_line(machine):
     node = machine("quiet pci=noaer,bfsort")
     due = ["The kernel must boot with pci=realloc=off iommu=pt."]
     assert node.tune() == due
@@ -106,14 +106,14 @@ def test_a_node_that_boots_from_elsewhere_is_not_rebooted_for_ever(machine):
     assert "a reboot did not help" in node.changes.warnings[0]
 
 
-def test_what_the_user_configured_and_has_not_booted_is_a_reason_too(machine):
+def test_parameters_that_the_user_configured_but_has_not_booted_need_a_reboot(machine):
     node = machine(AMD)
     node.boot("quiet")
     assert (node.tune(), node.changes.actions) == ([f"The kernel must boot with {AMD}."], [])
 
 
 @pytest.mark.parametrize("machine", ["rhel"], indirect=True)
-def test_each_boot_entry_keeps_its_own(machine):
+def test_each_boot_entry_keeps_its_own_parameters(machine):
     node = machine("pci=noaer")
     other = node.root / "entries/b.conf"
     node.tune()
@@ -123,7 +123,7 @@ def test_each_boot_entry_keeps_its_own(machine):
 
 
 @pytest.mark.parametrize("machine", ["sles"], indirect=True)
-def test_a_menu_that_lacks_the_parameters_is_not_installed(machine):
+def test_a_grub_menu_that_lacks_the_parameters_is_not_installed(machine):
     node = machine("quiet")
     (node.root / "mkconfig").write_text('#!/bin/sh\necho "linux /vmlinuz other" > "$2"\n')
     with pytest.raises(SetupError, match=f"leaves out {AMD}"):

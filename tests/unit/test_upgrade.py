@@ -26,7 +26,7 @@ from tests.unit.test_fleet_speed import kernels
         ("", "driver_unloaded", "It had 1 usable GPUs, and has 0."),
     ],
 )
-def test_worse(checked, before, after, words):
+def test_only_a_new_or_more_severe_finding_or_a_lost_gpu_is_worse(checked, before, after, words):
     def host(faults):
         others = [checked(profile="mi300x_single")] * 2
         return report([checked(*faults.split(), profile="mi300x_single"), *others])["hosts"]["n1"]
@@ -42,7 +42,7 @@ def test_a_lost_node_is_worse_and_a_waived_fault_is_not(checked):
     assert compare.worse(before, report([checked("link_x8")], validate_waivers=[waiver])["hosts"]["n1"]) == []
 
 
-def test_a_slower_node_is_worse_until_it_is_forgotten(checked, tmp_path):
+def test_a_slower_node_is_compared_with_the_first_baseline_until_that_is_deleted(checked, tmp_path):
     stored = Before(str(tmp_path), "n1")
     before = report([{"node": checked(), "kernels": kernels()}])
     stored.keep(before["started"], before["hosts"]["n1"])
@@ -55,17 +55,17 @@ def test_a_slower_node_is_worse_until_it_is_forgotten(checked, tmp_path):
 
 
 @pytest.mark.parametrize("given", [[1, 4, "25%"], "1,4,25%", "[1, 4, 25 %]", ["1", " 4", "25%"]])
-def test_batches_as_people_write_them(given):
+def test_batches_are_read_as_people_type_them(given):
     assert batches.sizes(given) == [1, 4, "25%"]
 
 
 @pytest.mark.parametrize("given", [0, -1, "", [], "0%", "101%", 0.5, True, "all"])
-def test_a_size_that_would_take_all_nodes_at_once_is_refused(given):
+def test_an_invalid_batch_size_is_refused(given):
     with pytest.raises(InputError, match="upgrade_batches"):
         batches.sizes(given)
 
 
-def test_a_turn_counts_for_a_day_and_for_the_same_aim(tmp_path):
+def test_a_nodes_progress_is_kept_for_a_day_and_only_for_the_same_settings_and_tags(tmp_path):
     turn, settings = rolling.Turn(str(tmp_path), "reboot", "n/1"), {"rocm_sdk_version": "7.2", "__started": 1}
     wanted = rolling.aim(settings, [["all"], []])
     assert (turn.has_rebooted("a"), turn.has_reached(wanted)) == (False, False)

@@ -54,7 +54,7 @@ def run(tree, tmp_path, monkeypatch):
     return run
 
 
-def named(result):
+def statuses(result):
     return [(each["status"], each["subject"]) for each in result["findings"]]
 
 
@@ -88,18 +88,18 @@ def test_a_healthy_mi300x_passes(run, step, release):
 
 
 @pytest.mark.parametrize("version", ["1.5.122", "1.6.75", "9.0.1"])
-def test_an_action_that_only_lists_peers_is_judged_by_them(run, tmp_path, version):
+def test_an_action_that_only_lists_peers_is_judged_by_that_list(run, tmp_path, version):
     result = run("rvs_pbqt", rvs_version=version)
     assert (result["status"], result["version"]) == ("pass", version)
     log = (tmp_path / "rvs_pbqt.log").read_text()
     assert ("[action_7] Action failed" in log) == (version == "1.5.122")
     assert parse_rvs(log)["passed"]
-    assert named(run("rvs_pbqt", rvs_version=version, no_peers=(1, 6))) == [("fail", GPU[1])]
-    assert named(run("rvs_pbqt", rvs_version=version, missing_gpu=2)) == [("fail", GPU[2])]
+    assert statuses(run("rvs_pbqt", rvs_version=version, no_peers=(1, 6))) == [("fail", GPU[1])]
+    assert statuses(run("rvs_pbqt", rvs_version=version, missing_gpu=2)) == [("fail", GPU[2])]
     assert run("rvs_pbqt", rvs_version=version, failed_action=True)["summary"] == "RVS fails xgmi_d2d_bandwidth."
 
 
-def test_only_an_action_that_is_whole_and_has_no_error_is_excused(run, tmp_path):
+def test_a_failed_peer_listing_is_excused_only_if_it_is_complete_and_has_no_error(run, tmp_path):
     run("rvs_pbqt", rvs_version="1.5.122")
     log, failed = (tmp_path / "rvs_pbqt.log").read_text(), "RVS-ERROR [pbqt] [action_7]"
     assert not read_log(clean_lines(log), ["action_7"])["passed"]
@@ -113,7 +113,7 @@ def test_a_monitors_line_after_the_table_begins_no_action():
     assert (log["complete"], log["passed"], len(log["actions"])) == (True, True, 9)
 
 
-def test_a_target_of_0_is_no_plain_pass(run):
+def test_an_rvs_target_of_0_warns(run):
     result = run("rvs_level_4", "mi355x")
     assert (result["status"], result["summary"]) == ("warn", "RVS's target is 0 for gst-fp4, which any speed meets.")
     assert (figures(result)["gst-fp4"], figures(result)["gst-fp8"]) == ((None, None), (1215000, True))
@@ -149,22 +149,22 @@ def test_a_target_of_0_is_no_plain_pass(run):
 )
 def test_a_fault_fails_the_step_and_is_named(run, step, faults, subjects, words):
     result = run(step, **faults)
-    assert (result["status"], named(result)) == ("fail", [("fail", subject) for subject in subjects])
+    assert (result["status"], statuses(result)) == ("fail", [("fail", subject) for subject in subjects])
     assert words in result["summary"]
     assert {each["blame"] for each in result["findings"]} == {"node"}
 
 
-def test_a_dead_path_fails_behind_an_average_that_passes(run):
+def test_a_dead_path_fails_even_if_the_average_passes(run):
     shown = figures(run("transferbench_a2a", dead_path=(1, 6)))
     assert (shown["All-to-all average"][1], shown["All to all, slowest path"][1]) == (True, False)
 
 
 def test_a_slow_path_only_warns_in_rvs_and_is_no_fault_between_pcie_cards(run):
-    assert named(run("rvs_pbqt", slow_path=(2, 3))) == [("warn", GPU[2])]
+    assert statuses(run("rvs_pbqt", slow_path=(2, 3))) == [("warn", GPU[2])]
     assert run("rvs_pbqt", "mi210", slow_path=(2, 3))["status"] == "pass"
 
 
-def test_the_other_models_floors_are_read_as_their_pages_give_them(run):
+def test_other_gpu_models_get_their_own_floors_and_configs(run):
     assert figures(run("transferbench_a2a", "mi210"))["All-to-all from one GPU"] == (80, True)
     assert figures(run("transferbench_p2p", "mi210"))["Both ways within a NUMA node"] == (65, True)
     assert run("transferbench_p2p", "mi210", gpu={"numa_node": None})["status"] == "warn"
@@ -174,7 +174,7 @@ def test_the_other_models_floors_are_read_as_their_pages_give_them(run):
     assert "/MI350P-600W/" in run("rvs_level_4", "mi350p")["command"]
 
 
-def test_a_variable_that_hides_gpus_is_left_out(run, monkeypatch):
+def test_a_variable_that_hides_gpus_is_unset_for_the_tool(run, monkeypatch):
     monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "0,1")
     result = run("rvs_gst")
     assert (result["status"], result["command"][:27]) == ("pass", "env -u ROCR_VISIBLE_DEVICES")
@@ -189,10 +189,10 @@ def test_agfhc_is_judged_by_its_exit_status_and_its_folder_is_kept(run, tmp_path
     assert run("agfhc_hbm_lvl5", "mi355x", agfhc_skips=4)["status"] == "warn"
 
 
-def test_what_cannot_run_is_not_run_and_keeps_its_command(run, monkeypatch):
+def test_a_step_that_cannot_run_is_marked_not_run_and_keeps_its_command(run, monkeypatch):
     def not_run(words, *arguments, **options):
         result = run(*arguments, **options)
-        assert (result["status"], named(result)) == ("not_run", [("unknown", None)])
+        assert (result["status"], statuses(result)) == ("not_run", [("unknown", None)])
         assert words in result["summary"]
         assert result["findings"][0]["blame"] == "setup"
         return result["command"]
@@ -223,7 +223,7 @@ def test_what_cannot_run_is_not_run_and_keeps_its_command(run, monkeypatch):
     not_run("needs root", "rvs_peqt")
 
 
-def test_the_default_release_comes_before_the_newest_other(tmp_path, monkeypatch):
+def test_a_tool_is_taken_from_the_default_rocm_or_else_the_newest(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tools, "PLACES", [place[1:] for place in tools.PLACES])
     monkeypatch.setenv("PATH", "/nowhere")
@@ -238,7 +238,7 @@ def test_a_tool_that_hangs_fails_and_its_log_is_kept(run, tmp_path):
     assert (result["status"], result["summary"]) == ("fail", "TransferBench did not end within 0.5 s.")
 
 
-def test_a_stop_ends_the_tools_whole_group_and_the_output_was_written_as_it_came(run, tmp_path):
+def test_sigterm_kills_the_tools_process_group_and_the_log_is_written_live(run, tmp_path):
     log = tmp_path / "rvs_gst.log"
 
     def with_child(prefix):
