@@ -1,4 +1,4 @@
-"""From the records of a run to each host's findings, for what the lab does not bring about."""
+"""From the records of a run to each host's findings, for cases that the lab cannot produce."""
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._base.errors import InputError
@@ -55,7 +55,7 @@ def test_a_healthy_run_is_quiet_and_says_what_was_not_tried():
     assert results["a"]["measurements"]["untried_peers"] == 3
 
 
-def test_of_a_split_cluster_the_smaller_side_is_blamed():
+def test_the_smaller_side_of_a_split_cluster_is_blamed():
     assert statuses("abcd", record("a"), record("bcd")) == {"a fabric.node fail"}
     assert statuses("abcd", record("ab"), record("cd")) == each("abcd", "fabric.link fail")
 
@@ -71,13 +71,13 @@ def test_the_survivor_of_two_is_not_blamed():
     assert statuses("ab", record("b"), silent=dead) == {"a fabric.node fail", "b fabric.node unknown"}
 
 
-def test_agents_that_all_gave_up_prove_nothing():
+def test_nodes_whose_agents_are_all_silent_are_unknown_and_a_lone_silent_one_fails():
     silent = {key: {"trouble": "connection refused"} for key in "abc"}
     assert {own["verdict"] for own in judge("abc", silent=silent).values()} == {"unknown"}
     assert statuses("abc", record("ab"), silent=silent) == {"c fabric.node fail"}
 
 
-def test_what_the_time_did_not_suffice_for_is_unknown():
+def test_checks_that_ran_out_of_time_are_unknown():
     late = record("ab", late=True, groups=[], rendezvous=None)
     found = statuses("ab", late, member={"shared_paths": ["/shared"], "rails": [RAIL]})
     checks = ("collective.correct", "cluster.rendezvous", "cluster.shared_fs", "rdma.bandwidth")
@@ -93,27 +93,27 @@ def test_what_the_time_did_not_suffice_for_is_unknown():
         ({"rate": 100}, {"min_gb_s": 200}, "collective.bandwidth fail"),
     ],
 )
-def test_the_survivors_together(together, given, ending):
+def test_a_bad_all_reduce_of_all_nodes_is_reported_on_each(together, given, ending):
     assert statuses("abcd", record("abcd", together), **given) == each("abcd", ending)
 
 
 @pytest.mark.parametrize(
-    ("meeting", "due"),
+    ("meeting", "expected"),
     [
         ({"taken": {"c": "in use"}}, "c cluster.rendezvous warn"),
         ({"cut": {"c": "no answer"}}, "c cluster.rendezvous fail"),
         ({"cut": dict.fromkeys("bc", "no answer")}, "a cluster.rendezvous fail"),
     ],
 )
-def test_the_rendezvous(meeting, due):
-    assert statuses("abc", record("abc", meeting=meeting)) == {due}
+def test_a_rendezvous_problem_is_reported_on_the_node_that_causes_it(meeting, expected):
+    assert statuses("abc", record("abc", meeting=meeting)) == {expected}
 
 
 @pytest.mark.parametrize(
     ("rate", "perftest", "endings"),
     [(390, True, []), (250, True, ["rdma.bandwidth warn"]), (390, False, ["rdma.bandwidth unknown"])],
 )
-def test_rails(rate, perftest, endings):
+def test_a_slow_rail_warns_and_a_rail_without_perftest_is_unknown(rate, perftest, endings):
     rails = [{"ports": dict.fromkeys("ab", RAIL), "search": search(["a", "b"], rate)}]
     found = statuses("ab", record("ab", rails=rails), member={"rails": [RAIL], "perftest": perftest})
     assert found == each("ab", *endings)
@@ -129,7 +129,7 @@ def test_writes_that_fail_on_every_rail_blame_no_cable():
     assert found == each("ab", "rdma.bandwidth unknown")
 
 
-def test_nodes_that_are_all_far_slower_than_their_ports():
+def test_an_all_reduce_far_below_the_port_speed_warns():
     slow, options = record("ab", {"rate": 12}), {"member": {"rails": [RAIL] * 8}, "skip": ["rdma.*"]}
     assert statuses("ab", slow, **options) == each("ab", "collective.bandwidth warn")
     assert statuses("ab", slow) == statuses("ab", record("ab"), **options) == set()
@@ -160,7 +160,7 @@ def table(busbw, wrong=0):
         ({"rc": 1, "stdout": ""}, 0, ["rccl.correct unknown"]),
     ],
 )
-def test_rccl_tests(answer, ports, endings):
+def test_rccl_tests_results_are_reported_on_every_node(answer, ports, endings):
     runs = {"all_reduce": {"nodes": ["a", "b"], "stderr": "", "timeout": 300, **answer}}
     found = statuses("ab", record("ab", rccl=runs), member={"rails": [RAIL] * ports}, skip=["rdma.*"])
     assert found == each("ab", *endings)
@@ -172,7 +172,7 @@ def test_nodes_with_different_open_mpi_are_not_launched():
     assert mpi.mismatch(members) == "b has Open MPI 4, and c has Open MPI 5."
 
 
-def test_rccl_tests_that_were_demanded_are_missed():
+def test_rccl_tests_that_were_required_and_did_not_run_are_unknown():
     assert statuses("ab", record("ab"), rccl_tests={"run": "always"}) == each("ab", "rccl.correct unknown")
 
 

@@ -38,13 +38,13 @@ def set_state(root, state, *numbers):
         ("radeon", [], SOCKETS),
     ],
 )
-def test_what_is_derived(tmp_path, profile, faults, expected):
+def test_variables_are_derived_from_the_node_and_a_rerun_changes_nothing(tmp_path, profile, faults, expected):
     root = write_node(tmp_path, profile, faults)
     assert converge(root)[0] == expected
     assert converge(root)[1].actions == []
 
 
-def test_the_quick_checks_accept_it_and_a_shell_reads_it(tmp_path):
+def test_the_quick_checks_accept_the_file_and_a_shell_can_source_it(tmp_path):
     root = write_node(tmp_path, "mi355x_roce")
     before, variables = named(check(root)), converge(root)[0]
     after = check(root)
@@ -53,7 +53,7 @@ def test_the_quick_checks_accept_it_and_a_shell_reads_it(tmp_path):
     assert {f"{name}={value}" for name, value in variables.items()} <= set(shown.stdout.splitlines())
 
 
-def test_nothing_is_guessed(tmp_path):
+def test_no_variable_is_set_without_a_default_route_or_an_active_port(tmp_path):
     root = write_node(tmp_path, "mi355x_roce")
     (root / "proc/net/route").write_text("")
     set_state(root, "1: DOWN", *range(8))
@@ -70,7 +70,7 @@ def test_a_rerun_while_ports_are_down_keeps_them_and_says_so(tmp_path, faults, d
     assert f"mlx5_{down[0]}:1" in changes.warnings[0]
 
 
-def test_a_port_that_has_lost_its_address_keeps_the_index(tmp_path):
+def test_a_port_that_has_lost_its_address_keeps_the_gid_index(tmp_path):
     root = write_node(tmp_path, "mi355x_roce")
     first = converge(root)[0]
     (root / "sys/class/infiniband/mlx5_4/ports/1/gids/3").write_text("0000:" * 7 + "0000")
@@ -79,19 +79,19 @@ def test_a_port_that_has_lost_its_address_keeps_the_index(tmp_path):
     assert "the address of mlx5_4:1" in changes.warnings[0]
 
 
-def test_a_name_that_begins_another_is_made_exact(tmp_path):
+def test_an_interface_name_that_is_a_prefix_of_another_is_matched_exactly(tmp_path):
     (write_node(tmp_path) / "sys/class/net/ens10").mkdir()
     assert converge(tmp_path)[0] == {**SOCKETS, **EIGHT, "NCCL_SOCKET_IFNAME": "=ens1"}
 
 
-def test_a_port_that_has_gone_is_kept_too(tmp_path):
+def test_a_port_that_has_disappeared_stays_in_the_file(tmp_path):
     root = write_node(tmp_path)
     converge(root)
     (root / "sys/class/infiniband/mlx5_7").rename(tmp_path / "aside")
     assert converge(root)[0] == {**SOCKETS, **EIGHT}
 
 
-def test_its_own_output_does_not_feed_it(tmp_path, monkeypatch):
+def test_a_value_inherited_from_the_file_does_not_hide_a_new_port(tmp_path, monkeypatch):
     root = write_node(tmp_path)
     (root / "sys/class/infiniband/mlx5_7").rename(tmp_path / "aside")
     monkeypatch.setenv("NCCL_IB_HCA", converge(root)[0]["NCCL_IB_HCA"])
@@ -99,7 +99,7 @@ def test_its_own_output_does_not_feed_it(tmp_path, monkeypatch):
     assert converge(root)[0] == {**SOCKETS, **EIGHT}
 
 
-def test_overrides_win_steer_the_rest_and_can_be_withdrawn(tmp_path):
+def test_overrides_win_affect_derived_values_and_can_be_removed(tmp_path):
     root = write_node(tmp_path, "mi355x_roce")
     env = {"NCCL_SOCKET_IFNAME": "=rdma3", "NCCL_IB_HCA": "mlx5_9", "NCCL_IB_GID_INDEX": None, "NCCL_CROSS_NIC": False}
     assert converge(root, env)[0] == {
@@ -116,7 +116,7 @@ def test_what_the_administrator_has_set_is_carried_over(tmp_path):
 
 
 @pytest.mark.parametrize("env", [{"A": "b c"}, {"A": "$(id)"}, {"A": "'b'"}, {"A": "b\nC=d"}, {"A B": "c"}, {"A": []}])
-def test_what_readers_would_differ_over_is_refused(tmp_path, env):
+def test_values_that_parsers_would_read_differently_are_refused(tmp_path, env):
     with pytest.raises(InputError, match=r"^env "):
         converge(write_node(tmp_path), env)
     assert not (tmp_path / FILE).exists()
@@ -161,7 +161,7 @@ def test_check_mode_and_bad_paths_change_nothing(tmp_path):
     [(None, None, "eth1"), ("eth0", None, "eth0"), ("^eth", None, "docker0"), ("none", None, "eth1"),
      (None, "192.0.2.1", "eth0"), (None, "192.0.2.99", None)],
 )  # fmt: skip
-def test_where_a_node_meets_the_others(setting, stated, expected):
+def test_the_nodes_address_follows_the_stated_address_the_ifname_or_the_default_route(setting, stated, expected):
     addresses = {"lo": "127.0.0.1", "docker0": "172.17.0.1", "eth0": "192.0.2.1", "eth1": "192.0.2.2"}
     interfaces = [{"name": name, "up": True, "default_route": name == "eth1"} for name in addresses]
     assert address.choose(addresses, interfaces, setting, stated) == (expected, stated or addresses[expected])

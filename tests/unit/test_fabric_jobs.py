@@ -1,4 +1,4 @@
-"""fabric.env reaches what we start. tests/integration has the workspaces, and the runs across nodes."""
+"""fabric.env reaches the programs that we start. tests/integration covers workspaces and runs across nodes."""
 
 from unittest import mock
 
@@ -22,7 +22,7 @@ def fabric_file():
 
 
 @pytest.mark.usefixtures("fabric_file")
-def test_a_server_gets_the_file_under_its_own_variables_and_stays_on_loopback():
+def test_vllm_gets_fabric_env_below_its_own_variables_and_stays_on_loopback():
     env = unit.variables({"env": {"IONIC_LOCKFREE": "none"}}, "/data", hub.DEFAULT_URL)
     assert [env[name] for name in ("NCCL_IB_TC", "IONIC_LOCKFREE", "NCCL_SOCKET_IFNAME")] == ["104", "none", "lo"]
 
@@ -43,7 +43,7 @@ def test_rccl_tests_on_one_node_get_the_whole_file():
         ({}, []),
     ],
 )
-def test_perftest_runs_in_the_class_that_rccl_would(env, flags):
+def test_perftest_uses_rccls_traffic_class_and_service_level(env, flags):
     (rail,) = rails.of_node([PORT], env)
     assert [flag for flag in rails.flags(rail, 1) if "=" in flag] == flags
 
@@ -54,7 +54,7 @@ def test_perftests_server_listens_on_loopback_where_it_can(usage, bound):
         assert ("--bind_source_ip=127.0.0.1" in rails.server_command(rails.of_node([PORT], {})[0], 1)) == bound
 
 
-def test_pods_do_not_all_lose_the_file_because_one_node_lacks_it():
+def test_a_kubernetes_job_is_refused_if_only_some_nodes_have_fabric_env():
     own = settings(train_script="/work/train.py", train_image="own:1", train_launcher="kubernetes")
 
     def manifest(*hosts):

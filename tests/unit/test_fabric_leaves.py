@@ -9,12 +9,12 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._measure.fabric.pairin
 
 from tests.support.fabric_model import Fabric, layout, mistakes, plan, random_fabric
 
-SIZES = {16: 150, 24: 60, 64: 25, 256: 6, 4096: 1}  # nodes, and fabrics for each number of faults
+SIZES = {16: 150, 24: 60, 64: 25, 256: 6, 4096: 1}  # node count: fabrics to try for each number of faults
 
 
 @pytest.mark.parametrize("faults", range(4))
 @pytest.mark.parametrize("count", SIZES)
-def test_each_fault_is_named_within_the_rounds(count, faults):
+def test_each_fault_is_found_within_the_limit_on_rounds(count, faults):
     for seed in range(SIZES[count]):
         fabric = random_fabric(count, faults, random.Random(f"{count} {faults} {seed}"))
         found = plan(fabric, seed)
@@ -22,7 +22,7 @@ def test_each_fault_is_named_within_the_rounds(count, faults):
         assert found.rounds <= (together.most_rounds(count) if faults else 4), seed
 
 
-def test_nodes_meet_under_their_leaf_first_and_then_one_pair_crosses_each_leaf():
+def test_nodes_pair_within_their_leaf_first_and_then_one_pair_crosses_each_uplink():
     leaf_of = dict(sorted(layout(4, 4, 4, 4).items(), key=lambda item: item[0][::-1]))
     search, crossing = leaves.search(leaf_of, 0.7, 0, False), []
     for pairs in search.rounds():
@@ -33,7 +33,7 @@ def test_nodes_meet_under_their_leaf_first_and_then_one_pair_crosses_each_leaf()
 
 
 @pytest.mark.parametrize("known", ["....", "aaaa", "abcd", "aab....."])
-def test_leaves_that_tell_nothing_leave_the_ring(known):
+def test_the_plain_search_is_used_when_the_leaves_give_no_information(known):
     leaf_of = {f"n{place}": leaf.strip(".") or None for place, leaf in enumerate(known)}
     assert type(leaves.search(leaf_of, 0.7, 0, False)) is pairing.Search
 
@@ -44,7 +44,7 @@ def test_a_switch_is_never_blamed_for_wrong_sums():
     assert (set(found.search["blamed"]), found.leaves("switch", "uplink")) == ({"n0-0", "n0-1"}, set())
 
 
-def test_of_two_leaves_neither_uplink_is_named_alone():
+def test_with_only_two_leaves_a_slow_uplink_is_reported_between_them():
     found = plan(Fabric(layout(4, 4), uplinks={"leaf0": "slow"}))
     assert (found.leaves("between"), found.search["blamed"]) == ({"leaf0", "leaf1"}, {})
 
@@ -80,11 +80,11 @@ def test_a_bad_link_of_the_ring_is_found_by_bisection(count):
         assert rounds <= together.most_rounds(count) - 2
 
 
-def test_a_failure_that_takes_all_nodes_stays_with_all():
+def test_a_failure_that_needs_all_nodes_is_not_narrowed_down():
     whole, _rounds = run_together(list(range(16)), lambda group: len(group) == 16)
     assert (whole.narrowed, len(whole.whole["nodes"]), whole.whole["trouble"]) == ([], 16, "broken")
 
 
-def test_a_death_during_the_bisection_blames_no_other_node():
+def test_a_node_that_dies_during_the_bisection_gets_no_other_node_blamed():
     whole, _rounds = run_together(list(range(16)), lambda group: 5 in group, dead=[5])
     assert (whole.narrowed, len(whole.whole["nodes"]), whole.whole["trouble"]) == ([], 15, None)

@@ -24,7 +24,7 @@ def outcome(faults, chance):
 
 
 def simulate(count, bad=None, links=None, seed=0, faults_of=None, **options):
-    """``bad`` maps nodes, and ``links`` pairs, to a fault."""
+    """``bad`` maps a node to its fault, and ``links`` maps a pair to its fault."""
     bad, links, chance = bad or {}, links or {}, random.Random(seed)
     search = Search(names(count), 0.7, **options)
     for pairs in search.rounds():
@@ -57,28 +57,28 @@ def assert_random_clusters(count, seeds):
 
 
 @pytest.mark.parametrize("count", range(2, 34))
-def test_up_to_a_quarter_of_bad_nodes_are_found_and_nobody_else(count):
+def test_exactly_the_bad_nodes_are_found_when_up_to_a_quarter_are_bad(count):
     assert_random_clusters(count, 15)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("count", [63, 64, 65, 100, 255, 256, 511, 1000, 1025, 2047, 4095, 4096])
-def test_so_they_are_in_large_clusters(count):
+def test_exactly_the_bad_nodes_are_found_in_large_clusters(count):
     assert_random_clusters(count, 6)
 
 
 @pytest.mark.parametrize("kinds", list(itertools.product(KINDS, repeat=2)))
-def test_any_two_of_eight_are_found(kinds):
+def test_any_two_bad_nodes_of_eight_are_found(kinds):
     for two in itertools.combinations(names(8), 2):
         assert_exact(8, dict(zip(two, kinds)))
 
 
 @pytest.mark.parametrize(("kind", "place"), list(itertools.product(KINDS, range(3))))
-def test_one_of_three_is_found(kind, place):
+def test_one_bad_node_of_three_is_found(kind, place):
     assert_exact(3, {f"n{place}": kind})
 
 
-def test_every_other_node_may_be_broken():
+def test_broken_nodes_are_found_when_every_second_node_is_broken():
     assert_exact(8, dict.fromkeys(names(8)[::2], "broken"))
 
 
@@ -88,17 +88,17 @@ def test_a_healthy_cluster_takes_at_most_three_rounds(count):
 
 
 @pytest.mark.parametrize("kind", ["broken", "wrong", "slow"])
-def test_of_two_nodes_the_pair_is_blamed(kind):
+def test_with_only_two_nodes_the_link_is_blamed(kind):
     result = simulate(2, {"n1": kind}, floor=70)
     assert (result["blamed"], result["links"], result["sound"]) == ({}, [["n0", "n1"]], [])
 
 
-def test_two_nodes_have_no_yardstick_but_the_floor():
+def test_a_slow_pair_of_two_nodes_passes_without_a_floor():
     assert simulate(2, {"n1": "slow"})["sound"] == ["n0", "n1"]
 
 
 @pytest.mark.parametrize("count", range(2, 18))
-def test_all_pairs_tries_each_once(count):
+def test_all_pairs_tries_each_pair_once(count):
     rounds = list(pairing.round_robin(names(count)))
     assert sorted(pair for pairs in rounds for pair in pairs) == sorted(itertools.combinations(names(count), 2))
     assert len(rounds) == count - 1 + count % 2
@@ -127,7 +127,7 @@ def test_a_node_that_is_slow_for_two_rounds_is_measured_again():
     assert pairing.survivors(result) == names(8)
 
 
-def test_a_wrong_sum_is_never_forgiven():
+def test_one_wrong_sum_is_reported_even_if_later_rounds_pass():
     result = simulate(8, faults_of=lambda pair, search: {"wrong"} if "n3" in pair and search.rounds_run == 1 else set())
     assert result["links"] == [["n2", "n3"]]
 

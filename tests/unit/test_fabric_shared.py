@@ -32,7 +32,7 @@ def new_agent():
     return Agent({"me": {"stages": ["shared"]}}, "token")
 
 
-def test_the_file_is_the_users_and_is_removed(folder):
+def test_the_probe_file_belongs_to_the_login_user_and_is_removed(folder):
     request = {"folder": str(folder), "name": "probe", "text": "abc"}
 
     async def run():

@@ -15,7 +15,7 @@ THREE = layout(3, 3, 3)
 
 
 def named(results):
-    """The nodes under which each complaint stands."""
+    """The nodes that report each finding other than a pass."""
     found = {}
     for name, own in results.items():
         for each in (each for each in own["findings"] if each["status"] != "pass"):
@@ -41,7 +41,7 @@ def test_a_sound_fabric_is_quiet(perftest):
 @pytest.mark.parametrize("perftest", [False, True])
 @pytest.mark.parametrize("fault", ["slow", "broken"])
 @pytest.mark.parametrize(("part", "ports"), [("switch", "swp0, swp1 and swp2"), ("uplink", "swp49 and swp50")])
-def test_a_leaf_or_its_uplink_is_named_in_one_text_with_its_ports(part, ports, fault, perftest):
+def test_a_bad_leaf_or_uplink_gets_one_summary_that_lists_its_ports(part, ports, fault, perftest):
     faults = {"switches" if part == "switch" else "uplinks": {"leaf1": fault}}
     results = run(Fabric(THREE, **faults), perftest=perftest)
     assert named(results) == {("fabric.switch", "fail", f"{part} leaf1", "link"): under("leaf1")}
@@ -62,12 +62,12 @@ def test_the_only_node_of_a_leaf_is_not_drained_for_what_may_be_the_switch():
 
 
 @pytest.mark.parametrize(("perftest", "subject"), [(True, "switch b1"), (False, "switch a1,b1")])
-def test_where_each_rail_has_its_own_leaves_perftest_tells_which(perftest, subject):
+def test_perftest_finds_the_bad_leaf_when_each_rail_has_its_own(perftest, subject):
     found = named(run(rail("a"), rail("b", switches={"b1": "slow"}), perftest=perftest))
     assert found == {("fabric.switch", "fail", subject, "link"): under("leaf1")}
 
 
-def test_a_leaf_that_has_a_whole_rail_is_held_against_the_other_rails():
+def test_a_leaf_that_carries_a_whole_rail_is_compared_with_the_other_rails():
     one = layout(4)
     assert named(run(rail("a", one), rail("b", one), perftest=True)) == {}
     found = named(run(rail("a", one), rail("b", one, switches={"b0": "broken"}), perftest=True))
@@ -83,12 +83,12 @@ def test_nodes_that_their_leaf_cuts_off_are_not_drained():
     assert found == {("fabric.node", "fail", None, "node"): cut[:1]}
 
 
-def test_a_failed_all_reduce_of_all_nodes_stands_under_the_two_that_cause_it():
+def test_a_failed_all_reduce_of_all_nodes_is_reported_on_the_two_that_cause_it():
     found = named(run(Fabric(layout(4, 4, 4), links={frozenset(["n1-1", "n1-2"]): "broken"})))
     assert found == {("collective.correct", "fail", "n1-1 <-> n1-2", "link"): ["n1-1", "n1-2"]}
 
 
-def test_the_ways_of_a_node():
+def test_a_node_lists_the_switches_of_its_active_ports_and_its_tcp_interface():
     ports = [
         {"device": name, "port": 1, "fabric": True, "state": state, "interface": interface}
         for name, state, interface in (("mlx5_0", "ACTIVE", "eth1"), ("mlx5_1", "DOWN", "eth2"))
@@ -105,7 +105,7 @@ def test_the_ways_of_a_node():
 
 
 @pytest.mark.parametrize(
-    ("under_load", "due"),
+    ("under_load", "expected"),
     [
         ({}, {}),
         ({"n0-1": {"products": {GPU: False}}}, {("collective.correct", "fail", GPU, "node"): ["n0-1"]}),
@@ -116,8 +116,8 @@ def test_the_ways_of_a_node():
         ),
     ],
 )
-def test_a_burn_in_loads_all_nodes_together(under_load, due):
-    assert named(run(Fabric(THREE), under_load=under_load, load_seconds=60)) == due
+def test_a_burn_in_loads_all_nodes_together(under_load, expected):
+    assert named(run(Fabric(THREE), under_load=under_load, load_seconds=60)) == expected
     assert named(run(Fabric(THREE), under_load=under_load)) == {}
 
 
@@ -127,9 +127,9 @@ class Site(Gate):
         hosts = {name: loaded(node(name)) for name in results}
         for name, own in hosts.items():
             own["fabric"] = result.of_test(ACROSS_NODES, results[name], own["node"]["facts"], self.moment + 1.5)
-            own["fabric"]["parts"].append(GPU)  # as validate adds those that the kernels ran on
+            own["fabric"]["parts"].append(GPU)  # validate adds the GPUs that the kernels ran on
         self.report = self.run(**hosts)
-        self.said = " ".join(summary.render(self.report, "", "").split())
+        self.summary = " ".join(summary.render(self.report, "", "").split())
         return [name for name, host in self.report["hosts"].items() if not host["fit"]]
 
     def drained(self):
@@ -137,21 +137,21 @@ class Site(Gate):
 
 
 @pytest.mark.parametrize("part", ["switches", "uplinks"])
-def test_a_switch_is_said_once_drains_nobody_and_closes_only_when_it_is_fast_again(tmp_path, part):
+def test_a_switch_fault_is_reported_once_drains_no_node_and_closes_only_when_fast_again(tmp_path, part):
     site, slow, nodes = Site(tmp_path), Fabric(THREE, **{part: {"leaf1": "slow"}}), under("leaf1")
     assert site.unfit(slow) == nodes
-    assert (site.said.count("FAIL"), site.said.count("ansible-playbook"), site.drained()) == (1, 1, [])
-    assert " -l " not in site.said
+    assert (site.summary.count("FAIL"), site.summary.count("ansible-playbook"), site.drained()) == (1, 1, [])
+    assert " -l " not in site.summary
     assert site.unfit(slow, only=nodes) == nodes  # they pass, with nothing faster beside them
     assert site.drained() == []
     assert site.unfit(Fabric({name: f"new {leaf}" for name, leaf in THREE.items()})) == []
 
 
-def test_a_slow_node_does_not_pass_for_mended_beside_one_partner(tmp_path):
+def test_a_slow_node_stays_unfit_when_retested_with_only_one_partner(tmp_path):
     site, slow, pair = Site(tmp_path), Fabric(THREE, nodes={"n0-0": "slow"}), ["n0-0", "n0-1"]
     assert site.unfit(slow) == site.drained() == ["n0-0"]
     assert site.unfit(slow, only=pair) == ["n0-0"]
-    assert "GB/s or more" in site.said
+    assert "GB/s or more" in site.summary
     assert site.unfit(Fabric(THREE), only=pair) == []
 
 
@@ -159,5 +159,5 @@ def test_a_fault_under_load_closes_only_under_load(tmp_path):
     site = Site(tmp_path)
     assert site.unfit(Fabric(THREE), load_seconds=60, under_load={"n0-1": {"products": {GPU: False}}}) == ["n0-1"]
     assert site.unfit(Fabric(THREE)) == ["n0-1"]
-    assert "rocm_level=burn_in" in site.said
+    assert "rocm_level=burn_in" in site.summary
     assert site.unfit(Fabric(THREE), load_seconds=60) == []

@@ -69,13 +69,13 @@ def test_the_fix_leads_to_what_the_majority_has(checked, usual, odd, command):
     assert finding["fix"] == f"ansible-playbook site.yml -i cluster -l n2 -t {command}"
 
 
-def test_the_fix_never_leads_to_a_release_that_reports_blame(checked):
+def test_the_fix_never_suggests_a_known_bad_driver_release(checked):
     bad = changed(checked(), lambda facts: facts["driver"].update(version="6.16.6"))
     (finding,) = blamed(report([bad, checked(), bad]), "fleet.drift")["n2"]
     assert finding["fix"].startswith("Give all one amdgpu_driver_version")
 
 
-def test_like_nodes_pass_and_unlike_ones_are_not_compared(checked):
+def test_identical_nodes_pass_and_different_models_are_not_compared(checked):
     made = report([checked(), checked(), checked("driver_old", profile="mi300x_single"), checked(profile="radeon")])
     assert made["verdict"] == "pass"
     compared = [name for name, host in made["hosts"].items() if "fleet.drift" in {f["check"] for f in host["findings"]}]
@@ -98,7 +98,7 @@ def test_the_fleet_names_a_gpu_that_left_the_bus(checked):
     assert [host["fit"] for host in made["hosts"].values()] == [True, False, True]
 
 
-def test_with_a_stated_count_one_whole_node_is_enough_to_name_it(checked):
+def test_with_a_stated_count_one_complete_node_is_enough_to_name_the_missing_gpu(checked):
     made = report([checked(gpus=8), checked("gpu_off_bus", gpus=8)], rocm_expect={"gpus": 8})
     assert "0000:f5:00.0" in [finding["subject"] for finding in blamed(made, "gpu.count")["n2"]]
     assert blamed(made, "fleet.drift") == {}
@@ -119,11 +119,11 @@ def test_a_node_with_fewer_ports_fails(checked):
         ([(299, 301), (299, 301), (-1, 1)], ["n3"]),
     ],
 )
-def test_clock_skew(checked, offsets, skewed):
+def test_a_clock_that_differs_from_the_other_nodes_is_reported(checked, offsets, skewed):
     made = report([{**checked(), "clock_offset_s": offset} for offset in offsets])
     assert list(blamed(made, "fleet.clock")) == skewed
 
 
-def test_what_firmware_keeps_and_another_make_of_server_are_no_drift(checked):
+def test_a_small_memory_difference_and_another_server_models_bios_are_no_drift(checked):
     other = changed(checked(), lambda facts: facts["host"].update(product="other", bios="9", memory_bytes=3020 << 30))
     assert statuses(report([checked(), checked(), other]), "fleet.drift") == {}

@@ -29,7 +29,7 @@ def kernels(tflops=(1200, 1200), digests=("a", "a"), name="MI355X", torch="2.9")
 @pytest.fixture
 def fleet(checked):
     def make(*hosts, **variables):
-        """A host is its kernels' result, or that and a second one."""
+        """Each host is a kernels result, or a pair: the first measurement and the second."""
         pairs = [host if isinstance(host, tuple) else (host, {"skipped": True}) for host in hosts]
         stages = [{"node": checked(), "kernels": first, "kernels_again": second} for first, second in pairs]
         return report(stages, rocm_level="standard", **variables)
@@ -59,7 +59,7 @@ def test_the_second_measurement_has_the_stated_floors():
     assert again["arguments"]["expect"] == {"bf16_tflops": 100}
 
 
-def test_one_back_end_is_never_held_against_the_other(fleet, tmp_path):
+def test_results_of_different_back_ends_are_never_compared(fleet, tmp_path):
     slow = native((700, 700), ("b", "b"))
     made = fleet(kernels(), kernels(), kernels(), (slow, slow))
     assert (blamed(made, "fleet.outlier"), blamed(made, "compute.exact")) == ({}, {})
@@ -82,7 +82,7 @@ def test_ordinary_scatter_and_other_models_blame_nobody(fleet):
 
 
 @pytest.mark.parametrize(("speeds", "slow"), [((28.9, 54.3), False), ((27, 27), True)])
-def test_the_host_link_is_judged_by_its_faster_way(fleet, speeds, slow):
+def test_the_host_link_is_judged_by_its_faster_direction(fleet, speeds, slow):
     hosts = [kernels(), kernels(), kernels()]
     for host, (down, up) in zip(hosts, [(54, 55), (53, 54), speeds]):
         host["measurements"]["gpus"][GPUS[0]].update(host_to_gpu_gb_s=down, gpu_to_host_gb_s=up)
@@ -103,7 +103,7 @@ def test_a_failure_in_the_second_measurement_counts(fleet):
         (kernels(digests=("a", None)), {}),
     ],
 )
-def test_a_silent_corrupter_is_outvoted(fleet, odd, expected):
+def test_silent_data_corruption_is_found_by_majority_vote(fleet, odd, expected):
     assert statuses(fleet(kernels(), kernels(), odd), "compute.exact") == expected
 
 
@@ -111,7 +111,7 @@ def test_a_vote_with_no_majority_fails_nobody(fleet):
     assert fleet(kernels(digests=("a",)), kernels(digests=("b",)))["verdict"] == "warn"
 
 
-def test_a_regression_against_the_baseline(fleet, tmp_path):
+def test_a_speed_below_the_baseline_warns_and_saving_updates_only_the_hosts_of_the_run(fleet, tmp_path):
     path = str(tmp_path / "baseline.json")
     first = fleet(kernels(), kernels(), {"failed": True, "msg": "no torch"})
     assert baseline.save(path, first) == ["n1", "n2"]
