@@ -1,4 +1,7 @@
-"""Random fortnights against a model of the table of faults. `python -m tests.support.fortnight 0 9999` plays more."""
+"""Random two-week histories, checked against a model of the ledger's faults.
+
+`python -m tests.support.fortnight 0 9999` plays more.
+"""
 
 from collections import Counter
 
@@ -29,13 +32,13 @@ def test_all_views_agree_with_the_model(tmp_path, first):
 
 
 @pytest.mark.parametrize("seed", [665, 1003, 1263, 2297, 5222, 5381])
-def test_they_agree_in_rare_fortnights(tmp_path, seed):
-    """Such as a clear under a waiver, or a mend that takes two commands."""
+def test_all_views_agree_with_the_model_in_rare_cases(tmp_path, seed):
+    """For example, a fault cleared while it is waived, or a repair that takes two commands."""
     assert play([seed], tmp_path)["unfit"]
 
 
 def without(method, change):
-    """A method of Proof that is asked about a fault with this change."""
+    """Wrap a method of Proof so that it sees each fault with these fields overridden."""
     return lambda self, fault: method(self, {**fault, **change})
 
 
@@ -54,12 +57,12 @@ BROKEN_RULES = {
     "the command names no partner": (way_back.Guide, "_partners", lambda *_: []),
     "Slurm does not ask the ledger": (health, "HISTORY", "repair"),
 }
-TELLING = [0, 1, 2, 10, 12, 13, 16, 28, 31, 50]  # seeds that show the broken rules soonest
+REVEALING_SEEDS = [0, 1, 2, 10, 12, 13, 16, 28, 31, 50]  # seeds that show the broken rules soonest
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("rule", BROKEN_RULES)
-def test_it_fails_when_a_rule_is_broken(tmp_path, monkeypatch, rule):
+def test_the_model_catches_each_broken_rule(tmp_path, monkeypatch, rule):
     monkeypatch.setattr(*BROKEN_RULES[rule])
     with pytest.raises(AssertionError, match="At the last step"):
-        play(dict.fromkeys([*TELLING, *range(240)]), tmp_path)
+        play(dict.fromkeys([*REVEALING_SEEDS, *range(240)]), tmp_path)

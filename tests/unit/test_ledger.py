@@ -1,4 +1,4 @@
-"""What the gate remembers of a machine, and how it judges by that."""
+"""What the ledger records about a machine, and how that history changes the verdict."""
 
 import os
 
@@ -12,7 +12,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._report import html, s
 from tests.support import fleet
 from tests.support.ledger import DAY, LAST, UNREACHED, Gate, loaded, node
 
-PAST, OPEN = [("host.history", "warn")], [("host.history", "fail")]
+HISTORY_WARNS, HISTORY_FAILS = [("host.history", "warn")], [("host.history", "fail")]
 RAS = "ras_uncorrectable"
 
 
@@ -40,7 +40,7 @@ def with_gpu(stages, serial):
     return serials(stages, lambda gpu: serial if gpu["bdf"] == LAST else gpu["serial"])
 
 
-def test_a_sound_node_stays_quiet_and_its_first_sight_is_said_once(gate):
+def test_a_healthy_node_passes_and_only_its_first_run_says_it_has_no_history(gate):
     first = gate.run(n1=node("a"))
     assert "First sight, so there is no past to compare with: n1" in text(first)
     assert "no past to compare" in html.render(first)
@@ -49,18 +49,18 @@ def test_a_sound_node_stays_quiet_and_its_first_sight_is_said_once(gate):
 
 
 @pytest.mark.parametrize("fault", [RAS, "aer_fatal", "memory_uncorrectable", "log_ring_reset_failed", "gpu_missing"])
-def test_a_fault_outlasts_a_reboot_until_it_is_proven_and_warns_for_a_week(gate, fault):
+def test_a_fault_survives_a_reboot_until_a_load_test_passes_and_warns_for_a_week(gate, fault):
     for _run in range(3):
         assert "host.history" not in dict(gate.complaints(n1=node("a", fault)))
-    assert gate.complaints(n1=node("a", boot=2), after=DAY) == OPEN
-    assert gate.complaints(n1=loaded(node("a", boot=2)), after=DAY) == PAST
+    assert gate.complaints(n1=node("a", boot=2), after=DAY) == HISTORY_FAILS
+    assert gate.complaints(n1=loaded(node("a", boot=2)), after=DAY) == HISTORY_WARNS
     assert "that no longer shows" in text(gate.run(n1=node("a", boot=2), after=4 * DAY))
     assert gate.complaints(n1=node("a", boot=2), after=2 * DAY) == []
     assert len({boot for each in gate.machine("n1")["faults"] for boot in each["seen"]}) == 1
 
 
 @pytest.mark.parametrize("fault", ["link_x8", "driver_unloaded", "key_rejected", "gpu_busy", "overheated"])
-def test_a_state_or_a_fault_of_the_set_up_is_no_record(gate, fault):
+def test_a_current_state_or_a_setup_fault_leaves_no_history(gate, fault):
     gate.run(n1=node("a", fault))
     gate.run(n1=node("a", fault, boot=2))
     assert gate.complaints(n1=node("a", boot=2), after=2 * DAY) == []
@@ -69,14 +69,14 @@ def test_a_state_or_a_fault_of_the_set_up_is_no_record(gate, fault):
 @pytest.mark.parametrize(
     ("gap_days", "variables", "expected"),
     [
-        (3, {}, OPEN),
-        (8, {}, PAST),
-        (8, {"validate_history_days": 30}, OPEN),
-        (3, {"validate_history_boots": 3}, PAST),
-        (3, {"validate_skip": "gpu.ras"}, OPEN),
+        (3, {}, HISTORY_FAILS),
+        (8, {}, HISTORY_WARNS),
+        (8, {"validate_history_days": 30}, HISTORY_FAILS),
+        (3, {"validate_history_boots": 3}, HISTORY_WARNS),
+        (3, {"validate_skip": "gpu.ras"}, HISTORY_FAILS),
         (3, {"validate_skip": "host.history"}, []),
         (3, {"validate_severity": {"gpu.ras": "warn"}}, []),
-        (3, {"validate_waivers": [{"check": "gpu.ras", "reason": "known", "until": "2030-01-01"}]}, PAST),
+        (3, {"validate_waivers": [{"check": "gpu.ras", "reason": "known", "until": "2030-01-01"}]}, HISTORY_WARNS),
     ],
 )
 def test_faults_in_two_boots_fail(gate, gap_days, variables, expected):
@@ -86,10 +86,10 @@ def test_faults_in_two_boots_fail(gate, gap_days, variables, expected):
     assert gate.complaints(n1=loaded(node("a", boot=3)), variables=variables) == expected
 
 
-def test_a_cleared_record_counts_no_more_and_keeps_its_reason(gate):
+def test_cleared_faults_no_longer_count_and_keep_the_reason(gate):
     for boot in (1, 2):
         gate.run(n1=node("a", RAS, boot=boot))
-    assert gate.complaints(n1=node("a", boot=3)) == OPEN
+    assert gate.complaints(n1=node("a", boot=3)) == HISTORY_FAILS
     assert gate.amend("n1", "clear") == "Cleared 1 fault and its earlier findings: A test."
     assert gate.complaints(n1=node("a", boot=3)) == []
     assert [fault["closed"]["why"] for fault in gate.machine("n1")["faults"]] == ["Cleared: A test."]
@@ -97,12 +97,12 @@ def test_a_cleared_record_counts_no_more_and_keeps_its_reason(gate):
         gate.amend("n2", "clear")
 
 
-def test_a_quick_run_does_not_make_a_node_fit_that_a_load_has_failed(gate):
+def test_a_quick_run_does_not_clear_a_failure_under_load(gate):
     gate.run(n1=loaded(node("a"), wrong=True))
-    assert gate.complaints(n1=node("a"), after=30 * DAY) == OPEN
+    assert gate.complaints(n1=node("a"), after=30 * DAY) == HISTORY_FAILS
     assert gate.complaints(n1=loaded(node("a"))) == []
     gate.run(n1=loaded(node("a"), wrong=True))
-    assert gate.complaints(n1=loaded(node("a"))) == PAST
+    assert gate.complaints(n1=loaded(node("a"))) == HISTORY_WARNS
 
 
 def test_a_fault_that_only_a_job_saw_counts(gate):
@@ -112,27 +112,27 @@ def test_a_fault_that_only_a_job_saw_counts(gate):
         jobs.record("run 1", [jobs.Blamed("n1", gate.settings(), "It died under a job.")], gate.now, ["n1"])
     assert gate.machine("n1")["state"] == "unfit"
     assert "It died under a job." in text(gate.run(n1=node("a")))
-    assert (gate.complaints(n1=node("a")), gate.complaints(n1=loaded(node("a")))) == (OPEN, PAST)
+    assert (gate.complaints(n1=node("a")), gate.complaints(n1=loaded(node("a")))) == (HISTORY_FAILS, HISTORY_WARNS)
     assert len(gate.machine("n1")["faults"]) == 1
 
 
-def test_a_reboot_that_nobody_asked_for_warns_for_a_day(gate):
+def test_an_unexpected_reboot_warns_for_a_day(gate):
     gate.run(n1=node("a"))
     assert "rebooted unexpectedly" in text(gate.run(n1=node("a", boot=2)))
-    assert gate.complaints(n1=node("a", boot=2)) == PAST
+    assert gate.complaints(n1=node("a", boot=2)) == HISTORY_WARNS
     assert gate.complaints(n1=node("a", boot=2), after=DAY) == []
     gate.run(n1=node("a", boot=3))
     assert "its last 2 reboots" in gate.amend("n1", "accept")
     assert gate.complaints(n1=node("a", boot=3)) == []
 
 
-def test_a_request_excuses_one_reboot(gate):
+def test_a_reboot_request_excuses_only_one_reboot(gate):
     gate.run(n1=node("a"))
     Counters(gate.folder, "n1", "cluster").note_reboot()
     for path in gate_files(gate, "reboot-"):
         os.utime(path, (gate.now, gate.now))
     assert gate.complaints(n1=node("a", boot=2)) == []
-    assert gate.complaints(n1=node("a", boot=3)) == PAST
+    assert gate.complaints(n1=node("a", boot=3)) == HISTORY_WARNS
 
 
 def gate_files(gate, start):
@@ -151,7 +151,7 @@ def test_a_workstation_may_reboot(gate):
     [(lambda: node("a", "gpu_off_bus"), "gpu.count"), (lambda: without_last_port(node("a")), "rdma.ports")],
 )
 @pytest.mark.parametrize("witness", ["its past", "its peers"])
-def test_a_loss_fails_under_a_limit_until_it_is_repaired_or_accepted(gate, sick, check_id, witness):
+def test_a_lost_gpu_or_port_fails_a_single_host_run_until_it_is_repaired_or_accepted(gate, sick, check_id, witness):
     gate.run(**{"n1": node("a")} if witness == "its past" else {"n2": node("b"), "n3": node("c")})
     for _run in range(2):
         assert [check for check, status in gate.complaints(n1=sick()) if status == "fail"] == [check_id]
@@ -173,7 +173,7 @@ def test_renamed_ports_fewer_chosen_ports_and_a_stated_count_are_no_loss(gate):
     assert gate.run(n1=seven, variables={"rocm_expect": {"gpus": 7}})["hosts"]["n1"]["fit"]
 
 
-def test_under_a_limit_a_node_is_compared_with_its_peers_for_two_weeks(gate):
+def test_a_single_host_run_is_compared_with_its_recorded_peers_for_two_weeks(gate):
     gate.run(n1=loaded(node("a")), n2=loaded(node("b")), n3=loaded(node("c")))
     assert ("fleet.outlier", "fail") in gate.complaints(n1=loaded(node("a"), tflops=700))
     assert ("compute.exact", "fail") in gate.complaints(n3=loaded(node("c"), digest="bad"))
@@ -192,7 +192,7 @@ def test_a_slow_decline_is_measured_from_the_first_runs(gate):
 def test_two_clusters_with_the_same_names_keep_their_own_records(gate, ids):
     gate.run(n1=node("a", RAS, **ids))
     assert gate.complaints(n1=node("b", **ids), inventory="other") == []
-    assert gate.complaints(n1=node("a", boot=2, **ids)) == OPEN
+    assert gate.complaints(n1=node("a", boot=2, **ids)) == HISTORY_FAILS
     assert gate.complaints(n1=node("b", **ids), inventory="other") == []
 
 
@@ -201,14 +201,14 @@ def test_machines_with_no_serials_are_told_apart_by_their_ids(gate):
         return serials(node(machine, *faults, **host), lambda _gpu: "0000000000")
 
     gate.run(n1=virtual("a", RAS, board_id="1"))
-    assert gate.complaints(n1=virtual("a", boot=2), inventory="a job's") == OPEN
+    assert gate.complaints(n1=virtual("a", boot=2), inventory="a job's") == HISTORY_FAILS
     assert gate.complaints(n1=virtual("a", boot=3, board_id="2")) == []
 
 
-def test_a_record_follows_its_machine_through_an_installation_and_a_new_name(gate):
+def test_a_record_follows_its_machine_through_a_reinstall_and_a_rename(gate):
     gate.run(n1=node("a", RAS))
-    assert gate.complaints(n1=node("a", boot=2, system_id="new")) == OPEN
-    assert gate.complaints(gpu7=node("a", boot=2, system_id="new"), inventory="other") == OPEN
+    assert gate.complaints(n1=node("a", boot=2, system_id="new")) == HISTORY_FAILS
+    assert gate.complaints(gpu7=node("a", boot=2, system_id="new"), inventory="other") == HISTORY_FAILS
     assert gate.changes("gpu7", "other")[-1] == "It was called n1 before."
 
 
@@ -216,11 +216,11 @@ def test_a_replaced_node_starts_afresh_and_the_old_one_is_known_if_it_returns(ga
     gate.run(n1=node("a", RAS))
     assert gate.complaints(n1=node("b")) == []
     assert "Another machine had this name" in gate.changes("n1")[0]
-    assert gate.complaints(n1=node("a", boot=2)) == OPEN
+    assert gate.complaints(n1=node("a", boot=2)) == HISTORY_FAILS
 
 
 @pytest.mark.parametrize("order", ["together", "old home first", "new home first"])
-def test_a_gpus_faults_go_with_it(gate, order):
+def test_a_gpus_faults_move_with_it_to_another_node(gate, order):
     gate.run(n1=node("a", RAS), n2=node("b"))
     hosts = {"n1": with_gpu(node("a", boot=2), "spare-1"), "n2": with_gpu(node("b"), "a-f5-37")}
     for name in {"together": [], "old home first": ["n1"], "new home first": ["n2"]}[order]:
@@ -236,7 +236,7 @@ def test_a_run_that_ends_late_keeps_its_fault_and_undoes_no_reboot(gate):
     late = node("a", RAS)
     late["node"]["ledger_number"] = 0
     gate.run(n1=late, after=-600)
-    assert gate.complaints(n1=node("a", boot=2)) == OPEN
+    assert gate.complaints(n1=node("a", boot=2)) == HISTORY_FAILS
     assert not any("rebooted" in change for change in gate.changes("n1"))
 
 
@@ -250,7 +250,7 @@ def test_the_summary_marks_what_is_new_and_names_what_was_skipped(gate):
     assert "NEW" not in text(gate.run(n1=node("a", "link_x8"), n2=node("b", "link_x8", RAS)))
 
 
-def test_a_node_is_unfit_since_its_first_failure_though_it_was_not_reached_between(gate):
+def test_an_unreachable_run_does_not_reset_the_time_a_node_became_unfit(gate):
     gate.run(n1=node("a", "link_x8"))
     began = gate.now
     gate.run(n1=UNREACHED)
@@ -258,14 +258,14 @@ def test_a_node_is_unfit_since_its_first_failure_though_it_was_not_reached_betwe
     assert (gate.machine("n1")["state"], gate.machine("n1")["since"]) == ("unfit", began)
 
 
-def test_busy_is_not_sick(gate):
+def test_a_busy_node_is_not_counted_as_sick(gate):
     report = gate.run(n1=node("a", "gpu_busy"), n2=node("b", "gpu_busy", RAS), n3=UNREACHED, n4=node("d"))
     lines = [line for line in metrics.render(report).splitlines() if line.startswith("gpuops_rocm_host_sick")]
     assert [line[-1] for line in lines] == ["0", "1", "1", "0"]
     assert [gate.machine(name)["state"] for name in report["hosts"]] == ["busy", "unfit", "unfit", "fit"]
 
 
-def test_a_dead_port_takes_one_waiver_which_leaves_other_drift_alone(gate):
+def test_one_waiver_covers_a_dead_port_and_does_not_hide_other_drift(gate):
     waiver = {"check": "rdma.ports", "hosts": "n1", "reason": "cable on order", "until": "2030-01-01"}
     variables = {"validate_waivers": [waiver], "validate_strict": True}
     gate.run(n1=node("a"), n2=node("b"), n3=node("c"))
@@ -274,7 +274,7 @@ def test_a_dead_port_takes_one_waiver_which_leaves_other_drift_alone(gate):
     assert not gate.run(n1=node("a", "port_down", "driver_inbox"), variables=variables)["hosts"]["n1"]["fit"]
 
 
-def test_a_run_that_another_has_overtaken_keeps_the_faults_of_both(gate, monkeypatch):
+def test_two_overlapping_runs_keep_the_faults_of_both(gate, monkeypatch):
     def overtaken(*arguments):
         monkeypatch.undo()
         gate.run(n2=node("b", RAS), after=0)

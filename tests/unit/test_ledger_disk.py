@@ -44,7 +44,7 @@ def test_runs_at_the_same_time_lose_nothing_and_need_no_lock(tmp_path):
 
 @pytest.mark.parametrize("others", [1, disk.KEPT_STATES + 2])
 def test_a_run_that_was_overtaken_writes_again(tmp_path, others):
-    """After enough others, the number that it wants is free once more."""
+    """After enough other writes, old states are pruned and the number that this run wants is free again."""
     waiting = list(map(str, range(others)))
 
     def change(ledger):
@@ -56,7 +56,7 @@ def test_a_run_that_was_overtaken_writes_again(tmp_path, others):
     assert words(tmp_path) == [*map(str, range(others)), "slow"]
 
 
-def test_a_link_that_nfs_made_and_then_reports_as_existing_counts_once(tmp_path):
+def test_a_link_call_that_nfs_repeats_counts_once(tmp_path):
     link = os.link
 
     def sent_twice(*paths):
@@ -126,7 +126,7 @@ def test_a_damaged_or_newer_ledger_is_never_overwritten(tmp_path, damage, said):
     assert words(tmp_path) == ["first"]
 
 
-def test_old_days_states_and_machines_go(tmp_path, monkeypatch):
+def test_old_days_states_and_machines_are_pruned(tmp_path, monkeypatch):
     monkeypatch.setattr(disk, "KEPT_DAYS", 4)
     gate = Gate(tmp_path)
     gate.run(gone=node("z"))
@@ -143,7 +143,7 @@ def test_a_clock_that_is_years_off_for_one_run_forgets_nothing(tmp_path):
     assert gate.complaints(n1=node("a", boot=2), after=-2999 * DAY) == [("host.history", "fail")]
 
 
-def test_a_flapping_node_and_a_state_too_large_to_read_are_cut(tmp_path, monkeypatch):
+def test_a_flapping_nodes_history_and_an_oversized_state_are_trimmed(tmp_path, monkeypatch):
     gate = Gate(tmp_path)
     for boot in range(60):
         gate.run(n1=node("a", "ras_uncorrectable", boot=boot), after=60)

@@ -39,14 +39,14 @@ def test_63_partitions_are_8_mi300x(real):
         assert (gpu["xgmi_hive"], len(gpu["xgmi_peers"])) == ("15188982192727901047", 7)
 
 
-def test_mi210_in_two_hives(real):
+def test_eight_mi210_are_read_as_two_hives(real):
     gpus = gather(str(real("kfd-mi210-two-hives")))["gpus"]
     assert [gpu["bdf"][5:7] for gpu in gpus] == ["03", "26", "43", "63", "83", "a3", "c3", "e3"]
     assert [gpu["xgmi_hive"] for gpu in gpus] == ["12609507387757274807"] * 4 + ["18091350218769748594"] * 4
     assert {(gpu["model"], gpu["gfx"], gpu["compute_units"]) for gpu in gpus} == {("MI210", "gfx90a", 104)}
 
 
-def test_an_old_kernel_gives_what_it_knows(real):
+def test_an_old_kernel_gives_partial_facts(real):
     """The capture's second GPU is a copy at the same address. Partitions never share one, so these are two."""
     gpus = gather(str(real("kfd-vega10-old-kernel")))["gpus"]
     keys = ("bdf", "device_id", "model", "gfx", "compute_units", "vram_bytes", "xgmi_hive")

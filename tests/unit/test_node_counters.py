@@ -1,4 +1,4 @@
-"""Counters count from boot. Only growth, or a first sighting of a grave error, says that a node is sick now."""
+"""Counters count from boot. Only growth, or a severe error in the first reading, says that a node is sick now."""
 
 import json
 
@@ -30,7 +30,7 @@ def aged(history, hours):
         ("mlx5_ack_timeouts mi355x_roce", ("rdma.errors", "warn")),
     ],
 )
-def test_growth_is_named_until_the_window_ends(tmp_path, fault, finding):
+def test_a_counter_that_grew_is_reported_until_the_event_window_ends(tmp_path, fault, finding):
     fault, *profile = fault.split()
     before = check(write_node(tmp_path / "before", *profile))["history"]
     node = write_node(tmp_path / "after", *profile, faults=fault)
@@ -45,7 +45,7 @@ def test_growth_is_named_until_the_window_ends(tmp_path, fault, finding):
     ("fault", "check_id"),
     [("ras_uncorrectable", "gpu.ras"), ("aer_fatal", "pcie.errors"), ("memory_uncorrectable", "host.memory")],
 )
-def test_a_grave_error_fails_until_it_has_stood_still(tmp_path, fault, check_id):
+def test_a_severe_error_fails_until_its_counter_is_unchanged_for_a_day(tmp_path, fault, check_id):
     node = write_node(tmp_path, faults=fault)
     history = check(node)["history"]
     assert named(check(node, history=aged(history, 23))) == [(check_id, "fail")]
@@ -66,7 +66,7 @@ def test_an_error_ages_by_uptime_whatever_the_clock_does(tmp_path, step_hours):
     assert named(check(node, history=aged(stepped, 25))) == [("gpu.ras", "warn")]
 
 
-def test_a_first_sight_of_a_port_is_said_to_be_one(tmp_path):
+def test_a_ports_first_reading_says_that_it_is_the_first(tmp_path):
     def said(result):
         return [finding["summary"] for finding in result["findings"] if finding["check"] == "rdma.errors"][-1]
 
@@ -81,7 +81,7 @@ def of_boot(boot_id):
 
 
 @pytest.mark.parametrize("name", ["node01", "../odd/name", ".."])
-def test_two_clusters_keep_the_counters_of_their_own_host(tmp_path, name):
+def test_hosts_with_one_name_in_two_clusters_keep_separate_counters(tmp_path, name):
     one, other, third = (Counters(str(tmp_path / "h"), name, source) for source in ("one", "other", "third"))
     one.save(of_boot("a"))
     other.save(of_boot("b"))
@@ -90,7 +90,7 @@ def test_two_clusters_keep_the_counters_of_their_own_host(tmp_path, name):
     assert (one.of_boot("a"), len(list(tmp_path.glob("h/hosts/*/*.json")))) == ({}, 2)
 
 
-def test_the_counters_of_the_first_release_are_taken_over(tmp_path):
+def test_counters_saved_by_the_first_release_are_still_read(tmp_path):
     (tmp_path / "node01.json").write_text(json.dumps(of_boot("a")))
     assert Counters(str(tmp_path / "new"), "node01", "cluster", former=str(tmp_path)).best_guess() == of_boot("a")
 
@@ -107,7 +107,7 @@ def test_counters_that_cannot_be_read_count_as_none_and_are_not_overwritten(tmp_
     assert stored.read_text() == text
 
 
-def test_throttling_since_the_last_run_shows_though_it_is_little_since_boot(tmp_path):
+def test_recent_throttling_warns_even_if_its_share_since_boot_is_small(tmp_path):
     before = check(write_node(tmp_path / "before"))["history"]
     node = write_node(tmp_path / "after", faults="throttled_for_a_minute")
     assert named(check(node)) == []

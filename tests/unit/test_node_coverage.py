@@ -16,8 +16,8 @@ from tests.support.ansible import CHECKOUT
 from tests.support.nodes import check, named
 
 # fmt: off
-# Who reads it, the fault, our finding, and what rocm_expect must state for that.
-AT_FIRST_SIGHT = [
+# The tools that read it, the fault, our finding, and the rocm_expect that the finding needs.
+IN_ONE_READING = [
     ("guide cvs scraper", "old_system", "os.support warn", {}),
     ("guide cvs scraper", "cmdline_bare", "kernel.cmdline warn", {}),
     ("guide cvs scraper", "numa_balancing", "host.tuning warn", {}),
@@ -67,9 +67,9 @@ BY_GROWTH = [
     ("cvs scraper", "crc_errors", "rdma.errors warn"),
     ("cvs scraper", "mlx5_ack_timeouts", "rdma.errors warn"),
 ]
-# They compare with a stated version, and we with like nodes.
+# Those tools compare with a stated version. We compare with similar nodes.
 BY_DRIFT = [("cvs scraper", "kernel_6_1"), ("cvs scraper", "other_bios"), ("cvs scraper", "old_firmware")]
-# No reading: these put a load on the node, and have their tests with the kernels, rccl-tests and the fabric.
+# These need a load on the node. The tests of the kernels, rccl-tests and the fabric cover them.
 BY_A_LOAD = [
     ("guide cvs azure", "link.host"), ("guide cvs azure", "link.peer"), ("guide cvs azure", "rccl.bandwidth"),
     ("guide cvs azure", "rdma.bandwidth"),
@@ -93,26 +93,26 @@ NOT_READ = [
 PROFILE = "mi355x_roce"
 
 
-@pytest.mark.parametrize(("_readers", "fault", "finding", "expect"), AT_FIRST_SIGHT)
-def test_one_reading_names_it(checked, _readers, fault, finding, expect):
+@pytest.mark.parametrize(("_readers", "fault", "finding", "expect"), IN_ONE_READING)
+def test_a_fault_is_found_in_one_reading(checked, _readers, fault, finding, expect):
     assert tuple(finding.split()) in named(checked(*fault.split(), profile=PROFILE, **expect))
 
 
 @pytest.mark.parametrize(("_readers", "fault", "finding"), BY_GROWTH)
-def test_a_second_reading_names_it(checked, tmp_path, _readers, fault, finding):
+def test_a_growing_counter_is_found_in_a_second_reading(checked, tmp_path, _readers, fault, finding):
     history = checked(profile=PROFILE)["history"]
     assert named(check(write_node(tmp_path, PROFILE, fault), history=history)) == [tuple(finding.split())]
 
 
 @pytest.mark.parametrize(("_readers", "fault"), BY_DRIFT)
-def test_the_fleet_names_it(checked, _readers, fault):
+def test_a_different_version_is_found_as_fleet_drift(checked, _readers, fault):
     assert list(fleet.blamed(fleet.report([checked(), checked(), checked(fault)]), "fleet.drift")) == ["n3"]
 
 
-def test_a_load_measures_it():
+def test_the_checks_that_need_a_load_exist():
     assert {f"check {check_id}" for _readers, check_id in BY_A_LOAD} <= public_names.offered()
 
 
-def test_the_manual_gives_a_reason_for_the_rest():
+def test_the_manual_lists_what_we_do_not_read():
     table = (CHECKOUT / "docs/coverage.md").read_text().partition("| Reading | Read by | Why not |")[2]
     assert re.findall(r"(?m)^\| (\w.*?) \|", table) == NOT_READ

@@ -17,7 +17,7 @@ from tests.sim import write_node
 from tests.support.captures import unpack
 from tests.support.nodes import check
 
-# No verdict rests on these: they describe, another file says the same, or a sound node may have them empty.
+# No verdict depends on these: they are informational, repeat another file, or may be empty on a healthy node.
 DISPENSABLE = {
     *("bios_version", "fw_ver", "hca_type", "product_name", "serial_number", "vbios_version", "numa_node"),
     *("phys_state", "power1_input", "temp2_label", "osrelease", "power1_cap_default", "type", "uevent"),
@@ -26,7 +26,7 @@ DISPENSABLE = {
 
 
 @pytest.mark.slow
-def test_no_kind_of_file_can_be_emptied_unnoticed(tmp_path):
+def test_only_dispensable_files_can_be_emptied_unnoticed(tmp_path):
     write_node(tmp_path, "mi355x_roce")
     kinds = {}
     for question in take(str(tmp_path), lambda snapshot: describe(snapshot, wanted_by({}, suite.ids))).answers:
@@ -44,7 +44,7 @@ def test_no_kind_of_file_can_be_emptied_unnoticed(tmp_path):
     assert unnoticed == DISPENSABLE
 
 
-def test_real_cards_give_their_layouts_and_a_sound_one_flags_heat(tmp_path):
+def test_real_gpu_metrics_give_their_layout_and_one_healthy_card_sets_the_heat_flag(tmp_path):
     unpack("radeon-drm-sysfs", tmp_path)
     found = {path.parts[-4]: gpu_metrics.parse(path.read_bytes()) for path in tmp_path.rglob("gpu_metrics")}
     assert {name: (each.layout, each.known, each.throttled_by_heat) for name, each in found.items()} == {
@@ -65,7 +65,7 @@ def attribute(kind, data):
     return struct.pack("=HH", 4 + len(data), kind) + data + bytes(-len(data) % 4)
 
 
-def test_flow_control_and_marks_are_read_from_a_reply():
+def test_pfc_and_dscp_are_read_from_a_dcb_reply():
     apps = b"".join(attribute(1, struct.pack("=BBH", *app)) for app in [(5, 7, 48), (5, 3, 26), (3, 3, 4791)])
     ieee = attribute(1, bytes(59)) + attribute(2, bytes([8, 0b1000, *bytes(134)])) + attribute(3, apps)
     reply = dcb.request("rdma0") + attribute(dcb.DCB_ATTR_IEEE, ieee)

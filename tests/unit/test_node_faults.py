@@ -1,4 +1,4 @@
-"""Each injected fault is named by its check, and by no other that is not listed with it."""
+"""Each injected fault is reported by exactly the checks listed with it."""
 
 import os
 
@@ -283,7 +283,7 @@ def test_a_healthy_node_is_quiet(tmp_path, profile, oddities, arguments):
 
 def test_the_table_covers_every_check():
     named_here = {check_id for row in FAULTS for check_id, _status in row.values[3]}
-    assert set(suite.ids) - named_here == {"rdma.routes"}  # tests/integration/test_rdma_routes.py has a kernel
+    assert set(suite.ids) - named_here == {"rdma.routes"}  # tests/integration/test_rdma_routes.py covers it
 
 
 def test_only_the_gpu_that_lost_its_links_is_blamed(tmp_path):
@@ -294,7 +294,7 @@ def test_only_the_gpu_that_lost_its_links_is_blamed(tmp_path):
 @pytest.mark.parametrize(
     ("free_blocks", "free_inodes", "status"), [(1 << 20, 10**6, "warn"), (100, 10**6, "fail"), (1 << 27, 3, "fail")]
 )
-def test_a_filling_disk(tmp_path, free_blocks, free_inodes, status):
+def test_a_disk_low_on_space_or_inodes_warns_or_fails(tmp_path, free_blocks, free_inodes, status):
     disk = os.statvfs_result((4096, 4096, 1 << 28, free_blocks, free_blocks, 10**7, free_inodes, free_inodes, 0, 255))
     assert named(check(write_node(tmp_path, "radeon"), disk)) == [("host.disk", status)]
 

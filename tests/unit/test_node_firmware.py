@@ -1,4 +1,4 @@
-"""The variable that RCCL needs with old firmware: who needs it, and how it reaches jobs."""
+"""HSA_NO_SCRATCH_RECLAIM, which RCCL needs with old firmware: which GPUs need it, and how it reaches jobs."""
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._catalog.rccl import rccl_variables
@@ -27,23 +27,23 @@ def replace_in_properties(root, old, new):
     [("gfx942", 176, True), ("gfx942", 177, False), ("gfx950", 23, True), ("gfx950", 24, False), ("gfx90a", 92, False),
      ("gfx942", 0x8000 + 150, True), ("gfx942", 0x8000 + 177, False)],
 )  # fmt: skip
-def test_which_firmware_needs_it(gfx, mec, needed):
+def test_only_old_mec_firmware_needs_the_variable(gfx, mec, needed):
     gpus = [{"gfx": "gfx942", "firmware": {"mec": 200}}, {"gfx": gfx, "firmware": {"mec": mec}}]
     assert rccl_variables(gpus) == ({SCRATCH: "1"} if needed else {})
 
 
-def test_facts_with_gaps_need_nothing():
+def test_incomplete_facts_need_no_variable():
     assert rccl_variables([{}, {"gfx": "gfx942"}, {"gfx": None, "firmware": {"mec": 1}}, {"firmware": None}]) == {}
 
 
-def test_the_role_repairs_the_warning_until_the_firmware_is_new(tmp_path):
+def test_the_role_sets_the_variable_until_the_firmware_is_updated(tmp_path):
     root = write_node(tmp_path, "mi300x_single", "old_firmware")
     assert (written(root), named(check(root))) == ("1", [])
     replace_in_properties(root, "\nfw_version 176", "\nfw_version 177")
     assert (written(root), named(check(root))) == (None, [])
 
 
-def test_the_line_stays_while_the_driver_is_down(tmp_path):
+def test_the_variable_stays_while_the_driver_is_down(tmp_path):
     root = write_node(tmp_path, "mi300x_single", "old_firmware")
     written(root)
     (root / "sys/class/kfd").rename(root / "aside")
@@ -66,5 +66,5 @@ def test_firmware_that_cannot_be_read_is_unknown(tmp_path):
 
 def test_a_bundle_that_did_not_record_the_variable_is_not_judged():
     result = inspect({"bundle": str(CHECKOUT / "tests/stored/bundles/format-1-simulated.tar.gz")})
-    assert rccl_variables([{**gpu, "firmware": {"mec": 0}} for gpu in result["facts"]["gpus"]])  # its GPUs would be
+    assert rccl_variables([{**gpu, "firmware": {"mec": 0}} for gpu in result["facts"]["gpus"]])  # affected models
     assert "driver.firmware" not in {finding["check"] for finding in result["findings"]}

@@ -44,7 +44,7 @@ def test_the_slot_of_a_shared_switch_is_no_gpus_slot(tmp_path):
 
 @pytest.mark.parametrize(("listed", "form"), [(True, "{}"), (False, "SLOT {}")], ids=["slots", "labels"])
 def test_a_real_server_has_its_slots_on_the_bridges_above(tmp_path, listed, form):
-    """The bus of the capture, with each GPU and adapter written as an adapter: its GPUs are not AMD's."""
+    """Rebuilds the captured PCI tree. Its GPUs are not AMD's, so they are simulated as adapters."""
     above, node = {}, Node([])
     for block in gzip.decompress(capture("lspci/gpu-server-vvv.txt.gz").read_bytes()).decode().split("\n\n"):
         if not re.match(r"(15|16|17|19|1a|1b):", block):
@@ -85,6 +85,6 @@ def test_a_masked_bundle_has_no_serial_and_no_guid(tmp_path):
     assert inspect({"bundle": path})["facts"]["gpus"][0]["slot"] == "21"
 
 
-def test_an_earlier_bundle_lacks_them():
+def test_a_format_1_bundle_has_no_serial_vendor_or_slots():
     facts = inspect({"bundle": str(CHECKOUT / "tests/stored/bundles/format-1-simulated.tar.gz")})["facts"]
     assert {facts["host"]["serial"], facts["host"]["vendor"], *(gpu["slot"] for gpu in facts["gpus"])} == {None}

@@ -45,7 +45,7 @@ def test_many_blocked_reads_share_one_deadline(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_blocked_topology_is_never_a_count(tmp_path):
+def test_a_blocked_topology_read_makes_the_gpu_count_unknown(tmp_path):
     block(write_node(tmp_path) / "sys/class/kfd/kfd/topology/nodes/3/properties")
     assert check(tmp_path, timeout=1, checks=["gpu.count"])["verdict"] == "unknown"
 
@@ -61,7 +61,7 @@ def test_a_reader_that_breaks_is_not_taken_for_one_that_hangs(tmp_path, monkeypa
     assert take(str(tmp_path), lambda asked: asked.ask("qos", "eth0"), timeout=2).errors == {"qos eth0": "EINVAL"}
 
 
-def test_a_machine_with_no_amd_gpu(tmp_path):
+def test_a_machine_with_no_amd_gpu_fails_gpu_count_and_not_the_module(tmp_path):
     (tmp_path / "sys").mkdir()
     assert module("gpu_facts", root=tmp_path)["ansible_facts"]["rocm"]["gpus"] == []
     result = module("node_check", root=tmp_path, checks=["gpu.count"])
@@ -69,7 +69,7 @@ def test_a_machine_with_no_amd_gpu(tmp_path):
     assert [(f["status"], f["summary"]) for f in result["findings"]] == [("fail", "No AMD GPU was found.")]
 
 
-def test_only_a_kernels_sysfs_is_not_simulated(tmp_path):
+def test_only_the_real_sysfs_is_not_marked_simulated(tmp_path):
     assert (gather()["simulated"], gather(str(write_node(tmp_path, "radeon")))["simulated"]) == (False, True)
 
 
@@ -89,7 +89,7 @@ def test_the_tasks_environment_is_judged_and_its_secrets_are_not_read(tmp_path):
     assert "hunter2" not in str(result)
 
 
-def test_an_earlier_boots_fault_is_not_this_boots(tmp_path):
+def test_a_fault_from_an_earlier_boot_is_ignored(tmp_path):
     log = write_node(tmp_path, faults="log_timeout") / "var/log/kern.log"
     log.write_text(f"{log.read_text()}[    0.000000] Linux version 6.8.0\n")
     assert named(check(tmp_path)) == []
@@ -118,11 +118,13 @@ def test_bad_arguments_are_refused(tmp_path, arguments, words):
 @pytest.fixture(scope="module")
 def pristine(tmp_path_factory):
     root = write_node(tmp_path_factory.mktemp("node"), "mi355x_roce", ["gpu_busy", "rocm_7", "memlock_docker"])
-    mine = (path for path in root.rglob("*") if path.is_file() and not is_another_gpus(str(path.relative_to(root))))
+    mine = (
+        path for path in root.rglob("*") if path.is_file() and not belongs_to_another_gpu(str(path.relative_to(root)))
+    )
     return root, sorted(mine)
 
 
-def is_another_gpus(name):
+def belongs_to_another_gpu(name):
     return name.startswith("sys/devices/pci") and "pci0000:00/" not in name
 
 
@@ -157,7 +159,7 @@ def test_damaged_files_break_no_check(pristine, data):
         (0o660, [[4, 0, 0], [8, 6, 500]], [109], False),
     ],
 )
-def test_who_may_open_a_device(mode, acl, gids, allowed):
+def test_access_to_a_device_follows_its_mode_group_and_acl(mode, acl, gids, allowed):
     assert may_open({"uid": 1000, "gids": gids}, {"mode": mode, "uid": 0, "gid": 109, "acl": acl}) is allowed
 
 
@@ -172,6 +174,6 @@ def test_who_may_open_a_device(mode, acl, gids, allowed):
         ("^=mlx5_1", "mlx5_10:1 ionic_0:1"),
     ],
 )
-def test_nccl_ib_hca(setting, chosen):
+def test_nccl_ib_hca_selects_ports_by_prefix_exact_name_or_exclusion(setting, chosen):
     ports = [("mlx5_1", 1), ("mlx5_1", 2), ("mlx5_10", 1), ("ionic_0", 1)]
     assert " ".join(f"{name}:{port}" for name, port in ports if selects(setting, name, port)) == chosen

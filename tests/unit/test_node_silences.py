@@ -1,4 +1,4 @@
-"""Where a check might stay quiet: rented machines, first sight, an unknown GPU, and facts that are absent."""
+"""Cases where a check could miss a fault: virtual machines, a first reading, an unknown GPU, and missing facts."""
 
 import os
 import threading
@@ -31,7 +31,7 @@ def is_fit(gate, **arguments):
     return gate.run(**arguments)["hosts"]["n1"]["fit"]
 
 
-def test_a_sick_virtual_function_fails_for_its_errors_its_heat_and_its_cap(tmp_path):
+def test_a_faulty_virtual_function_fails_for_ras_errors_heat_and_power_cap(tmp_path):
     machine = PROFILES["mi300x_virtual"]()
     machine.gpus[-1].pci.files["ras/umc_err_count"] = "ue: 20\nce: 0\nde: 0"
     machine.gpus[-1].sensors = {"temp2_input": 112000, "power1_cap": 300 * 10**6}
@@ -50,7 +50,7 @@ def test_a_virtual_function_with_uncorrectable_errors_gets_a_ticket(gate):
 
 
 def readings(tmp_path, *counts_and_boots):
-    """Of a node with these counts of deferred errors. Each has the history of the one before it."""
+    """Readings of a node with these counts of deferred errors. Each gets the previous reading's history."""
     tree, history = write_node(tmp_path / "node"), {}
     for count, boot in counts_and_boots:
         (tree / GPU / "ras/umc_err_count").write_text(f"ue: 0\nce: 0\nde: {count}\n")
@@ -60,12 +60,12 @@ def readings(tmp_path, *counts_and_boots):
         yield {"node": result}
 
 
-def test_deferred_errors_warn_at_first_sight_and_one_more_fails(tmp_path):
+def test_deferred_errors_warn_in_the_first_reading_and_one_more_fails(tmp_path):
     seen = [named(each["node"]) for each in readings(tmp_path, (40, 1), (40, 1), (41, 1), (41, 1))]
     assert seen == [[("gpu.ras", status)] for status in ("warn", "warn", "fail", "fail")]
 
 
-def test_new_deferred_errors_take_a_reboot_and_a_proof_and_a_second_time_a_ticket(gate, tmp_path):
+def test_new_deferred_errors_need_a_reboot_and_a_load_test_and_a_repeat_gets_a_ticket(gate, tmp_path):
     old, grown, rebooted, again = readings(tmp_path, (40, 1), (41, 1), (0, 2), (1, 2))
     assert gate.plan(n1=old) == {}
     assert gate.plan(n1=grown) == {"n1": ("mend", "reboot")}
@@ -83,7 +83,7 @@ def test_a_slow_link_is_ticketed_and_closes_when_it_is_fast_again(gate):
 
 
 @pytest.mark.parametrize("way", ["it is back", "stated", "accepted"])
-def test_a_board_that_is_short_at_first_sight_is_unfit_until(gate, way):
+def test_a_new_node_missing_a_gpu_is_unfit_until_it_is_back_or_the_count_is_stated_or_accepted(gate, way):
     assert not is_fit(gate, n1=node("a", "gpu_off_bus"))
     assert not is_fit(gate, n1=node("a", "gpu_off_bus"))
     if way == "accepted":
@@ -96,13 +96,13 @@ def test_a_board_that_is_short_at_first_sight_is_unfit_until(gate, way):
         assert is_fit(gate, n1=loaded(node("a")))
 
 
-def test_a_short_board_gets_a_ticket_unless_most_nodes_have_one(gate):
+def test_a_missing_gpu_gets_a_ticket_unless_most_nodes_miss_one(gate):
     assert gate.plan(n1=node("a", "gpu_off_bus")) == {"n1": ("ticket", "")}
     alike = {name: node(name, "gpu_off_bus") for name in ("n1", "n2", "n3")}
     assert set(Repair(f"{gate.folder}/other").plan(**alike).values()) == {("leave", "")}
 
 
-def test_a_container_that_is_shown_no_bus_and_three_gpus_has_lost_none(tmp_path):
+def test_a_container_with_three_gpus_and_no_pci_bus_reports_no_missing_gpu(tmp_path):
     machine = PROFILES["mi355x"]()
     for gpu in machine.gpus[3:]:
         gpu.hidden = True
@@ -112,7 +112,7 @@ def test_a_container_that_is_shown_no_bus_and_three_gpus_has_lost_none(tmp_path)
     assert complaints(check(tree, checks=["gpu.count"]), ["warn", "fail"]) == []
 
 
-def test_stranded_memory_takes_a_reboot_and_is_no_fault_of_the_hardware(gate):
+def test_stranded_memory_needs_a_reboot_and_is_no_hardware_fault(gate):
     for boot in (1, 2):
         assert gate.plan(n1=node("a", "vram_stranded", boot=boot)) == {"n1": ("mend", "reboot")}
         assert gate.finish(n1=loaded(node("a", boot=boot + 1))) == {"n1": "mended"}
@@ -192,7 +192,7 @@ def test_a_gpu_newer_than_the_catalog_gets_the_checks_that_need_no_table(checked
 
 
 @pytest.mark.parametrize("device_id", [0x75F0, 0x75C1], ids=["unknown", "MI450X"])
-def test_nor_is_it_held_to_what_todays_gpus_are_like(tmp_path, device_id):
+def test_a_gpu_newer_than_the_catalog_is_not_expected_to_match_current_models(tmp_path, device_id):
     """It has 6 GPUs, 4 narrow and fast links each, a hotter limit, a link that idles, and no memory counter."""
     machine = PROFILES["future"]()
     del machine.gpus[6:], machine.ports[6:]
@@ -213,7 +213,7 @@ def test_no_id_or_name_is_in_the_catalog_twice():
 
 
 def judged(count=8, **known):
-    """The GPU checks on facts that were not read from a node, and have little in them."""
+    """The warnings and failures of the GPU checks on hand-made, mostly empty facts."""
     meta = {"source": "files", "simulated": True, "taken_at": 0, "root": "/none"}
     evidence = describe(Snapshot(meta, {}, {}), Wanted())
     empty = {name: None for name in Gpu._fields if name not in Gpu._field_defaults}

@@ -1,4 +1,4 @@
-"""A sick node is unfit in every view, a sound one is fit, and the printed command leads from one to the other."""
+"""A sick node is unfit in every view, a healthy one is fit, and the printed command leads from one to the other."""
 
 import os
 import shlex
@@ -37,7 +37,7 @@ def status(gate):
 
 
 def is_fit(gate, name="n1", **arguments):
-    """By the gate, which fit.txt and status must agree with."""
+    """Run the gate and return whether the host is fit. Asserts that fit.txt and status agree."""
     report = gate.run(**arguments)
     gate.report, fit = report, report["hosts"][name]["fit"]
     assert (name in folder.lists(report)["fit.txt"].split()) == fit
@@ -45,7 +45,7 @@ def is_fit(gate, name="n1", **arguments):
     return fit
 
 
-def said(gate):
+def summary_text(gate):
     return " ".join(summary.render(gate.report, "", "").split())
 
 
@@ -67,7 +67,7 @@ def flapping(drops, level=lambda stages: stages):
 
 
 def slurm(report, reason=None):
-    """What Slurm is told of n1."""
+    """The drain or resume actions planned for n1."""
     nodes = {"n1": Node("n1", "n1", "n1", ["idle", *["drain"] * bool(reason)], reason, [], [], {"": 8})}
     return [(move.kind, move.text) for move in drain.plan(nodes, {"n1": health.of(report["hosts"]["n1"])}, 1)]
 
@@ -75,8 +75,8 @@ def slurm(report, reason=None):
 def test_a_slow_gpu_is_unfit_at_every_level_until_it_is_fast_again(gate):
     assert not is_fit(gate, n1=loaded(node("a"), tflops=500))
     assert not is_fit(gate, n1=node("a"), after=30 * DAY)
-    assert "fleet.outlier failed on 2027-01-01 01:00 UTC, and has not passed since" in said(gate)
-    assert "n1: ansible-playbook validate.yml -i cluster -l n1 -e rocm_level=standard" in said(gate)
+    assert "fleet.outlier failed on 2027-01-01 01:00 UTC, and has not passed since" in summary_text(gate)
+    assert "n1: ansible-playbook validate.yml -i cluster -l n1 -e rocm_level=standard" in summary_text(gate)
     assert "-l n1 -e rocm_level=standard</code>" in html.render(gate.report)
     assert is_fit(gate, n1=loaded(node("a")))
 
@@ -86,23 +86,23 @@ def test_a_fault_that_only_root_can_read_gets_a_command_with_root(gate):
         return changed(node("a"), **{"rdma.qos": finding})
 
     assert not is_fit(gate, n1=with_qos(fail(None, "Its jobs miss the class.", fix=by_hand("node", "Set it."))))
-    assert "ansible_become" not in said(gate)
+    assert "ansible_become" not in summary_text(gate)
     assert not is_fit(gate, n1=with_qos(unknown(None, "It was not read.", fix=by_hand("setup", "Run with --become."))))
-    assert "ansible_become=true" in said(gate)
+    assert "ansible_become=true" in summary_text(gate)
     assert is_fit(gate, n1=with_qos(ok(None, "It is lossless.")))
 
 
-def test_a_slow_rail_closes_only_with_a_partner_which_its_command_names(gate):
+def test_a_slow_rail_closes_only_in_a_run_with_a_partner_and_the_command_names_one(gate):
     assert not is_fit(gate, n1=with_rail("a", "n2", slow=True), n2=with_rail("b", "n1"), n3=with_rail("c", "n2"))
-    assert "-l n1,n2 -e rocm_level=standard" in said(gate)
+    assert "-l n1,n2 -e rocm_level=standard" in summary_text(gate)
     assert "-l n1,n2 -e rocm_level=standard" in output.text(status(gate))
     alone = {"kind": "fabric", "level": "standard", "findings": [], "parts": [], "not_run": "no second node"}
     assert not is_fit(gate, n1={**loaded(node("a", profile=world.PROFILE)), "fabric": alone})
-    assert "The tests across nodes did not run, since no second node: n1" in said(gate)
+    assert "The tests across nodes did not run, since no second node: n1" in summary_text(gate)
     assert is_fit(gate, n1=with_rail("a", "n2"), n2=with_rail("b", "n1"))
 
 
-def test_a_link_closes_only_between_its_own_two_nodes_or_when_the_fabric_is_not_used(gate):
+def test_a_link_fault_closes_only_by_a_pass_between_its_two_nodes_and_is_ignored_without_fabric_checks(gate):
     def paired(name, peer, finding):
         across = {"findings": [{**finding, "check": "fabric.link"}], "measurements": {"pairs": [{"peer": peer}]}}
         return {**loaded(node(name)), "fabric": across}
@@ -110,13 +110,13 @@ def test_a_link_closes_only_between_its_own_two_nodes_or_when_the_fabric_is_not_
     bad = fail("n1 <-> n3", "It is slow.", fix=by_hand("link", "Check the switch."))
     gate.run(n2=loaded(node("b")))
     assert not is_fit(gate, n1=paired("a", "n3", bad), n3=paired("c", "n1", bad))
-    assert ("-l n1,n3 " in said(gate), slurm(gate.report)) == (True, [])
+    assert ("-l n1,n3 " in summary_text(gate), slurm(gate.report)) == (True, [])
     assert not is_fit(gate, n1=paired("a", "n2", ok(None, "Fine.")))
     assert is_fit(gate, n1=node("a"), variables={"fabric_checks": False})
     assert is_fit(gate, n1=paired("a", "n3", ok(None, "Fine.")))
 
 
-def test_only_that_gpus_own_pass_counts_after_wrong_products(gate):
+def test_wrong_products_close_only_when_that_gpu_passes_the_native_kernels(gate):
     assert not is_fit(gate, n1=loaded(node("a"), wrong=True))
     assert not is_fit(gate, n1=node("a", boot=2))
     rebooted = node("a", boot=2)
@@ -137,22 +137,22 @@ def test_a_burn_in_failure_needs_a_burn_in(gate):
 
     assert not is_fit(gate, n1=burnt(wrong=True))
     assert not is_fit(gate, n1=loaded(node("a")))
-    assert "-e rocm_level=burn_in" in said(gate)
+    assert "-e rocm_level=burn_in" in summary_text(gate)
     assert is_fit(gate, n1=burnt(wrong=False))
 
 
-def test_a_result_from_before_a_new_gpu_proves_nothing(gate):
+def test_a_result_from_before_a_gpu_was_replaced_does_not_count(gate):
     before = fleet.host_run("n1", {}, loaded(node("a"))).tests
     assert not is_fit(gate, n1={**changed(node("a", boot=2), "a-new-gpu"), **before})
-    assert "a GPU has been replaced since" in said(gate)
+    assert "a GPU has been replaced since" in summary_text(gate)
 
 
 @pytest.mark.parametrize("way", ["a new GPU", "clear"])
-def test_a_ticket_holds_through_a_reboot_and_a_pass(gate, way):
+def test_a_ticket_stays_open_through_a_reboot_and_a_pass(gate, way):
     assert gate.plan(n1=node("a", RAS)) == {"n1": ("ticket", "")}
     gate.finish()
     assert not is_fit(gate, n1=loaded(node("a", boot=2)), variables={"validate_mended": "n1"})
-    assert "It closes when the GPU is replaced" in said(gate)
+    assert "It closes when the GPU is replaced" in summary_text(gate)
     assert gate.plan(n1=node("a", boot=2)) == {"n1": ("leave", "")}
     serial = "a-new-gpu" if way == "a new GPU" else gate.amend("n1", "clear") and None
     assert gate.plan(n1=changed(node("a", boot=3), serial)) == {"n1": ("prove", "")}
@@ -160,13 +160,13 @@ def test_a_ticket_holds_through_a_reboot_and_a_pass(gate, way):
     assert is_fit(gate, n1=changed(node("a", boot=3), serial))
 
 
-def test_repair_proves_the_gpu_that_replaces_a_wrong_one(gate):
+def test_repair_tests_the_replacement_for_a_gpu_with_wrong_products(gate):
     gate.run(n1=loaded(node("a"), wrong=True))
     assert gate.plan(n1=changed(node("a", boot=2), "a-new-gpu")) == {"n1": ("prove", "")}
     assert gate.finish(n1=loaded(changed(node("a", boot=2), "a-new-gpu"))) == {"n1": "mended"}
 
 
-def test_repair_proves_a_mended_rail_with_an_idle_partner(gate):
+def test_repair_tests_a_repaired_rail_with_an_idle_partner(gate):
     gate.run(n1=with_rail("a", "n2", slow=True), n2=with_rail("b", "n1"))
     quick = {name: node(machine, profile=world.PROFILE) for name, machine in (("n1", "a"), ("n2", "b"))}
     assert (gate.plan(**quick), gate.steps["n1"]["partners"]) == ({"n1": ("prove", "")}, ["n2"])
@@ -182,7 +182,7 @@ def test_under_slurm_repair_borrows_a_partner_only_if_that_has_no_job(gate, jobs
     assert gate.steps["n1"]["partners"] == partners
 
 
-def test_the_nodes_own_check_cannot_resume_what_the_ledger_holds(gate):
+def test_the_nodes_own_check_cannot_resume_a_node_with_an_open_fault_in_the_ledger(gate):
     ((kind, reason),) = slurm(gate.run(n1=node("a", RAS)))
     assert (kind, reason.startswith("gpuops: gpu.ras,host.history: ")) == ("drain", True)
     assert [kind for kind, _text in slurm(fleet.report([node("a", boot=2)]), reason)] == ["leave"]
@@ -193,13 +193,13 @@ def test_after_a_new_cable_the_printed_command_returns_a_ticketed_node_to_slurm(
     gate.plan(n1=flapping(5))
     gate.finish()
     assert not is_fit(gate, n1=flapping(5, loaded), after=60), "running again clears nothing"
-    assert "-l n1 -e 'rocm_level=standard validate_mended=n1'" in said(gate)
+    assert "-l n1 -e 'rocm_level=standard validate_mended=n1'" in summary_text(gate)
     assert is_fit(gate, n1=flapping(40, loaded), variables={"validate_mended": "n1"})
     assert slurm(gate.report, "gpuops: repair,rdma.errors,host.history: It flaps.") == [("resume", "")]
     assert (is_fit(gate, n1=flapping(41)), is_fit(gate, n1=flapping(43))) == (True, False)
 
 
-def test_clear_lifts_a_flap_and_hides_no_new_fault(gate):
+def test_clear_closes_a_link_flap_and_hides_no_new_fault(gate):
     gate.run(n1=flapping(5))
     gate.amend("n1", "clear")
     assert is_fit(gate, n1=flapping(40))
@@ -217,7 +217,7 @@ def test_a_link_that_was_quiet_when_it_was_cleared_can_flap_again(gate):
 
 
 @pytest.mark.parametrize("at_once", [True, False])
-def test_a_mend_hides_no_errors_of_the_new_gpu(gate, at_once):
+def test_validate_mended_hides_no_errors_of_the_new_gpu(gate, at_once):
     def read(serial, boot, errors):
         events = {"errors": (2, 0)} if errors else {}
         return loaded({"node": world.reading(world.Machine("a", world.Gpu(f"{serial}-f5-37"), boot, events=events), 0)})
@@ -227,7 +227,7 @@ def test_a_mend_hides_no_errors_of_the_new_gpu(gate, at_once):
     assert not is_fit(gate, n1=read("new", 2, True))
 
 
-def test_a_host_that_a_new_inventory_first_meets_unreached_keeps_its_record(gate):
+def test_a_host_that_is_unreachable_in_its_first_run_from_a_new_inventory_keeps_its_record(gate):
     gate.run(n1=node("a", RAS))
     gate.run(n1=UNREACHED, inventory="other")
     assert not gate.run(n1=node("a", boot=2), inventory="other")["hosts"]["n1"]["fit"]
@@ -271,19 +271,19 @@ def test_a_run_that_began_before_a_fault_does_not_close_it(gate):
         ("node1?", ["node10", "node11"]),
     ],
 )
-def test_a_host_list_in_a_waiver_means_what_it_does_to_slurm_and_ansible(gate, hosts, waived):
+def test_a_waivers_hosts_take_slurm_and_ansible_patterns(gate, hosts, waived):
     waiver = {"check": "pcie.link", "hosts": hosts, "reason": "Risers are on order.", "until": "2030-01-01"}
     sick = {name: node(name, "link_x8") for name in ("node1", "node10", "node11")}
     assert folder.lists(gate.run(**sick, variables={"validate_waivers": [waiver]}))["fit.txt"].split() == waived
 
 
 @pytest.mark.parametrize("hosts", ["node[ab]", "node[10-", "node[z:a]"])
-def test_a_host_list_that_means_nothing_is_refused(hosts):
+def test_an_invalid_host_pattern_in_a_waiver_is_refused(hosts):
     with pytest.raises(InputError, match="validate_waivers"):
         fleet.settings(validate_waivers=[{"check": "pcie.link", "hosts": hosts, "reason": "x", "until": "2030-01-01"}])
 
 
-def test_status_follows_a_waiver_to_its_last_day(gate):
+def test_status_reports_a_waiver_that_has_expired(gate):
     waiver = {"check": "compute.exact", "reason": "Agreed.", "until": "2027-01-02"}
     gate.run(n1=loaded(node("a"), wrong=True))
     assert is_fit(gate, n1=node("a"), variables={"validate_waivers": [waiver]})
@@ -292,13 +292,13 @@ def test_status_follows_a_waiver_to_its_last_day(gate):
 
 
 @pytest.mark.parametrize(("virtual", "fits"), [(False, [True, True, False, False]), (True, [True] * 4)])
-def test_reboots_that_nobody_asked_for_make_a_repeat_offender(gate, virtual, fits):
+def test_unexpected_reboots_make_a_repeat_offender(gate, virtual, fits):
     gate.run(n1=node("a", virtual_machine=virtual))
     assert [
         is_fit(gate, n1=node("a", boot=boot, virtual_machine=virtual, uptime_s=600)) for boot in range(2, 6)
     ] == fits
     assert status(gate)["nodes"][0]["repeat_offender"]
-    assert """ledger.yml -i cluster -l n1 -e ledger_action=accept -e 'ledger_reason="The reboot""" in said(gate)
+    assert """ledger.yml -i cluster -l n1 -e ledger_action=accept -e 'ledger_reason="The reboot""" in summary_text(gate)
     assert all(
         f"2027-01-01 0{hour}:50 n1 It rebooted" in " ".join(output.text(status(gate)).split()) for hour in (1, 2, 3, 4)
     )
@@ -341,7 +341,7 @@ def test_a_site_check_that_fails_everywhere_is_one_incident_until_one_node_is_le
 
     variables = {"validate_commands": SCRATCH}
     assert not is_fit(gate, **hosts("n1", "n2", "n3"), variables=variables)
-    assert said(gate).count("3 nodes fail alike, so look for what they share. Mount it.") == 1
+    assert summary_text(gate).count("3 nodes fail alike, so look for what they share. Mount it.") == 1
     assert set(gate.plan(**hosts("n1", "n2", "n3"), variables=variables).values()) == {("leave", "")}
     assert slurm(gate.run(n1=hosts("n1")["n1"], variables=variables)) == []
     assert gate.plan(**hosts("n1"), variables=variables) == {"n1": ("ticket", "")}
@@ -357,7 +357,7 @@ def test_a_job_that_resets_four_nodes_at_once_gets_none_a_ticket_or_a_record(gat
     assert not any(each["repeat_offender"] for each in status(gate)["nodes"])
 
 
-def test_uncorrectable_errors_are_each_gpus_own_however_many_have_them(gate):
+def test_uncorrectable_errors_on_many_nodes_get_a_ticket_each(gate):
     assert set(gate.plan(**{name: node(name, RAS) for name in ("n1", "n2", "n3")}).values()) == {("ticket", "")}
 
 
@@ -385,7 +385,7 @@ def test_a_provider_can_act_on_a_ticket(gate, fault, wanted, unwanted):
     )
 
 
-def test_a_watch_changes_no_jobs_list(tmp_path, monkeypatch):
+def test_a_watch_run_does_not_change_the_latest_limit_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     before = folder.write(fleet.report([node("a"), node("b", "gpu_busy")]), None)
     folder.withdraw("reports/watch", watch=True)
@@ -393,7 +393,7 @@ def test_a_watch_changes_no_jobs_list(tmp_path, monkeypatch):
     assert (folder.LATEST.resolve(), (folder.LATEST / "limit.txt").read_text()) == (before, "n1\n")
 
 
-def test_what_one_operator_makes_in_a_shared_ledger_another_may_write(gate, tmp_path):
+def test_a_shared_ledger_stays_group_writable_whatever_the_umask(gate, tmp_path):
     os.chown(tmp_path, -1, 100)
     tmp_path.chmod(0o775)
     umask = os.umask(0o077)
@@ -416,18 +416,18 @@ def test_a_ledger_that_cannot_be_written_is_still_obeyed(gate, monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, _mode: not str(path).startswith(gate.folder))
     monkeypatch.setattr(disk, "_create", read_only)
     assert not is_fit(gate, n1=node("a"))
-    assert "NOT REMEMBERED" in said(gate)
+    assert "NOT REMEMBERED" in summary_text(gate)
 
 
 def test_an_old_event_warns_once_in_its_boot_and_is_remembered_in_the_next(gate):
     assert is_fit(gate, n1=node("a", "log_timeout_old"))
-    assert ("over 24 hours ago" in said(gate), "no longer shows" in said(gate)) == (True, False)
+    assert ("over 24 hours ago" in summary_text(gate), "no longer shows" in summary_text(gate)) == (True, False)
     assert is_fit(gate, n1=node("a", boot=2))
-    assert "no longer shows" in said(gate)
+    assert "no longer shows" in summary_text(gate)
 
 
 @pytest.mark.parametrize(("ago", "status"), [(600, "warn"), (100, "fail")])
-def test_a_log_file_holds_no_event_of_an_earlier_boot_against_the_node(tmp_path, ago, status):
+def test_an_event_from_an_earlier_boot_in_a_log_file_only_warns(tmp_path, ago, status):
     root = write_node(tmp_path)
     (root / "proc/uptime").write_text("300.0 300.0\n")
     logged = (datetime.now(UTC) - timedelta(seconds=ago)).isoformat()

@@ -1,4 +1,4 @@
-"""Lab hosts of one name have one machine id, so a ledger that two tests share takes them for the same machine."""
+"""Each test needs its own ledger: lab hosts with the same name have the same machine id."""
 
 import os
 import subprocess
