@@ -1,4 +1,4 @@
-"""What `state: absent` takes back and what it leaves, where that needs no lab host."""
+"""What `state: absent` removes and what it keeps, in the cases that need no lab host."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def ulimit(name, value):
 
 
 class DockerNode:
-    """The files of rdma in a folder, with Docker installed and no systemd."""
+    """A node with Docker and no systemd. The rdma role's files are redirected to one folder."""
 
     def __init__(self, folder, monkeypatch):
         self.folder = folder
@@ -55,7 +55,7 @@ class DockerNode:
         rdma.converge(done, [], memlock, 1048576, list(services), [], False, list(keeps), None, state)
         return done.actions
 
-    def give_docker(self, given):
+    def write_daemon_json(self, given):
         docker.DAEMON_JSON.write_text(json.dumps(given))
 
     def files(self):
@@ -75,8 +75,8 @@ def node(tmp_path, monkeypatch):
         {"default-ulimits": ulimit("memlock", -1)},  # the same as ours
     ],
 )
-def test_docker_gets_back_the_limits_that_it_had(node, theirs):
-    node.give_docker(theirs)
+def test_absent_restores_dockers_earlier_ulimits(node, theirs):
+    node.write_daemon_json(theirs)
     node.run("present", "64GiB", services=["pbs"])
     node.run("present")
     planned = node.run("absent", check_mode=True)
@@ -84,25 +84,25 @@ def test_docker_gets_back_the_limits_that_it_had(node, theirs):
     assert (docker.settings(), node.files(), node.run("absent")) == (theirs, {"daemon.json"}, [])
 
 
-def test_a_limit_of_dockers_that_the_site_has_taken_over_stays(node):
+def test_absent_keeps_docker_ulimits_that_the_site_changed_or_asked_to_keep(node):
     node.run("present")
     theirs = {"default-ulimits": {**ulimit("memlock", -1), **ulimit("nofile", 4096)}}
-    node.give_docker(theirs)
+    node.write_daemon_json(theirs)
     node.run("absent", keeps=["memlock"])
     assert docker.settings() == theirs
 
 
 @pytest.mark.parametrize("rerun", [False, True])
-def test_the_first_releases_limits_are_known_by_its_file_for_logins(node, rerun):
+def test_absent_recognises_the_first_releases_ulimits_by_its_pam_file(node, rerun):
     rdma.PAM_FILE.write_text(OLD_PAM_FILE)
-    node.give_docker({"default-ulimits": {**ulimit("memlock", -1), **ulimit("nofile", 4096)}})
+    node.write_daemon_json({"default-ulimits": {**ulimit("memlock", -1), **ulimit("nofile", 4096)}})
     if rerun:
         node.run("present", "64GiB")
     node.run("absent")
     assert (docker.settings(), node.files()) == ({"default-ulimits": ulimit("nofile", 4096)}, {"daemon.json"})
 
 
-def test_slurmds_limits_stay_until_the_last_role_goes(node, monkeypatch):
+def test_slurmds_limits_stay_until_both_rdma_and_slurm_gpu_are_removed(node, monkeypatch):
     monkeypatch.setattr(install, "remove", lambda _changes: None)
     node.run("present")
     converge._undo(Changes(False), None, None)
@@ -113,11 +113,11 @@ def test_slurmds_limits_stay_until_the_last_role_goes(node, monkeypatch):
     assert "slurmd.service.conf" not in node.files()
 
 
-def test_rdma_knows_slurm_gpu_by_its_real_file():
+def test_rdma_detects_slurm_gpu_by_the_path_of_its_settings_file():
     assert rdma.SLURM_GPU_SETTINGS == settings.PATH
 
 
-def test_a_fabric_file_of_the_sites_own_stays(tmp_path):
+def test_absent_keeps_a_fabric_env_that_the_site_wrote(tmp_path):
     path, done = tmp_path / "etc/gpuops/fabric.env", Changes(False)
     path.parent.mkdir(parents=True)
     path.write_text("NCCL_DEBUG=INFO\n")
@@ -136,14 +136,14 @@ def test_a_fabric_file_of_the_sites_own_stays(tmp_path):
         ("HealthCheckInterval=300\n", "HealthCheckInterval=300\n"),
     ],
 )
-def test_only_our_lines_leave_slurm_conf(tmp_path, below, left):
+def test_only_our_lines_are_removed_from_slurm_conf(tmp_path, below, left):
     path, theirs, done = tmp_path / "slurm.conf", b"# caf\xe9\nStoragePass=hunter2\n", Changes(False)
     path.write_bytes(theirs + below.encode())
     done.cut(path, conf.added(CHECK))
     assert (path.read_bytes(), "hunter2" in str(done.diffs)) == (theirs + left.encode(), False)
 
 
-def test_a_shared_gres_conf_goes_with_its_last_line(tmp_path):
+def test_a_shared_gres_conf_is_deleted_with_its_last_line(tmp_path):
     class Slurm(str):
         def run(self, *_words):
             return self
@@ -167,7 +167,7 @@ def test_a_shared_gres_conf_goes_with_its_last_line(tmp_path):
         ("Epilog=HERE/*.sh\n", True),
     ],
 )
-def test_a_line_of_the_sites_that_runs_the_check_stops_the_removal(tmp_path, text, refused):
+def test_removal_is_refused_while_the_sites_slurm_conf_runs_the_node_check(tmp_path, text, refused):
     (tmp_path / "calls.sh").write_text("gpuops-node-check || exit 1\n")
     (tmp_path / "other.sh").write_text("true\n")
     path = tmp_path / "slurm.conf"
@@ -180,7 +180,7 @@ def test_a_line_of_the_sites_that_runs_the_check_stops_the_removal(tmp_path, tex
         converge._refuse_if_called(no_slurm, str(path))
 
 
-def test_a_user_cannot_be_both_admitted_and_revoked():
+def test_a_user_cannot_be_both_granted_and_denied_gpu_access():
     given = {"rocm_users": "alice, bob", "gpu_access_revoke": "bob"}
     with pytest.raises(InputError, match="gpu_access_revoke names bob, whom the role would also give access"):
         load(["gpu_access"], given, lambda value: value)
@@ -197,7 +197,7 @@ def test_a_revocation_that_cannot_work_is_refused(name, words):
     assert done.actions == []
 
 
-def test_an_access_list_keeps_other_entries_and_goes_with_its_last(tmp_path):
+def test_an_acl_update_keeps_other_entries_and_an_empty_acl_is_removed(tmp_path):
     path = tmp_path / "device"
     path.touch()
     path.chmod(0o660)

@@ -1,4 +1,4 @@
-"""The layers hold, what runs on a node needs only Python 3.9's standard library, and judging does no I/O."""
+"""Imports follow the layers, node code needs only Python 3.9's standard library, and checks do no I/O."""
 
 import ast
 import re
@@ -64,7 +64,7 @@ def layers_used(path, top):
 
 
 @pytest.mark.parametrize("top", LAYERS, ids=lambda top: top.name)
-def test_each_layer_imports_only_those_above_it(top):
+def test_each_layer_imports_only_layers_listed_before_it(top):
     order = LAYERS[top]
     for path in top.rglob("*.py"):
         layer = path.relative_to(top).parts[0]
@@ -92,7 +92,7 @@ def test_checks_parsers_and_the_catalog_do_no_io():
 
 
 @pytest.mark.parametrize(
-    ("what", "sign", "owners"),
+    ("what", "pattern", "owners"),
     [
         ("atomic writer", r"os\.replace\((?!draft / )|mkstemp|\)\.replace\(self", ["_base/files.py"]),
         ("reader of a format number", r"\"format\"\]? *[<>]|> FORMAT|raise NewerFormatError\(", ["_base/files.py"]),
@@ -110,7 +110,7 @@ def test_checks_parsers_and_the_catalog_do_no_io():
         ),
     ],
 )
-def test_there_is_one(what, sign, owners):
-    """The summary and the sign-off leave out a subject that its sentence names, which decides nothing."""
-    files = [path for path in CHECKOUT.glob("plugins/*_utils/**/*.py") if re.search(sign, path.read_text())]
+def test_each_mechanism_appears_only_in_the_files_that_own_it(what, pattern, owners):
+    """Two files may search our own messages: they only avoid printing a subject that the message already names."""
+    files = [path for path in CHECKOUT.glob("plugins/*_utils/**/*.py") if re.search(pattern, path.read_text())]
     assert sorted(str(path).partition("_utils/")[2] for path in files) == owners, what

@@ -20,7 +20,7 @@ NO_ID = 0xFFFFFFFF
 
 
 def acl_with_reader(uid):
-    """As the kernel stores u::rw,u:UID:r,g::-,m::r,o::-."""
+    """The ACL u::rw,u:UID:r,g::-,m::r,o::- as the kernel stores it."""
     entries = [(1, 6, NO_ID), (2, 4, uid), (4, 0, NO_ID), (16, 4, NO_ID), (32, 0, NO_ID)]
     return struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
 
@@ -50,7 +50,7 @@ def test_a_write_keeps_the_mode_and_a_reader_keeps_the_old_content(old):
     assert list(old.parent.iterdir()) == [old]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root gives files away")
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change a file's owner")
 def test_a_write_keeps_the_owner(old):
     os.chown(old, 1234, 5678)
     old.chmod(0o2750)
@@ -138,7 +138,7 @@ def test_a_newer_format_is_not_called_damaged():
         (b'"\xff"', "it is not JSON"),
     ],
 )
-def test_a_damaged_file_gets_its_cause_and_the_fix(data, cause):
+def test_the_error_for_a_damaged_file_gives_the_cause_and_the_fix(data, cause):
     with pytest.raises(files.DamagedFileError, match=f"^x is damaged: .*{cause}.* Delete it.$"):
         files.parse_json(data, lambda stored: int(stored["gpus"]), "Delete it.", "x")
 
@@ -147,7 +147,7 @@ def test_polling_ends_with_the_first_good_result():
     assert process.poll(itertools.count().__next__, 60, 0, until=lambda count: count == 3) == 3
 
 
-def test_polling_tries_once_without_time_and_never_sleeps_past_the_deadline():
+def test_polling_tries_once_with_a_zero_timeout_and_never_sleeps_past_the_deadline():
     assert process.poll(itertools.count().__next__, 0, 60) == 0
     started = time.monotonic()
     assert process.poll(itertools.count().__next__, 0.2, 60, until=lambda _count: False) == 1
@@ -169,7 +169,7 @@ def test_versions_sort_as_rpm_sorts_them(ascending):
 
 
 @pytest.mark.parametrize("text", ["a\xa0b\n", "a\r\n", "\ufeffa", "\x1b[0m", "a\u200b", ""])
-def test_a_change_compares_bytes_and_so_converges(tmp_path, text):
+def test_a_write_compares_bytes_so_unusual_text_is_idempotent(tmp_path, text):
     assert [Changes(False).write(tmp_path / "file", text) for _run in range(2)] == [True, False]
     assert Changes(True).write(tmp_path / "file", decode(text)) == bool(text)
 

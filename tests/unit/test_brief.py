@@ -1,4 +1,4 @@
-"""The words of the callback brief, and its line of progress on a real terminal."""
+"""The output of the `brief` callback, and its progress line on a real terminal."""
 
 import os
 import pty
@@ -13,12 +13,12 @@ def error(host, text, **variables):
     return Note("FAILED", "Install", host, text, address=task_lines.address_pattern(host, variables))
 
 
-def test_errors_that_differ_only_in_the_host_are_one():
+def test_errors_that_differ_only_in_the_host_are_merged():
     notes = [error(f"n{n}", f"n{n}: no route to 10.0.0.{n} port 2{n}.", ansible_host=f"10.0.0.{n}") for n in (2, 1, 3)]
     assert list(task_lines.fold(notes)) == [(notes[0], "FAILED  n[1-3]  Install", "<host>: no route to <host>.")]
 
 
-def test_errors_that_differ_in_more_stay_apart_and_keep_their_words():
+def test_errors_that_differ_in_more_than_the_host_are_shown_separately():
     notes = [error("n1", "n1 lost n10"), error("n2", "n2 lost n20")]
     assert [text for _note, _heading, text in task_lines.fold(notes)] == ["n1 lost n10", "n2 lost n20"]
 
@@ -29,13 +29,13 @@ def test_a_change_on_many_hosts_is_one_line():
     assert heading == "changed  n[1-99]  Tune: write /a; add user1 ; and 98 more"
 
 
-def test_a_diff_stands_for_the_change_of_its_host_alone():
+def test_a_diff_replaces_the_changed_line_of_its_own_host_only():
     notes = [Note("changed", "Tune", "n1", "+a", is_diff=True), Note("changed", "Tune", "n1")]
     folded = task_lines.fold([*notes, Note("changed", "Tune", "n2")])
     assert [each[1:] for each in folded] == [("changed  n1  Tune", "+a"), ("changed  n2  Tune", "")]
 
 
-def test_an_error_has_what_the_command_printed_once():
+def test_an_error_shows_the_commands_output_without_repeating_it():
     result = {"msg": "Task failed: apt said: no space", "rc": 100, "stdout": "Reading", "stderr": "no space\n"}
     assert task_lines.error_text(result) == "apt said: no space\nrc: 100\nstdout: Reading"
 
@@ -51,7 +51,7 @@ def test_the_closing_line_names_the_hosts_that_did_not_finish():
 
 @pytest.fixture
 def terminal(monkeypatch):
-    """A screen, its guarded stream, and a function that gives all that the terminal got."""
+    """A screen, its guarded stream, and a function that returns everything the terminal received."""
     monkeypatch.setenv("TERM", "xterm")
     reading, writing = pty.openpty()
     with open(writing, "w") as stream, open(reading) as lines:
@@ -64,7 +64,7 @@ def terminal(monkeypatch):
         yield made, screen.Guarded(stream, made), received
 
 
-def test_other_output_erases_the_line_and_it_stays_away_for_a_prompt(terminal):
+def test_other_output_erases_the_progress_line_which_is_not_redrawn_over_a_prompt(terminal):
     made, output, received = terminal
     made.update("Pull")
     made.draw()
@@ -73,7 +73,7 @@ def test_other_output_erases_the_line_and_it_stays_away_for_a_prompt(terminal):
     assert received() == f"{screen.ERASE}0:00 Pull{screen.ERASE}Go on?\r\n"
 
 
-def test_progress_takes_the_line_and_never_wraps(terminal):
+def test_a_progress_message_is_cut_to_one_terminal_line(terminal):
     made, output, received = terminal
     output.write("\x1b" + "x" * 200 + screen.PROGRESS_END)
     made.draw()

@@ -1,4 +1,4 @@
-"""A bundle replays to its node's findings, keeps no secret, and is refused when it is not what it should be."""
+"""A bundle replays to its node's findings, keeps no secret, and is refused if it is damaged or unsafe."""
 
 import bz2
 import gzip
@@ -50,7 +50,7 @@ def archive_of(path, members):
     return str(path)
 
 
-def test_a_bundle_gives_its_nodes_findings_packed_or_not(tmp_path):
+def test_a_bundle_replays_its_nodes_findings_packed_or_unpacked(tmp_path):
     root = write_node(tmp_path / "node", "mi355x_roce", FAULTS)
     live, path = check(root, **SETTINGS), bundled(root, tmp_path, **SETTINGS)
     assert len(named(live)) == 8
@@ -71,13 +71,13 @@ def test_a_bundle_keeps_loginds_settings(tmp_path, more, found, mask):
 
 
 @pytest.mark.slow
-def test_a_bundle_keeps_what_only_a_wait_or_root_could_tell(tmp_path):
+def test_a_bundle_keeps_readings_that_need_a_wait_or_root(tmp_path):
     with mock.patch.object(reader, "STEADY_S", 0.05):
         path = bundled(write_node(tmp_path / "node", faults=["vram_stranded", "fatal_flag"]), tmp_path / "b.tar.gz")
     assert named(inspect({"bundle": str(path)})) == [("gpu.idle", "fail"), ("pcie.errors", "fail")]
 
 
-def test_a_real_capture_survives_a_bundle(tmp_path):
+def test_a_masked_bundle_of_a_real_capture_gives_the_same_findings(tmp_path):
     root = unpack("kfd-mi300x-cpx", tmp_path / "node")
     assert inspect({"bundle": bundled(root, tmp_path, mask=True)})["findings"] == check(root)["findings"]
 
@@ -139,7 +139,7 @@ def test_masking_hides_the_site_and_keeps_the_findings(tmp_path):
     assert inspect({"bundle": path})["findings"] == check(root, **SETTINGS)["findings"]
 
 
-def test_another_file_is_never_replaced(tmp_path):
+def test_a_bundle_never_overwrites_a_file_that_is_not_a_bundle(tmp_path):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(InputError, match="is not a support bundle"):
         bundled(write_node(tmp_path / "node", "radeon"), tmp_path / "notes")
@@ -178,7 +178,7 @@ def test_a_bundle_past_the_limit_is_refused_from_its_header(tmp_path):
     ("change", "words"),
     [({"format": 2}, "Upgrade gpuops.rocm"), ({"answers": {"listing sys/bus/pci/devices": 5}}, "damaged")],
 )
-def test_an_index_that_we_cannot_read(tmp_path, change, words):
+def test_a_newer_or_damaged_index_is_refused(tmp_path, change, words):
     folder = extract(bundled(write_node(tmp_path / "node", "radeon"), tmp_path), tmp_path / "unpacked")
     (folder / bundle.INDEX).write_text(json.dumps({**json.loads((folder / bundle.INDEX).read_text()), **change}))
     with pytest.raises(InputError, match=words):
@@ -212,7 +212,7 @@ def test_diagnose_needs_something_to_read(paths, words):
         diagnose(paths, None, settings())
 
 
-def test_one_flipped_bit_is_refused(tmp_path):
+def test_a_bundle_with_one_flipped_bit_is_refused(tmp_path):
     with gzip.open(bundled(write_node(tmp_path / "node", "radeon"), tmp_path / "good.tar.gz")) as stream:
         stored = bytearray(gzip.compress(stream.read(), compresslevel=0))
     stored[stored.index(b"16.0 GT/s")] ^= 1
@@ -253,7 +253,7 @@ def test_a_compressed_log_that_is_cut_off_says_so(tmp_path):
 
 @pytest.mark.parametrize("mask", [False, True])
 def test_error_records_and_the_bmcs_log_are_bundled_and_their_serials_masked(tmp_path, monkeypatch, mask):
-    """Of this machine, since only there do commands run. test_real_tools.py has the real amd-smi."""
+    """Bundles `/`, because commands run only for the real root. test_real_tools.py has the real amd-smi."""
     programs = {
         "amd-smi": """echo '{"asic_serial": "0xE3AA1B2C"}'; [ "$5" != --folder ] || echo record > "$6/fatal-1.cper" """,
         "ipmitool": "echo '1 | 12/01/2026 | Memory | Uncorrectable ECC | Asserted'",

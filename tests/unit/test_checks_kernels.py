@@ -1,4 +1,4 @@
-"""The judgement of the kernels' results. tests/integration/test_gpu_verify.py shows the same on real runs."""
+"""The checks on the GPU kernels' results. tests/integration/test_gpu_verify.py shows the same on real runs."""
 
 import itertools
 
@@ -28,7 +28,7 @@ VALUES = {
 
 
 def healthy(keys=KEYS, device_id="0x74a1", env=None, holders=(), **arguments):
-    """The record of a sound MI300X node, with the figures that AMD calls healthy."""
+    """The record of a healthy MI300X node, with the figures that AMD calls healthy."""
     gpus = [{"bdf": key, "device_id": device_id, "xgmi_hive": "1", "partitions": [{}]} for key in keys]
     gpus[0]["holders"] = holders
     asked = request.parse({"backend": "torch", **arguments}, suite.ids)
@@ -92,7 +92,7 @@ def test_a_sound_node_passes_every_check():
     assert len(result["measurements"]["peers"]) == 56
 
 
-def test_partitions_with_different_dense_products_are_not_put_down_to_a_burn_in():
+def test_partitions_with_different_dense_products_warn_without_mentioning_a_burn_in():
     record = healthy([A])
     first = record.every("step", step="dense")[0]
     record.events.append({**first, "ordinal": 1, "value": {**first["value"], "digest": "other"}})
@@ -129,13 +129,13 @@ def test_one_bad_result_blames_one_gpu(step, value, check, status):
     ("key", "floor", "check"),
     [("bf16_tflops", 651, "compute.speed"), ("copy_gb_s", 4001, "memory.bandwidth"), ("host_gb_s", 55, "link.host")],
 )
-def test_a_stated_floor_fails(key, floor, check):
+def test_a_speed_below_a_stated_floor_fails(key, floor, check):
     assert problems(healthy([A], expect={key: floor})) == [(check, "fail", A)]
     assert problems(healthy([A], expect={key: floor - 1})) == []
 
 
 # For each check: the figures at which it only just warns and only just fails, on an MI300X.
-HALF = {
+AROUND_HALF_FLOOR = {
     "compute.speed": (260, 259),
     "memory.bandwidth": (1000, 999),
     "link.host": (22.5, 22.4),
@@ -162,9 +162,9 @@ def failures(record):
     return [(f["check"], f["subject"], f["blame"]) for f in suite.run(record) if f["status"] == "fail"]
 
 
-@pytest.mark.parametrize("check", HALF)
+@pytest.mark.parametrize("check", AROUND_HALF_FLOOR)
 def test_under_half_of_the_floor_everywhere_is_one_failure_that_blames_no_gpu(check):
-    warns, fails = HALF[check]
+    warns, fails = AROUND_HALF_FLOOR[check]
     assert {found[:2] for found in problems(slowed(healthy(), check, warns))} == {(check, "warn")}
     assert complaints(slowed(healthy(), check, fails)) == [(check, None, "setup", "by_hand")]
     assert verify.judge(slowed(healthy(), check, fails))["verdict"] == "fail"
@@ -173,17 +173,19 @@ def test_under_half_of_the_floor_everywhere_is_one_failure_that_blames_no_gpu(ch
 @pytest.mark.parametrize("check", ["compute.speed", "memory.bandwidth", "link.host"])
 @pytest.mark.parametrize(("keys", "slow"), [([A], [A]), ([A, B], [B]), (KEYS, KEYS[:4])])
 def test_a_few_gpus_under_half_of_the_floor_are_blamed(check, keys, slow):
-    assert failures(slowed(healthy(keys), check, HALF[check][1], slow)) == [(check, key, "node") for key in slow]
+    assert failures(slowed(healthy(keys), check, AROUND_HALF_FLOOR[check][1], slow)) == [
+        (check, key, "node") for key in slow
+    ]
 
 
-def test_copies_under_half_of_the_floor_are_blamed_if_one_gpu_explains_them_and_only_within_a_hive():
+def test_very_slow_peer_copies_blame_the_gpu_they_share_but_only_within_a_hive():
     record = slowed(healthy([A, B, C]), "link.peer", 10, [C])
     assert [blame for _check, subject, blame in failures(record) if C in subject] == ["node"] * 4
     record.gpus[2]["xgmi_hive"] = "2"
     assert problems(record) == []
 
 
-@pytest.mark.parametrize("check", HALF)
+@pytest.mark.parametrize("check", AROUND_HALF_FLOOR)
 @pytest.mark.parametrize(
     ("arguments", "facts", "fails"),
     [
@@ -195,7 +197,7 @@ def test_copies_under_half_of_the_floor_are_blamed_if_one_gpu_explains_them_and_
         ({"device_id": "0x74b5"}, {"virtual": True, "vram_bytes": 191 * GIB}, True),
     ],
 )
-def test_the_catalog_fails_only_a_whole_known_gpu_with_no_stated_floor(check, arguments, facts, fails):
+def test_the_catalogs_floor_fails_only_a_known_unpartitioned_gpu_with_no_stated_floor(check, arguments, facts, fails):
     record = slowed(healthy(**arguments), check, 3)
     for gpu in record.gpus:
         gpu.update(facts)
@@ -203,7 +205,7 @@ def test_the_catalog_fails_only_a_whole_known_gpu_with_no_stated_floor(check, ar
     assert "node" not in [blame for _check, _subject, blame in failures(record)]
 
 
-@pytest.mark.parametrize("check", HALF)
+@pytest.mark.parametrize("check", AROUND_HALF_FLOOR)
 def test_an_mi300a_has_a_floor_only_for_the_all_reduce(check):
     record = slowed(healthy(KEYS[:4], device_id="0x74a0"), check, 3)
     assert problems(record) == [(check, "fail", None)] * (check == "collective.bandwidth")
@@ -218,20 +220,20 @@ def test_published_speeds_pass_their_models_floor(device_id, sound, floor):
     assert problems(slowed(healthy([A], device_id), "compute.speed", floor - 1)) == [("compute.speed", "warn", A)]
 
 
-def test_one_slow_way_to_the_host_is_no_fault():
-    assert problems(change(healthy(), "host", B, host_to_gpu_gb_s=28.9)) == []  # as seen on a sound H100
+def test_a_host_link_that_is_slow_in_one_direction_is_no_fault():
+    assert problems(change(healthy(), "host", B, host_to_gpu_gb_s=28.9)) == []  # as seen on a healthy H100
 
 
 def test_a_stated_floor_replaces_the_catalogs():
     assert problems(change(healthy([A], expect={"bf16_tflops": 400}), "speed", A, bf16_tflops=450)) == []
 
 
-def test_a_gpu_that_the_catalog_lacks_is_held_to_its_siblings():
+def test_a_gpu_missing_from_the_catalog_is_compared_with_the_nodes_other_gpus():
     assert problems(change(healthy(device_id="0x7777"), "speed", B, bf16_tflops=500)) == []
     assert problems(change(healthy(device_id="0x7777"), "speed", B, bf16_tflops=480)) == [("compute.speed", "warn", B)]
 
 
-def test_a_blas_that_never_repeats_itself_is_no_fault():
+def test_a_nondeterministic_blas_is_no_fault():
     record = healthy()
     for key in KEYS:
         change(record, "dense", key, digest=None)
@@ -267,7 +269,7 @@ def test_pairs_that_were_not_tried_are_unknown():
 
 
 @pytest.mark.parametrize(("keys", "expected"), [(KEYS, [("collective.bandwidth", "warn", None)]), (KEYS[:4], [])])
-def test_the_all_reduce_floor_is_for_the_full_set(keys, expected):
+def test_the_all_reduce_floor_applies_only_to_a_full_set_of_gpus(keys, expected):
     record = healthy(keys)
     record.first("all_reduce")["ranks"][C]["value"]["busbw_gb_s"] = 130
     assert problems(record) == expected
@@ -282,7 +284,7 @@ def test_a_burn_in_is_judged_over_time():
 
 
 @pytest.mark.parametrize(("kind", "status"), [("uncorrectable", "fail"), ("deferred", "fail"), ("correctable", "warn")])
-def test_errors_that_arise_during_the_run_count(kind, status):
+def test_ras_errors_during_the_run_count_against_memory_pattern(kind, status):
     record = healthy()
     record.events.append({"event": "sensors", "sample": None, "gpus": {A: {kind: 0}, B: {kind: 1}}})
     assert problems(record) == [("memory.pattern", status, B)]
@@ -308,14 +310,14 @@ def test_a_run_that_stops_early_is_unknown():
 
 
 @pytest.mark.parametrize(("cuda", "word"), [("13.0", "a CUDA build"), (None, "a CPU build")])
-def test_another_wheel_on_an_amd_node_is_named(cuda, word):
+def test_a_cuda_or_cpu_build_of_torch_on_an_amd_node_fails(cuda, word):
     record = healthy()
     record.events = [{"event": "torch", "version": "2.9.1", "hip": None, "cuda": cuda}, {"event": "done"}]
     [finding] = suite.run(record)
     assert (finding["status"], word in finding["summary"]) == ("fail", True)
 
 
-def test_gpus_that_torch_misses():
+def test_a_gpu_that_torch_cannot_see_fails_unless_it_was_hidden_on_purpose():
     last = KEYS[-1]
     assert problems(see_only(healthy(), 7)) == [("torch.build", "fail", last)]
     seven, eight = ({"HIP_VISIBLE_DEVICES": ",".join(map(str, range(count)))} for count in (7, 8))
@@ -331,7 +333,7 @@ def test_gpus_that_torch_misses():
     assert problems(healthy([A], devices=[A, B])) == [("torch.build", "fail", B)]
 
 
-def test_graphics_in_the_processor_are_left_out():
+def test_integrated_graphics_are_left_out():
     record = healthy([A])
     record.survey["devices"].append({**record.survey["devices"][0], "ordinal": 1, "key": B, "arch": "gfx1036"})
     assert (list(record.devices), problems(record)) == ([A], [])
@@ -349,11 +351,11 @@ def test_graphics_in_the_processor_are_left_out():
         ("gfx1201", ["gfx11-generic"], False),
     ],
 )
-def test_code_for_a_target(arch, built_for, covered):
+def test_a_build_covers_its_own_gfx_targets_and_their_generic_families(arch, built_for, covered):
     assert choice.has_code(arch, built_for) == covered
 
 
-def test_patterns_leave_the_host_and_other_partitions_their_memory():
+def test_memory_patterns_leave_room_for_the_host_other_partitions_and_the_desktop():
     mi300a, mi300x = healthy(KEYS[:4], device_id="0x74a0"), healthy([A])
     assert choice.pattern_room(mi300a.devices[A][0], mi300a.plan, 4, 480 * GIB) == 60 * GIB
     assert choice.pattern_room(mi300x.devices[A][0], mi300x.plan, 0, 8 * GIB) == 192 * GIB
@@ -373,7 +375,7 @@ def test_only_a_step_that_had_its_full_time_counts_as_hung(trouble, status):
     assert problems(record) == [("torch.build", "unknown", None)]  # a runtime that does not start names no GPU
 
 
-def troubled(record, step, keys, trouble="hung"):
+def with_trouble(record, step, keys, trouble="hung"):
     for key in keys:
         event = record.every("step", step=step, key=key)[0]
         del event["value"]
@@ -383,27 +385,27 @@ def troubled(record, step, keys, trouble="hung"):
 
 @pytest.mark.parametrize(("step", "check"), [("first_use", "torch.build"), ("pattern", "memory.pattern")])
 @pytest.mark.parametrize("trouble", ["hung", "crashed", "error"])
-def test_trouble_on_every_gpu_alike_blames_none(step, check, trouble):
-    [finding] = [f for f in suite.run(troubled(healthy(), step, KEYS, trouble)) if f["status"] != "pass"]
+def test_the_same_hang_crash_or_error_on_every_gpu_blames_no_gpu(step, check, trouble):
+    [finding] = [f for f in suite.run(with_trouble(healthy(), step, KEYS, trouble)) if f["status"] != "pass"]
     assert (finding["check"], finding["status"], finding["subject"]) == (check, "unknown", None)
     assert "its own words" in finding["summary"] and "Drain" not in finding["fix"]
-    assert problems(troubled(healthy(), step, KEYS[1:], trouble)) == [(check, "fail", key) for key in KEYS[1:]]
-    assert problems(troubled(healthy([A]), step, [A], trouble)) == [
+    assert problems(with_trouble(healthy(), step, KEYS[1:], trouble)) == [(check, "fail", key) for key in KEYS[1:]]
+    assert problems(with_trouble(healthy([A]), step, [A], trouble)) == [
         (check, "fail" if step == "pattern" else "unknown", A)
     ]
 
 
-def test_a_gpu_that_does_not_open_beside_sound_ones_is_the_nodes_fault():
+def test_one_gpu_that_fails_to_open_among_healthy_ones_is_a_node_fault():
     def faults(record):
         host = {"facts": {"gpus": []}, "labels": [], "findings": suite.run(record), "fit": False}
         return list(health.of(stored.hosts({"level": "standard", "hosts": {"n1": host}})["n1"])["faults"])
 
-    assert faults(troubled(healthy(), "first_use", [B], "crashed")) == ["torch.build"]
-    assert faults(troubled(healthy(), "first_use", KEYS, "crashed")) == faults(see_only(healthy(), 7)) == []
+    assert faults(with_trouble(healthy(), "first_use", [B], "crashed")) == ["torch.build"]
+    assert faults(with_trouble(healthy(), "first_use", KEYS, "crashed")) == faults(see_only(healthy(), 7)) == []
 
 
 def test_a_runtime_that_was_started_before_the_fork_is_named():
-    record = troubled(healthy(), "first_use", KEYS)
+    record = with_trouble(healthy(), "first_use", KEYS)
     assert "fork" not in suite.run(record)[0]["fix"]
     record.first("torch")["started_early"] = True
     assert "does not survive a fork" in suite.run(record)[0]["fix"]
@@ -422,7 +424,7 @@ def test_the_same_wrong_product_on_every_gpu_blames_none(step, value):
     assert problems(change(record, step, A, **value)) == [("compute.exact", "unknown", None)]
 
 
-def test_an_all_reduce_that_every_rank_is_refused_blames_none_unless_a_setting_cures_it():
+def test_an_all_reduce_error_on_every_rank_is_unknown_or_a_setup_failure_if_a_variable_fixes_it():
     record = healthy()
     sound = {**record.first("all_reduce"), "variables": {choice.LEGACY_IPC: "0"}}
     record.first("all_reduce")["ranks"] = {key: {"trouble": "error", "detail": "NCCL WARN why"} for key in KEYS}
@@ -435,7 +437,7 @@ def test_an_all_reduce_that_every_rank_is_refused_blames_none_unless_a_setting_c
     assert health.of(stored.hosts({"level": "standard", "hosts": {"n1": host}})["n1"])["faults"] == {}
 
 
-def test_a_hang_that_the_simple_protocol_cures_names_that_and_blames_no_gpu():
+def test_a_hang_that_nccl_proto_simple_fixes_names_that_setting_and_blames_no_gpu():
     record = healthy()
     record.events.append({**record.first("all_reduce"), "variables": {"NCCL_PROTO": "Simple"}})
     record.first("all_reduce")["ranks"] = {key: {"trouble": "hung", "detail": "no answer"} for key in KEYS}
@@ -494,12 +496,12 @@ def test_a_torch_that_does_not_load_fails():
     assert problems(record) == [("torch.build", "fail", None)]
 
 
-def test_a_desktop_is_not_someone_else():
+def test_memory_used_by_a_desktop_does_not_make_a_gpu_busy():
     assert not choice.is_occupied(16 * GIB, 13 * GIB)
     assert choice.is_occupied(192 * GIB, 100 * GIB)
 
 
-def test_devices_as_people_type_them():
+def test_devices_are_accepted_in_common_spellings():
     typed = ["0000:E5:00.0, 05:00.3", 2, "cuda:3", "00000000:15:00.0", "2"]
     assert request.parse({"devices": typed}, suite.ids).devices == ("0000:e5:00.0", A, "2", "3", B)
 
@@ -561,7 +563,7 @@ def test_one_gpu_of_three_is_blamed_though_most_copies_touch_it():
     assert [(blame, action) for _check, _subject, blame, action in complaints(record)] == [("node", "replace")] * 4
 
 
-def test_a_slow_gpu_comes_with_its_cause():
+def test_the_fix_for_a_slow_gpu_names_its_throttling_or_power_cap():
     record = change(change(healthy(), "speed", A, bf16_tflops=300), "speed", B, bf16_tflops=300)
     record.gpus[1].update(power_cap_w=400, default_power_cap_w=750)
     idle = dict.fromkeys(["samples", "power", "socket_heat"], 1000)
@@ -578,7 +580,7 @@ def test_a_slow_gpu_comes_with_its_cause():
     assert [found["gpu.throttle", key]["status"] for key in (A, C)] == ["warn", "pass"]
 
 
-def test_an_mi355x_has_floors_and_its_pairs_are_held_to_their_median():
+def test_an_mi355x_has_a_compute_floor_and_its_peer_copies_are_compared_with_their_median():
     record = healthy(device_id="0x75a3")
     record.every("peer", source=A, target=B)[0]["value"]["gb_s"] = 30
     found = {(f["check"], f["subject"], f["expected"]) for f in suite.run(record) if f["status"] == "warn"}

@@ -38,7 +38,7 @@ def first_gpus(text, count):
         ("old-nccl_allreduce", ("unknown", None)),
     ],
 )
-def test_captures(name, expected):
+def test_real_output_gets_the_expected_statuses(name, expected):
     assert statuses(text_of(name)) == expected
 
 
@@ -48,7 +48,7 @@ def test_the_floor_is_for_in_place_at_8_gib():
     assert statuses(text_of().replace("406.76", "100.00").replace("406.73", "100.00")) == ("pass", "pass")
 
 
-def test_the_floor_holds_for_two_nodes_and_not_for_four():
+def test_the_floor_applies_to_two_nodes_and_not_to_four():
     text = text_of("mi355x-2-nodes-all_reduce")
     assert statuses(text, model="MI355X") == ("pass", "pass")
     assert statuses(text.replace("196.64  368.70", "160.00  300.00"), model="MI355X") == ("pass", "fail")
@@ -76,7 +76,7 @@ def test_a_stated_floor_replaces_the_catalogs():
     assert statuses(first_gpus(slow(), 4), all_reduce_gb_s=310, gpus=8) == ("pass", None)
 
 
-def test_a_stated_floor_with_no_row_for_it():
+def test_a_stated_floor_is_unknown_without_an_8_gib_row_unless_memory_limited_the_run():
     text = re.sub(r"\n8589934592 .*", "", text_of("mi350x-all_reduce"))
     short = text.replace("maxBytes 8589934592", "maxBytes 4294967296")
     assert statuses(short) == ("pass", None)
@@ -85,7 +85,7 @@ def test_a_stated_floor_with_no_row_for_it():
     assert judge(small_gpus, all_reduce_gb_s=370)["rccl.bandwidth"]["observed"] == 366.37
 
 
-def test_out_of_bounds_values_are_wrong():
+def test_out_of_bounds_values_fail_rccl_correct():
     text = text_of().replace("407.26      0", "407.26   2048").replace("0 OK", "1 FAILED")
     assert statuses(text) == ("fail", "unknown")
     assert judge(text)["rccl.correct"]["summary"] == "rccl-tests got wrong values: 2,048 in all, the first at 8 GiB."
@@ -100,12 +100,12 @@ def test_wrong_values_name_no_gpu_and_so_do_not_blame_the_node(passes_without_p2
 
 
 @pytest.mark.parametrize(("passes_without_p2p", "blame"), [(None, "setup"), (False, "setup"), (True, "node")])
-def test_a_hang_blames_the_node_only_if_its_peer_to_peer_path_is_shown_to_be_the_cause(passes_without_p2p, blame):
+def test_a_hang_blames_the_node_only_if_the_run_passes_without_p2p(passes_without_p2p, blame):
     (found,) = suite.run(Run(None, {}, ending="hung", passes_without_p2p=passes_without_p2p), only=["rccl.correct"])
     assert (found["status"], found["blame"], found["action"]) == ("fail", blame, "by_hand")
 
 
-def test_a_run_that_never_ends_is_incomplete():
+def test_output_that_is_cut_off_is_reported_as_incomplete():
     text = text_of().partition(" 17179869184    4294967296")[0]
     assert statuses(text) == ("unknown", "unknown")
     assert "incomplete: it stops after the row for 8 GiB" in judge(text)["rccl.correct"]["summary"]
@@ -138,14 +138,14 @@ ADVICE = "HSA_NO_SCRATCH_RECLAIM=1 must be set to avoid performance degradation 
     ("warnings", "library", "status"),
     [
         ([ADVICE], "NCCL", "unknown"),
-        ([ADVICE], "HIP", "fail"),  # this RCCL only advised, and went on
+        ([ADVICE], "HIP", "fail"),  # this RCCL only warned, and continued
         ([ADVICE, "Cuda failure 'unknown error'"], "NCCL", "fail"),
         (["Build flag HIP_HOST_UNCACHED_MEMORY must be set to avoid memory corruption on mi350x"], "NCCL", "unknown"),
         ([ADVICE, "Bootstrap : no socket interface found"], "NCCL", "unknown"),
         (["Error while creating shared memory segment /dev/shm/nccl-7bXy2q (size 9637888)"], "NCCL", "unknown"),
     ],
 )
-def test_rccls_last_line_tells_a_set_up_fault_from_a_nodes(warnings, library, status):
+def test_rccls_last_warning_decides_between_unknown_and_fail(warnings, library, status):
     log = "".join(f"GPU-6403:9:9 [{gpu}] init.cc:155 NCCL WARN {line}\n" for line in warnings for gpu in range(8))
     failure = f"GPU-6403: Test {library} failure common.cu.cpp:1291 'unknown error'\n"
     finding = judge(text_of().partition("#       size")[0] + log + failure)["rccl.correct"]

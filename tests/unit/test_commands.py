@@ -52,11 +52,11 @@ def typed(monkeypatch):
         """-e '{"rocm_expect": {"gpus": 8}}' -e 'train_args="$(id) !"'""",
     ],
 )
-def test_these_are_carried_over_as_they_were_typed(typed, options):
+def test_these_options_are_carried_over_as_typed(typed, options):
     assert str(commands.starter(typed(options), ["n1"])("site")) == f"{SITE} {options}".strip()
 
 
-def test_only_the_same_run_again_keeps_its_hosts_tags_and_mode(typed):
+def test_only_a_rerun_command_keeps_the_limit_tags_and_check_mode(typed):
     variables = typed("-l 'n*:!n2' -t rdma --skip-tags reboot --check -vv")
     assert str(commands.starter(variables, ["n1"])("site")) == SITE
     scope = "-l 'n*:!n2' -t rdma --skip-tags reboot --check"
@@ -106,14 +106,14 @@ def test_a_password_is_asked_for_instead(typed, options, prompt):
     assert str(commands.starter(typed(options), ["n1"])("site")) == f"{SITE} {prompt}"
 
 
-def test_of_our_own_variables_just_the_secret_ones_are_withheld(typed):
+def test_only_the_secret_ones_among_our_variables_are_withheld(typed):
     assert command_line.own_variables() == prepare()
     names = prepare() - {"diagnose_text", "diagnose_paths", "validate_mended", "ledger_action", "ledger_reason"}
     command = str(commands.starter(typed(" ".join(f"-e {name}=1" for name in names)), ["n1"])("site"))
     assert {name for name in names if f" {name}=1" not in command} == set(filter(is_secret, names))
 
 
-def test_what_is_stated_once_is_neither_repeated_nor_named(typed):
+def test_variables_for_one_run_only_are_neither_repeated_nor_named(typed):
     variables = typed("-e 'validate_mended=cable rocm_level=quick' -e ledger_action=clear -e '{ledger_reason: a b}'")
     assert str(commands.starter(variables, ["n1"])("site")) == f"{SITE} -e rocm_level=quick"
     assert commands.again(variables) == "ansible-playbook mine.yml -i cluster -e rocm_level=quick"
@@ -124,14 +124,14 @@ def test_a_variable_that_the_caller_sets_is_not_repeated():
     assert str(command.without(["rocm_level"])) == "ansible-playbook x -e rocm_users=ops -e 'a=b rocm_level=quick'"
 
 
-def test_variables_of_several_lines_come_out_on_one(typed):
+def test_a_multiline_variable_is_printed_on_one_line(typed):
     command = str(
         commands.starter(typed("-e '{rocm_users: [ann,\n  bob]}' -e 'diagnose_text=\"a\nb\"'"), ["n1"])("site")
     )
     assert command == f"""{SITE} -e '{{"rocm_users": ["ann", "bob"]}}'"""
 
 
-def test_a_host_outside_the_group_is_still_found(typed):
+def test_the_command_for_a_host_outside_gpu_nodes_sets_rocm_hosts(typed):
     variables = typed("", inventory_hostname="db1")
     fix, command = by_role("setup", "rdma"), f"{SITE} -e rocm_hosts=all -l db1 -t rdma"
     result = {**failure(UnavailableError("It is low.", fix)), "findings": [warn(None, "It is low.", fix=fix)]}
@@ -139,7 +139,7 @@ def test_a_host_outside_the_group_is_still_found(typed):
     assert (result["msg"], result["findings"][0]["fix"]) == (f"It is low. Fix: {command}", command)
 
 
-def test_from_another_folder_a_clone_is_named_by_its_path(typed, tmp_path, monkeypatch):
+def test_outside_the_checkout_a_playbook_is_named_by_its_full_path(typed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert shlex.split(commands.playbook("diagnose", typed("")))[1] == str(CHECKOUT / "playbooks/diagnose.yml")
 
@@ -149,7 +149,7 @@ def test_a_note_on_secrets_is_no_part_of_the_command(typed):
     assert fixes.split_fix(fix) == ("Then: with your -e vllm_api_key added (not shown here):", f"{SITE} -l n1 -t rdma")
 
 
-def test_words_wrap_and_commands_do_not():
+def test_advice_wraps_and_commands_do_not():
     def lines(advice, command="", width=24):
         return fixes.lay_out(by_hand("node", advice, command).fields(), width)
 

@@ -67,19 +67,19 @@ def test_keep_groups_is_only_for_rootless_podman_with_crun(dev, engine, groups):
 
 
 @pytest.mark.parametrize("name", ["memlock", "nofile", "nproc"])
-def test_rootless_asks_for_no_more_than_it_has(dev, name):
+def test_a_rootless_engine_asks_for_the_users_hard_limits(dev, name):
     hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name.upper()}"))[1]
     assert f"--ulimit={name}={hard}:{hard}" in flags(ROOTLESS_PODMAN, dev)
 
 
-def test_infiniband_only_where_it_has_devices(dev):
+def test_dev_infiniband_is_passed_only_if_it_has_devices(dev):
     (dev / "infiniband").mkdir()
     assert "--device=/dev/infiniband" not in flags(DOCKER, dev)
     (dev / "infiniband/uverbs0").touch()
     assert "--device=/dev/infiniband" in flags(DOCKER, dev)
 
 
-def test_chosen_gpus_and_selinux(dev):
+def test_only_the_chosen_gpus_are_passed_and_selinux_labels_are_disabled(dev):
     found = flags(docker("selinux"), dev, render_minors=[129])
     assert found[:2] == ["--device=/dev/kfd", "--device=/dev/dri/renderD129"]
     assert "--security-opt=label=disable" in found
@@ -92,7 +92,7 @@ def test_chosen_gpus_and_selinux(dev):
         ({"SecurityOptions": ["name=seccomp,profile=builtin", "name=rootless"]}, ("docker", True, False)),
     ],
 )
-def test_an_engine_is_known_by_its_answer_and_not_its_name(tmp_path, info, expected):
+def test_an_engine_is_identified_by_its_info_and_not_its_program_name(tmp_path, info, expected):
     program = tmp_path / "docker"
     program.write_text(f"#!/bin/sh\necho '{json.dumps(info)}'\n")
     program.chmod(0o755)
@@ -120,27 +120,27 @@ def test_each_engine_of_the_catalog_has_its_class_its_installer_and_its_place_in
         (False, "v2", "systemd", None, False),
     ],
 )
-def test_podmans_limit_of_tasks_is_lifted_where_it_can_be_set(dev, rootless, version, manager, controllers, lifted):
+def test_podmans_pids_limit_is_raised_where_cgroups_allow_it(dev, rootless, version, manager, controllers, lifted):
     cgroups = {"cgroupVersion": version, "cgroupManager": manager, "cgroupControllers": controllers}
     engine = podman(rootless, **cgroups)
     assert ("--pids-limit=4194304" in flags(engine, dev)) == lifted
 
 
-def test_values_stay_off_the_command_line_and_paths_away_from_the_client():
+def test_values_stay_off_the_command_line_except_path():
     found = base.env_flags({"HF_TOKEN": "secret", "PATH": "/opt/bin"})
     assert found == (["--env=HF_TOKEN", "--env=PATH=/opt/bin"], {"HF_TOKEN": "secret"})
     with pytest.raises(InputError, match="cannot name"):
         base.env_flags({"HF_*": "x"})
 
 
-def test_no_engine_names_the_role(monkeypatch, tmp_path):
+def test_the_fix_for_a_missing_engine_names_the_role(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(containers.UnavailableError, match="no docker or podman") as raised:
         containers.find_engine()
     assert "container_engine" in raised.value.fix
 
 
-def test_a_lasting_container_is_never_pulled_and_keeps_values_off_its_command_line():
+def test_a_long_lived_container_never_pulls_and_keeps_values_off_its_command_line():
     argv, values = DOCKER.run_arguments("one", "a:1", ["sh", "-c", "x"], {"KEY": "secret"}, ["--detach"])
     assert argv[:5] == ["docker", "run", "--pull=never", "--name=one", "--network=host"]
     assert (argv[-6:], values) == (["--env=KEY", "--detach", "--entrypoint=sh", "a:1", "-c", "x"], {"KEY": "secret"})
@@ -157,7 +157,7 @@ def test_only_check_mode_goes_on_without_an_engine_or_an_image(monkeypatch, tmp_
 
 
 @pytest.mark.parametrize(("job", "devices"), [("7", "/dev/dri/renderD129"), (None, "/dev/dri")])
-def test_a_confined_slurm_job_passes_on_only_what_it_can_open(dev, monkeypatch, job, devices):
+def test_a_confined_slurm_job_passes_only_the_devices_it_can_open(dev, monkeypatch, job, devices):
     monkeypatch.setattr(os, "environ", {"SLURM_JOB_ID": job} if job else {})
     monkeypatch.setattr(os, "access", lambda path, _mode: path.endswith("129"))
     assert [flag for flag in flags(DOCKER, dev) if "/dri" in flag] == [f"--device={devices}"]

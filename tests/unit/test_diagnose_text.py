@@ -108,13 +108,13 @@ def complaints(text, **expect):
 
 
 @pytest.mark.parametrize("error", [error for error in KNOWN if error not in SERVING_ERRORS], ids=lambda error: error.id)
-def test_each_error_is_explained_as_itself_alone(error):
+def test_each_sample_error_matches_only_its_own_explanation(error):
     assert all(wording == wording.lower() for wording in error.wordings)
     found = {tuple(ids(data)) for _noise, data in variants(ERRORS[error.id])}
-    assert found == ({(error.id,), ()} if error.unless else {(error.id,)})  # some of the noise is a job at work
+    assert found == ({(error.id,), ()} if error.unless else {(error.id,)})  # some noise shows a running job
 
 
-def test_only_a_nodes_own_errors_blame_it_and_only_its_hardware_is_replaced():
+def test_only_node_errors_blame_the_node_and_only_ecc_asks_for_a_reboot_or_replacement():
     found = [each for text in ERRORS.values() for each in explain(text)]
     assert {each["id"] for each in found if each["action"] in ("replace", "reboot")} == {"ecc"}
     assert {error.id for error in KNOWN if error.blame == "node"} == {
@@ -203,11 +203,11 @@ def test_captures_are_recognised_and_raise_no_alarm(name, expected):
         (amd_smi_table(8) + "Traceback (most recent call last):\nKeyError: 'x'", [("job.error", "unknown")]),
     ],
 )
-def test_what_a_paste_shows(text, expected):
+def test_pasted_text_gives_the_expected_findings(text, expected):
     assert complaints(text) == expected
 
 
-def test_a_stated_count_is_judged():
+def test_a_stated_gpu_count_is_checked():
     assert complaints(amd_smi_table(4), gpus=8) == [("gpu.count", "fail")]
     assert complaints(amd_smi_table(7), gpus=7) == []
 
@@ -217,7 +217,7 @@ MIXED = amd_smi_table(8) + RESET + ERRORS["gpu_hang"]
 
 @settings(max_examples=20)
 @given(noisy(MIXED))
-def test_several_kinds_in_one_noisy_paste(data):
+def test_noise_does_not_change_the_diagnosis_of_a_mixed_paste(data):
     result, clean = diagnose_text(data), diagnose_text(MIXED)
     for job_error in (result["findings"][-1], clean["findings"][-1]):  # some of the noise gives a time or a rank
         job_error.update(where=job_error["where"]["gpu"], summary=job_error["summary"].partition("Where")[0])
@@ -226,7 +226,7 @@ def test_several_kinds_in_one_noisy_paste(data):
 
 
 @pytest.mark.parametrize("data", ["", " \n", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\2"])
-def test_what_is_no_text_is_an_error(data):
+def test_empty_or_binary_input_is_refused(data):
     with pytest.raises(InputError, match="Pass a log"):
         diagnose_text(data)
 

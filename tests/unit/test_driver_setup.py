@@ -16,7 +16,7 @@ from tests.sim import write_node
 from tests.support.azure_metadata import serve
 
 
-def lay(root, files):
+def write_files(root, files):
     for name, content in files.items():
         path = root / name.lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def test_a_working_driver_is_kept_unless_another_is_asked_for(tmp_path, profile,
     assert decide(Situation(survey(str(write_node(tmp_path, profile, faults.split()))), **rest)) == plan
 
 
-def test_azures_extension_is_not_raced(tmp_path):
+def test_the_role_refuses_to_race_azures_driver_extension(tmp_path):
     node = survey(str(write_node(tmp_path, "mi300x_single", "driver_unloaded")))
     with pytest.raises(InputError, match="amd-vmext-status"):
         decide(Situation(node, extension=True))
@@ -80,9 +80,9 @@ MOK_LIST = "sys/firmware/efi/mok-variables/MokListRT"
 def test_secure_boot_needs_the_key_that_dkms_signs_with(tmp_path, files, ubuntu, refusal):
     if refusal:
         with pytest.raises(InputError, match=refusal):
-            dkms.require_enrolled_key(ubuntu, lay(tmp_path, files))
+            dkms.require_enrolled_key(ubuntu, write_files(tmp_path, files))
     else:
-        dkms.require_enrolled_key(ubuntu, lay(tmp_path, files))
+        dkms.require_enrolled_key(ubuntu, write_files(tmp_path, files))
 
 
 @pytest.mark.parametrize(
@@ -112,12 +112,12 @@ def test_a_failed_builds_cause_is_picked_from_a_long_log(line, advice):
         ("sles", "6.4.0-150700.53.3-default", "kernel-default-devel=6.4.0-150700.53.3.1"),
     ],
 )
-def test_the_headers_are_those_of_the_very_kernel(system, kernel, package):
+def test_the_headers_package_matches_the_exact_kernel(system, kernel, package):
     assert dkms.header_packages(System.parse(f"ID={system}"), kernel) == [package]
 
 
 @pytest.mark.parametrize("conf", ["", "[main]\ngpgcheck=1\n", "# ours\n[main]\nexcludepkgs=foo*\n[extra]\n"])
-def test_dnfs_hold_leaves_the_owners_lines(conf):
+def test_a_hold_in_dnf_conf_keeps_the_sites_own_lines(conf):
     held = packages.with_excludes(conf, ["kernel", "amdgpu-dkms"])
     assert "=amdgpu-dkms,kernel\n" in held
     assert held.count("excludepkgs") == 1
@@ -125,18 +125,18 @@ def test_dnfs_hold_leaves_the_owners_lines(conf):
     assert packages.with_excludes(held, []) == (conf or "[main]\n")
 
 
-def test_only_what_loads_the_driver_counts_as_a_loader(tmp_path):
+def test_only_other_scripts_that_modprobe_amdgpu_count_as_loaders(tmp_path):
     files = {
         "etc/init.d/initamdgpu.sh": "sudo modprobe -r hyperv_drm\n  sudo modprobe amdgpu ip_block_mask=0x7f\n",
         "etc/cron.d/gpu": "@reboot root /sbin/modprobe -v amdgpu\n",
         "etc/rc.local": "# modprobe amdgpu\nmodprobe -r amdgpu\n",
         str(driver_load.UNIT.path): driver_load.UNIT_TEXT,
     }
-    assert driver_load.other_loaders(lay(tmp_path, files)) == ["/etc/cron.d/gpu", "/etc/init.d/initamdgpu.sh"]
+    assert driver_load.other_loaders(write_files(tmp_path, files)) == ["/etc/cron.d/gpu", "/etc/init.d/initamdgpu.sh"]
 
 
-def test_anothers_script_is_waited_for_and_a_reader_of_it_is_not(tmp_path, monkeypatch):
-    folder = str(lay(tmp_path, {"extension-1.0/enable.sh": "echo; read line\n"}) / "extension")
+def test_a_running_loader_script_is_waited_for_and_a_process_that_reads_it_is_not(tmp_path, monkeypatch):
+    folder = str(write_files(tmp_path, {"extension-1.0/enable.sh": "echo; read line\n"}) / "extension")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": f"{folder}-1.0"}
     with subprocess.Popen(["cat", f"{folder}-1.0/enable.sh", "-"], **pipes) as reader:
         reader.stdout.readline()
@@ -155,7 +155,7 @@ def machine(root, device="0x74b5", files=(), tag=catalog.ASSET_TAG):
     write_node(root, "mi300x_virtual" if device == "0x74b5" else "radeon", "driver_unloaded")
     for gpu in root.glob("sys/bus/pci/devices/*/device"):
         gpu.write_text(gpu.read_text().replace("0x744c", device))
-    return lay(root, {"sys/class/dmi/id/chassis_asset_tag": f"{tag}\n", **dict(files)})
+    return write_files(root, {"sys/class/dmi/id/chassis_asset_tag": f"{tag}\n", **dict(files)})
 
 
 @pytest.mark.parametrize(
@@ -169,14 +169,14 @@ def machine(root, device="0x74b5", files=(), tag=catalog.ASSET_TAG):
         ("0x744c", {}, None, None),
     ],
 )
-def test_an_azure_machine_is_told_without_the_network(tmp_path, device, files, series, driver_from):
+def test_an_azure_machine_is_identified_without_the_network(tmp_path, device, files, series, driver_from):
     changes = Changes(False)
     found = azure.describe(changes, None, machine(tmp_path, device, files))
     assert (found["azure"], found["series"], found["driver_from"], changes.warnings) == (True, series, driver_from, [])
 
 
 @pytest.mark.parametrize(("device", "warned"), [("0x73ae", True), ("0x7461", False)])
-def test_each_series_has_its_own_systems(tmp_path, device, warned):
+def test_each_azure_series_has_its_own_supported_distributions(tmp_path, device, warned):
     root = machine(tmp_path, device, {"etc/os-release": "ID=almalinux\nVERSION_ID=9.7"})
     node = survey(str(root))
     assert bool(azure.against_system(azure.identify(node, root).series, node.machine)) == warned
@@ -201,13 +201,13 @@ def test_the_metadata_service_names_the_size_whose_gpus_are_missing(tmp_path, se
 
 
 @pytest.mark.parametrize(("path", "words"), [("/moved", "302"), ("/list", "no vmSize"), ("/page", "Expecting value")])
-def test_a_wrong_answer_is_an_error_and_no_redirect_is_followed(tmp_path, service, path, words):
+def test_a_bad_metadata_response_is_an_error_and_no_redirect_is_followed(tmp_path, service, path, words):
     with pytest.raises(InputError, match=f"{words}.*azure_gpu_metadata_url"):
         azure.describe(Changes(False), service.url + path, machine(tmp_path, "0x7461"))
     assert service.asked == [path]
 
 
-def test_hyper_v_elsewhere_is_not_azure_and_nothing_is_asked(tmp_path, service):
+def test_hyper_v_outside_azure_does_not_query_the_metadata_service(tmp_path, service):
     assert not azure.describe(Changes(False), f"{service.url}/compute", machine(tmp_path, "0x7461", tag="1234"))[
         "azure"
     ]

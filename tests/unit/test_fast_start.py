@@ -30,6 +30,6 @@ def test_each_file_of_a_zip_is_compiled_once(tmp_path):
     assert done.stdout.split() == [b"a.py", b"b.py", b"first", b"second"]
 
 
-def test_data_that_is_no_module_stays_as_it_is():
+def test_data_that_is_not_a_module_is_left_unchanged():
     for data in (b"#!/bin/sh\ntrue\n", b"A text that quotes\ndef _ansiballz_main():\n"):
         assert with_fast_start(data) == data

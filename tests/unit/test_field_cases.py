@@ -1,4 +1,4 @@
-"""Lines from public reports, and whole logs of sound machines. The right answers are model-labelled."""
+"""Lines from public reports, and whole logs of healthy machines. A model labelled the expected answers."""
 
 import gzip
 import json
@@ -137,7 +137,7 @@ def read_capture(name):
         ("amd-smi/ecc-totals.txt", [(None, 1)], []),
     ],
 )
-def test_a_capture_of_a_sound_machine_is_read_and_gives_no_failure(name, gpus, complaints):
+def test_a_capture_of_a_healthy_machine_is_read_and_gives_no_failure(name, gpus, complaints):
     result = read_capture(name)
     assert [(gpu["model"], len(gpu["partitions"])) for gpu in result["gpus"]] == gpus
     assert [f"{f['check']} {f['status']}" for f in result["findings"] if f["status"] != "pass"] == complaints
@@ -154,7 +154,7 @@ def test_a_capture_of_a_sound_machine_is_read_and_gives_no_failure(name, gpus, c
         ("transferbench/mi300x-p2p", "pass"),
     ],
 )
-def test_a_passing_log_of_a_vendors_tool_is_no_kernel_log_and_no_failure(name, status):
+def test_a_passing_rvs_or_transferbench_log_is_recognised_and_does_not_fail(name, status):
     findings = read_capture(f"{name}.txt")["findings"]
     assert [(f["check"], f["status"]) for f in findings] == [(f"accept.{name.partition('/')[0]}", status)]
 

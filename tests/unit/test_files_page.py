@@ -1,7 +1,7 @@
 """docs/files.md lists each file that the code on a node writes, and no other.
 
 Every call that writes is found in the source. Where constants make its path, that path must be on the page. Every
-other call needs an entry in WORKED_OUT, which names its rows.
+other call needs an entry in COMPUTED_PATHS, which names its rows.
 """
 
 import ast
@@ -23,7 +23,7 @@ from tests.support.ansible import CHECKOUT
 
 NODE = CHECKOUT / "plugins/module_utils"
 UNITS = "/etc/systemd/system"
-# Calls that make a file, and the place of its path among their arguments; None where it is the object's own.
+# Calls that make a file, and the index of the path among their arguments; None for a method of the path itself.
 WRITERS = {
     r"(.*changes|files)\.write|(files\.)?(write_new|shared_mutex)|os\.(makedirs|mkdir)|(systemd\.)?Unit": 0,
     r"os\.(symlink|link|rename)|shutil\.(copy\w*|move)|Record|BootUnit": 1,
@@ -33,8 +33,8 @@ REPOSITORIES = [
     Repository.for_apt("gpuops-rocm-*", "", "", ""),
     *(Repository.for_rpm("gpuops-rocm-*", "", "", family, "") for family in ("rhel", "suse")),
 ]
-# By source file: the targets as it writes them, and their rows. A variable's name in a row is a `*` here.
-WORKED_OUT = {
+# By source file: the path expressions that it writes to, and their rows. A variable's name in a row is a `*` here.
+COMPUTED_PATHS = {
     "_base/files.py": (["target.parent", "path", "descriptor"], ["*/.gpuops-*.tmp"]),
     "_bringup/at_boot/classes.py": (["folder", "path"], []),  # in sysfs and configfs
     "_bringup/at_boot/modes.py": (["gpu / f'current_{kind}_partition'"], []),  # in sysfs
@@ -109,7 +109,7 @@ BY_OTHER_MEANS = {
 
 
 class Anything(str):
-    """What a local variable holds."""
+    """Stands in for the unknown value of a local variable."""
 
     def __getattr__(self, name):
         if name.startswith("__"):
@@ -123,7 +123,7 @@ def target(call):
     if re.fullmatch(r"(\w+\.)?open|open_private", name):
         writing = re.search(r"O_CREAT|, '[wax][b+]*'", text) and not isinstance(call.args[0], ast.Call)
         return call.args[0] if writing or name == "open_private" else None
-    if name == "Record" and "changes" not in text:  # a measurement's
+    if name == "Record" and "changes" not in text:  # a measurement's Record writes no file
         return None
     for pattern, place in WRITERS.items():
         if re.fullmatch(pattern, name):
@@ -151,7 +151,7 @@ def evaluate(call, constants):
 
 
 def writes(text, constants):
-    """The paths that some source writes, and the targets whose paths are worked out as it runs."""
+    """The paths that some source writes, and the targets whose paths are computed at run time."""
     calls = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call) and target(node)]
     found = [(ast.unparse(target(call)), evaluate(call, constants)) for call in calls]
     return {path for _text, paths in found for path in paths}, {text for text, paths in found if not paths}
@@ -159,19 +159,19 @@ def writes(text, constants):
 
 @functools.cache
 def survey():
-    paths, worked_out = set(), {}
+    paths, computed = set(), {}
     for file in NODE.rglob("*.py"):
         source, text = file.relative_to(NODE), file.read_text()
         if any(target(node) for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)):
             dotted = ".".join(["ansible_collections.gpuops.rocm.plugins.module_utils", *source.with_suffix("").parts])
             known, targets = writes(text, vars(importlib.import_module(dotted)))
             paths |= known
-            worked_out.update({str(source): targets} if targets else {})
-    return paths, worked_out
+            computed.update({str(source): targets} if targets else {})
+    return paths, computed
 
 
 def rows_for(path):
-    """Those with a fixed place that name it, a folder above it, or a file in it."""
+    """The rows with an absolute path that match this path, a folder above it, or a file in it."""
     fixed = (row for row in files_page.paths() if row.startswith("/"))
     return {
         row
@@ -184,13 +184,13 @@ def test_each_fixed_path_that_the_code_writes_is_on_the_page():
     assert [path for path in survey()[0] if not rows_for(path)] == [], "Add a row to docs/files.md."
 
 
-def test_each_other_write_has_been_given_its_rows():
-    expected = {source: set(targets) for source, (targets, _rows) in WORKED_OUT.items()}
-    assert survey()[1] == expected, "Add the file to docs/files.md, and the write to WORKED_OUT."
+def test_each_write_to_a_computed_path_is_listed_in_computed_paths():
+    expected = {source: set(targets) for source, (targets, _rows) in COMPUTED_PATHS.items()}
+    assert survey()[1] == expected, "Add the file to docs/files.md, and the write to COMPUTED_PATHS."
 
 
-def test_the_page_has_those_rows_and_none_that_nothing_writes():
-    named = {row for _targets, rows in WORKED_OUT.values() for row in rows} | BY_OTHER_MEANS
+def test_the_page_has_every_listed_row_and_no_row_that_nothing_writes():
+    named = {row for _targets, rows in COMPUTED_PATHS.values() for row in rows} | BY_OTHER_MEANS
     matched = {
         row for path in survey()[0] for row in rows_for(path) if not row.startswith(f"{path}/") or row[-1] == "/"
     }

@@ -1,4 +1,4 @@
-"""The first real error of a log that nothing in our tables was written for."""
+"""Finding the first real error in a job log, including logs that our tables do not cover."""
 
 import re
 import shlex
@@ -75,7 +75,7 @@ def brief(*lines):
 
 
 @pytest.mark.parametrize(("kind", "line"), [(kind, line) for kind, lines in KINDS.items() for line in lines])
-def test_each_line_is_of_its_kind_and_an_error_never_passes(kind, line):
+def test_each_line_is_classified_and_an_error_never_passes(kind, line):
     assert error_lines.kind_of(line) == kind
     quoted = [f["observed"] for f in errors(line) if f["observed"]]
     assert quoted == [line] * bool(kind)
@@ -87,7 +87,7 @@ def test_each_line_is_of_its_kind_and_an_error_never_passes(kind, line):
     ("lines", "expected"),
     [
         ([STEP, OWN, GONE, TIMEOUT, EXIT], [("unknown", "ZeroDivisionError")]),
-        ([STEP, GONE, OWN, EXIT], [("unknown", "ZeroDivisionError")]),  # the pipes of two ranks keep no order
+        ([STEP, GONE, OWN, EXIT], [("unknown", "ZeroDivisionError")]),  # two ranks can print in any order
         ([STEP, OWN, STEP, GONE, EXIT], [("unknown", "ZeroDivisionError")]),  # another rank makes one more step
         ([STEP, OOM, STEP, "RuntimeError: cancelled", TIMEOUT], [("fail", "torch.OutOfMemoryError")]),
         (["KeyError: 'a'", STEP, OWN], [("unknown", "ZeroDivisionError")]),
@@ -110,7 +110,7 @@ def test_the_first_real_error_is_told_from_its_effects_and_from_what_the_job_sur
     assert [f["status"] for f in in_blocks if f["check"] == "job.error"] == [status for status, _line in expected]
 
 
-def test_effects_are_said_to_be_set_aside_only_where_there_are_some():
+def test_the_summary_mentions_omitted_follow_on_errors_only_if_there_are_some():
     assert ["are left out" in errors(*lines)[0]["summary"] for lines in ([OWN, TIMEOUT], [OWN])] == [True, False]
 
 
@@ -138,7 +138,7 @@ def test_a_storm_of_errors_does_not_push_the_first_out():
         ("crashed", EXIT.replace("exitcode: 1", "exitcode: -11")),
     ],
 )
-def test_a_cause_is_known_by_what_failed_in_any_programs_words(cause, line):
+def test_a_cause_is_recognised_in_any_programs_wording(cause, line):
     assert [each["id"] for each in explain(line)] == [cause]
     assert [finding["status"] for finding in errors(line, EXIT)] == ["fail"]
     assert explain(f"{line}\n{STEP}") == []
@@ -147,11 +147,11 @@ def test_a_cause_is_known_by_what_failed_in_any_programs_words(cause, line):
 @pytest.mark.parametrize(
     "line", ["registered 4 GiB of memory", "INFO /dev/shm has room", "built for gfx942 code objects"]
 )
-def test_the_subject_alone_is_no_error(line):
+def test_a_keyword_without_a_failure_is_no_error(line):
     assert explain(line) == []
 
 
-def test_a_wait_for_aiters_lock_counts_only_if_the_engine_waits_too_and_never_goes_on():
+def test_a_wait_for_aiters_lock_counts_only_if_the_engine_also_waits_and_never_starts():
     lock, engine = "[aiter] waiting for baton release at /tmp/a", "INFO No available shared memory broadcast block"
     texts = [lock, f"{lock}\n{engine}", f"{lock}\n{engine}\nApplication startup complete."]
     assert [[each["id"] for each in explain(text)] for text in [*texts, engine]] == [

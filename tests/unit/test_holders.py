@@ -1,4 +1,4 @@
-"""A GPU's holder is named by its Slurm job. The paths and titles are those of Slurm 26.05's cgroup_v2.c and log.c."""
+"""Finding the Slurm job of a process that holds a GPU. Paths and titles follow Slurm 26.05's cgroup_v2.c and log.c."""
 
 import pytest
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.facts.holders import running_job

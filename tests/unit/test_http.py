@@ -52,7 +52,7 @@ def test_credentials_follow_a_redirect_only_within_their_server(serve):
     assert (first.seen, other.seen) == ([("/a", "secret"), ("/b", "secret"), ("/d", None)], [("/c", None)])
 
 
-def test_a_file_is_read_when_named_and_never_by_a_redirect(serve, tmp_path):
+def test_a_file_url_is_read_directly_but_never_through_a_redirect(serve, tmp_path):
     (tmp_path / "key").write_text("text")
     url = (tmp_path / "key").as_uri()
     assert http.request(url, 30, 99).content() == b"text"
@@ -93,7 +93,7 @@ def test_a_malformed_secret_is_not_quoted(serve):
 
 
 @pytest.mark.parametrize(("remote", "use_proxy", "proxied"), [(True, True, 1), (True, False, 0), (False, True, 0)])
-def test_the_proxy_is_for_remote_hosts_and_can_be_refused(serve, monkeypatch, remote, use_proxy, proxied):
+def test_the_proxy_is_used_only_for_remote_hosts_and_can_be_turned_off(serve, monkeypatch, remote, use_proxy, proxied):
     server, proxy = serve(), serve()
     monkeypatch.setenv("http_proxy", proxy.url)
     monkeypatch.setenv("no_proxy", "")

@@ -66,7 +66,7 @@ def checked(tmp_path, image):
 
 
 @pytest.mark.parametrize(
-    ("harm", "words"),
+    ("damage", "words"),
     [
         (lambda path: path.write_bytes(squashfs()[:-1]), "cut off after 100 of 101 bytes"),
         (lambda path: path.write_bytes(squashfs(b"other")), "not the file that was made from that digest"),
@@ -75,11 +75,11 @@ def checked(tmp_path, image):
         (lambda path: path.unlink(), "not on the node at its locked digest"),
     ],
 )
-def test_a_damaged_file_fails_the_check_and_is_made_again(tmp_path, harm, words):
+def test_a_damaged_file_fails_the_check_and_is_made_again(tmp_path, damage, words):
     target = convert(tmp_path / "images")
     image = {"name": "rocm/pytorch:1", "pinned": PINNED, "candidates": [str(target)]}
     assert checked(tmp_path, image)[0] == "pass"
-    harm(target)
+    damage(target)
     status, summary = checked(tmp_path, image)
     assert (status, words in summary) == ("fail", True), summary
     assert Enroot("enroot", f"{tmp_path}/images").find([PINNED]) is None
@@ -87,7 +87,7 @@ def test_a_damaged_file_fails_the_check_and_is_made_again(tmp_path, harm, words)
     assert checked(tmp_path, image)[0] == "pass"
 
 
-def test_a_users_own_file_is_checked_for_being_whole(tmp_path):
+def test_a_users_own_image_file_is_checked_for_truncation(tmp_path):
     assert checked(tmp_path, "~/own.sqsh") == ("fail", "There is no ~/own.sqsh.")
     (tmp_path / "own.sqsh").write_bytes(squashfs()[:-1])
     assert "cut off" in checked(tmp_path, "~/own.sqsh")[1]
@@ -95,7 +95,7 @@ def test_a_users_own_file_is_checked_for_being_whole(tmp_path):
     assert checked(tmp_path, "~/own.sqsh")[0] == "pass"
 
 
-def test_half_a_file_is_not_published_and_what_a_power_cut_left_is_removed(tmp_path):
+def test_a_partial_file_is_not_published_and_leftovers_of_a_crash_are_removed(tmp_path):
     folder = tmp_path / "images"
     with pytest.raises(ImageError, match="no usable file"):
         convert(folder, squashfs()[:-1])
@@ -105,7 +105,7 @@ def test_half_a_file_is_not_published_and_what_a_power_cut_left_is_removed(tmp_p
     assert not list(tmp_path.glob("gpuops-convert-*"))
 
 
-def test_with_no_locks_the_first_file_stays(tmp_path):
+def test_a_second_conversion_keeps_the_first_file(tmp_path):
     first = convert(tmp_path / "images").read_bytes()
     assert convert(tmp_path / "images", squashfs(b"later")).read_bytes() == first
 
@@ -170,7 +170,7 @@ def test_a_virtual_environment_needs_no_engine():
 
 
 @pytest.mark.parametrize("kind", [Apptainer, Enroot])
-def test_only_variables_that_are_set_go_in_and_no_value_is_on_the_command_line(tmp_path, kind):
+def test_only_set_variables_reach_the_container_and_no_value_is_on_the_command_line(tmp_path, kind):
     engine = kind(program(tmp_path / "engine", 'echo "$@"; env'))
     container = Container(os.urandom(8).hex(), "/a.img", ["true"], {"KEY": "of-ours"}, ["TOKEN", "UNSET"])
     argv, env = engine.command(container)
@@ -250,7 +250,7 @@ def test_apptainer_comes_from_the_distribution_or_else_its_makers(monkeypatch, r
     assert (changes.actions[0].startswith(first), changes.actions[-1]) == (True, "install apptainer"), changes.actions
 
 
-def test_enroot_is_the_sites_own_and_gets_a_hook_that_adds_only_hidden_devices(tmp_path):
+def test_the_role_needs_the_sites_enroot_and_its_hook_mounts_only_missing_devices(tmp_path):
     with pytest.raises(SetupError, match=r"enroot is not installed\. The role uses the site's own"):
         install_enroot.provide(Changes(False), {})
     for name in ("squashfuse", "fuse-overlayfs"):

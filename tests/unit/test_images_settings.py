@@ -49,7 +49,7 @@ def settings(path, *images, roles=("container_images",), **variables):
         (f"rocm/primus:v26.4@{A}", f"docker.io/rocm/primus@{A}"),
     ],
 )
-def test_names(name, full):
+def test_an_image_name_is_expanded_to_its_full_form(name, full):
     assert str(reference.parse(name)) == full
 
 
@@ -129,7 +129,7 @@ def test_a_bad_variable_is_named_and_shows_no_secret(path, name, value):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
-def test_a_lock_reads_alike_however_it_was_saved(path, encoding):
+def test_a_lock_file_is_read_in_any_encoding(path, encoding):
     path.write_bytes(FORMAT_1.replace("\n", "\r\n").encode(encoding))
     assert lock.read(path) == {"docker.io/rocm/pytorch:latest": {"digest": A, "download_bytes": 1000}}
 
@@ -160,7 +160,7 @@ def test_a_bad_lock_stops_the_run_and_is_kept(path, text, cause):
     assert path.read_text() == text
 
 
-def test_the_first_answer_stands_unless_it_is_to_be_replaced(path):
+def test_the_first_recorded_digest_stays_unless_replace_is_set(path):
     name = "docker.io/rocm/pytorch:latest"
     lock.record(path, name, {"digest": A, "download_bytes": 1000}, replace=False)
     assert lock.record(path, name, {"digest": B}, replace=False)["digest"] == A
@@ -168,7 +168,7 @@ def test_the_first_answer_stands_unless_it_is_to_be_replaced(path):
     assert lock.record(path, name, {"digest": B}, replace=True) == lock.read(path)[name] == {"digest": B}
 
 
-def test_a_write_keeps_the_link_the_mode_and_what_it_does_not_know(path, tmp_path):
+def test_a_write_keeps_the_symlink_the_mode_and_unknown_keys(path, tmp_path):
     path.write_text(FORMAT_1.replace('"format"', '"note": "ours", "format"'))
     path.chmod(0o664)
     (tmp_path / "link").symlink_to(path)
@@ -199,7 +199,7 @@ def _pin_as_a_run(path, number):
     return session.pin(reference.parse("shared/image:1"), False, lambda _image: entry)[0]["digest"]
 
 
-def test_runs_at_one_time_lose_no_entry_and_agree(path):
+def test_concurrent_runs_lose_no_entry_and_agree_on_the_digest(path):
     with multiprocessing.get_context("fork").Pool(6) as pool:
         digests = pool.starmap(_pin_as_a_run, [(path, number) for number in range(12)])
     assert set(digests) == {lock.read(path)["docker.io/shared/image:1"]["digest"]}

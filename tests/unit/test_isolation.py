@@ -37,7 +37,7 @@ def test_compute_gets_the_right_cards(tmp_path, profile, faults, asked, visible)
     assert (named(result), result["facts"]["variables"]) == ([], {"ROCR_VISIBLE_DEVICES": visible})
 
 
-def test_the_users_lines_stay_and_out_of_the_diff(tmp_path):
+def test_the_users_lines_are_kept_and_stay_out_of_the_diff(tmp_path):
     file = write_node(tmp_path, "radeon_pair", ["screen_on_first"]) / "etc/environment"
     theirs = b"https_proxy=http://me:hunter2@proxy\r\n# HIP_VISIBLE_DEVICES=0 caf\xe9\n"
     file.write_bytes(theirs)
@@ -69,12 +69,12 @@ def test_the_fix_for_a_replaced_card_works(tmp_path):
         ([], ["auto", "03:00.0"], "Give auto, all, or"),
     ],
 )
-def test_a_refusal(tmp_path, faults, asked, words):
+def test_a_bad_choice_of_gpus_or_a_conflicting_variable_is_refused(tmp_path, faults, asked, words):
     with pytest.raises(InputError, match=words):
         isolate(write_node(tmp_path, "radeon_pair", faults), *asked)
 
 
-def test_screens_in_a_capture(tmp_path):
+def test_a_screen_is_detected_in_a_real_capture(tmp_path):
     captures.unpack("drm-amdgpu", tmp_path)
     folders = [f"sys/class/drm/card{number}/device" for number in (0, 1)]
     assert machine.ask(tmp_path, lambda node: [pci.has_screen(node, folder) for folder in folders]) == [None, True]

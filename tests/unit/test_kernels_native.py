@@ -1,4 +1,4 @@
-"""The host's part of the native back end: its answers, its search for libraries, and the choice of a back end."""
+"""The host's part of the native back end: reference results, the library search, and the choice of a back end."""
 
 import os
 import time
@@ -27,7 +27,7 @@ ALL = ("libamdhip64.so.7", "libhiprtc.so.7", "librocblas.so.5", "librccl.so.1")
 
 
 @pytest.mark.parametrize("arch", ["gfx942", "gfx950", "gfx1100"])
-def test_the_hosts_answer_and_encodings_agree_with_torch(arch):
+def test_the_reference_product_and_encodings_agree_with_torch(arch):
     device = Device(0, "key", "name", arch, 192 << 30)
     problems = exact.problems(device, 5)
     for name, amplitude in exact.types(device).items():
@@ -53,7 +53,7 @@ def test_the_hosts_answer_and_encodings_agree_with_torch(arch):
         ("gfx1250", 0, None),
     ],
 )
-def test_units_have_their_vendors_names(arch, unit, name):
+def test_compute_units_are_named_as_their_vendor_names_them(arch, unit, name):
     assert source.unit_name(arch, unit) == name
 
 
@@ -95,7 +95,7 @@ def test_the_libraries_come_from_one_installation(install, tmp_path, monkeypatch
 
 
 def with_torch(install, tmp_path, folder, name, hip):
-    """A real Python that finds a package torch of this build, whose import would fail."""
+    """Install a real Python with a fake torch of this build. Importing that torch would fail."""
     site = f"sites/{folder}"
     install(f"{site}/torch", "__init__.py", text="raise ImportError")
     install(f"{site}/torch", "version.py", text=f"hip = {hip!r}")
@@ -120,7 +120,9 @@ def with_torch(install, tmp_path, folder, name, hip):
         (ALL[:3], "7.2", False, {}, 1, ("native", None)),
     ],
 )
-def test_auto_takes_what_can_prove_most(install, tmp_path, rocm, on_path, workspace, asked, gpus, chosen):
+def test_auto_chooses_the_back_end_that_can_run_the_most_checks(
+    install, tmp_path, rocm, on_path, workspace, asked, gpus, chosen
+):
     install("opt/rocm/lib", *rocm)
     for folder, name, hip in (("bin", "python3", on_path), ("pytorch/a/venv/bin", "python", workspace)):
         if hip is not False:
@@ -129,7 +131,7 @@ def test_auto_takes_what_can_prove_most(install, tmp_path, rocm, on_path, worksp
     assert (settled.backend, "workspace" if "/pytorch/a/" in str(settled.python) else settled.python) == chosen
 
 
-def test_an_image_that_may_hold_torch_comes_before_the_runtime_only_if_it_does(install):
+def test_a_candidate_image_is_preferred_to_the_hosts_runtime_only_if_it_has_torch(install):
     install("opt/rocm/lib", *ALL)
     with mock.patch.object(software, "_torch_build", lambda where: "rocm" if where.image == "corp/train:1" else ""):
         assert software.choose(Request(try_images=("corp/train:1",)), 8)[:2] == (None, "corp/train:1")
@@ -175,7 +177,7 @@ def test_rccl_is_loaded_before_the_runtime_starts(monkeypatch, needed):
     assert loaded_before_start(collectives._new_id, device)
 
 
-def test_a_hung_all_reduce_is_tried_with_the_simple_protocol_unless_it_had_that(monkeypatch):
+def test_a_hung_all_reduce_is_retried_with_nccl_proto_simple_unless_already_set(monkeypatch):
     device, hung = Device(0, "a", "name", "gfx1201", 32 << 30), [{"trouble": "hung"}]
     assert choice.small_sizes(device.reduce_bytes) == (8, 1 << 20)
     monkeypatch.delenv("NCCL_PROTO", raising=False)
@@ -216,7 +218,7 @@ def outcomes(calls, limit, **options):
         workers.stop_all(started)
 
 
-def test_a_cold_start_is_no_hang_and_a_gpu_that_lags_behind_it_is():
+def test_a_slow_cold_start_is_no_hang_but_a_gpu_far_behind_the_others_is():
     calls = [(time.sleep, 0.5), (time.sleep, 600)]
     assert [each.get("trouble") for each in outcomes(calls, 0.1, starting=True)] == [None, "hung"]
     assert [each.get("trouble") for each in outcomes(calls[1:], 0.1)] == ["hung"]

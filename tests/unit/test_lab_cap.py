@@ -1,4 +1,4 @@
-"""Which lab ends when all together pass the cap. tests/integration/test_lab.py has real ones."""
+"""Which lab is stopped when all labs together exceed the cap. tests/integration/test_lab.py has real ones."""
 
 import pytest
 
@@ -12,7 +12,7 @@ def ended(kind, **shares):
 
 
 @pytest.mark.parametrize("kind", CAP)
-def test_only_the_largest_ends_and_only_beyond_the_cap(kind):
+def test_only_the_largest_lab_is_stopped_and_only_above_the_cap(kind):
     assert ended(kind, a=30, b=40, c=30) == []
     assert ended(kind, a=30, b=41, c=30) == ["b"]
     assert len(ended(kind, a=60, b=60)) == 1

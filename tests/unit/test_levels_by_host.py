@@ -9,7 +9,7 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._report.assemble impor
 from tests.support.fleet import host_run, settings
 
 
-def test_only_the_host_that_ran_a_burn_in_has_its_burn_in_drain_lifted(checked):
+def test_only_the_host_that_ran_a_burn_in_has_its_burn_in_fault_cleared(checked):
     stages = {"node": checked(), "kernels": {"findings": [{**ok(None, "Exact."), "check": "compute.exact"}]}}
     runs = [host_run(level, settings(rocm_level=level), stages) for level in ("burn_in", "standard")]
     report = assemble(runs, time.time())

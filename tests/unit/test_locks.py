@@ -1,4 +1,4 @@
-"""Turns, between real processes."""
+"""File locks, between real processes."""
 
 import errno
 import fcntl
@@ -11,7 +11,7 @@ from ansible_collections.gpuops.rocm.plugins.module_utils._base import files
 HOLD = "import fcntl, sys; f = open(sys.argv[1], 'a'); fcntl.lockf(f, fcntl.LOCK_EX); print(flush=True); input()"
 
 
-def test_a_held_file_is_given_up_at_the_deadline_and_had_once_it_is_free(tmp_path):
+def test_a_held_lock_times_out_and_is_acquired_once_it_is_free(tmp_path):
     argv = [sys.executable, "-c", HOLD, tmp_path / "lock"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
@@ -23,7 +23,7 @@ def test_a_held_file_is_given_up_at_the_deadline_and_had_once_it_is_free(tmp_pat
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])
-def test_a_file_system_without_locks_stops_nobody(tmp_path, monkeypatch, number):
+def test_a_file_system_without_locks_does_not_block(tmp_path, monkeypatch, number):
     def refuse(*_arguments):
         raise OSError(number, "no locks here")
 

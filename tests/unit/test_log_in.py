@@ -15,7 +15,7 @@ def test_a_banner_is_no_failure():
     assert log_in(lambda *_command, **_how: {"rc": 0, "stdout": "Welcome\n", "stderr": "Authorised use only\n"}) == {}
 
 
-def test_a_login_that_runs_no_command_fails_with_the_nodes_words():
+def test_a_login_that_runs_no_command_fails_with_the_nodes_message():
     answer = log_in(lambda *_command, **_how: {"rc": 1, "stdout": "", "stderr": "Your password has expired.\n"})
     assert answer == {"failed": True, "msg": "The login runs no command. Your password has expired."}
 

@@ -56,12 +56,12 @@ def login(tmp_path, monkeypatch):
         ({"cgroup": "0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_0\n"}, False),
     ],
 )
-def test_whose_processes_are_killed(login, given, killed):
+def test_logind_settings_and_the_cgroup_decide_who_is_killed_at_logout(login, given, killed):
     login(**given)
     assert bool(logind.kills_at_logout()) is killed
 
 
-def test_a_logind_that_does_not_answer_stops_nothing(login, tmp_path):
+def test_a_logind_that_does_not_answer_does_not_block_detaching(login, tmp_path):
     login()
     (tmp_path / "KillOnlyUsers").unlink()
     background.detach((tmp_path / "ran").touch)
@@ -69,7 +69,7 @@ def test_a_logind_that_does_not_answer_stops_nothing(login, tmp_path):
 
 
 @pytest.mark.parametrize(("excluded", "names"), [((), "root daemon"), (["ann"], "daemon")])
-def test_the_cure_works_as_printed(login, tmp_path, monkeypatch, excluded, names):
+def test_the_fix_works_as_printed(login, tmp_path, monkeypatch, excluded, names):
     login(excluded=excluded)
     monkeypatch.setattr(logind, "DROP_INS", str(tmp_path / "logind.conf.d"))
     with pytest.raises(InputError, match=r"Nothing was started: .* of daemon .*KillUserProcesses=yes") as refusal:
@@ -80,7 +80,7 @@ def test_the_cure_works_as_printed(login, tmp_path, monkeypatch, excluded, names
     assert done.stdout.endswith("kill --signal=HUP systemd-logind\n")
 
 
-def test_a_job_is_refused_before_anything_is_recorded(login, tmp_path):
+def test_a_training_job_is_refused_before_anything_is_recorded(login, tmp_path):
     login()
     needs = {**settings(train_script="/work/run.py")["__train_needs"], "paths": {}, "python": None, "images": []}
     assert "KillUserProcesses" in survey.survey(needs, "a")["lack"]
@@ -90,7 +90,7 @@ def test_a_job_is_refused_before_anything_is_recorded(login, tmp_path):
     assert not (tmp_path / "jobs").exists()
 
 
-def test_no_agent_is_started(login):
+def test_no_fabric_agent_is_started(login):
     login()
     answer = steps.run_step({"step": "start", "token": "t", "session": {"name": "a"}, "facts": None}, dict)
     assert "KillExcludeUsers=root daemon" in answer["trouble"]

@@ -30,7 +30,7 @@ def step(name, after=None, **arguments):
 
 
 class Node:
-    """``verdicts`` says how each step ends; an exception is raised."""
+    """``verdicts`` maps a step to its verdict, or to an exception that it raises."""
 
     def __init__(self, path, monkeypatch):
         self.folder, self.verdicts, self.work, self.boot = Folder(path), {}, None, 1
@@ -62,7 +62,7 @@ def node(tmp_path, monkeypatch):
     return Node(tmp_path, monkeypatch)
 
 
-def test_it_goes_on_from_the_last_finished_step(node):
+def test_a_run_resumes_after_the_last_finished_step(node):
     plan = [step("a"), step("b"), step("c")]
     node.verdicts = {"a": "fail", "b": SystemExit()}
     assert node.run(*plan) == ["a", "b"]
@@ -72,13 +72,13 @@ def test_it_goes_on_from_the_last_finished_step(node):
     assert (node.run(*plan), node.run(*plan)) == (["b", "c"], [])
 
 
-def test_a_step_is_taken_again_if_it_could_not_run_or_has_changed(node):
+def test_a_step_runs_again_if_it_could_not_run_or_has_changed(node):
     node.verdicts = {"a": "unknown", "b": ValueError("a surprise")}
     assert node.run(step("a"), step("b"), step("c"), step("d")) == ["a", "b", "c", "d"]
     assert node.run(step("a"), step("b"), step("c", size=2), step("d")) == ["a", "b", "c"]
 
 
-def test_the_rest_of_a_burn_in_is_left_out_after_a_part_that_fails(node):
+def test_the_rest_of_a_burn_in_is_skipped_after_a_part_fails(node):
     node.verdicts = {"a": "fail"}
     assert node.run(step("a"), step("b", after="a"), step("c", after="b"), step("d")) == ["a", "d"]
 
@@ -125,7 +125,7 @@ def test_only_new_events_count_against_a_step(tmp_path, monkeypatch, before, aft
     assert [event["check"] for event in runner.run({"steps": [step("a")]})["a"]["events"]] == events
 
 
-def test_parts_add_up_and_a_reboot_between_them_hides_nothing():
+def test_results_of_parts_are_merged_and_a_reboot_between_them_hides_nothing():
     passed, ras = (
         {**ok("g", "Exact."), "check": "compute.exact"},
         {**fail("g", "Errors.", fix=REPLACE), "check": "gpu.ras"},
@@ -142,7 +142,7 @@ def test_parts_add_up_and_a_reboot_between_them_hides_nothing():
     assert why_not == ""
 
 
-def test_a_result_belongs_to_the_gpus_that_ran_it(node, monkeypatch):
+def test_steps_run_again_after_a_gpu_is_replaced_or_on_request(node, monkeypatch):
     monkeypatch.setattr(control, "gather", lambda _root: node.facts)
     monkeypatch.setattr(control, "detach", lambda _work: None)
 
@@ -159,7 +159,7 @@ def test_a_result_belongs_to_the_gpus_that_ran_it(node, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "again"), [("state", []), ("results/b", ["b"])])
-def test_a_damaged_file_is_named_and_costs_only_what_it_held(node, name, again):
+def test_a_damaged_file_is_reported_and_loses_only_its_own_content(node, name, again):
     node.run(step("a"), step("b"))
     (node.folder.path / f"{name}.json").write_text("")
     assert node.run(step("a"), step("b")) == again
@@ -167,7 +167,7 @@ def test_a_damaged_file_is_named_and_costs_only_what_it_held(node, name, again):
     assert node.folder.status()["state"] == "done"
 
 
-def test_a_full_folder_is_named_and_is_no_reboot_and_no_failure(node, monkeypatch):
+def test_a_full_disk_pauses_the_run_and_records_no_result(node, monkeypatch):
     def full(*_arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 

@@ -22,7 +22,7 @@ LINES = [
     "2027-01-02T15:00:00Z  node03 is unfit. pcie.link: The link runs at x8.",
     "2027-01-02T15:00:00Z  node04 is fit. It passed at 40 °C.",
 ]
-ODD = "a\r\nBcc: x@example.org\n.\n\u2028=?utf-8?q?=0ACc:_y?= ``` <!channel> @here & \x1b[31m\0\udcff"
+HOSTILE = "a\r\nBcc: x@example.org\n.\n\u2028=?utf-8?q?=0ACc:_y?= ``` <!channel> @here & \x1b[31m\0\udcff"
 SECRET = "T000/B000/s3cret"
 SENDMAIL = '#!/bin/sh\ncd "${0%/*}"; printf "%s\\n" "$@" > arguments; cat > mail; exit ${STATUS:-0}\n'
 BAD_INPUT = ["", "[]", '{"format": 1}', json.dumps({**NOTICE, "format": 2})]
@@ -32,8 +32,8 @@ def notice(*changes, **more):
     return json.dumps({**NOTICE, "changes": changes, **more})
 
 
-def odd_notice():
-    return notice({**UNFIT, "host": ODD, "check": ODD, "summary": ODD}, summary=ODD)
+def hostile_notice():
+    return notice({**UNFIT, "host": HOSTILE, "check": HOSTILE, "summary": HOSTILE}, summary=HOSTILE)
 
 
 @pytest.fixture
@@ -65,8 +65,8 @@ def test_a_mail_has_every_change(run, tmp_path):
     assert mail.get_content().splitlines() == LINES
 
 
-def test_a_hosts_text_adds_no_header_and_no_line(run, tmp_path):
-    assert run("mail.py", "root", stdin=odd_notice()) == ""
+def test_text_from_a_host_cannot_add_a_mail_header_or_a_line(run, tmp_path):
+    assert run("mail.py", "root", stdin=hostile_notice()) == ""
     mail = mail_in(tmp_path)
     assert mail.keys() == [
         "To",
@@ -117,8 +117,8 @@ def test_a_post_goes_to_the_url_in_a_file_or_the_environment(run, hook, tmp_path
     assert hook.posts == [(f"/{SECRET}", "application/json", {"text": text})] * 2
 
 
-def test_a_hosts_text_mentions_nobody(run, hook):
-    assert run("webhook.py", stdin=odd_notice(), GPUOPS_WEBHOOK_URL=hook.url) == ""
+def test_text_from_a_host_cannot_mention_anyone_in_chat(run, hook):
+    assert run("webhook.py", stdin=hostile_notice(), GPUOPS_WEBHOOK_URL=hook.url) == ""
     _fence, *lines, _fence = hook.posts[0][2]["text"].splitlines()
     assert len(lines) == 2
     assert all("&lt;!channel&gt;" in line and not re.search(r"[<>`\x1b]|@\w", line) for line in lines)
@@ -131,7 +131,7 @@ def test_a_long_list_is_cut_after_the_unfit_nodes(run, hook):
 
 
 @pytest.mark.parametrize("status", [302, 404, 500])
-def test_a_post_that_is_not_taken_fails(run, hook, status):
+def test_a_post_that_the_server_rejects_or_redirects_fails(run, hook, status):
     hook.status = status
     assert f"status {status}" in run("webhook.py", GPUOPS_WEBHOOK_URL=hook.url)
 
@@ -148,7 +148,7 @@ def test_no_failure_shows_the_url(run, hook):
 
 
 @pytest.mark.parametrize("stdin", BAD_INPUT)
-def test_other_input_sends_nothing(run, hook, tmp_path, stdin):
+def test_input_that_is_not_a_notice_sends_nothing(run, hook, tmp_path, stdin):
     assert "not the JSON of validate_notify" in run("mail.py", "root", stdin=stdin)
     assert "not the JSON of validate_notify" in run("webhook.py", stdin=stdin, GPUOPS_WEBHOOK_URL=hook.url)
     assert (hook.posts, (tmp_path / "mail").exists()) == ([], False)

@@ -49,7 +49,7 @@ def test_every_file_of_the_kernels_is_packed_and_none_of_their_checks():
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-def test_an_archive_runs_and_can_pack_the_kernels_in_turn(tmp_path, compiled):
+def test_an_archive_runs_and_can_itself_pack_the_kernels(tmp_path, compiled):
     files, program = pack.sources(main), tmp_path / "program"
     program.write_bytes(pack.archive(files, compiled=compiled, header=b"#!/usr/bin/python3\n"))
     assert "usage: gpuops-node-check" in python(program, "--help")

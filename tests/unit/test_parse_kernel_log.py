@@ -1,4 +1,4 @@
-"""The lines are the kernel's format strings, filled in."""
+"""The kernel log parser. The sample lines are the kernel's format strings, filled in."""
 
 # ruff: noqa: E501
 
@@ -168,7 +168,7 @@ TROUBLE = [
     ("cpu_lockup", "warn", None, "rcu: INFO: rcu_preempt detected stalls on CPUs/tasks:"),
 ]
 HARMLESS = [
-    # node-scraper and ROCm/cvs flag these. Sound machines log the first four, and rdma.errors counts link drops.
+    # node-scraper and ROCm/cvs flag these. Healthy machines log the first four, and rdma.errors counts link drops.
     f"pcieport {PORT}: EDR: EDR event received",  # a real containment has its own line
     "sched: RT throttling activated",
     "ACPI BIOS Error (bug): Could not resolve symbol [_SB.X], AE_NOT_FOUND",
@@ -232,7 +232,7 @@ PREFIXES = [
 
 
 def dmesg(*lines):
-    """Lines, or ``(seconds, line)``, under dmesg's times."""
+    """A log with dmesg's timestamps. Each argument is a line, or ``(seconds, line)``."""
     timed = [line if isinstance(line, tuple) else (100 + number, line) for number, line in enumerate(lines)]
     return "".join(f"[{seconds:12.6f}] {line}\n" for seconds, line in timed)
 
@@ -263,7 +263,7 @@ def test_harmless_lines_give_nothing(line):
 
 
 @pytest.mark.parametrize(("prefix", "uptime", "timestamp"), PREFIXES)
-def test_times(prefix, uptime, timestamp):
+def test_each_prefix_gives_its_uptime_and_timestamp(prefix, uptime, timestamp):
     (event,) = scan(prefix + FAULT, now=NOON + 60, utc_offset_s=3600)
     assert (event["uptime_s"], event["timestamp"]) == (uptime, timestamp)
 
@@ -305,7 +305,7 @@ HIVE_RESETS += [f"{gpu} GPU reset(1) succeeded!" for gpu in (GPU, OTHER)]
         ([counts(OTHER), f"{GPU} Couldn't get PPT limit"], [(B, "replace")]),
     ],
 )
-def test_a_hives_trouble_is_put_down_to_the_gpu_that_counts_errors_or_to_none(lines, blamed):
+def test_a_hive_wide_error_blames_the_gpu_that_counts_errors_or_no_gpu(lines, blamed):
     assert [(event["bdf"], event["action"]) for event in scan(dmesg(*lines))] == blamed
 
 
@@ -349,7 +349,7 @@ def test_only_a_hang_that_follows_a_programs_fault_on_that_gpu_is_excused(lines,
     assert [event["kind"] for event in scan(dmesg(*lines)) if event["severity"] == "fail"] == failures
 
 
-def test_a_failed_discovery_is_one_event_whose_fix_is_the_late_load_and_which_that_load_ends():
+def test_a_failed_ip_discovery_is_one_event_that_suggests_a_late_load_and_ends_when_the_gpu_loads():
     failed = [row[3] for row in TROUBLE if row[0] == "probe_failed"][:4]
     (event,) = scan(dmesg(*failed, f"[drm] Initialized amdgpu 3.61.0 for {B} on minor 2"))
     assert event["bdf"] == A
@@ -357,25 +357,25 @@ def test_a_failed_discovery_is_one_event_whose_fix_is_the_late_load_and_which_th
     assert scan(dmesg(*failed, f"[drm] Initialized amdgpu 3.61.0 for {A} on minor 1")) == []
 
 
-NEW = f"{GPU} Failed to send the power profile to the firmware"
+UNRECOGNISED = f"{GPU} Failed to send the power profile to the firmware"
 
 
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        (dmesg(NEW), True),
+        (dmesg(UNRECOGNISED), True),
         (dmesg("[drm:amdgpu_gem_va_ioctl [amdgpu]] *ERROR* Couldn't update BO_VA (-12)"), True),
         (f"3,812,123456000,-;{GPU} the flux is low", True),  # an error by its level
-        (f"6,812,123456000,-;{NEW}", False),
-        (dmesg(NEW, f"{GPU} {TIMEOUT}"), False),  # a part of that report
+        (f"6,812,123456000,-;{UNRECOGNISED}", False),
+        (dmesg(UNRECOGNISED, f"{GPU} {TIMEOUT}"), False),  # a part of that report
         (dmesg(FAULT, f"{GPU}   MAPPING_ERROR: 0x1"), False),
         (dmesg(*(f"{GPU} [Hardware Error]: aca entry[00].{name}=0x1" for name in ("STATUS", "ADDR"))), False),
-        (dmesg(NEW, f"{OTHER} {TIMEOUT}"), True),
-        (dmesg((5, f"{GPU} {TIMEOUT}"), (9000, NEW)), True),
-        (dmesg(f"{GPU} PCIE atomic ops is not supported", NEW), True),
+        (dmesg(UNRECOGNISED, f"{OTHER} {TIMEOUT}"), True),
+        (dmesg((5, f"{GPU} {TIMEOUT}"), (9000, UNRECOGNISED)), True),
+        (dmesg(f"{GPU} PCIE atomic ops is not supported", UNRECOGNISED), True),
     ],
 )
-def test_an_error_of_the_driver_that_nothing_knows_is_unknown(text, shown):
+def test_an_unrecognised_driver_error_is_unknown(text, shown):
     assert ("unknown" in [event["severity"] for event in scan(text)]) == shown
 
 
@@ -422,7 +422,7 @@ def test_scan_takes_any_text_even_cut_off(lines, width):
 
 
 @pytest.mark.parametrize("text", ["", "dmesg: read kernel buffer failed: Operation not permitted"])
-def test_no_log_is_an_error_for_the_filter_and_nothing_for_the_scan(text):
+def test_text_that_is_no_kernel_log_is_an_error_for_the_filter_and_empty_for_scan(text):
     assert scan(text) == []
     with pytest.raises(InputError, match="not a kernel log"):
         parse_kernel_log(text)
