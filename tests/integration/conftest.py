@@ -1,9 +1,9 @@
-"""Files run beside each other. The tests of one file share a lab, so they stay together and in order."""
+"""Test files run in parallel. The tests of one file share a lab, so they stay together and in order."""
 
 import pytest
 
 INDEPENDENT = ("test_benchmarks", "test_molecule", "test_versions")
-# A long file that started late would end alone, with a core idle.
+# The slowest files start first. One that started late would still run after the others, with a core idle.
 LONGEST = (
     *(
         "test_release",

@@ -1,4 +1,4 @@
-"""accept and a long burn-in on 4 lab hosts with one fork, and stand-ins for AMD's software. It is one story."""
+"""accept and a long burn-in on 4 lab hosts with one fork, and stand-ins for AMD's software. The tests run in order."""
 
 import base64
 import json
@@ -62,7 +62,7 @@ def play(name, options, *flags, **variables):
 
 
 def measuring_runs(host):
-    """The start and the command of each."""
+    """The start time and command of each measuring run of AMD's tools on the host."""
     lines = (line.split(" ", 1) for line in host.run(f"cat {vendor.RUNS}; true").stdout.splitlines())
     return [(float(at), words.strip()) for at, words in lines if words.split()[1:] not in ([], ["-g"])]
 
@@ -72,14 +72,14 @@ def rows(folder):
     return {name: {row["id"]: row for row in node["rows"]} for name, node in nodes.items()}
 
 
-def test_check_mode_gives_the_steps_and_their_time_and_starts_nothing(hosts, options):
+def test_check_mode_estimates_the_time_and_starts_nothing(hosts, options):
     assert "node01: It would run, in about" in play("accept", options, "--check", "-l", "node01").passed().text
     assert hosts[0].run("ls /root/gpuops-runs", check=False).returncode
 
 
-def test_all_nodes_work_at_once_and_go_on_without_the_controller(hosts, options):
+def test_all_nodes_run_in_parallel_and_continue_without_the_controller(hosts, options):
     one, last = hosts[0], hosts[-1]
-    vendor.install(one, agfhc=False, seconds=3600)  # it has the only fork for as long as it is followed
+    vendor.install(one, agfhc=False, seconds=3600)  # following this node occupies the only fork
     kill_midway("playbooks/accept.yml", *options, when=lambda: all(map(measuring_runs, hosts)))
     assert len(measuring_runs(last)) < len(VENDOR_STEPS)
     wait_for(lambda: len(measuring_runs(last)) == len(VENDOR_STEPS), 300)
@@ -107,7 +107,7 @@ def test_a_rerun_repeats_no_finished_step_and_names_each_fault(hosts, options, f
     assert all(words in ticket for words in ("GPU: 0000:75:00.0, MI300X, serial", "gst_single.conf", "node02.tar.gz"))
 
 
-def test_the_page_is_offline_fits_its_paper_and_prints(folder, tmp_path):
+def test_the_html_page_works_offline_fits_the_window_and_prints(folder, tmp_path):
     with browser.chromium(tmp_path / "profile") as page:
         page.open(folder / "accept.html")
         assert len(page.seen("Network.requestWillBeSent")) == 1
@@ -126,7 +126,7 @@ def test_a_busy_node_is_not_loaded(hosts, options):
     assert measuring_runs(hosts[1]) == before
 
 
-def test_signed_nodes_are_accepted_with_their_fabric_and_become_the_baseline(hosts, options, folder):
+def test_nodes_with_signed_steps_are_accepted_after_the_pair_test_and_become_the_baseline(hosts, options, folder):
     play("ledger", options, "-l", "node02", ledger_action="clear", ledger_reason="New GPU").passed()
     given = {"accept_skip": VENDOR_STEPS, "accept_baseline": "accepted.json"}
     play("accept", options, "-l", "node01,node02", **given).refused("Not accepted", "By hand:")
@@ -142,7 +142,7 @@ def test_signed_nodes_are_accepted_with_their_fabric_and_become_the_baseline(hos
     assert rows(folder)["node02"]["pairs"]["started"] == first["node02"]["pairs"]["started"]
 
 
-def test_a_long_burn_in_can_be_stopped_goes_on_and_counts_what_came_meanwhile(hosts, options):
+def test_a_stopped_burn_in_resumes_and_reports_errors_logged_in_between(hosts, options):
     node, limit = hosts[0], ["-l", "node01"]
     given = {"rocm_level": "burn_in", "validate_burn_in_seconds": 600, "validate_burn_in_part_seconds": 2}
     first = "/root/gpuops-runs/node01/burn_in/results/burn_in_1.json"
@@ -158,7 +158,7 @@ def test_a_long_burn_in_can_be_stopped_goes_on_and_counts_what_came_meanwhile(ho
     assert node.run(f"{RUNNER}; pgrep -f 'gpuops[-]kernels'", check=False).stdout == ""
     node.write("/root/kern.log", f"[{UPTIME_S - 1}.000000] {TIMEOUT.format(gpu=LAST)}\n")
     node.run("mount --bind /root/kern.log /var/log/kern.log")
-    node.run(f"""sed -i '0,/"status": "pass"/s//"status": "warn"/' {first}""")  # to know it again
+    node.run(f"""sed -i '0,/"status": "pass"/s//"status": "warn"/' {first}""")  # shows that it is reused
     node.write("/root/gpuops-runs/node01/burn_in/state.json", "")
     done = play("validate", options, *limit, **{**given, "validate_burn_in_seconds": 4})
     done.refused("0 of 1 nodes are fit (burn_in", "FAIL kernel.log", "warn torch.build")

@@ -10,7 +10,7 @@ from tests.lab.play import state
 from tests.support import software, vendor
 from tests.support.software import passed, refused
 
-# In place of the script's own start: one release of each stream, with RVS and TransferBench.
+# Replaces the main block of amd_repository.py. It builds both of AMD's package streams, with RVS and TransferBench.
 BUILD = """
 def build_debs(usual=rocm):
     names = {"rocm-validation-suite7.2.4": "rvs", "transferbench-dev7.2.4": "TransferBench"}
@@ -47,7 +47,7 @@ def test_a_step_runs_on_a_host_and_names_its_slow_gpu(host):
     assert [line.split()[1:3] for line in runs.splitlines()] == [["rvs", "-g"], ["rvs", "-c"]]
 
 
-def test_the_tools_come_from_the_repository_that_goes_with_the_nodes_rocm(host):
+def test_the_tools_come_from_the_repository_that_matches_the_nodes_rocm(host):
     def install(**options):
         return software.module(host, "acceptance_tools", **options)
 

@@ -20,7 +20,7 @@ NOW = MINUTES * 60
 DAY = 86400
 
 
-def stamp(ago):
+def timestamp(ago):
     return datetime.fromtimestamp(NOW - ago, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
@@ -35,12 +35,12 @@ def in_use():
 
 
 def proven(ago):
-    return {**reports.host(), "proven": ago and stamp(ago)}
+    return {**reports.host(), "proven": ago and timestamp(ago)}
 
 
-def file(*hosts, ago=60):
+def prom_file(*hosts, ago=60):
     report = reports.report({f"n{number}": host for number, host in enumerate(hosts, 1)})
-    return metrics.render({**report, "started": stamp(ago)})
+    return metrics.render({**report, "started": timestamp(ago)})
 
 
 def sick_alerts(*names):
@@ -49,14 +49,16 @@ def sick_alerts(*names):
 
 # The file that each exporter serves, and the alerts that fire, with their labels.
 CASES = {
-    "sound": ([file(reports.host(), reports.host(reports.old_driver("n2")), reports.host(reports.waived()))], []),
-    "in use": ([file(*[in_use()] * 4)], []),
-    "sick, by two reports": ([file(sick(), reports.unreached()), file(sick())], sick_alerts("n1", "n2")),
-    "three of 12": ([file(*[sick()] * 3, *[reports.host()] * 9)], sick_alerts("n1", "n2", "n3")),
-    "three of 11": ([file(*[sick()] * 3, *[reports.host()] * 8)],
+    "sound": ([prom_file(reports.host(), reports.host(reports.old_driver("n2")), reports.host(reports.waived()))], []),
+    "in use": ([prom_file(*[in_use()] * 4)], []),
+    "sick, by two reports": ([prom_file(sick(), reports.unreached()), prom_file(sick())], sick_alerts("n1", "n2")),
+    "three of 12": ([prom_file(*[sick()] * 3, *[reports.host()] * 9)], sick_alerts("n1", "n2", "n3")),
+    "three of 11": ([prom_file(*[sick()] * 3, *[reports.host()] * 8)],
                     [*sick_alerts("n1", "n2", "n3"), ("GpuFleetSick", {})]),
-    "proofs": ([file(proven(7 * DAY + 60), proven(7 * DAY - 60), proven(None))], [("GpuNodeProofOld", {"host": "n1"})]),
-    "stale": ([file(reports.host(), ago=ago) for ago in (3660, 3540)], [("GpuCheckStale", {"instance": "e1"})]),
+    "proofs": ([prom_file(proven(7 * DAY + 60), proven(7 * DAY - 60), proven(None))],
+               [("GpuNodeProofOld", {"host": "n1"})]),
+    "stale": ([prom_file(reports.host(), ago=ago) for ago in (3660, 3540)],
+              [("GpuCheckStale", {"instance": "e1"})]),
     "nothing": ([], [("GpuMetricsAbsent", {})]),
 }  # fmt: skip
 
@@ -91,7 +93,7 @@ def test_promtool_accepts_the_rules(promtool):
 
 
 @pytest.mark.parametrize(("texts", "firing"), CASES.values(), ids=CASES)
-def test_these_alerts_fire_and_no_other(promtool, tmp_path, texts, firing):
+def test_only_the_expected_alerts_fire(promtool, tmp_path, texts, firing):
     alerts = [
         {
             "alertname": name,

@@ -48,7 +48,7 @@ def test_hiprtc_compiles_the_kernels_with_their_matrix_instructions(target):
     assert len(exact.types(Device(0, "", "", target, 0))) == len(instructions) + 1
 
 
-def test_a_checkout_under_tmp_leaves_the_programs_own_tmp_empty(monkeypatch):
+def test_the_sandboxs_tmp_stays_empty_when_the_checkout_is_under_tmp(monkeypatch):
     root = amd_software.include().with_name("root")
     with tempfile.TemporaryDirectory(dir="/tmp", prefix="a clone") as clone:
         Path(clone, ".cache").mkdir()
@@ -57,7 +57,7 @@ def test_a_checkout_under_tmp_leaves_the_programs_own_tmp_empty(monkeypatch):
     assert done.stdout == "[] ['.cache']\n", done.stderr
 
 
-def test_a_target_that_hiprtc_does_not_know_gives_its_words():
+def test_an_unknown_target_fails_with_hiprtcs_error():
     done = amd_software.python(["-c", BUILD, "gfx9999"], env=ENV)
     assert done.returncode and "hiprtcCompileProgram gave HIPRTC_ERROR" in done.stderr, done.stderr
 
@@ -129,18 +129,18 @@ def signature(function):
     return f"matches<{', '.join(map(c_type, (function.result, *function.arguments)))}>(&{function.rocm})"
 
 
-def refuted(claims):
+def false_claims(claims):
     install_packages({"/usr/bin/g++": "g++"})
     flags = ["-std=c++20", "-fsyntax-only", "-w", "-D__HIP_PLATFORM_AMD__", "-D__HIP_DISABLE_CPP_FUNCTIONS__"]
     text = PRELUDE + "".join(f'static_assert({claim}, "claim {n}");\n' for n, claim in enumerate(claims))
     argv = ["g++", *flags, "-I", amd_software.include(), "-x", "c++", "-"]
-    said = subprocess.run(argv, input=text, capture_output=True, text=True, timeout=300).stderr
-    numbers = re.findall(r"error: static assertion failed: claim (\d+)", said)
-    assert len(numbers) == said.count("error:"), said
+    errors = subprocess.run(argv, input=text, capture_output=True, text=True, timeout=300).stderr
+    numbers = re.findall(r"error: static assertion failed: claim (\d+)", errors)
+    assert len(numbers) == errors.count("error:"), errors
     return [claims[int(number)] for number in numbers]
 
 
-def test_every_signature_struct_and_constant_is_as_in_the_headers():
+def test_every_signature_struct_and_constant_matches_the_headers():
     functions = [function for part in api.FUNCTIONS.values() for function in part.values() if function.rocm]
     constants = [f"{name} == {value}" for name, value in api.CONSTANTS.items() if not name.startswith("CU")]
     name = api.Properties.gcnArchName
@@ -156,4 +156,4 @@ def test_every_signature_struct_and_constant_is_as_in_the_headers():
         signature(allocate._replace(arguments=allocate.arguments[:1])),
         signature(join._replace(arguments=(api.OUT_HANDLE, ctypes.c_int, ctypes.c_void_p, ctypes.c_int))),
     ]
-    assert refuted([*map(signature, functions), *constants, *layout, *wrong]) == wrong
+    assert false_claims([*map(signature, functions), *constants, *layout, *wrong]) == wrong

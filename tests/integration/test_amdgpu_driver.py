@@ -1,6 +1,6 @@
-"""The driver on one host, from nothing, with real apt and DKMS. Nothing is ever loaded: /sys is played.
+"""The driver on one bare host, with real apt and DKMS. No module is ever loaded: /sys is simulated.
 
-The tests follow each other, since each needs the compiler and headers that the first one installs.
+The tests run in order, since each needs the compiler and headers that the first one installs.
 """
 
 import pytest
@@ -34,7 +34,7 @@ def held(host):
     return host.run("apt-mark showhold").stdout.split()
 
 
-def test_what_cannot_work_is_refused_before_any_change(host):
+def test_a_bad_version_a_wrong_key_and_secure_boot_are_refused_before_any_change(host):
     before = state(host)
     refused(driver(host, version="6.4"), "the MI355X needs 6.14.14")
     refused(driver(host, version="30.30.4", rocm_version="6.4.3"), "the MI355X needs 7.0.1")
@@ -64,7 +64,7 @@ def test_a_bare_system_gets_its_driver_from_the_printed_fix(host):
     assert (again["actions"], again["reboot_reasons"], again["release"]) == ([], [], "30.20.1")
 
 
-def test_a_failed_build_shows_its_cause_and_the_old_driver_returns(host):
+def test_a_failed_build_shows_its_cause_and_the_old_driver_is_restored(host):
     result = driver(host, version=amd_repository.BROKEN)
     refused(result, "amdgpu.c:4", "drm_gone_in_this_kernel", "The driver 30.20.1 was put back")
     assert "drm_gone_in_this_kernel" in host.run("cat /var/log/gpuops-rocm-dkms.log").stdout
@@ -74,7 +74,7 @@ def test_a_failed_build_shows_its_cause_and_the_old_driver_returns(host):
     assert (again["actions"], again["reboot_reasons"], held(host)) == ([], [], HELD)
 
 
-def test_an_upgrade_from_the_printed_fix_asks_for_a_reboot_until_there_was_one(host):
+def test_an_upgrade_from_the_printed_fix_asks_for_a_reboot_until_the_node_reboots(host):
     found = finding(host, "driver.version", driver_version="6.16.13")
     assert found["status"] == "fail"
     assert passed(driver(host, check_mode=True, version="30.30.4"))["reboot_reasons"]
@@ -88,7 +88,7 @@ def test_an_upgrade_from_the_printed_fix_asks_for_a_reboot_until_there_was_one(h
     assert passed(driver(host, version="30.30.4"))["reboot_reasons"] == []
 
 
-def test_a_hold_outlasts_an_upgrade_of_the_system_and_can_be_lifted(host):
+def test_a_package_hold_blocks_dist_upgrade_and_can_be_removed(host):
     control = "Package: amdgpu-dkms\nVersion: 1:9-1\nArchitecture: all\nFilename: ./newer.deb\nSize: 1\n"
     host.write("/srv/newer/Packages", control)
     host.write("/etc/apt/sources.list.d/newer.list", "deb [trusted=yes] file:/srv/newer ./\n")
@@ -130,7 +130,7 @@ def test_the_distributions_driver_replaces_amds_on_request(host):
     assert (again["actions"], again["reboot_reasons"]) == ([], result["reboot_reasons"])
 
 
-def test_a_first_build_that_fails_leaves_the_working_driver_in_peace(host):
+def test_a_failed_first_build_is_removed_and_the_loaded_driver_is_kept(host):
     host.run("rm -rf /run/gpuops-rocm")
     show_driver(host, "")
     refused(driver(host, version=amd_repository.BROKEN), "drm_gone_in_this_kernel", "was removed again")

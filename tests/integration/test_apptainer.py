@@ -18,7 +18,7 @@ from tests.support.ansible import CHECKOUT
 from tests.support.processes import wait_for
 from tests.support.training import SCRIPT, TOKEN, assert_token_is_hidden, await_line, log, processes
 
-SHOW = """    import glob
+PRINT_ENVIRONMENT = """    import glob
     names = ("HF_TOKEN", "ROCR_VISIBLE_DEVICES", "GLOO_SOCKET_IFNAME", "NOTE", "ROCM_PATH")
     print("given", *map(os.environ.get, names), glob.glob("/opt/rocm/*"), os.path.exists("/home/ops/.ssh"), flush=True)
     train(model"""
@@ -54,7 +54,7 @@ def assert_nothing_is_left(site):
     wait_for(lambda: not left(), 20)
 
 
-def test_one_node_converts_the_image_and_both_are_proven_in_it(site, first_run):
+def test_the_nodes_share_one_converted_image_and_both_pass_in_it(site, first_run):
     assert "2 of 2 nodes are fit (standard" in first_run.passed().text
     for check in ("container.image", "compute.exact", "collective.correct", "rccl.correct", "rdma.container"):
         assert {finding["status"] for finding in findings(first_run, check)} == {"pass"}, check
@@ -76,7 +76,7 @@ def test_a_rerun_changes_nothing(site):
 @pytest.mark.usefixtures("first_run")
 def test_two_nodes_train_under_slurm_with_only_the_jobs_gpus_and_variables(site, tmp_path):
     script = tmp_path / "model.py"
-    script.write_text((CHECKOUT / SCRIPT["train_script"]).read_text().replace("    train(model", SHOW))
+    script.write_text((CHECKOUT / SCRIPT["train_script"]).read_text().replace("    train(model", PRINT_ENVIRONMENT))
     for node in site.nodes:
         node.write("/etc/gpuops/fabric.env", "GLOO_SOCKET_IFNAME=eth0\n")
         node.run("mkdir -p /opt/rocm/of-the-host /home/ops/.ssh")
@@ -126,16 +126,16 @@ def test_a_users_own_file_gets_the_hosts_rdma_provider_only_on_request(site):
     assert "The image opens" not in summary()
 
 
-def test_a_killed_conversion_leaves_no_image_and_of_two_nodes_one_converts(site):
+def test_a_killed_conversion_leaves_no_image_and_only_one_of_two_nodes_converts(site):
     lab, (node, other) = site.slurm.controller.lab, site.nodes
-    digest, asked, goes_on = lab.registry.push("lab/small:1", {"/hello": "hello"}, tree=False), [], threading.Event()
+    digest, asked, release = lab.registry.push("lab/small:1", {"/hello": "hello"}, tree=False), [], threading.Event()
 
     def hold_blobs(handler):
         if handler.headers.get("Authorization") != f"Basic {registries.BASIC}":
             return 401, {"WWW-Authenticate": 'Basic realm="test"'}, b""
         if "/blobs/" in handler.path:
             asked.append(handler.path)
-            goes_on.wait(60)
+            release.wait(60)
         port, headers = (
             int(lab.registry.address.split(":")[1]),
             {"Accept": "application/vnd.oci.image.manifest.v1+json"},
@@ -159,9 +159,9 @@ def test_a_killed_conversion_leaves_no_image_and_of_two_nodes_one_converts(site)
             wait_for(lambda: asked, 30)
             second = pool.submit(pull)
             node.run("until grep -qs 'another node' /dev/shm/gpuops-pull-*/progress; do sleep 0.1; done", timeout=30)
-            goes_on.set()
+            release.set()
             assert first.result()["pulled"] == second.result()["pulled"] == [name]
-    assert asked.count(asked[-1]) == 1  # the layer
+    assert asked.count(asked[-1]) == 1  # the layer is downloaded once
     assert [path.name[-64:] for path in folder.iterdir()] == [digest[7:]]
     assert not any(registries.PASSWORD.encode() in path.read_bytes() for path in folder.glob("*/*"))
     assert_nothing_is_left(site)

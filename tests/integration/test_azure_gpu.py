@@ -9,7 +9,7 @@ from tests.support import software
 from tests.support.azure_metadata import serve
 from tests.support.software import modprobe_calls, passed, refused
 
-# As in Azure's image, but it ends when told to.
+# Like the driver loader in Azure's image, but it exits when something is written to /run/go.
 LOADER = "#!/bin/sh\nread go < /run/go\nexit\nsudo modprobe amdgpu ip_block_mask=0x7f\n"
 
 
@@ -25,7 +25,7 @@ def lab():
         yield lab
 
 
-def test_a_marketplace_image_and_a_machine_elsewhere_are_left_alone(lab):
+def test_a_marketplace_image_and_a_machine_outside_azure_are_not_changed(lab):
     hosts = list(lab.hosts.values())
     before = list(map(state, hosts))
     with serve() as service:
@@ -38,13 +38,13 @@ def test_a_marketplace_image_and_a_machine_elsewhere_are_left_alone(lab):
     assert list(map(state, hosts)) == before
 
 
-def test_the_step_costs_no_round_trip_where_the_drivers_follows(lab):
+def test_the_azure_module_is_skipped_when_the_driver_role_runs_anyway(lab):
     run = playbook("site.yml", [lab.hosts["image"]], "-vvv", "-t", "azure_gpu,amdgpu_driver,rocm_sdk", **SETTINGS)
     used = [name for name in ("azure_gpu", "amdgpu_driver", "rocm_sdk") if f"modules/{name}.py" in run.passed().text]
     assert used == ["amdgpu_driver"]
 
 
-def test_the_images_loader_is_waited_for_and_not_doubled(lab):
+def test_the_driver_is_not_loaded_while_the_images_own_loader_runs(lab):
     host = lab.hosts["image"]
     software.show_driver(host, None, "mi300x_virtual")
     host.write("/usr/local/sbin/modinfo", "#!/bin/sh\necho 6.16.13\n", 0o755)

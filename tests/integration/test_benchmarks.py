@@ -1,4 +1,4 @@
-"""Each benchmark runs to its last line at its smallest size. Whether it meets its timed targets is not asked."""
+"""Each benchmark runs to its last line at its smallest size. Its timing targets are not checked."""
 
 import re
 
@@ -24,13 +24,14 @@ SMALLEST = {
     "text_scaling": ("--percent 1", "metrics.prom .* times a tenth"),
     "train_survive": ("--rounds 1 --kinds lost_gpu", "lost_gpu: 1 of 1 right"),
 }
-# These are slow even at their smallest: the first and the last are for a GPU.
-REHEARSED = {
+# These are slow even at their smallest. bit_flip and train_gpu are meant for a GPU.
+SLOW = {
     "bit_flip": ("--device cpu", "fail  memory.pattern"),
     "engines": ("--rounds 1 --levels standard", "times as long as Podman"),
     "train_gpu": ("--device cpu --seconds 600", "s in all"),
 }
-APART = {"node_scraper", "kernels", "leaf_spine"}  # test_gpu_verify.py and test_leaf_spine.py run the last two
+# test_gpu_verify.py and test_leaf_spine.py run the last two.
+TESTED_SEPARATELY = {"node_scraper", "kernels", "leaf_spine"}
 
 
 def last_line(name, *arguments):
@@ -39,13 +40,13 @@ def last_line(name, *arguments):
     return done.stdout.splitlines()[-1]
 
 
-def test_none_is_left_out():
-    assert {path.stem for path in CHECKOUT.glob("tests/benchmarks/[a-z]*.py")} == {*SMALLEST, *REHEARSED, *APART}
+def test_every_benchmark_is_listed():
+    assert {path.stem for path in CHECKOUT.glob("tests/benchmarks/[a-z]*.py")} == {*SMALLEST, *SLOW, *TESTED_SEPARATELY}
 
 
-@pytest.mark.parametrize("name", [*SMALLEST, *(pytest.param(name, marks=pytest.mark.release) for name in REHEARSED)])
-def test_it_runs(name):
-    arguments, words = {**SMALLEST, **REHEARSED}[name]
+@pytest.mark.parametrize("name", [*SMALLEST, *(pytest.param(name, marks=pytest.mark.release) for name in SLOW)])
+def test_the_benchmark_runs_to_its_last_line(name):
+    arguments, words = {**SMALLEST, **SLOW}[name]
     if "captured" in words:
         capture("sysfs")
     assert re.search(words, last_line(name, *arguments.split()))

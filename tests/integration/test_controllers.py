@@ -1,4 +1,4 @@
-"""Set-ups of Ansible that cannot work are named, with their cure."""
+"""Ansible set-ups that cannot work are reported, with their fix."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from tests.lab.play import role
 from tests.support import tools
 from tests.support.ansible import ansible
 
-# The prompt is the one in ansible/ansible#85837. Where it needs no password, it is the classic sudo.
+# The prompt is the one in ansible/ansible#85837. When no password is needed, it runs the classic sudo.
 SUDO_RS = """#!/bin/sh
 [ "$1" = --version ] && echo "sudo-rs 0.2.8" >&2 && exit
 [ -e /run/no-password ] && exec /usr/bin/sudo "$@"
@@ -21,7 +21,7 @@ exit 1
 
 def test_sudo_rs_is_named_where_it_would_ask_for_the_password(tmp_path):
     (tmp_path / "password").write_text("secret\n")
-    typed = ("--become-password-file", tmp_path / "password")
+    password_flags = ("--become-password-file", tmp_path / "password")
 
     def run(*flags, **variables):
         return role("gpu_partition", host, *flags, **variables)
@@ -29,14 +29,14 @@ def test_sudo_rs_is_named_where_it_would_ask_for_the_password(tmp_path):
     with Lab() as lab:
         host = lab.add("node01", profile=None)
         host.write("/usr/local/bin/sudo", SUDO_RS, 0o755)
-        run("--become", *typed).refused("install the classic sudo")
+        run("--become", *password_flags).refused("install the classic sudo")
         host.run("ln -s /usr/bin/sudo /usr/local/bin/sudo.ws")
         warned = run(ansible_become_password="secret").passed()
         assert "To get on, add -e ansible_become_exe=sudo.ws" in warned.text
         assert "sudo-rs" not in run().passed().text
-        run("--become", *typed, "-e", "ansible_become_exe=sudo.ws", gpu_partition_state="absent").passed()
+        run("--become", *password_flags, "-e", "ansible_become_exe=sudo.ws", gpu_partition_state="absent").passed()
         host.run("touch /run/no-password")
-        run("--become", *typed).passed()
+        run("--become", *password_flags).passed()
 
 
 @pytest.mark.release

@@ -14,14 +14,14 @@ import pytest
 from tests.support import rocm_stand_in
 from tests.support.ansible import CHECKOUT
 
-USERS = {
+USER_FILES = {
     "cluster": "[gpu_nodes]\nmine.invalid\n",
     ".rocm-images.lock.json": '{"format": 1, "images": {}}\n',
     "group_vars/all.yml": "rocm_level: burn_in\nansible_user: me\n",
 }
 
 
-def left_out(folder, names):
+def not_copied(folder, names):
     local = ("reports", "cluster", "group_vars", "host_vars")
     return [name for name in names if name.startswith(".") or name in local] if Path(folder) == CHECKOUT else []
 
@@ -29,18 +29,18 @@ def left_out(folder, names):
 @pytest.fixture
 def clone(tmp_path):
     folder = tmp_path / "my clone"
-    shutil.copytree(CHECKOUT, folder, symlinks=True, ignore=left_out)
+    shutil.copytree(CHECKOUT, folder, symlinks=True, ignore=not_copied)
     (folder / ".venv/bin").mkdir(parents=True)
-    # Stands for the install, which needs the network.
+    # Replaces the install, which needs the network.
     (folder / ".venv/bin/python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     (folder / ".venv/bin/python").chmod(0o755)
     (folder / ".venv/run.ok").touch()
     (folder / ".cache").symlink_to(rocm_stand_in.prefix().parent)
-    for name, text in USERS.items():
+    for name, text in USER_FILES.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
     yield folder
-    assert {name: (folder / name).read_text() for name in USERS} == USERS
+    assert {name: (folder / name).read_text() for name in USER_FILES} == USER_FILES
 
 
 def demo(folder):
@@ -59,8 +59,8 @@ def test_the_demo_names_a_compute_unit_that_stays_faulty_after_a_reboot(clone):
     assert make.returncode == 0, output
     assert "The GPUs are simulated" in output
     # The README's excerpt: its commands, verdicts and compute unit.
-    gist = re.compile(r"(?m)^\$ .*|\d of 3 nodes are fit \(\w+|XCD\s+\d,\s+SE\s+\d,\s+CU\s+\d")
-    shown = gist.findall((CHECKOUT / "README.md").read_text())
+    key_lines = re.compile(r"(?m)^\$ .*|\d of 3 nodes are fit \(\w+|XCD\s+\d,\s+SE\s+\d,\s+CU\s+\d")
+    shown = key_lines.findall((CHECKOUT / "README.md").read_text())
     assert len(shown) >= 5
     assert [words for words in shown if " ".join(words.split()) not in " ".join(output.split())] == []
 

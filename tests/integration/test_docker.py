@@ -7,7 +7,11 @@ import pytest
 from tests.lab import Lab
 from tests.lab.play import offer_docker, role, stand_in_for_systemd, state
 
-OWNERS = {"log-opts": {"max-size": "1g"}, "labels": ["rack=4"], "proxies": {"http-proxy": "http://u:hunter2@proxy"}}
+EXISTING_SETTINGS = {
+    "log-opts": {"max-size": "1g"},
+    "labels": ["rack=4"],
+    "proxies": {"http-proxy": "http://u:hunter2@proxy"},
+}
 DAEMON_JSON = "/etc/docker/daemon.json"
 LIMITS = {"rdma_packages": [], "rdma_memlock": "4MiB", "rdma_nofile": 8192}
 
@@ -35,9 +39,9 @@ def installed(lab):
 
 @pytest.fixture
 def host(installed):
-    """Docker runs with its owner's settings, saved by a Windows editor."""
+    """Docker runs with existing settings, saved by a Windows editor."""
     host = installed["host"]
-    host.write(DAEMON_JSON, "\ufeff" + json.dumps(OWNERS, indent=4).replace("\n", "\r\n"), 0o600)
+    host.write(DAEMON_JSON, "\ufeff" + json.dumps(EXISTING_SETTINGS, indent=4).replace("\n", "\r\n"), 0o600)
     host.run("rm -rf /var/lib/docker /data/docker; systemctl restart docker.service; : > /run/standin/calls")
     return host
 
@@ -79,18 +83,18 @@ def test_a_good_engine_is_left_alone(host):
     assert calls(host) == []
 
 
-def test_settings_are_merged_once_and_the_diff_keeps_secrets(host):
+def test_settings_are_merged_once_and_the_diff_hides_secrets(host):
     ours = {"log-opts": {"max-file": "3"}, "labels": ["gpu=amd"]}
     variables = {"container_engine_data_root": "/data/docker/", "container_engine_docker_settings": ours}
     assert "hunter2" not in role("container_engine", host, "--diff", "-v", **variables).passed().output
     merged = {"log-opts": {"max-size": "1g", "max-file": "3"}, "labels": ["rack=4", "gpu=amd"]}
-    assert settings(host) == {**OWNERS, **merged, "data-root": "/data/docker"}
+    assert settings(host) == {**EXISTING_SETTINGS, **merged, "data-root": "/data/docker"}
     assert host.run(f"stat -c %a {DAEMON_JSON}").stdout == "600\n"
     assert role("container_engine", host, **variables).passed().changed == {"docker": 0}
     assert calls(host) == ["restart docker.service"]
 
 
-def test_a_restart_waits_for_running_containers_and_is_not_forgotten(host):
+def test_a_restart_is_postponed_until_a_run_finds_no_running_container(host):
     host.run("echo 1f2e3d4c5b6a > /run/standin/containers")
     for _ in range(2):
         assert "rdma_allow_restart: true" in role("rdma", host, **LIMITS).passed().text
@@ -102,7 +106,7 @@ def test_a_restart_waits_for_running_containers_and_is_not_forgotten(host):
     assert "docker: memlock: 4194304 nofile: 8192" in done.text
 
 
-def test_a_limit_in_the_users_docker_settings_has_one_owner(host):
+def test_the_rdma_role_keeps_a_limit_from_the_users_docker_settings(host):
     mine = {"Name": "memlock", "Soft": 2 << 20, "Hard": 2 << 20}
     variables = {**LIMITS, "container_engine_docker_settings": {"default-ulimits": {"memlock": mine}}}
     for name in ("container_engine", "rdma"):
@@ -112,7 +116,7 @@ def test_a_limit_in_the_users_docker_settings_has_one_owner(host):
     assert (limits["memlock"], limits["nofile"]["Soft"]) == (mine, 8192)
 
 
-def test_a_restart_under_containers_can_be_allowed(host):
+def test_a_restart_with_running_containers_can_be_allowed(host):
     host.run("echo 1f2e3d4c5b6a > /run/standin/containers")
     role("container_engine", host, container_engine_docker_min_version="99").refused("would stop its running")
     change = {"container_engine_docker_settings": {"debug": True}, "container_engine_allow_restart": True}
@@ -120,7 +124,7 @@ def test_a_restart_under_containers_can_be_allowed(host):
     assert calls(host) == ["restart docker.service"]
 
 
-def test_settings_that_stop_docker_from_starting_are_taken_back(host):
+def test_settings_that_stop_docker_from_starting_are_rolled_back(host):
     before = host.run(f"sha256sum {DAEMON_JSON}").stdout
     role("container_engine", host, container_engine_docker_settings={"log-level": "warn"}).refused("and Docker runs")
     assert host.run(f"sha256sum {DAEMON_JSON}").stdout == before
@@ -147,7 +151,7 @@ def test_what_would_break_docker_or_hide_data_is_refused(host, command, variable
     assert calls(host) == []
 
 
-def test_debians_old_docker_is_neither_installed_nor_replaced_unasked(lab):
+def test_debians_old_docker_is_not_installed_and_is_replaced_only_when_allowed(lab):
     host = lab.add("old", profile=None)
     source = offer_docker(host)
     ours = {"container_engine_docker_source": "distribution"}

@@ -33,7 +33,7 @@ def lab():
         yield lab
 
 
-def make(lab, name, faults=()):
+def exporter_host(lab, name, faults=()):
     host = lab.add(name, "mi300x_single", faults, mounts=software.MOUNTS)
     give_writable_sys(host)
     host.run("mkdir -p /run/systemd/system /run/active; rm /usr/local/bin/modprobe; echo 1 > /sys/module/amdgpu/refcnt")
@@ -49,7 +49,7 @@ def partition(host, compute, memory="NPS4", **options):
 
 
 def test_the_exporter_is_stopped_for_a_change_and_always_started_again(lab):
-    host = make(lab, "idle")
+    host = exporter_host(lab, "idle")
     planned, calls = partition(host, "CPX", "NPS4", check_mode=True)
     assert (passed(planned)["actions"][:2], calls) == (STOP, [])
     done, calls = partition(host, "CPX", "NPS4")
@@ -73,7 +73,7 @@ def test_the_exporter_is_stopped_for_a_change_and_always_started_again(lab):
     assert calls == STOP[1:] and "gpuagent.service did not start again" in software.warnings(passed(done))
 
 
-def test_the_exporter_is_left_running_under_a_job(lab):
-    result, calls = partition(make(lab, "busy", ["gpu_busy"]), "CPX", "NPS1")
+def test_the_exporter_is_not_stopped_on_a_busy_node(lab):
+    result, calls = partition(exporter_host(lab, "busy", ["gpu_busy"]), "CPX", "NPS1")
     refused(result, "only on an idle node")
     assert calls == []

@@ -38,7 +38,7 @@ def eight(lab):
 
 @pytest.fixture(scope="module")
 def open_mpi_5():
-    """It works only at the path where it was installed."""
+    """Open MPI 5 works only at the path where it was installed."""
     return tools.conda("openmpi-5", "openmpi=5").resolve()
 
 
@@ -55,10 +55,10 @@ def three(lab, open_mpi_5):
     return hosts
 
 
-def assert_complaints(results, due):
+def assert_complaints(results, expected):
     found = fabric.complaints(results)
-    assert set(found) == set(due), found
-    assert [found[key] for key in due if due[key] not in found[key]] == []
+    assert set(found) == set(expected), found
+    assert [found[key] for key in expected if expected[key] not in found[key]] == []
 
 
 def assert_nothing_left(hosts, seconds=10):
@@ -66,12 +66,12 @@ def assert_nothing_left(hosts, seconds=10):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_the_fault_is_blamed_and_nobody_else(eight, fault):
-    options = {"silently": False} if fault is dead_node else {}  # the first node's death is the silent kind
+def test_only_the_faulty_nodes_are_blamed(eight, fault):
+    options = {"silently": False} if fault is dead_node else {}  # dead_first_node covers the silent death
     hosts = eight[:5] if fault in (wrong_sums, dead_node, dead_first_node) else eight
-    results, due = fault(hosts, random.Random(fault.__name__), **options)
-    eight[: len(hosts)] = hosts  # a dead one was replaced
-    assert mistakes(results, due) == {}
+    results, expected = fault(hosts, random.Random(fault.__name__), **options)
+    eight[: len(hosts)] = hosts  # the fault replaced any host that it killed
+    assert mistakes(results, expected) == {}
     assert_nothing_left(eight)
 
 
@@ -81,14 +81,14 @@ def test_torch_loads_the_nodes_and_the_fabric_together(eight):
     assert ["fabric under load" in str(own["findings"]) for own in results.values()] == [True, True]
 
 
-def test_two_nodes_that_cannot_meet_are_blamed_as_a_pair(eight):
+def test_two_nodes_that_cannot_connect_are_blamed_as_a_pair(eight):
     with cut(*eight[:2]):
         results, _output = fabric.run(eight[:2], __fabric_skip=["cluster.*"])
     assert_complaints(results, {(host.name, "fabric.link", "fail"): "no connection" for host in eight[:2]})
     assert_nothing_left(eight[:2])
 
 
-def test_a_taken_port_an_unshared_folder_unlike_nodes_and_one_that_is_left_out(eight):
+def test_a_port_in_use_an_unshared_folder_and_unsuitable_nodes_are_reported(eight):
     first, second, unlike, no_torch, busy = hosts = eight[:5]
     first.run("/usr/sbin/sshd -p 29500 -o PidFile=/run/squatter.pid")
     fabric.on_all([first, second, unlike], lambda host: host.run("install -d -o ops /data/job"))
@@ -102,19 +102,19 @@ def test_a_taken_port_an_unshared_folder_unlike_nodes_and_one_that_is_left_out(e
         )
     finally:
         first.run("kill $(cat /run/squatter.pid)")
-    due = {(host.name, "cluster.shared_fs", "fail"): "No node sees" for host in (first, second, unlike)}
-    due[first.name, "cluster.rendezvous", "fail"] = "already in use"
-    due[unlike.name, "fabric.node", "unknown"] = "no other node has 1 x CPU"
-    due[no_torch.name, "collective.correct", "unknown"] = "No module named 'torch'"
-    due[no_torch.name, "cluster.shared_fs", "fail"] = "no such file"
-    assert_complaints(results, due)
+    expected = {(host.name, "cluster.shared_fs", "fail"): "No node sees" for host in (first, second, unlike)}
+    expected[first.name, "cluster.rendezvous", "fail"] = "already in use"
+    expected[unlike.name, "fabric.node", "unknown"] = "no other node has 1 x CPU"
+    expected[no_torch.name, "collective.correct", "unknown"] = "No module named 'torch'"
+    expected[no_torch.name, "cluster.shared_fs", "fail"] = "no such file"
+    assert_complaints(results, expected)
     assert results[second.name]["measurements"]["together"]["nodes"] == 2
     assert results[busy.name]["skipped"]
     assert first.run("ls -A /data/job").stdout == ""
 
 
 def test_a_shared_folder_passes_and_the_token_is_not_shown(tmp_path):
-    """Hosts on this machine's loopback, which do share a folder. The play reads the token as only the owner can."""
+    """Both hosts are local, so they share a folder. The play copies the token from the run's private folder."""
     (tmp_path / "shared").mkdir()
     join = {"address": "127.0.0.1", "skip": [*NO_TORCH, "cluster.rendezvous", "rdma.*"]}
     join["shared_paths"] = [f"{tmp_path}/shared"]
@@ -147,7 +147,7 @@ def test_nothing_is_left_when_the_controller_is_killed(eight, tmp_path):
     assert_nothing_left(hosts, 45)
 
 
-def test_in_an_image(lab):
+def test_the_checks_run_in_an_image_and_leave_no_container(lab):
     hosts, registry = fabric.add_hosts(lab, 2, packages=PODMAN), lab.registry
     registry.push("lab/torch:1", files={"/usr/local/bin/python3": f'#!/bin/sh\nexec {sys.executable} "$@"\n'})
     image, volumes = f"{registry.address}/lab/torch:1", json.dumps([f"{path}:{path}:ro" for path in TEST_PYTHON])
@@ -177,7 +177,7 @@ def test_rccl_tests_run_under_mpirun_and_a_slow_port_is_named(three):
     assert_nothing_left(three)
 
 
-def test_open_mpi_5_runs_them_too_and_each_rank_has_its_own_nodes_variables(three, open_mpi_5):
+def test_open_mpi_5_runs_rccl_tests_and_each_rank_has_its_own_nodes_variables(three, open_mpi_5):
     hosts = three[1:]
     fabric.on_all(hosts, lambda host: host.run("rm -f /tmp/rank-hca"))
     hosts[1].write("/etc/gpuops/fabric.env", "NCCL_IB_HCA==mlx5_2:1,mlx5_3:1\n")
@@ -193,7 +193,7 @@ def test_open_mpi_5_runs_them_too_and_each_rank_has_its_own_nodes_variables(thre
     assert_nothing_left(hosts)
 
 
-def test_a_daemon_that_cannot_start_is_quoted_and_fails_no_node(three):
+def test_an_mpi_daemon_that_cannot_start_gives_unknown_with_its_error(three):
     hosts = three[:2]
     hosts[1].run("chmod -x /usr/bin/orted")
     try:
@@ -204,7 +204,7 @@ def test_a_daemon_that_cannot_start_is_quoted_and_fails_no_node(three):
     assert_nothing_left(hosts)
 
 
-def test_an_mpirun_that_ends_at_once_is_quoted_and_fails_no_node(three, open_mpi_5):
+def test_an_mpirun_that_exits_at_once_gives_unknown_with_its_error(three, open_mpi_5):
     variables = {"fabric_mpirun": f"{open_mpi_5}/bin/mpirun", "rccl_tests_env": {"PRTE_MCA_rmaps": "nonesuch"}}
     results, _output = fabric.run(three[:2], **ONLY_RCCL, **variables)
     assert_complaints(results, {(host.name, "rccl.correct", "unknown"): "nonesuch" for host in three[:2]})
@@ -234,7 +234,7 @@ def test_the_real_perftest_takes_our_flags(three):
     ours, misspelt = (host.run(f"/usr/bin/ib_write_bw {flags}{end}", check=False) for end in ("", "z"))
     assert "Parser function exited" in misspelt.stderr
     assert "Parser function exited" not in ours.stderr
-    assert "Couldn't get context for the device" in ours.stderr  # it found the simulated one
+    assert "Couldn't get context for the device" in ours.stderr  # it found the simulated device
 
 
 def test_the_printed_fix_builds_rccl_tests_with_mpi_which_then_runs_across_nodes(three, tmp_path):

@@ -45,9 +45,9 @@ def test_each_filter_reads_a_file_from_windows_and_names_bad_input(tmp_path):
     (tmp_path / "play.yml").write_text(yaml.safe_dump([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
     done = ansible("ansible-playbook", tmp_path / "play.yml")
     assert done.returncode == 0, done.stdout
-    said = " ".join(done.stdout.split())
+    output = " ".join(done.stdout.split())
     for message in ("not a list of GPUs from amd-smi", "got a mapping", "'misspelt' is undefined"):
-        assert message in said
+        assert message in output
 
 
 def test_each_filter_has_documentation():

@@ -1,4 +1,4 @@
-"""What a newcomer meets: hosts that are no GPU nodes, a fix to paste, and a login left from an interrupted run."""
+"""What a newcomer meets: hosts without a GPU, a fix to paste, and a login left from an interrupted run."""
 
 import json
 import re
@@ -32,7 +32,7 @@ def db(lab):
     assert state(host) == before
 
 
-def grouped(folder, groups, **variables):
+def inventory_flags(folder, groups, **variables):
     """The flags for an inventory with these groups."""
     (lab,) = {host.lab for hosts in groups.values() for host in hosts}
     path = lab.inventory(folder / "cluster", **{**QUICK, "rocm_report_dir": folder / "report", **variables})
@@ -52,7 +52,7 @@ def paste(line, **where):
 
 
 def test_site_leaves_a_host_with_no_gpu_alone_and_the_gate_names_it(lab, db, tmp_path):
-    inventory = grouped(tmp_path, {"db": [db], "gpus": [lab.add("gpu1")]})
+    inventory = inventory_flags(tmp_path, {"db": [db], "gpus": [lab.add("gpu1")]})
     done = run("site", *inventory, "-t", "gpu_access,rdma,fabric,validate")
     done.refused("1 of 2 nodes are fit", f"Not changed: db1. {WHY}", "The host was not changed.")
     assert done.changed["db1"] == 0 < done.changed["gpu1"]
@@ -63,15 +63,15 @@ def test_site_leaves_a_host_with_no_gpu_alone_and_the_gate_names_it(lab, db, tmp
 
 @pytest.mark.parametrize("name", ["node", "cluster", "primus", "pytorch", "serve", "slurm"])
 def test_a_run_that_finds_no_gpu_node_changes_nothing_and_fails(db, tmp_path, name):
-    inventory = grouped(tmp_path, {"db": [db]}, vllm_model="some/model")
+    inventory = inventory_flags(tmp_path, {"db": [db]}, vllm_model="some/model")
     run(name, *inventory).refused(f"No host is left to work on. Not changed: db1. {WHY}")
 
 
-def test_who_is_chosen(lab, db, tmp_path):
-    """In a dry run, `changed` tells."""
+def test_hosts_are_chosen_by_group_pci_bus_or_cpu_devices(lab, db, tmp_path):
+    """In a dry run, the chosen hosts are the ones that report a change."""
     new = lab.add("new", faults=["driver_unloaded"])
     lost, cpu, head = (lab.add(name, node=db.node) for name in ("lost", "cpu", "head"))
-    inventory = grouped(tmp_path, {"db": [db], "gpus": [new, cpu], "gpu_nodes": [lost], "slurm_hosts": [head]})
+    inventory = inventory_flags(tmp_path, {"db": [db], "gpus": [new, cpu], "gpu_nodes": [lost], "slurm_hosts": [head]})
     (tmp_path / "host_vars").mkdir()
     (tmp_path / "host_vars/cpu").write_text("validate_devices: cpu")
     done = run("node", *inventory, "-e", "rocm_hosts=all", "-t", "rdma", "--check").passed()
@@ -83,20 +83,20 @@ def test_who_is_chosen(lab, db, tmp_path):
     assert "TASK [gpuops.rocm.pytorch :" in on_cpu.text
 
 
-def test_upgrade_spends_no_batch_on_it(lab, db, tmp_path):
-    inventory = grouped(tmp_path, {"db": [db], "gpus": [lab.add("gpu2")]})
+def test_upgrade_spends_no_batch_on_a_host_with_no_gpu(lab, db, tmp_path):
+    inventory = inventory_flags(tmp_path, {"db": [db], "gpus": [lab.add("gpu2")]})
     done = run("upgrade", *inventory, "-t", "gpu_access").refused(
         "1 of 2 nodes are upgraded", f"db1: Not touched. {WHY}"
     )
     assert done.output.count("PLAY [Upgrade a batch]") == 1
 
 
-def test_train_leaves_no_record_on_it_and_prints_how_to_stop(lab, db, tmp_path):
+def test_train_leaves_no_record_on_a_host_with_no_gpu_and_prints_how_to_stop(lab, db, tmp_path):
     node, bare = add_node(lab, "trainer"), lab.add("db2", node=db.node, mounts=TEST_PYTHON)
     for host in (node, bare):
         host.write("/srv/job.py", "import time\ntime.sleep(300)\n")
     job = {**VARIABLES, "train_script": "/srv/job.py", "train_python": sys.executable, "train_wait": 0}
-    done = run("train", *grouped(tmp_path, {"all": [bare, node]}, **job)).passed()
+    done = run("train", *inventory_flags(tmp_path, {"all": [bare, node]}, **job)).passed()
     assert [host.run("ls", user="ops").stdout for host in (bare, node)] == ["", "gpuops-jobs\n"]
     assert "job was stopped" in paste(re.search(r"Stop: +(.*)", done.output)[1]).passed().text
 
@@ -110,7 +110,7 @@ def test_train_leaves_no_record_on_it_and_prints_how_to_stop(lab, db, tmp_path):
     ],
 )
 def test_a_pattern_that_would_have_no_effect_is_refused(db, tmp_path, flags, variables, words):
-    run("validate", *grouped(tmp_path, {"db": [db]}, **variables), *flags).refused(words)
+    run("validate", *inventory_flags(tmp_path, {"db": [db]}, **variables), *flags).refused(words)
 
 
 def test_a_printed_fix_works_as_pasted_and_shows_no_secret(lab, tmp_path):
@@ -134,11 +134,11 @@ def test_a_printed_fix_works_as_pasted_and_shows_no_secret(lab, tmp_path):
     assert "render" in host.run("id -nG carol").stdout
 
 
-def test_installed_a_bundle_leads_to_its_diagnosis_and_that_to_the_repair(lab, tmp_path):
+def test_with_the_installed_collection_printed_commands_lead_from_bundle_to_fix(lab, tmp_path):
     host = lab.add("bundled")
     env = release.install(release.build(release.copy_of_checkout(tmp_path / "source"), tmp_path), tmp_path)
     where = {"cwd": tmp_path, "env": env}
-    flags = [*grouped(tmp_path, {"gpus": [host]}), "-e", '{"support_bundle_dir": "my bundles"}']
+    flags = [*inventory_flags(tmp_path, {"gpus": [host]}), "-e", '{"support_bundle_dir": "my bundles"}']
     collected = Run(ansible("ansible-playbook", "gpuops.rocm.support_bundle", *flags, **where)).passed()
     diagnosed = paste(re.search(r"To read them: (.*)", collected.output)[1], **where).passed()
     paste(re.search(r"Fix: (.* -t gpu_access)", diagnosed.output)[1], **where).passed()
@@ -157,25 +157,25 @@ def test_installed_a_bundle_leads_to_its_diagnosis_and_that_to_the_repair(lab, t
     assert "Read 1 bundle." in paste(re.search(r"To read them: (.*)", collected.output)[1], cwd=tmp_path).text
 
 
-def kept_login(host):
-    """The locked-memory limit and the groups of the login that Ansible keeps."""
+def cached_login(host):
+    """The locked-memory limit and the groups of the SSH session that Ansible keeps open."""
     inventory = host.lab.inventory(host.lab.folder / host.name, [host])
     done = ansible("ansible", "all", "-i", inventory, "-m", "raw", "-a", "echo has $(ulimit -l) $(id -nG)")
     return re.search(r"has (.*)", done.stdout)[1].split()
 
 
-def test_a_login_from_before_a_change_is_not_kept(lab, tmp_path):
+def test_an_ssh_session_from_before_a_change_is_not_reused(lab, tmp_path):
     """After Ctrl-C the node finishes the change, and Ansible keeps its login. Here another login makes the change."""
     host = lab.add("late")
-    kept_login(host)
+    cached_login(host)
     role("rdma", host, **QUICK, ansible_control_path=tmp_path / "s").passed()
-    assert kept_login(host)[0] == "64"
+    assert cached_login(host)[0] == "64"
     assert role("rdma", host, **QUICK).passed().changed == {"late": 0}
-    assert kept_login(host)[0] == "8192"
+    assert cached_login(host)[0] == "8192"
 
     host.run("usermod --append --groups render,video ops")
     assert role("gpu_access", host).passed().changed == {"late": 0}
-    assert "render" in kept_login(host)
+    assert "render" in cached_login(host)
     assert "connection stop" not in role("gpu_access", host, "-vvv").passed().output
 
     folders = {**QUICK, "rocm_report_dir": tmp_path, "support_bundle_dir": tmp_path}
@@ -183,5 +183,5 @@ def test_a_login_from_before_a_change_is_not_kept(lab, tmp_path):
     playbook("playbooks/validate.yml", [host], **folders).refused("A login can lock 128 KiB")
     host.run("rm /etc/security/limits.d/zz.conf")
     playbook("playbooks/support_bundle.yml", [host], **folders).passed()
-    assert kept_login(host)[0] == "8192"
+    assert cached_login(host)[0] == "8192"
     assert "gpuops-bundle" not in host.run("ls /tmp").stdout

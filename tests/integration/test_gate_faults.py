@@ -1,4 +1,4 @@
-"""The gate on a fleet that is having a bad day, and under Ctrl-C."""
+"""The gate with a dead host, a frozen host and a full disk, and after Ctrl-C."""
 
 import contextlib
 import json
@@ -60,7 +60,7 @@ def test_a_dead_a_frozen_and_a_full_host_are_named_and_the_rest_are_fit(lab, tmp
     assert found["full"]["host.disk"] == "/tmp has 0 bytes free."
 
 
-def test_the_deadline_holds_without_our_ssh_settings(lab, tmp_path):
+def test_the_deadline_applies_without_our_ssh_settings(lab, tmp_path):
     (tmp_path / "ansible.cfg").write_text(f"[ssh_connection]\ncontrol_path_dir = {lab.folder}\n")
     hosts = [lab.hosts[name] for name in ("frozen", "full", "node01")]
     found = gate(lab, tmp_path, hosts, {"ANSIBLE_CONFIG": str(tmp_path / "ansible.cfg")})

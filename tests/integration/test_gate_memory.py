@@ -1,4 +1,4 @@
-"""The ledger through the playbooks, and runs that must not pass for a verdict. Nodes are simulated trees."""
+"""The ledger through the playbooks, and runs that must not leave a verdict. Nodes are simulated trees."""
 
 import json
 import shutil
@@ -24,16 +24,16 @@ class Cluster:
             f"rocm_root={self.inventory}-{{{{inventory_hostname}}}}\n"
         )
         for host in hosts:
-            self.give(host)
+            self.simulate(host)
 
-    def give(self, host, *faults, boot=1):
+    def simulate(self, host, *faults, boot=1):
         tree = Path(f"{self.inventory}-{host}")
         shutil.rmtree(tree, ignore_errors=True)
         (write_node(tree, faults=faults, machine=tree.name) / BOOT_ID).write_text(f"{tree.name}-{boot}")
 
     def play(self, name, *flags, **variables):
-        book = name if isinstance(name, Path) else CHECKOUT / f"playbooks/{name}.yml"
-        words = [book, "-i", self.inventory, "-e", json.dumps(variables), *flags]
+        playbook = name if isinstance(name, Path) else CHECKOUT / f"playbooks/{name}.yml"
+        words = [playbook, "-i", self.inventory, "-e", json.dumps(variables), *flags]
         return Run(
             ansible("ansible-playbook", *words, cwd=self.folder, env={"ANSIBLE_CONFIG": str(CHECKOUT / "ansible.cfg")})
         )
@@ -44,11 +44,11 @@ def cluster(tmp_path):
     return Cluster(tmp_path)
 
 
-def test_a_node_stays_sick_in_a_new_folder_under_a_limit_and_beside_its_namesake(cluster, tmp_path):
+def test_history_survives_a_new_report_folder_a_limit_and_another_node_of_the_same_name(cluster, tmp_path):
     assert "First sight, so there is no past to compare with: node[01-02]" in cluster.play("validate").passed().text
     Cluster(tmp_path, "other", ["node01"]).play("validate").passed()
-    cluster.give("node01", "port_flapping")
-    cluster.give("node02", "gpu_off_bus")
+    cluster.simulate("node01", "port_flapping")
+    cluster.simulate("node02", "gpu_off_bus")
     shutil.copy(cluster.inventory, tmp_path / "of-a-job")
     cluster.play("validate", "-l", "node02", rocm_report_dir="one").refused("NEW: The node has 7 GPUs, and it had 8")
     assert (tmp_path / "reports/latest").resolve() == tmp_path / "one"
@@ -86,7 +86,7 @@ def test_a_damaged_ledger_is_refused_and_one_that_cannot_be_written_is_named(clu
         ("validate", "-e validate_mended=node1", "the inventory has no such host"),
     ],
 )
-def test_checking_nothing_is_no_success_and_leaves_no_old_verdict(cluster, tmp_path, name, flags, words):
+def test_a_run_that_checks_nothing_fails_and_leaves_no_old_verdict(cluster, tmp_path, name, flags, words):
     (tmp_path / "reports/old").mkdir(parents=True)
     (tmp_path / "reports/old/fit.txt").write_text("node01\n")
     (tmp_path / "reports/latest").symlink_to("old")
@@ -108,37 +108,37 @@ def test_a_killed_run_leaves_no_old_verdict(cluster, tmp_path):
     assert not (tmp_path / "fit.txt").exists()
 
 
-def test_half_an_inventory_is_refused_with_no_setting_of_ansibles(cluster):
+def test_a_partly_parsed_inventory_is_refused_without_our_ansible_cfg(cluster):
     cluster.inventory.write_text(cluster.inventory.read_text().replace("node02\n", "node02 rack 4\n"))
-    book = CHECKOUT / "playbooks/validate.yml"
-    done = ansible("ansible-playbook", book, "-i", cluster.inventory, "-c", "local", cwd=cluster.folder)
+    playbook = CHECKOUT / "playbooks/validate.yml"
+    done = ansible("ansible-playbook", playbook, "-i", cluster.inventory, "-c", "local", cwd=cluster.folder)
     Run(done).refused("Ansible could not read all of the inventory")
 
 
-def test_a_mend_that_stands_in_the_inventory_would_hold_for_ever_and_is_refused(cluster):
+def test_validate_mended_is_refused_in_the_inventory(cluster):
     cluster.inventory.write_text(f"{cluster.inventory.read_text()}validate_mended=node01\n")
     cluster.play("validate").refused("validate_mended holds for one run")
 
 
-def test_with_no_fit_node_the_limit_selects_none(cluster):
-    cluster.give("node01", "gpu_busy")
+def test_with_no_fit_node_the_limit_file_selects_no_host(cluster):
+    cluster.simulate("node01", "gpu_busy")
     waiver = {"check": "gpu.idle", "hosts": "node1", "reason": "a typing error", "until": "2999-01-01"}
     cluster.play("validate", "-l", "node01", validate_waivers=[waiver]).refused("the inventory has no such host")
     cluster.play("status", "-l", "@reports/latest/limit.txt").refused("leaves us with no hosts")
 
 
 def test_from_cron_a_busy_node_is_only_read_and_is_fit(cluster, tmp_path):
-    cluster.give("node01", "gpu_busy")
+    cluster.simulate("node01", "gpu_busy")
     done = cluster.play("validate", "-l", "node01", validate_busy="quick", rocm_level="standard").passed()
     assert not (tmp_path / "reports/latest").is_symlink()
     assert "In use, and so only read: node01" in done.text
     metrics = next(tmp_path.glob("reports/*/metrics.prom")).read_text()
     assert all(f'host_{name}{{host="node01"}} 1' in metrics for name in ("fit", "busy"))
-    cluster.give("node01", "gpu_busy", "vram_stranded")  # on another GPU than the job's
+    cluster.simulate("node01", "gpu_busy", "vram_stranded")  # on another GPU than the job's
     cluster.play("validate", "-l", "node01", validate_busy="quick").refused("in use, and no process holds it")
 
 
-def test_a_users_own_failed_task_is_in_the_report_and_a_secret_one_is_not(cluster, tmp_path):
+def test_a_users_failed_task_is_in_the_report_but_no_log_output_is_not(cluster, tmp_path):
     Cluster(tmp_path, hosts=["node01", "node02", "node03"])
     tasks = [
         {"name": "Mount", "shell": "echo no such share >&2; false", "when": "inventory_hostname == 'node01'"},
@@ -152,12 +152,12 @@ def test_a_users_own_failed_task_is_in_the_report_and_a_secret_one_is_not(cluste
     assert ("no such share" in report, "hunter2" in report) == (True, False)
 
 
-def test_a_playbook_that_imports_ours_may_leave_it_out(cluster, tmp_path):
+def test_a_playbook_that_imports_validate_may_skip_it(cluster, tmp_path):
     (tmp_path / "own.yml").write_text(json.dumps([{"import_playbook": str(CHECKOUT / "playbooks/validate.yml")}]))
     cluster.play(tmp_path / "own.yml", "-l", "head", "--skip-tags", "validate").passed()
 
 
-def test_the_status_page_plots_offline_and_keeps_a_hosts_text_as_text(tmp_path):
+def test_the_status_page_plots_offline_and_escapes_text_from_hosts(tmp_path):
     gate = ledger.week(tmp_path / "ledger")
     gate.run(n4=ledger.node("d", kernel="<img src=x onerror=alert(1)>"))
     given = {"validate_history_dir": gate.folder, "rocm_report_dir": str(tmp_path), "status_since": "2027-01-01"}

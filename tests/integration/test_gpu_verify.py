@@ -20,7 +20,7 @@ def cpus(count):
 
 @pytest.fixture
 def run(tmp_path):
-    """Run the module with these faults, and see that it leaves no process and no file."""
+    """Run the module with these faults, and check that it leaves no process and no file."""
 
     def verify(*faults, **arguments):
         mark, scratch = uuid.uuid4().hex, tmp_path / "scratch"
@@ -33,7 +33,7 @@ def run(tmp_path):
     return verify
 
 
-def test_through_ansible_every_check_passes_on_sound_devices(tmp_path):
+def test_through_ansible_every_check_passes_on_healthy_devices(tmp_path):
     result = through_ansible(tmp_path, python=sys.executable, devices=cpus(3))
     assert (result["verdict"], result["changed"]) == ("pass", False)
     assert len({finding["check"] for finding in result["findings"]}) == 9
@@ -122,7 +122,7 @@ def test_every_single_bit_flip_is_found():
     assert output.stdout.count("ok   40 of 40") == 2, output.stdout + output.stderr
 
 
-def test_no_torch_is_unknown_and_no_task_failure(tmp_path):
+def test_missing_torch_is_unknown_and_does_not_fail_the_task(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     result = gpu_verify({"PATH": str(tmp_path / "bare/bin")})
     [finding] = result["findings"]

@@ -11,7 +11,7 @@ from tests.support.processes import wait_for
 
 # The image borrows the tests' torch. Its python3 first proves that the container can open the device files.
 PYTHON = f'#!/bin/sh\nset -e\n: <> /dev/kfd\n: <> /dev/dri/renderD128\nexec {sys.executable} "$@"\n'
-DEAF = "#!/bin/sh\ntrap '' TERM\nexec sleep 4321\n"
+IGNORES_SIGTERM = "#!/bin/sh\ntrap '' TERM\nexec sleep 4321\n"
 CONTAINERS = "podman ps --all --quiet"
 
 
@@ -22,7 +22,11 @@ def host(tmp_path_factory):
         host.run("usermod --append --groups render,video ops")
         volumes = json.dumps([f"{path}:{path}:ro" for path in TEST_PYTHON.values()])
         host.write("/etc/containers/containers.conf.d/50-torch.conf", f"[containers]\nvolumes = {volumes}\n")
-        for name, script, users in (("torch", PYTHON, ("root", "ops")), ("deaf", DEAF, ("root",)), ("new", "", ())):
+        for name, script, users in (
+            ("torch", PYTHON, ("root", "ops")),
+            ("deaf", IGNORES_SIGTERM, ("root",)),
+            ("new", "", ()),
+        ):
             lab.registry.push(f"lab/{name}:1", files={"/usr/local/bin/python3": script}, tree=bool(users))
             for user in users:
                 host.run(f"podman pull --quiet {lab.registry.address}/lab/{name}:1", user=user)

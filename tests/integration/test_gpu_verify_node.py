@@ -29,7 +29,7 @@ def test_a_build_with_no_code_for_the_gpu_fails(tmp_path):
     assert_problems(result, {("torch.build", "fail", None): "no code for gfx950"})
 
 
-def test_results_go_by_bus_address_and_a_busy_gpu_is_left_alone(tmp_path):
+def test_results_are_keyed_by_bus_address_and_a_busy_gpu_is_left_alone(tmp_path):
     root = write_node(tmp_path / "node", "mi300x", ["gpu_busy"])
     [busy] = [gpu["bdf"] for gpu in gather(str(root))["gpus"] if gpu["holders"]]
     filled, wrong, unseen, *sound = [key for key in KEYS if key != busy]
@@ -66,7 +66,7 @@ def test_partitions_are_all_tested_and_reported_as_one_gpu(tmp_path):
     assert len(measured["peers"]) == 2
 
 
-def test_the_last_bit_that_rdna_may_lose_is_no_fault_there(tmp_path):
+def test_a_wrong_last_bit_in_fp16_is_tolerated_only_on_rdna(tmp_path):
     root, lost = write_node(tmp_path / "node"), {"do": "flip", "in": "exact", "call": 4, "bit": 0}  # in FP16
     found = {}
     for arch in ("gfx1100", "gfx1201", "gfx950"):

@@ -59,7 +59,7 @@ def test_it_pulls_by_digest_tags_and_then_changes_nothing(servers, docker):
     assert len(set(docker.daemon.names.values())) == 1
 
 
-def test_a_login_reaches_the_daemon_and_the_users_file_stays(servers, docker, tmp_path):
+def test_a_login_reaches_the_daemon_and_the_users_config_is_unchanged(servers, docker, tmp_path):
     port, own = servers.basic(), '{"auths": {}}'
     write_files(tmp_path, {"config.json": own})
     assert "container_images_logins" in docker.pull(port)["msg"]
@@ -68,7 +68,7 @@ def test_a_login_reaches_the_daemon_and_the_users_file_stays(servers, docker, tm
 
 
 def test_a_login_does_not_lose_the_users_context(docker, tmp_path, monkeypatch):
-    """Asked of the client alone: a pull that lost the context would reach the machine's own daemon."""
+    """Only the client is run, since a pull that lost the context would reach the machine's own daemon."""
 
     def client(*argv):
         return subprocess.run(argv, env=docker.env, check=True, capture_output=True, text=True).stdout
@@ -90,14 +90,14 @@ def test_an_image_from_a_mirror_is_found_again(servers, docker):
     assert f"127.0.0.1:{origin}/team/app:1" in docker.daemon.names
 
 
-def test_a_passing_failure_is_tried_again_and_a_lasting_one_is_not(servers, docker):
+def test_a_transient_failure_is_retried_and_a_missing_digest_names_the_fix(servers, docker):
     answers = [(404, {}, b""), None, (503, {}, b"")]
     port = servers.front(servers.port, lambda _path: answers.pop())
     assert docker.pull(port)["changed"]
     assert "container_images_update" in docker.pull(port, digest="sha256:" + "0" * 64)["msg"]
 
 
-def test_too_little_room_is_refused_before_the_pull(docker, tmp_path):
+def test_too_little_disk_space_is_refused_before_the_pull(docker, tmp_path):
     for arguments in ({"size": store.free_bytes(str(tmp_path)) // 2}, {"keep_free": "9000T"}):
         assert docker.pull(**arguments)["msg"].startswith(f"{tmp_path} has ")
     assert docker.daemon.names == {}
@@ -108,7 +108,7 @@ def test_an_image_for_another_processor_is_refused(docker):
     assert "is built for s390x" in docker.pull()["msg"]
 
 
-def test_with_no_engine_only_check_mode_goes_on(docker):
+def test_with_no_engine_only_check_mode_succeeds(docker):
     docker.env["PATH"] = "/nonexistent"
     assert docker.pull(_ansible_check_mode=True)["changed"]
     assert "-t container_engine" in docker.pull()["msg"]
@@ -141,7 +141,7 @@ def _read(path):
         return b""
 
 
-def test_containerds_store_is_measured_where_it_is(tmp_path, monkeypatch):
+def test_free_space_is_measured_at_containerds_configured_root(tmp_path, monkeypatch):
     config = (
         write_files(tmp_path, {"config.toml": 'root = "/data/containerd"\n[plugins]\nroot = "/x"\n'}) / "config.toml"
     )

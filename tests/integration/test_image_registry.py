@@ -32,7 +32,7 @@ def fresh_user(tmp_path, monkeypatch):
     monkeypatch.setattr(resolve, "pause_s", lambda _attempt: 0)
 
 
-def ask(port, name="team/app:1", host="127.0.0.1", architecture="amd64", **arguments):
+def lookup(port, name="team/app:1", host="127.0.0.1", architecture="amd64", **arguments):
     how = access.Access.of({"mirrors": {}, "insecure_registries": [], "retries": 2, "logins": [], **arguments})
     return resolve.resolve(reference.parse(f"{host}:{port}/{name}"), how, architecture)
 
@@ -48,47 +48,47 @@ def test_the_module_gives_the_registrys_digest(servers):
 def test_an_index_is_pinned_whole_and_sized_for_the_node(servers):
     large = Registry(servers.port).push("team/app:large", {"/a": " ".join(map(str, range(9999)))}, tree=False)
     index = registries.push_index(servers.port, "team/app:both", {"arm64": large, "amd64": servers.digest})
-    assert ask(servers.port, "team/app:both") == {**ask(servers.port), "digest": index}
-    assert ask(servers.port, "team/app:both", architecture="arm64")["download_bytes"] > 10000
+    assert lookup(servers.port, "team/app:both") == {**lookup(servers.port), "digest": index}
+    assert lookup(servers.port, "team/app:both", architecture="arm64")["download_bytes"] > 10000
     with pytest.raises(ImageError, match="built for linux/arm64, linux/amd64, and the node is linux/ppc64le"):
-        ask(servers.port, "team/app:both", architecture="ppc64le")
+        lookup(servers.port, "team/app:both", architecture="ppc64le")
 
 
 @pytest.mark.parametrize("kind", ["basic", "bearer"])
-def test_logins(servers, kind):
+def test_a_login_is_accepted_and_a_missing_or_wrong_one_is_reported(servers, kind):
     port = getattr(servers, kind)()
-    assert ask(port, logins=[login(port, f"{PASSWORD}\n")])["digest"] == servers.digest
+    assert lookup(port, logins=[login(port, f"{PASSWORD}\n")])["digest"] == servers.digest
     with pytest.raises(ImageError, match="wants a login"):
-        ask(port, logins=[login(port + 1)])
+        lookup(port, logins=[login(port + 1)])
     with pytest.raises(ImageError, match="refused the login"):
-        ask(port, logins=[login(port, "wrong")])
+        lookup(port, logins=[login(port, "wrong")])
 
 
 def test_a_public_image_needs_only_an_anonymous_token(servers):
-    assert ask(servers.bearer(), "public/app:1")["digest"] == servers.digest
+    assert lookup(servers.bearer(), "public/app:1")["digest"] == servers.digest
 
 
 def test_the_users_own_login_is_used(servers, tmp_path, monkeypatch):
     port = servers.basic()
     write_files(tmp_path, {"containers/auth.json": json.dumps({"auths": {f"127.0.0.1:{port}": {"auth": BASIC}}})})
-    assert ask(port)["digest"] == servers.digest
+    assert lookup(port)["digest"] == servers.digest
     shutil.rmtree(tmp_path / "containers")
     helper = f"#!/bin/sh\necho '{json.dumps({'Username': USER, 'Secret': PASSWORD})}'\n"
     write_files(tmp_path, {".docker/config.json": '{"credsStore": "test"}', "docker-credential-test": helper})
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    assert ask(port)["digest"] == servers.digest
+    assert lookup(port)["digest"] == servers.digest
 
 
-def test_tls_is_verified_with_the_engines_authorities(servers, tmp_path, monkeypatch):
+def test_tls_is_verified_with_the_engines_ca_certificates(servers, tmp_path, monkeypatch):
     port = servers.open(servers.tls())
     monkeypatch.setattr(access.Access, "is_insecure", lambda self, host: host in self.insecure)  # as if it were remote
     with pytest.raises(ImageError, match="is not trusted"):
-        ask(port, host="localhost")
+        lookup(port, host="localhost")
     with pytest.raises(ImageError, match="has no TLS"):
-        ask(servers.port)
-    assert ask(port, host="localhost", insecure_registries=[f"localhost:{port}"])["digest"] == servers.digest
+        lookup(servers.port)
+    assert lookup(port, host="localhost", insecure_registries=[f"localhost:{port}"])["digest"] == servers.digest
     write_files(tmp_path, {f".config/containers/certs.d/localhost:{port}/ca.crt": servers.authority.read_text()})
-    assert ask(port, host="localhost")["digest"] == servers.digest
+    assert lookup(port, host="localhost")["digest"] == servers.digest
 
 
 def test_a_tls_registrys_login_is_not_sent_in_the_clear(servers, tmp_path, monkeypatch):
@@ -96,13 +96,15 @@ def test_a_tls_registrys_login_is_not_sent_in_the_clear(servers, tmp_path, monke
     monkeypatch.setattr(access.Access, "is_insecure", lambda _self, _host: False)
     write_files(tmp_path, {f".config/containers/certs.d/localhost:{port}/ca.crt": servers.authority.read_text()})
     with pytest.raises(ImageError, match="not an HTTPS address"):
-        ask(port, host="localhost", logins=[{**login(port), "registry": f"localhost:{port}"}])
+        lookup(port, host="localhost", logins=[{**login(port), "registry": f"localhost:{port}"}])
 
 
 def test_a_mirror_is_asked_first_and_the_registry_after_it(servers):
     closed = registries.free_port()
-    assert ask(closed, "app:1", mirrors={f"127.0.0.1:{closed}": f"127.0.0.1:{servers.port}/team"}) == ask(servers.port)
-    assert ask(servers.port, mirrors={f"127.0.0.1:{servers.port}": f"127.0.0.1:{closed}"}) == ask(servers.port)
+    assert lookup(closed, "app:1", mirrors={f"127.0.0.1:{closed}": f"127.0.0.1:{servers.port}/team"}) == lookup(
+        servers.port
+    )
+    assert lookup(servers.port, mirrors={f"127.0.0.1:{servers.port}": f"127.0.0.1:{closed}"}) == lookup(servers.port)
 
 
 @pytest.mark.parametrize(
@@ -116,19 +118,19 @@ def test_a_mirror_is_asked_first_and_the_registry_after_it(servers):
         ((200, {}, b" " * (client.MAX_BYTES + 1)), "more than 4 MiB", 1),
     ],
 )
-def test_only_what_may_pass_is_tried_again(servers, answer, words, tries):
+def test_only_transient_failures_are_retried(servers, answer, words, tries):
     seen = []
     with pytest.raises(ImageError, match=words):
-        ask(servers.front(servers.port, lambda path: seen.append(path) or answer))
+        lookup(servers.front(servers.port, lambda path: seen.append(path) or answer))
     assert len(seen) == tries
 
 
-def test_a_passing_failure_is_outlasted(servers):
+def test_a_retry_succeeds_after_transient_failures(servers):
     answers = [None, (502, {}, b""), (503, {}, b"")]
-    assert ask(servers.front(servers.port, lambda _path: answers.pop()))["digest"] == servers.digest
+    assert lookup(servers.front(servers.port, lambda _path: answers.pop()))["digest"] == servers.digest
 
 
 def test_content_must_match_its_digest(servers):
     port = servers.front(servers.port, lambda _path: (200, {}, b'{"layers": []}'))
     with pytest.raises(ImageError, match="content that does not match"):
-        ask(port, f"team/app@{servers.digest}")
+        lookup(port, f"team/app@{servers.digest}")

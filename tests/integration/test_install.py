@@ -1,4 +1,4 @@
-"""The main job from a clone under any name, and from the collection installed outside the checkout."""
+"""site.yml from a clone under any name, and from the collection installed outside the checkout."""
 
 import json
 import subprocess
@@ -43,7 +43,7 @@ def run_site(lab, folder, playbook, env=None):
     assert report.with_name("report.html").stat().st_size
 
 
-def test_from_a_tarball(lab, clone, tmp_path):
+def test_site_runs_from_a_tarball(lab, clone, tmp_path):
     tarball = release.build(clone, tmp_path)
     with tarfile.open(tarball) as archive:
         assert [member.name for member in archive if member.issym() or member.name.startswith("tests")] == []
@@ -57,11 +57,11 @@ def test_from_a_tarball(lab, clone, tmp_path):
         Run(ansible("ansible-playbook", "gpuops.rocm.validate", *words.split(), cwd=tmp_path, env=env)).refused(refusal)
 
 
-def test_from_a_git_url(lab, clone, tmp_path):
+def test_site_runs_from_a_git_url(lab, clone, tmp_path):
     git("clone", "--bare", str(clone), "remote.git", cwd=tmp_path)
     run_site(lab, tmp_path, "gpuops.rocm.site", release.install(f"git+file://{tmp_path}/remote.git", tmp_path))
 
 
-def test_from_a_clone(lab, clone, tmp_path):
+def test_site_runs_from_a_clone(lab, clone, tmp_path):
     git("clone", str(clone), "my gpus", cwd=tmp_path)
     run_site(lab, tmp_path / "my gpus", "site.yml")

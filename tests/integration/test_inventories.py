@@ -35,7 +35,7 @@ rocm_images=rocm/primus:v26.4 ; the newest
 rocm_expect={gpus: 8, model: mi300x, rocm_version: "7.10"}
 validate_waivers=[{check: pcie.link, hosts: node03, reason: riser, until: 2027-01-31}]
 """
-OF_THE_RUN = {"__started": None, "__inventory": None}
+PER_RUN_SETTINGS = {"__started": None, "__inventory": None}
 
 
 def yaml_inventory(name, variables):
@@ -51,7 +51,7 @@ def preflight(folder, files, roles=("container_images", "validate")):
     done = ansible("ansible", *command, env={"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"})
     answers = [part.partition(" | SUCCESS => ") for part in done.stdout.replace("\n}\n", "\n}\0").split("\0")]
     found = {head.split()[-1]: json.loads(body)["settings"] for head, success, body in answers if success}
-    return " ".join(done.stdout.split()), {name: {**each, **OF_THE_RUN} for name, each in found.items()}
+    return " ".join(done.stdout.split()), {name: {**each, **PER_RUN_SETTINGS} for name, each in found.items()}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def preflight(folder, files, roles=("container_images", "validate")):
     ],
     ids=["loose YAML", "YAML from Windows", "INI from Windows"],
 )
-def test_each_gives_what_the_clean_one_gives(tmp_path, name, content):
+def test_a_loosely_typed_inventory_gives_the_same_settings_as_a_clean_one(tmp_path, name, content):
     alone = preflight(tmp_path, {name: content})
     (clean,) = preflight(tmp_path, {"clean.yml": yaml_inventory("clean", CLEAN)})[1].values()
     assert clean["rocm_expect"] == {"gpus": 8, "model": "MI300X", "rocm_version": "7.10"}
@@ -71,7 +71,7 @@ def test_each_gives_what_the_clean_one_gives(tmp_path, name, content):
     assert "WARNING" not in alone[0]
 
 
-def test_lost_meanings_and_slips_are_named(tmp_path):
+def test_unquoted_versions_and_typos_are_reported(tmp_path):
     lines = [
         "a rocm_expect='{rocm_version: 7.10}'",
         "b rccl_tests_ref=2.10",
@@ -90,7 +90,7 @@ def test_lost_meanings_and_slips_are_named(tmp_path):
 @pytest.mark.parametrize(
     ("text", "encoding"), [("node01\n", "utf-8-sig"), ("[gpu_nodes]\nnode01\n", "utf-8-sig"), (INI, "utf-16")]
 )
-def test_an_ini_file_that_ansible_misreads_is_refused_with_the_cure(tmp_path, text, encoding):
+def test_an_ini_file_with_a_byte_order_mark_is_refused(tmp_path, text, encoding):
     (tmp_path / "cluster").write_bytes(text.encode(encoding))
     done = ansible("ansible-playbook", CHECKOUT / "playbooks/validate.yml", "-i", "cluster", cwd=tmp_path)
     assert done.returncode != 0

@@ -1,4 +1,4 @@
-"""What we hold true of the kernel, against the source of Debian's newest."""
+"""Our assumptions about Linux, checked against the source of Debian's newest kernel."""
 
 import json
 import re
@@ -20,7 +20,7 @@ HEADER = "drivers/gpu/drm/amd/include/kgd_pp_interface.h"
 COUNTERS = ["drivers/infiniband/core/sysfs.c", "drivers/infiniband/hw/mlx5/counters.c", "net/core/net-sysfs.c"]
 COUNTERS += ["drivers/infiniband/hw/bnxt_re/hw_counters.c"]
 IN_LINUX = [message for message in MESSAGES if message.source.endswith(".c")]
-# Wordings that hold a value, and how the source has them.
+# Wordings that contain a value, and their format strings in the source.
 FORMATS = {
     "GPU reset begin": "GPU %s begin!. Source",
     "exceeds 90% of threshold": "exceeds 90%% of threshold",
@@ -56,13 +56,13 @@ def source():
     return debian.made("linux-source", _make, [("sid",), ("testing",)])
 
 
-def compiles(head, claims):
+def assert_claims_compile(head, claims):
     code = head + "".join(f'\n_Static_assert({claim}, "");' for claim in claims)
     done = subprocess.run(["gcc", "-fsyntax-only", "-xc", "-"], input=code, capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
 
 
-def test_the_layouts_of_gpu_metrics(source):
+def test_the_gpu_metrics_layouts_match_the_drivers_header(source):
     text = (source / HEADER).read_text()
     head = [
         "#include <stddef.h>",
@@ -86,18 +86,20 @@ def test_the_layouts_of_gpu_metrics(source):
     claims += [f"AMDGPU_METRICS_ATTR_ID_{name.upper()} == {number}" for name, (number, _) in metrics.ATTRIBUTES.items()]
     claims += ["AMDGPU_METRICS_ATTR_TYPE_SHIFT == 20", "AMDGPU_METRICS_ATTR_ID_SHIFT == 10"]
     claims += ["AMDGPU_METRICS_TYPE_U16 == 2", "AMDGPU_METRICS_TYPE_U32 == 4", "AMDGPU_METRICS_TYPE_U64 == 6"]
-    compiles("\n".join(head), claims)
+    assert_claims_compile("\n".join(head), claims)
 
 
 @pytest.mark.usefixtures("source")
-def test_the_numbers_of_dcb():
+def test_the_dcb_constants_match_the_kernels_headers():
     numbers = [f"{name} == {value}" for name, value in vars(dcb).items() if name.isupper() and isinstance(value, int)]
     places = ["offsetof(struct ieee_pfc, pfc_en) == 1", "offsetof(struct dcb_app, protocol) == 2"]
     size = f"sizeof(struct nlmsghdr) + sizeof(struct dcbmsg) == {struct.calcsize(dcb.HEADER)}"
-    compiles("#include <stddef.h>\n#include <linux/rtnetlink.h>\n#include <linux/dcbnl.h>", [*numbers, *places, size])
+    assert_claims_compile(
+        "#include <stddef.h>\n#include <linux/rtnetlink.h>\n#include <linux/dcbnl.h>", [*numbers, *places, size]
+    )
 
 
-def test_each_message_has_words_of_its_source(source):
+def test_each_log_message_is_in_its_source_file(source):
     def is_there(message):
         text = re.sub(r'"\s+"', "", (source / message.source).read_text())
         return any(FORMATS.get(literal, literal).strip(" (:") in text for literal, _pattern in message.wordings)
@@ -105,8 +107,8 @@ def test_each_message_has_words_of_its_source(source):
     assert [(message.kind, message.source) for message in IN_LINUX if not is_there(message)] == []
 
 
-def test_the_counters_are_the_drivers(source):
+def test_each_rdma_counter_exists_in_a_driver(source):
     text = "".join((source / path).read_text() for path in COUNTERS)
     names = [*rdma.LINK_DROPS, *rdma.WIRE_ERRORS, *rdma.ADAPTER_ERRORS, *rdma.LOST_PACKETS]
-    of_ionic = json.loads(capture("rdma/ionic-counters.json").read_text())[0]
-    assert [name for name in names if name not in text and name not in of_ionic] == []
+    ionic_counters = json.loads(capture("rdma/ionic-counters.json").read_text())[0]
+    assert [name for name in names if name not in text and name not in ionic_counters] == []

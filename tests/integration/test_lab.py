@@ -37,9 +37,9 @@ def test_two_labs_run_side_by_side_and_change_nothing_here():
     before = machine()
     with Lab() as one, Lab() as other:
         first, second = one.add("node01", mounts=TEST_PYTHON), one.add("node02", profile=None)
-        namesake = other.add("node01", profile=None)
+        same_name = other.add("node01", profile=None)
         first.write("/etc/mine", "x")
-        assert [host.run("test -e /etc/mine", check=False).returncode for host in (first, second, namesake)] == [
+        assert [host.run("test -e /etc/mine", check=False).returncode for host in (first, second, same_name)] == [
             0,
             1,
             1,
@@ -83,7 +83,7 @@ def test_the_lab_ends_with_its_owner(number):
     assert closed(int(port))
 
 
-def test_a_lab_that_passes_its_cap_is_ended():
+def test_a_lab_that_exceeds_its_cap_is_ended():
     with Lab(max_processes=20) as lab:
         host = lab.add("node01", profile=None)
         host.run("for i in $(seq 30); do sleep 100 & done > /dev/null 2>&1", check=False)
@@ -103,8 +103,8 @@ def test_a_lab_that_passes_its_cap_is_ended():
     ],
     ids=["processes", "memory", "shared memory", "another tmpfs", "disk"],
 )
-def test_labs_that_pass_the_cap_together_lose_the_largest(capfd, kind, most, take):
-    """Of 400 parts, one takes 150 and the other 280."""
+def test_when_labs_exceed_the_cap_together_the_largest_is_ended(capfd, kind, most, take):
+    """The cap is 400 units. One lab takes 150, and the other 280."""
     with Lab(**{f"max_{kind}": most}) as one, Lab(**{f"max_{kind}": most}) as other:
         small, large = one.add("node01", profile=None), other.add("node01", profile=None)
         small.run(f"exec > /dev/null 2>&1; N=150; {take}")
@@ -114,14 +114,14 @@ def test_labs_that_pass_the_cap_together_lose_the_largest(capfd, kind, most, tak
         small.run("true")
 
 
-def test_the_hosts_of_a_lab_share_the_room_in_dev_shm_and_not_the_files():
+def test_the_hosts_of_a_lab_share_the_space_in_dev_shm_but_not_the_files():
     with Lab() as lab:
         one, other = (lab.add(name, profile=None) for name in ("node01", "node02"))
         one.run("fallocate -l 1M /dev/shm/file", user="ops")
         assert other.run("ls /dev/shm; df -BM --output=size,used /dev/shm").stdout.split()[2:] == ["8192M", "1M"]
 
 
-def test_a_folder_that_is_no_small_disk_is_not_filled():
+def test_fill_refuses_a_folder_that_is_not_a_small_tmpfs():
     with Lab() as lab:
         host = lab.add("node01", profile=None)
         with pytest.raises(AssertionError, match="is no small disk"):

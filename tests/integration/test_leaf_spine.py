@@ -1,4 +1,4 @@
-"""Each fault of the leaf and spine fabric once, through its benchmark, and as far as the report's drawing."""
+"""Each leaf and spine fault is injected once by the benchmark, and checked in the report's drawing."""
 
 import re
 
@@ -13,8 +13,8 @@ MARKS = """[...document.querySelectorAll('#fabric [data-fault]')].map((e) => e.c
   cell.parentElement.querySelector('[scope=row]')?.textContent.match(/leaf\\d/)[0],
   [...cell.closest('table').rows[0].cells].at(cell.cellIndex - cell.parentElement.cells.length).textContent
     .match(/node\\d+/)?.[0]])"""
-# What the seed strikes, and where that is drawn.
-STRUCK = {
+# For each fault: the nodes that seed 1 picks, and the marks in the drawing.
+EXPECTED = {
     "swapped_cables": ("node04, node06", [["c", "leaf1", "node06"], ["c", "leaf3", "node04"]]),
     "slow_cable": ("node08", [["col", None, "node08"]]),
     "slow_leaf": ("node03, node06", [["row", "leaf3", None]]),
@@ -31,7 +31,7 @@ def reports(tmp_path_factory):
 def output(reports):
     arguments = ["--times", 1, "--seed", 1, "--reports", reports]
     done = ansible("python", "-m", "tests.benchmarks.leaf_spine", *arguments, timeout=850)
-    assert len(re.findall(r"\| \d of 1 \|", done.stdout)) == len(STRUCK), done.stdout
+    assert len(re.findall(r"\| \d of 1 \|", done.stdout)) == len(EXPECTED), done.stdout
     return done.stdout
 
 
@@ -41,9 +41,9 @@ def page(tmp_path_factory):
         yield opened
 
 
-@pytest.mark.parametrize("fault", STRUCK)
-def test_the_part_is_named_and_drawn_and_no_sound_node_is_blamed(output, reports, page, fault):
-    nodes, marks = STRUCK[fault]
+@pytest.mark.parametrize("fault", EXPECTED)
+def test_the_faulty_part_is_named_and_drawn_and_no_healthy_node_is_blamed(output, reports, page, fault):
+    nodes, marks = EXPECTED[fault]
     assert f"1 {fault} ({nodes}): right," in output, output
     page.open(reports / f"{fault}-1/report.html")
     assert sorted(page.value(MARKS)) == marks

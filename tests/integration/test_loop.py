@@ -1,4 +1,4 @@
-"""The loop closes: inject a fault, see its finding, run the command that the report prints, and see the check pass."""
+"""Printed fixes work: inject a fault, see its finding, run the printed command, and see the check pass."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from tests.support.ansible import ansible
 from tests.support.reboots import reboots
 from tests.support.tuning import give_grub, give_tree, give_writable_sys, unpack
 
-# Follows amdgpu: a reload takes up the requested memory mode, which a simulated tree shows at once.
+# It only logs. A real reload applies the requested memory mode, but a simulated tree shows that mode at once.
 MODPROBE = '#!/bin/sh\necho "$*" >> /var/lib/standin/modprobe\n'
 
 
@@ -31,7 +31,7 @@ class Site:
         return [{**finding, "host": name} for name, host in hosts.items() for finding in host["findings"]]
 
     def repair(self, findings):
-        """Run the findings' commands. Those that differ only in their host are run as one."""
+        """Run the findings' commands. Commands that differ only in their host are merged."""
         commands = {}
         for finding in findings:
             command = re.search(r"ansible-playbook .*", finding["fix"])[0]
@@ -39,11 +39,11 @@ class Site:
         for command, hosts in commands.items():
             Run(ansible(*shlex.split(command.replace("HOSTS", ",".join(hosts))))).passed()
 
-    def close(self, faults, findings=None):
+    def assert_fixes_work(self, faults, findings=None):
         """``faults`` are (host, check, subject). Returns the findings after their repair."""
-        troubles = [f for f in findings or self.validate() if f["status"] != "pass" and key(f) in faults]
-        assert set(map(key, troubles)) == set(faults)
-        self.repair(troubles)
+        problems = [f for f in findings or self.validate() if f["status"] != "pass" and key(f) in faults]
+        assert set(map(key, problems)) == set(faults)
+        self.repair(problems)
         after = self.validate()
         for host, check, _subject in faults:
             assert {f["status"] for f in after if key(f)[:2] == (host, check)} == {"pass"}, (host, check, after)
@@ -60,7 +60,7 @@ def lab():
         yield lab
 
 
-def test_faults_of_the_host_and_its_gpus(lab):
+def test_the_printed_fixes_repair_host_and_gpu_settings(lab):
     server = lab.add("server", faults=["acs_on", "one_partitioned", "one_nps4", "deep_idle"])
     desk = lab.add("desk", "radeon_pair", ["screen_on_first", "iommu_translated"])
     for host in (server, desk):
@@ -74,7 +74,7 @@ def test_faults_of_the_host_and_its_gpus(lab):
     (tree,) = {give_tree(apu), give_tree(roce)}
     root = f"{{{{ '{tree}' if inventory_hostname in ['apu', 'roce'] else '/' }}}}"
     site = Site(lab, [server, desk, apu, roce], rocm_root=root, rocm_expect={}, rocm_allow_reboot=True)
-    site.close(
+    site.assert_fixes_work(
         [
             ("server", "kernel.cmdline", None),
             ("server", "host.tuning", "C2"),
@@ -91,20 +91,20 @@ def test_faults_of_the_host_and_its_gpus(lab):
     assert server.run("cat /var/lib/standin/modprobe").stdout == "--remove amdgpu\n--ignore-install amdgpu\n"
 
 
-def test_what_a_fresh_host_lacks(lab):
+def test_the_printed_fixes_set_up_a_fresh_host(lab):
     host = lab.add("fresh")
     lab.registry.push("lab/debian:12")
     image = f"{lab.registry.address}/lab/debian:12"
     site = Site(lab, [host], rocm_images=[image])
     faults = [("fresh", "gpu.access", "ops"), ("fresh", "container.engine", None), ("fresh", "rdma.memlock", "login")]
-    site.close([("fresh", "container.image", image)], site.close(faults))
+    site.assert_fixes_work([("fresh", "container.image", image)], site.assert_fixes_work(faults))
 
 
-def test_a_missing_rccl_tests(lab, tmp_path):
+def test_the_printed_fix_builds_missing_rccl_tests(lab, tmp_path):
     host = lab.add("builder")
     host.run("usermod --append --groups render,video ops")
     rccl_tar = tmp_path / "rccl.tar"
     assert ansible("python", "-m", rccl.__name__, rccl_tar).returncode == 0
     unpack(host, rccl_tar.read_bytes(), "/")
     source = {"rccl_tests_repository": "/srv/rccl-tests.bundle", "rccl_tests_ref": "v1"}
-    Site(lab, [host], rocm_level="standard", **source).close([("builder", "rccl.correct", None)])
+    Site(lab, [host], rocm_level="standard", **source).assert_fixes_work([("builder", "rccl.correct", None)])

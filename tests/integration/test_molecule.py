@@ -8,7 +8,7 @@ from tests.support.ansible import CHECKOUT, ansible
 
 FOLDER = CHECKOUT / "extensions/molecule"
 SCENARIOS = sorted(path.parent.name for path in FOLDER.glob("*/molecule.yml"))
-WHOLE = "rdma"  # molecule starts and ends this one's hosts. The others are spared those two playbooks.
+FULL_SEQUENCE = "rdma"  # only this scenario runs molecule's create and destroy playbooks
 
 
 def molecule(scenario, folder, *options):
@@ -20,13 +20,13 @@ def molecule(scenario, folder, *options):
 
 def test_molecule_starts_and_ends_the_hosts_of_a_scenario(tmp_path):
     try:
-        molecule(WHOLE, tmp_path)
+        molecule(FULL_SEQUENCE, tmp_path)
         assert not (tmp_path / "lab").exists()
     finally:
         detached.destroy(tmp_path / "lab")
 
 
-@pytest.mark.parametrize("scenario", [name for name in SCENARIOS if name != WHOLE])
+@pytest.mark.parametrize("scenario", [name for name in SCENARIOS if name != FULL_SEQUENCE])
 def test_scenario(scenario, tmp_path):
     shared, own = (yaml.safe_load((FOLDER / name).read_text()) for name in ("config.yml", f"{scenario}/molecule.yml"))
     for step in ("create", "destroy"):

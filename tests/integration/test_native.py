@@ -18,7 +18,7 @@ from tests.support.native import KEYS, mi300x, observe_node, summary
 from tests.support.processes import marked, wait_for
 from tests.support.rocm_stand_in import MEMORY, UNITS
 
-ALONE = ["link.*", "collective.*"]  # skip these, and each GPU works alone
+SKIP_LINKS = ["link.*", "collective.*"]  # without these, each GPU works alone
 ONLY_ALL_REDUCE = ["compute.*", "memory.*", "link.*"]
 # What AMD's libraries say.
 PAGE_FAULT = "Memory access fault by GPU node-2"
@@ -36,12 +36,11 @@ def fixes(result):
 
 
 @pytest.mark.parametrize(("profile", "target"), [("mi300x", "gfx942"), ("mi355x", "gfx950")])
-def test_a_sound_node_passes_every_check(run, profile, target):
+def test_a_healthy_node_passes_every_check(run, profile, target):
     result = run(model.PROFILES[profile]())
     assert_problems(result, {})
-    assert {finding["check"] for finding in result["findings"]} == set(suite.ids) - {
-        "gpu.throttle"
-    }  # files stand still
+    # gpu.throttle has no finding, since the simulated counters never change.
+    assert {finding["check"] for finding in result["findings"]} == set(suite.ids) - {"gpu.throttle"}
     assert f"exact on each of {UNITS} compute units, in BF16, FP16, FP32, FP8" in summary(result, "compute.exact")
     measured = result["measurements"]
     assert (measured["backend"], list(measured["gpus"]), len(measured["peers"])) == ("native", KEYS, 56)
@@ -58,12 +57,12 @@ def test_a_sound_node_passes_every_check(run, profile, target):
     [
         (90010, "BF16, FP16", "SE 7, CU 8"),
         (90500, "BF16, FP16, FP8", "XCD 7, SE 3, CU 8"),
-        (110000, "BF16, FP16", "SE 3, SA 1, WGP 8"),  # its sound units lose a last bit
+        (110000, "BF16, FP16", "SE 3, SA 1, WGP 8"),  # its healthy units lose the last bit
         (120001, "BF16, FP16, FP8", "SE 3, SA 1, WGP 8"),
     ],
 )
-def test_on_each_family_the_wrong_unit_is_named_and_the_sound_gpu_passes(run, version, types, unit):
-    result = run(mi300x(2, gfx=version), {"do": "wrong", "in": "exact", "on": KEYS[1], "unit": 7}, skip=ALONE)
+def test_on_each_family_the_faulty_unit_is_named_and_the_healthy_gpu_passes(run, version, types, unit):
+    result = run(mi300x(2, gfx=version), {"do": "wrong", "in": "exact", "on": KEYS[1], "unit": 7}, skip=SKIP_LINKS)
     assert_problems(result, {("compute.exact", "fail", KEYS[1]): f"wrong in {types} on compute unit [{unit}]:"})
 
 
@@ -114,9 +113,9 @@ def test_partitions_are_all_tested_and_reported_as_one_gpu(run):
     assert gpu["memory_tested_bytes"] >= 0.98 * 2 * MEMORY
 
 
-def test_results_go_by_bus_address_whatever_the_runtime_is_shown(run):
+def test_results_are_keyed_by_bus_address_when_visible_devices_reorders_the_gpus(run):
     env = {"ROCR_VISIBLE_DEVICES": "2,1,0", "HIP_VISIBLE_DEVICES": "0,2"}
-    result = run(mi300x(3), {"do": "wrong", "in": "exact", "on": KEYS[2], "unit": 0}, env=env, skip=ALONE)
+    result = run(mi300x(3), {"do": "wrong", "in": "exact", "on": KEYS[2], "unit": 0}, env=env, skip=SKIP_LINKS)
     words = {("torch.build", "warn", KEYS[1]): "does not see", ("compute.exact", "fail", KEYS[2]): "compute unit"}
     assert_problems(result, words)
 
@@ -156,9 +155,9 @@ def test_hung_and_crashed_gpus_are_named_and_the_others_report(run):
     ],
     ids=["results", "kernel", "blas", "compiler", "runtime"],
 )
-def test_the_same_trouble_on_every_gpu_blames_none(run, faults, words):
+def test_the_same_failure_on_every_gpu_is_unknown_and_blames_none(run, faults, words):
     result = run(mi300x(2), *faults)
-    assert_problems(result, {(check, "unknown", None): said for check, said in words.items()})
+    assert_problems(result, {(check, "unknown", None): text for check, text in words.items()})
     assert "drain" not in json.dumps(result).lower()
 
 
@@ -191,9 +190,9 @@ def test_a_rank_that_fails_is_named_and_its_partners_are_not(run):
 
 
 def test_an_all_reduce_that_works_only_without_the_legacy_ipc_mode_says_so(run):
-    cure = "HSA_ENABLE_IPC_MODE_LEGACY=0"
-    result = run(mi300x(3), {**NO_IPC, "unless": cure}, skip=ONLY_ALL_REDUCE)
-    words = f"NCCL WARN {NO_IPC['say']}. It works with {cure}"
+    workaround = "HSA_ENABLE_IPC_MODE_LEGACY=0"
+    result = run(mi300x(3), {**NO_IPC, "unless": workaround}, skip=ONLY_ALL_REDUCE)
+    words = f"NCCL WARN {NO_IPC['say']}. It works with {workaround}"
     assert_problems(result, {("collective.correct", "fail", "HSA_ENABLE_IPC_MODE_LEGACY"): words})
 
 
@@ -217,7 +216,7 @@ def test_a_small_all_reduce_that_works_only_with_the_simple_protocol_says_so(run
         ({"HSA_NO_SCRATCH_RECLAIM": "0"}, {("collective.correct", "unknown", None): "RECLAIM=1 must be set"}),
     ],
 )
-def test_rccl_gets_what_old_firmware_needs_unless_the_user_says_otherwise(run, env, words):
+def test_old_firmware_gets_hsa_no_scratch_reclaim_unless_the_user_sets_it(run, env, words):
     result = run(mi300x(2, mec_firmware=176), env=env, skip=ONLY_ALL_REDUCE)
     assert_problems(result, words)
     assert bool(result["measurements"]["collective"]) == (not words)
@@ -243,8 +242,8 @@ def test_a_burn_in_finds_late_faults(run):
         {"do": "wrong", "in": "exact", "on": KEYS[0], "unit": 4, "from": 4},  # the first proof has four types
         {"do": "flip", "in": "rocblas_gemm_ex", "on": KEYS[1], "offset": 800, "bit": 14, "from": 100},
     )
-    assert_problems(run(mi300x(3), *faults, skip=ALONE), {})
-    result = run(mi300x(3), *faults, level="burn_in", duration=3, skip=ALONE)
+    assert_problems(run(mi300x(3), *faults, skip=SKIP_LINKS), {})
+    result = run(mi300x(3), *faults, level="burn_in", duration=3, skip=SKIP_LINKS)
     words = {
         ("compute.exact", "fail", KEYS[0]): "on compute unit [XCD 7, SE 0, CU 1]",
         ("compute.exact", "fail", KEYS[1]): "beyond rounding",

@@ -1,4 +1,4 @@
-"""site.yml at its default level, on lab hosts with a stand-in ROCm and no PyTorch. The tests follow one story."""
+"""site.yml at its default level, on lab hosts with a stand-in ROCm and no PyTorch. The tests run in order."""
 
 import json
 import re
@@ -13,12 +13,12 @@ from tests.support import fabric, rocm_stand_in
 from tests.support.ansible import ansible
 from tests.support.processes import wait_for
 
-# Only what a light host cannot do without: it runs no dockerd, and has low hard limits.
-BARE = {
+# Only the settings that a lab host needs: it runs no dockerd, and has low hard limits.
+MINIMAL_SETTINGS = {
     **{name: SETTINGS[name] for name in ("rocm_container_engine", "rdma_memlock", "rdma_nofile")},
     "rocm_expect": {"memlock": SETTINGS["rocm_expect"]["memlock"]},
 }
-NOT_STOOD_IN_FOR = {("rocm.runtime", "unknown"), ("rccl.correct", "unknown")}  # rocminfo, amd-smi and rccl-tests
+NO_STAND_IN = {("rocm.runtime", "unknown"), ("rccl.correct", "unknown")}  # rocminfo, amd-smi and rccl-tests
 
 
 @pytest.fixture(scope="module")
@@ -44,17 +44,17 @@ def first_run(hosts, tmp_path_factory):
 
 
 def play(path, hosts, reports):
-    done = playbook(path, hosts, **BARE, rocm_report_dir=reports)
+    done = playbook(path, hosts, **MINIMAL_SETTINGS, rocm_report_dir=reports)
     assert (reports / "report.json").exists(), done
     return done, json.loads((reports / "report.json").read_text())["hosts"]
 
 
-def said(host, check):
+def summaries(host, check):
     return " ".join(finding["summary"] for finding in host["findings"] if finding["check"] == check)
 
 
-def troubles(host):
-    return {(each["check"], each["status"]) for each in host["findings"] if each["status"] != "pass"} - NOT_STOOD_IN_FOR
+def problems(host):
+    return {(each["check"], each["status"]) for each in host["findings"] if each["status"] != "pass"} - NO_STAND_IN
 
 
 def test_fresh_nodes_are_proven_fit_alone_and_together(hosts, first_run):
@@ -62,12 +62,12 @@ def test_fresh_nodes_are_proven_fit_alone_and_together(hosts, first_run):
     assert "3 of 3 nodes are fit (standard" in done.passed().text
     assert "Simulated, or read from files and not from a running kernel: node[01-03]" in done.text
     for host in report.values():
-        assert troubles(host) == set()
-        assert "sees 8 GPUs. The kernels use it with no PyTorch" in said(host, "torch.build")
-        assert said(host, "compute.exact").count(f"on each of {rocm_stand_in.UNITS} compute units") == 8
-        assert "over 8 devices" in said(host, "collective.correct")
-        assert "over 3 nodes is right" in said(host, "collective.correct")
-        assert "380 GB/s" in said(host, "fabric.node")
+        assert problems(host) == set()
+        assert "sees 8 GPUs. The kernels use it with no PyTorch" in summaries(host, "torch.build")
+        assert summaries(host, "compute.exact").count(f"on each of {rocm_stand_in.UNITS} compute units") == 8
+        assert "over 8 devices" in summaries(host, "collective.correct")
+        assert "over 3 nodes is right" in summaries(host, "collective.correct")
+        assert "380 GB/s" in summaries(host, "fabric.node")
     wait_for(lambda: "python" not in str(fabric.on_all(hosts, fabric.left_running)), 10)  # Podman keeps one process
     assert [host.run("find /tmp /dev/shm /home -name 'gpuops-kernels-*'").stdout for host in hosts] == [""] * 3
 
@@ -79,8 +79,8 @@ def test_a_node_that_computes_wrongly_is_named_with_its_unit_and_the_others_stay
     done, report = play("playbooks/validate.yml", hosts, tmp_path)
     done.refused("2 of 3 nodes are fit", "node02 FAIL compute.exact", "[XCD 7, SE 0, CU 8]", fault["on"])
     assert (tmp_path / "fit.txt").read_text().split() == ["node01", "node03"]
-    assert [troubles(host) for host in report.values()] == [set(), {("compute.exact", "fail")}, set()]
-    assert "380 GB/s" in said(report["node01"], "collective.bandwidth")
+    assert [problems(host) for host in report.values()] == [set(), {("compute.exact", "fail")}, set()]
+    assert "380 GB/s" in summaries(report["node01"], "collective.bandwidth")
 
     hosts[1].write(rocm_stand_in.SETTINGS_FILE, rocm_stand_in.settings())
     printed = re.search(r"node02: (ansible-playbook .*)", done.output)[1]
@@ -90,7 +90,7 @@ def test_a_node_that_computes_wrongly_is_named_with_its_unit_and_the_others_stay
 
 
 @pytest.mark.usefixtures("first_run")
-def test_a_burn_in_loads_gpus_and_fabric_together_and_names_the_gpu_that_then_errs(hosts):
+def test_a_burn_in_loads_gpus_and_fabric_together_and_names_the_faulty_gpu(hosts):
     gpus = ["0000:05:00.0", "0000:65:00.0"]
     fault = {"do": "wrong", "in": "exact", "on": gpus[1], "unit": 5}
     hosts[1].write(rocm_stand_in.SETTINGS_FILE, rocm_stand_in.settings(fault))
@@ -101,7 +101,7 @@ def test_a_burn_in_loads_gpus_and_fabric_together_and_names_the_gpu_that_then_er
         hosts[1].write(rocm_stand_in.SETTINGS_FILE, rocm_stand_in.settings())
     assert set(fabric.complaints(results)) == {("node02", "collective.correct", "fail")}
     assert [each["subject"] for each in results["node02"]["findings"] if each["status"] == "fail"] == gpus[1:]
-    assert "Every sum is right in 2 s of products and all-reduces on 2 nodes" in said(
+    assert "Every sum is right in 2 s of products and all-reduces on 2 nodes" in summaries(
         results["node01"], "collective.correct"
     )
 

@@ -1,4 +1,4 @@
-"""The stand-in ROCm refuses wrong calls, so the tests that rest on it can fail."""
+"""The stand-in ROCm refuses wrong calls, so the tests that rely on it can fail."""
 
 import os
 import signal

@@ -36,7 +36,7 @@ def test_an_empty_value_means_the_default(host):
     assert "add ops to the group render" in done.stdout
 
 
-def test_a_session_from_before_the_run_opens_the_gpus(host):
+def test_a_session_from_before_the_run_can_open_the_gpus(host):
     old_groups = "setpriv --reuid=ops --regid=ops --clear-groups sh -c 'true <> /dev/kfd <> /dev/dri/renderD128'"
     assert "Permission denied" in host.run(old_groups, check=False).stderr
     role("gpu_access", host).passed()
@@ -49,7 +49,7 @@ def test_devices_that_are_open_to_everyone_stay_so(host):
     assert role("gpu_access", host, gpu_access_groups=[]).passed().changed == {host.name: 0}
 
 
-def test_access_that_the_groups_do_not_give_is_not_claimed(host):
+def test_the_role_fails_if_the_user_still_cannot_open_a_gpu(host):
     host.run("chmod 700 /dev/dri")
     role("gpu_access", host).refused("ops still cannot open /dev/dri/renderD128")
 
@@ -63,7 +63,7 @@ def test_a_node_with_no_driver_gets_the_groups_and_a_warning(lab):
 
 def test_a_running_service_gets_the_limits_with_no_restart(host):
     stand_in_for_systemd(host)
-    host.run("sed -i /pam_limits/d /etc/pam.d/sshd")  # so a login has just what sshd has, as a job has slurmd's
+    host.run("sed -i /pam_limits/d /etc/pam.d/sshd")  # a login then inherits sshd's limits, like a Slurm job
     assert host.run("ulimit -l", user="ops").stdout == "64\n"
     role("rdma", host, **LIMITS).passed()
     assert host.run("ulimit -l; ulimit -n", user="ops").stdout.split() == ["4096", "8192"]
@@ -97,7 +97,7 @@ def test_a_container_limit_that_is_overridden_later_is_noticed(lab):
     role("rdma", host, **LIMITS).refused("A new podman container gets memlock 65536, not 4194304")
 
 
-def test_podmans_data_root_is_not_moved_from_under_a_users_images(host):
+def test_podmans_data_root_is_not_moved_while_a_user_has_data_in_it(host):
     host.run("mkdir -p .local/share/containers/storage/volumes/work/_data", user="ops")
     before = state(host)
     variables = {"rocm_container_engine": "podman", "container_engine_data_root": "/data/containers"}
@@ -105,7 +105,7 @@ def test_podmans_data_root_is_not_moved_from_under_a_users_images(host):
     assert state(host) == before
 
 
-def test_a_vendors_stack_is_kept_and_a_limit_out_of_reach_is_told(host):
+def test_a_vendors_ofed_is_kept_and_a_limit_that_cannot_be_granted_is_reported(host):
     host.write("/usr/bin/ofed_info", "#!/bin/sh\n", 0o755)
     assert "cannot grant more than 8388608" in role("rdma", host).passed().text
     assert host.run("dpkg -s rdma-core", check=False).returncode
