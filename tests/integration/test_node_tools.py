@@ -52,7 +52,7 @@ def test_a_hang_and_a_lost_gpu_fail_and_the_other_checks_report(host):
     assert host.run("grep -ls '98[7]' /proc/[0-9]*/cmdline", check=False).stdout == ""
 
 
-def test_broken_tools_an_old_docker_and_a_missing_image(host):
+def test_broken_tools_an_old_docker_and_a_missing_image_are_reported(host):
     programs = {
         "rocminfo": "#!/bin/sh\necho 'Unable to open /dev/kfd read-write: Permission denied'; exit 1\n",
         "amd-smi": printing("something else"),
@@ -64,7 +64,7 @@ def test_broken_tools_an_old_docker_and_a_missing_image(host):
     assert [status for (check, _subject), (status, _summary) in found.items() if check == "container.image"] == ["fail"]
 
 
-def test_with_no_tools_nothing_is_claimed_but_a_wanted_engine_is_missed(host):
+def test_missing_rocm_tools_give_no_finding_but_a_missing_engine_fails(host):
     found = node_check(host, {}, engine="docker")
     assert found["container.engine", None] == ("fail", "docker is not installed.")
     assert not [key for key in found if key[0] == "rocm.runtime"]

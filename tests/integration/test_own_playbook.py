@@ -14,7 +14,7 @@ VALIDATE = "gpuops.rocm.validate"
 QUICK = {"role": VALIDATE, "rocm_level": "quick"}
 
 
-def own(folder, *plays, flags=(), env=None, **options):
+def run_plays(folder, *plays, flags=(), env=None, **options):
     plays = [{"hosts": "gpu_nodes", "gather_facts": False, **play} for play in plays]
     (folder / "own.yml").write_text(json.dumps(plays))
     env = {"ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "collections"), **(env or {})}
@@ -33,15 +33,15 @@ def reports(folder):
 def test_each_run_in_a_playbook_reports_its_own_findings(tmp_path):
     cluster(tmp_path, {"node01": []})
     too_many = {"block": [included(rocm_expect={"gpus": 9})], "rescue": [{"debug": {}}]}
-    done = own(tmp_path, {"tasks": [too_many, included()]}, {"roles": [QUICK]})
+    done = run_plays(tmp_path, {"tasks": [too_many, included()]}, {"roles": [QUICK]})
     assert done.returncode == 0, done.stdout
     assert reports(tmp_path) == [{"node01": False}, {"node01": True}, {"node01": True}]
 
 
 @pytest.mark.parametrize("use", [{"roles": [QUICK]}, {"tasks": [included()]}], ids=["roles", "include_role"])
-def test_under_serial_a_report_holds_the_hosts_whose_turn_has_come(tmp_path, use):
+def test_under_serial_a_report_covers_the_batches_so_far(tmp_path, use):
     cluster(tmp_path, {"node01": [], "node02": [], "node03": ["gpu_off_bus"]})
-    done = own(tmp_path, {"serial": 2, **use})
+    done = run_plays(tmp_path, {"serial": 2, **use})
     assert done.returncode == 2, done.stdout
     assert "left the run" not in done.stdout
     assert "2 of 2 nodes are fit" in done.stdout
@@ -59,13 +59,13 @@ def test_under_serial_a_report_holds_the_hosts_whose_turn_has_come(tmp_path, use
 )
 def test_a_play_that_cannot_work_is_refused(tmp_path, play, words):
     cluster(tmp_path, {"node01": [], "node02": []})
-    done = own(tmp_path, play)
+    done = run_plays(tmp_path, play)
     assert (done.returncode, words in done.stdout, reports(tmp_path)) == (2, True, []), done.stdout
 
 
 def test_preflight_takes_one_role_without_those_that_it_builds_on(tmp_path):
     cluster(tmp_path, {"node01": []})
-    done = own(tmp_path, {"tasks": [{"gpuops.rocm.preflight": {"roles": "primus"}}]})
+    done = run_plays(tmp_path, {"tasks": [{"gpuops.rocm.preflight": {"roles": "primus"}}]})
     assert done.returncode == 0, done.stdout
 
 
@@ -74,19 +74,21 @@ def test_a_role_takes_shared_variables_as_parameters_and_as_a_dependency(tmp_pat
     role = {"role": "gpuops.rocm.gpu_access", "rocm_users": ["nobody"]}
     (tmp_path / "roles/mine/meta").mkdir(parents=True)
     (tmp_path / "roles/mine/meta/main.yml").write_text(json.dumps({"dependencies": [role]}))
-    done = own(tmp_path, {"roles": [role]}, {"roles": ["mine"]}, flags=["--check", "--diff", "-e", "ansible_become=no"])
+    done = run_plays(
+        tmp_path, {"roles": [role]}, {"roles": ["mine"]}, flags=["--check", "--diff", "-e", "ansible_become=no"]
+    )
     assert done.returncode == 0, done.stdout
     assert done.stdout.count("Validating arguments against arg spec") == 2
     assert "nobody" in done.stdout
 
 
-def test_an_inventory_typed_loosely_gives_one_result_in_our_play_and_the_users(tmp_path):
+def test_a_loosely_typed_inventory_gives_the_same_result_in_our_play_and_the_users(tmp_path):
     cluster(
         tmp_path, {"node01": []}, "[gpu_nodes:vars]\nrocm_level=Quick\nrocm_expect={'gpus': 9}\nrocm_users=root, nobody"
     )
     ours = ansible("ansible-playbook", CHECKOUT / "playbooks/validate.yml", "-i", "cluster", cwd=tmp_path)
     found = troubles(last_report(tmp_path)[0]["hosts"]["node01"])
-    theirs = own(tmp_path, {"roles": [VALIDATE]})
+    theirs = run_plays(tmp_path, {"roles": [VALIDATE]})
     assert (ours.returncode, theirs.returncode, len(reports(tmp_path))) == (2, 2, 2), theirs.stdout
     assert troubles(last_report(tmp_path)[0]["hosts"]["node01"]) == found
     assert ("gpu.count", "fail", None) in found
@@ -98,5 +100,5 @@ def test_the_json_callback_gives_json_with_the_summary_in_a_result(tmp_path):
         "ANSIBLE_COLLECTIONS_PATH": f"{CHECKOUT / 'collections'}:{tools.ansible_posix()}",
         "ANSIBLE_STDOUT_CALLBACK": "ansible.posix.json",
     }
-    output = json.loads(own(tmp_path, {"roles": [QUICK]}, env=env, stderr=subprocess.PIPE).stdout)
+    output = json.loads(run_plays(tmp_path, {"roles": [QUICK]}, env=env, stderr=subprocess.PIPE).stdout)
     assert "2 of 2 nodes are fit" in output["plays"][0]["tasks"][-1]["hosts"]["node01"]["summary"]

@@ -1,6 +1,6 @@
 """The pytorch playbook over real SSH, with real rootless Podman, apt, venv and pip.
 
-The GPUs are simulated, and the real CPU torch pretends to be a ROCm build. The tests follow one host's story.
+The GPUs are simulated, and the real CPU torch pretends to be a ROCm build. The tests share a host and run in order.
 """
 
 import functools
@@ -76,7 +76,7 @@ def test_a_container_and_a_venv_get_their_own_gpus_and_pass_the_kernels(host):
 
 
 @pytest.mark.parametrize("name", ["left", "right"])
-def test_each_command_reads_the_fabrics_file_under_the_workspaces_own_variables(host, name):
+def test_each_command_reads_fabric_env_and_the_workspaces_variables_override_it(host, name):
     host.run("mkdir -p /etc/gpuops")
     host.write("/etc/gpuops/fabric.env", "# a note\nNCCL_IB_TC=104\r\nNCCL_IB_HCA==a:1,b:1\nGREETING=no\nnot a line\n")
     try:
@@ -85,26 +85,26 @@ def test_each_command_reads_the_fabrics_file_under_the_workspaces_own_variables(
         host.run("rm /etc/gpuops/fabric.env")
 
 
-def test_with_no_rocm_and_nothing_named_validation_finds_a_workspace(host, tmp_path):
+def test_with_no_rocm_and_no_python_given_validation_uses_a_workspace(host, tmp_path):
     all_but_the_build = ["compute.*", "memory.*", "link.*", "collective.*", "rccl.*"]
     playbook("playbooks/validate.yml", [host], validate_skip=all_but_the_build, rocm_report_dir=tmp_path)
     findings = json.loads((tmp_path / "report.json").read_text())["hosts"][host.name]["findings"]
     [build] = [finding for finding in findings if finding["check"] == "torch.build"]
     assert build["status"] == "pass" and "in /home/ops/pytorch/right/venv/bin/python is built" in build["summary"]
-    said = module(host, "gpu_verify", level="quick", try_pythons=[])
-    assert f"in {host.image.removesuffix(':1')}" in said and "and sees 8 GPUs" in said, said
+    output = module(host, "gpu_verify", level="quick", try_pythons=[])
+    assert f"in {host.image.removesuffix(':1')}" in output and "and sees 8 GPUs" in output, output
 
 
 def test_an_overlap_with_an_earlier_run_is_refused(host):
     third = {"name": "third", "devices": "1-2", "image": host.image}
-    said = module(host, "pytorch_host", "--become", workspaces=[third])
-    assert "workspace third of ops and the workspace left of ops would both have GPU 1." in said
+    output = module(host, "pytorch_host", "--become", workspaces=[third])
+    assert "workspace third of ops and the workspace left of ops would both have GPU 1." in output
 
 
 def test_a_change_destroys_nothing_unless_allowed(host):
     inside(host, "left", "touch /installed-by-hand")
-    said = module(host, "pytorch_workspace", workspaces=[{**LEFT, "image": host.image, "devices": 3}])
-    assert "The workspace left was left as it is" in said and "pytorch_allow_replace" in said
+    output = module(host, "pytorch_workspace", workspaces=[{**LEFT, "image": host.image, "devices": 3}])
+    assert "The workspace left was left as it is" in output and "pytorch_allow_replace" in output
     inside(host, "left", "test -e /installed-by-hand")
 
 

@@ -43,9 +43,8 @@ def test_a_slow_node_fails_the_role(host):
 
 
 def test_it_runs_in_the_pinned_image(host, image):
-    host.run(
-        f"podman tag {image} {image}-kept && podman untag {image} {image}", user="ops"
-    )  # so only the digest finds it
+    # The image can now be found only by its digest.
+    host.run(f"podman tag {image} {image}-kept && podman untag {image} {image}", user="ops")
     run = play.role("rccl_tests", host, rocm_images=image, rccl_tests_image=image).passed()
     assert "pass rccl.correct: No wrong value in 31 sizes. pass rccl.bandwidth" in run.text
 

@@ -21,7 +21,7 @@ def host():
     with Lab() as lab:
         host = lab.add("node01", profile="mi355x_bnxt", mounts={fabric.SUPPORT: "/opt/support"}, packages=PODMAN)
         for path in host.node.glob("sys/class/infiniband_verbs/uverbs*/dev"):
-            path.write_text("1:3\n")  # libibverbs holds the device file to this number, and ours are null devices
+            path.write_text("1:3\n")  # libibverbs checks the device file's number, and ours are null devices
         for path in host.node.glob("sys/class/infiniband/*/device/modalias"):
             path.write_text(path.read_text().replace("d00001760", "d00001750"))  # a model that Debian 12 knows
         host.install("--no-install-recommends", "ibverbs-providers", "perftest")
@@ -58,18 +58,18 @@ def findings(host, become=False, **arguments):
     return json.loads(result.read_text())
 
 
-def of_image(host, image):
+def image_finding(host, image):
     (finding,) = findings(host, image=image, skip=["rdma.gpu_direct"])
     return finding
 
 
 def test_an_image_that_would_fall_back_to_tcp_is_named_with_its_cause(host):
-    assert "has no libibverbs" in of_image(host, "plain")["summary"]
+    assert "has no libibverbs" in image_finding(host, "plain")["summary"]
     versions = list(host.node.glob("sys/class/infiniband_verbs/uverbs*/abi_version"))
     try:
         for path in versions:
             path.write_text("6\n")  # as Broadcom's own driver has it
-        finding = of_image(host, "full")
+        finding = image_finding(host, "full")
     finally:
         for path in versions:
             path.write_text("1\n")
@@ -78,11 +78,12 @@ def test_an_image_that_would_fall_back_to_tcp_is_named_with_its_cause(host):
 
 
 def test_the_printed_fix_gives_the_image_the_hosts_provider(host):
-    finding = of_image(host, "bare")
+    finding = image_finding(host, "bare")
     assert (finding["status"], finding["role"]) == ("fail", "rdma")
     variables = {**SETTINGS, "rdma_packages": [], **finding["role_variables"]}
     role("rdma", host, **variables).passed()
-    assert "cannot open bnxt_re0" in of_image(host, "bare")["summary"]  # it now sees them, and they are null devices
+    # The image now sees the devices. It cannot open them, since they are null devices.
+    assert "cannot open bnxt_re0" in image_finding(host, "bare")["summary"]
     role("rdma", host, **{**variables, "rdma_host_provider": False}).passed()
     host.run("test ! -e /etc/gpuops/host-provider")
 
@@ -92,7 +93,7 @@ def test_debians_perftest_cannot_use_a_gpu(host):
     assert (finding["status"], finding["summary"]) == ("unknown", "This ib_write_bw has no --use_rocm.")
 
 
-def test_the_printed_fix_builds_a_perftest_that_can(host, tmp_path):
+def test_the_printed_fix_builds_a_perftest_that_can_use_a_gpu(host, tmp_path):
     """The lab offers neither autotools nor the headers, and our small repository needs none."""
     (finding,) = findings(host)
     host.install("--no-install-recommends", "git", "make")
@@ -143,4 +144,6 @@ def test_an_image_whose_provider_opens_the_ports_passes(host):
         device.rename(device.with_name(f"rxe{number}"))
         (host.node / f"sys/class/infiniband_verbs/uverbs{number}/ibdev").write_text(f"rxe{number}\n")
         (host.node / f"sys/class/infiniband_verbs/uverbs{number}/abi_version").write_text("2\n")
-    assert of_image(host, "full")["summary"] == "The image opens rxe0, rxe1, rxe2, rxe3, rxe4, rxe5, rxe6 and rxe7."
+    assert (
+        image_finding(host, "full")["summary"] == "The image opens rxe0, rxe1, rxe2, rxe3, rxe4, rxe5, rxe6 and rxe7."
+    )

@@ -1,4 +1,4 @@
-"""rdma.routes against the real kernel's routes, rules and ARP, in a network namespace of each case's own."""
+"""rdma.routes against the real kernel's routes, rules and ARP, with a new network namespace for each case."""
 
 import json
 import subprocess
@@ -39,7 +39,7 @@ IPV6_TABLES = each("ip -6 route add fd00::/16 via fd00:$n::ffff dev rdma$n table
 NEXT_HOPS = each("ip nexthop add id 1$n via 10.$n.0.0 dev rdma$n")
 IPV6_RULE = "ip -6 rule add from fd00:$n::1 table 10$n"
 
-SOUND = {
+VALID = {
     "a subnet for each rail": (OWN_SUBNETS, FRONT_END + sysctl("rp_filter", 1)),
     "with tables and rules": (OWN_SUBNETS, FRONT_END + tables("10.$n.0.254") + rules()),
     "rules by interface": (TO_SWITCH, tables("10.$n.0.0") + rules(match="oif rdma$n")),
@@ -102,14 +102,14 @@ def run(tmp_path):
     return call
 
 
-@pytest.mark.parametrize("design", SOUND)
-def test_a_sound_design_passes(run, design):
-    findings = run(*SOUND[design])["findings"]
+@pytest.mark.parametrize("design", VALID)
+def test_a_valid_design_passes(run, design):
+    findings = run(*VALID[design])["findings"]
     assert [finding["status"] for finding in findings] == ["pass"] * 3, findings
 
 
 @pytest.mark.parametrize("fault", FAULTY)
-def test_the_port_is_named(run, fault):
+def test_the_port_with_a_routing_fault_is_named(run, fault):
     addresses, script, status, words = FAULTY[fault]
     findings = run(addresses, script)["findings"]
     assert [finding["status"] for finding in findings] == ["pass", "pass", status], findings
@@ -124,6 +124,6 @@ def test_arp_is_judged_as_the_kernel_answers_it(run, settings):
     assert (finding["status"], finding["observed"] or found["arp"], found["arp"]) == (status, answering, answering)
 
 
-def test_a_hypervisor_may_answer_arp(run):
+def test_arp_settings_pass_in_a_vm_since_the_hypervisor_may_answer(run):
     findings = run(FLAT, ARP["strict paths"][0], faults=["in_a_vm"])["findings"]
     assert [finding["status"] for finding in findings] == ["pass"] * 3

@@ -24,7 +24,7 @@ def brief(gpus, *keys):
 
 
 @pytest.mark.parametrize("node", ["mi355x", "mi300x cpx", "mi350p", "mi210", "radeon_pair"])
-def test_both_tools_list_our_gpus(tmp_path, node):
+def test_amd_smi_and_rocm_smi_list_our_gpus(tmp_path, node):
     profile, *oddities = node.split()
     gpus = gather(str(write_node(tmp_path, profile, oddities)))["gpus"]
     assert brief(parse_amd_smi(run(tmp_path, "amd-smi", "list", "--json")), "bdf") == brief(gpus, "bdf")
@@ -36,8 +36,8 @@ def test_both_tools_list_our_gpus(tmp_path, node):
 
 def test_rocm_smi_reads_our_sensors(tmp_path):
     gpus = gather(str(write_node(tmp_path, "mi300x", ["power_capped", "vram_leak"])))["gpus"]
-    said = run(tmp_path, "rocm-smi", "--showmaxpower", "--showtemp", "--showvbios", "--showmeminfo", "vram", "--json")
-    for gpu, card in zip(gpus, json.JSONDecoder().raw_decode(said, said.index("{"))[0].values(), strict=True):
+    output = run(tmp_path, "rocm-smi", "--showmaxpower", "--showtemp", "--showvbios", "--showmeminfo", "vram", "--json")
+    for gpu, card in zip(gpus, json.JSONDecoder().raw_decode(output, output.index("{"))[0].values(), strict=True):
         assert float(card["Max Graphics Package Power (W)"]) == gpu["power_cap_w"]
         assert float(card["Temperature (Sensor junction) (C)"]) == gpu["temperatures"][0]["celsius"]
         assert (int(card["VRAM Total Used Memory (B)"]), card["VBIOS version"]) == (
@@ -77,7 +77,7 @@ def test_amd_smi_reads_gpu_metrics_as_we_do(tmp_path, layout):
         ("rocm-smi", "no_readings", ("driver.loaded", "fail", "GPU 7")),
     ],
 )
-def test_a_paste_of_a_real_tool_names_the_fault_and_only_then(tmp_path, command, fault, expected):
+def test_pasted_output_of_a_real_tool_gives_a_finding_only_for_a_faulty_node(tmp_path, command, fault, expected):
     def complaints(name, faults):
         found = diagnose_text(run(write_node(tmp_path / name, faults=faults), *command.split()))["findings"]
         return [(f["check"], f["status"], f["subject"]) for f in found if f["status"] != "pass"]
@@ -118,7 +118,7 @@ def test_ibstat_sees_our_ports(tmp_path, profile):
 
 
 class Journal(Snapshot):
-    """A node whose kernel log only the real journalctl gives, from these ``(level, message)`` pairs."""
+    """A node whose kernel log is these ``(level, message)`` pairs, read through the real journalctl."""
 
     def __init__(self, *entries):
         super().__init__({"source": "live", "simulated": True, "taken_at": 0, "root": "/"}, {}, {})
@@ -137,9 +137,9 @@ class Journal(Snapshot):
         return done.returncode, done.stdout, done.stderr
 
 
-def test_the_journals_levels_tell_the_drivers_errors_from_its_remarks():
-    said = [(6, "it cannot matter"), (4, "it is unusual"), (4, "it failed"), (3, "the flux is low")]
-    journal = Journal(*((level, f"amdgpu 0000:0{n}:00.0: amdgpu: {words}") for n, (level, words) in enumerate(said)))
+def test_journal_priorities_separate_driver_errors_from_other_messages():
+    lines = [(6, "it cannot matter"), (4, "it is unusual"), (4, "it failed"), (3, "the flux is low")]
+    journal = Journal(*((level, f"amdgpu 0000:0{n}:00.0: amdgpu: {words}") for n, (level, words) in enumerate(lines)))
     events = scan(describe(journal, Wanted(read_log=True)).kernel_log)
     assert [(event["bdf"], round(event["uptime_s"])) for event in events] == [
         ("0000:02:00.0", 10),

@@ -1,4 +1,4 @@
-"""The real lldpd in namespaces, and the real ibnetdiscover on a simulated subnet, as far as the real Slurm."""
+"""The real lldpd in namespaces, and the real ibnetdiscover on a simulated subnet, and topology.conf in real Slurm."""
 
 import json
 
@@ -20,7 +20,7 @@ def switch(name, chassis, *more):
     return [*kind, f"configure system hostname '{name}'", f"configure system chassisid {chassis}", *more]
 
 
-def speaker(capability):
+def lldp_host(capability):
     return ["configure system hostname node02", f"configure system capabilities enabled {capability}"]
 
 
@@ -31,12 +31,12 @@ def lldp():
         "two": (switch("sonic", "B"), {"rdma1": "swp1", "right": "swp2"}),
         "odd": (switch(HOSTILE, "C"), {"rdma2": "swp9"}),
         "terse": (switch("terse", "D", "unconfigure lldp capabilities-advertisements"), {"rdma3": "swp5"}),
-        "host": (speaker("station"), {"rdma4": "eth4"}),
+        "host": (lldp_host("station"), {"rdma4": "eth4"}),
         "firmware": (
             ["configure system hostname nic", "unconfigure lldp capabilities-advertisements"],
             {"rdma5": "fw"},
         ),
-        "docker": (speaker("bridge,router"), {"shared2": "eth6"}),
+        "docker": (lldp_host("bridge,router"), {"shared2": "eth6"}),
     }
     commands = [
         # These stand for a VLAN and a bond, which not every kernel has. sysfs links them to their members alike.
@@ -54,7 +54,7 @@ def lldp():
     return scene("lldp", {"neighbours": listed, "commands": commands, "ports": ports, "heard": 13})
 
 
-def test_each_port_has_its_switch_and_no_host_or_firmware_passes_for_one(lldp):
+def test_each_port_has_its_switch_and_no_host_or_firmware_is_mistaken_for_one(lldp):
     found = lldp["root"]["switches"]
     assert {key: (each["id"], each["name"], each["port"]) for key, each in found.items() if "shared" not in key} == {
         "ionic_0:1": ("A", "sonic", "swp1"),
@@ -68,12 +68,12 @@ def test_each_port_has_its_switch_and_no_host_or_firmware_passes_for_one(lldp):
     assert found["mlx5_bond_0:1"]["also"] == [{"id": "B", "name": "sonic", "port": "swp2", "uplinks": []}]
 
 
-def test_lldpds_group_may_ask_and_a_refusal_or_a_hang_is_no_fault_of_the_node(lldp):
+def test_lldpds_group_can_query_and_a_refusal_or_a_hang_is_not_a_node_fault(lldp):
     assert lldp["group"] == lldp["root"]
     assert lldp["user"] == lldp["hung"] == {"switches": {}, "stalled": []}
 
 
-# The odd nodes share a leaf, and so do the even ones. Two cables of the first are on the wrong one.
+# The odd nodes share a leaf, and so do the even ones. Two cables of node1 go to the wrong leaf.
 CABLING = [["a"] * 6 + ["b"] * 2, ["b"] * 8, ["a"] * 8, ["b"] * 8]
 ODD_NAME = "MF0;{{ 7*7 }} <b> \\"
 
@@ -102,8 +102,8 @@ def test_ibnetdiscover_is_read_as_the_subnet_was_built(scans):
         ]
 
 
-def answer_for_ibnetdiscover(host, scan, log):
-    """Lab hosts have no management device. They give the real program's answer, to root alone."""
+def stand_in_for_ibnetdiscover(host, scan, log):
+    """Lab hosts have no management device. The stand-in replays the real program's output, and only root may scan."""
     status, output, errors = scan
     host.write("/var/scan.out", output)
     host.write("/var/scan.err", errors)
@@ -120,7 +120,7 @@ def test_one_scan_serves_the_gate_and_slurm_keeps_a_job_under_one_leaf(scans, tm
             for port in range(8):
                 (node.node / f"sys/class/infiniband/mlx5_{port}/node_guid").write_text(switches.guid(number, port))
             if number < 4:
-                answer_for_ibnetdiscover(node, scans["mlx5_9" if number == 1 else "ibsim0"], log)
+                stand_in_for_ibnetdiscover(node, scans["mlx5_9" if number == 1 else "ibsim0"], log)
 
         def gate(*flags):
             run = playbook("playbooks/validate.yml", nodes, "-f1", *flags, **SETTINGS, rocm_report_dir=tmp_path)

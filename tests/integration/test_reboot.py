@@ -40,13 +40,13 @@ def test_a_node_reboots_once_and_only_if_nothing_forbids_it(lab):
     run = play(list(hosts.values()), tasks, rocm_allow_reboot="{{ inventory_hostname != 'barred' }}").passed()
     assert [reboots(hosts[name]) for name in ("due", "busy", "fine", "barred")] == [1, 0, 0, 0]
     last = run.text.rpartition("4 nodes need a reboot")[2]
-    for name, held in {
+    for name, reason_not_rebooted in {
         "due": "It has rebooted once in this run.",
         "busy": "The GPUs are in use by a process (pid 4242, 64 GiB).",
         "barred": "Reboot it yourself, or run again with -e rocm_allow_reboot=true.",
         "controller": "This playbook runs on its kernel",
     }.items():
-        assert f"{name} Why: The driver is new. Not rebooted. {held}" in last, run
+        assert f"{name} Why: The driver is new. Not rebooted. {reason_not_rebooted}" in last, run
     assert re.search(r"\nTo allow it: ansible-playbook \S+/reboots.yml -i \S+ -e rocm_allow_reboot=true\n", run.output)
 
 

@@ -64,7 +64,7 @@ def test_galaxy_importer(built, tmp_path):
         ("role", "roles/*"),
     ],
 )
-def test_ansible_doc_shows_each(built, tmp_path, kind, files):
+def test_ansible_doc_shows_each_plugin_and_role(built, tmp_path, kind, files):
     names = {f"gpuops.rocm.{path.stem}" for path in CHECKOUT.glob(files)}
     done = ansible("ansible-doc", "--json", "-t", kind, *names, cwd=tmp_path, env=built.env)
     shown = json.loads(done.stdout)

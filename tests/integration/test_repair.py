@@ -1,4 +1,4 @@
-"""repair under real Slurm, with a stand-in ROCm and stand-in reboots. The tests follow one story."""
+"""repair under real Slurm, with a stand-in ROCm and stand-in reboots. The tests run in order."""
 
 import json
 import shlex
@@ -44,7 +44,7 @@ def slurm():
 
 
 @pytest.fixture(scope="module")
-def words(slurm):
+def arguments(slurm):
     lab = slurm.controller.lab
     places = {"validate_history_dir": str(lab.folder / "ledger"), "rocm_report_dir": str(lab.folder / "report")}
     path = lab.inventory(lab.folder / "cluster", slurm.nodes, **SETTINGS, **places)
@@ -52,26 +52,28 @@ def words(slurm):
     return ["playbooks/repair.yml", "-i", str(path)]
 
 
-def test_check_mode_shows_the_plan_and_does_nothing(slurm, words):
-    said = Run(ansible("ansible-playbook", *words, "--check")).passed().text
-    assert "Plan: drain, wait for its jobs, save a bundle, run the role gpu_access, prove at standard, resume." in said
-    assert "node[02-03] Why: kernel.log" in said
+def test_check_mode_shows_the_plan_and_does_nothing(slurm, arguments):
+    output = Run(ansible("ansible-playbook", *arguments, "--check")).passed().text
+    assert (
+        "Plan: drain, wait for its jobs, save a bundle, run the role gpu_access, prove at standard, resume." in output
+    )
+    assert "node[02-03] Why: kernel.log" in output
     assert (slurm.reasons(), [reboots(node) for node in slurm.nodes[1:]]) == ({}, [0, 0])
 
 
-def test_a_node_with_a_job_is_only_drained_and_a_kill_leaves_all_drained(slurm, words):
+def test_a_node_with_a_job_is_only_drained_and_a_kill_leaves_all_drained(slurm, arguments):
     with running_job(slurm, "-w node01 --gpus=1"):
-        kill_midway(*words, when=lambda: all(map(reboots, slurm.nodes[1:])))
+        kill_midway(*arguments, when=lambda: all(map(reboots, slurm.nodes[1:])))
         assert slurm.states() == {"node01": "draining", "node02": "drained", "node03": "drained"}
     assert "render" not in slurm.nodes[0].run("id ops").stdout
 
 
-def test_the_next_run_resumes_two_and_writes_a_ticket_for_the_third(slurm, words):
-    # As Slurm does with a node that reboots behind its back, unless ReturnToService is 2.
+def test_the_next_run_resumes_two_and_writes_a_ticket_for_the_third(slurm, arguments):
+    # Slurm sets a node down after an unexpected reboot, unless ReturnToService is 2.
     slurm.run(
         f"scontrol update nodename=node02 state=down reason={shlex.quote(slurm.reasons()['node02'])}", user="root"
     )
-    done = Run(ansible("ansible-playbook", *words)).refused("2 of 3 nodes mended", "node[01-02] Mended.")
+    done = Run(ansible("ansible-playbook", *arguments)).refused("2 of 3 nodes mended", "node[01-02] Mended.")
     slurm.wait(lambda: slurm.states() == {"node01": "idle", "node02": "idle", "node03": "drained"}, "two idle nodes")
     assert [reboots(node) for node in slurm.nodes[1:]] == [1, 1]
     folder = slurm.controller.lab.folder / "report"
@@ -83,12 +85,12 @@ def test_the_next_run_resumes_two_and_writes_a_ticket_for_the_third(slurm, words
     assert {"site.scratch", "compute.exact"} <= {f["check"] for f in proof["findings"] if f["status"] == "pass"}
 
 
-def test_it_does_not_loop(slurm, words):
-    Run(ansible("ansible-playbook", *words)).refused("0 of 1 node mended", "Its ticket:")
+def test_a_node_with_a_ticket_is_not_rebooted_again(slurm, arguments):
+    Run(ansible("ansible-playbook", *arguments)).refused("0 of 1 node mended", "Its ticket:")
     assert (reboots(slurm.nodes[2]), list(slurm.reasons())) == (1, ["node03"])
 
 
-def test_the_daily_example_proves_the_idle_nodes_and_speaks_only_of_trouble(slurm):
+def test_the_daily_example_tests_the_idle_nodes_and_prints_only_on_failure(slurm):
     def daily(**variables):
         given = {"rocm_expect": {"memlock": "64KiB"}, "validate_skip": SETTINGS["validate_skip"], **variables}
         return as_user(slurm, f"examples/cron/daily.sh gpu -e '{json.dumps(given)}'", check=False)

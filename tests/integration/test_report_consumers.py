@@ -64,7 +64,7 @@ def test_the_verdict_and_labels_come_first_and_a_finding_leads_to_its_drawn_gpu(
     assert len(texts(page, ".node[open] .curve")) == 3 * 8
 
 
-def test_a_fix_is_copied(page, show):
+def test_the_copy_button_copies_the_fix(page, show):
     show(reports.fleet(3))
     page.click("#findings button")
     page.value("new Promise((done) => setInterval(() => /Copied|Press/.test(document.body.innerText) && done(), 20))")
@@ -74,7 +74,7 @@ def test_a_fix_is_copied(page, show):
 
 
 @pytest.mark.parametrize("others", [0, html.FULL_DETAIL_HOSTS])
-def test_hosts_text_stays_text(page, show, others):
+def test_text_from_hosts_is_escaped(page, show, others):
     report = reports.hostile()
     report["hosts"].update(reports.fleet(others)["hosts"])
     show(report)
@@ -171,7 +171,7 @@ def test_node_exporter_serves_every_series(scrape, report):
     assert not re.search("^fake_metric", served, re.MULTILINE)
 
 
-def test_the_served_values(scrape):
+def test_node_exporter_serves_the_reports_values(scrape):
     served = series(scrape(metrics.render(reports.fleet(6))))
     for line in (
         'host_fit{host="node03"} 0',

@@ -1,4 +1,4 @@
-"""ROCm on one host, with real apt and a repository laid out like AMD's. The tests follow each other."""
+"""ROCm on one host, with real apt and a repository laid out like AMD's. The tests run in order."""
 
 import base64
 import http.server
@@ -29,7 +29,7 @@ def login(host, command):
     return host.run("bash --login", user="ops", stdin=command).stdout.split()
 
 
-def test_what_cannot_work_is_refused_before_any_change(host):
+def test_a_bad_version_or_a_wrong_key_is_refused_before_any_change(host):
     before = state(host)
     refused(sdk(host, "6.2.4"), "the MI355X needs 7.0.1", "for ROCm 6.3 to 10.2")
     refused(sdk(host, "7.2.4", key_fingerprint="AB" * 20), "was not trusted", "rocm_sdk_key_fingerprint")
@@ -38,7 +38,7 @@ def test_what_cannot_work_is_refused_before_any_change(host):
     assert state(host) == before
 
 
-def test_beside_doca_a_providers_runtime_gets_the_libraries_and_not_everything(host):
+def test_beside_doca_the_libraries_profile_installs_and_the_default_profile_is_refused(host):
     old, graphics = {"allow_unsupported": True, "modules": False}, "/srv/amd/amdgpu/6.2.4"
     host.run(f"dpkg -i {graphics}/ubuntu/pool/ucx_* /srv/amd/rocm/apt/6.2.4/pool/rocm-{{core,hip-runtime}}6*")
     result = passed(sdk(host, "6.2.4", profile="libraries", **old))
@@ -93,7 +93,7 @@ def test_a_full_disk_is_named_and_the_next_run_converges(host):
     host.run("cp -a /opt /data/opt && mount -t tmpfs -o size=5m small /opt && cp -a /data/opt/. /opt")
     refused(sdk(host, "7.2.4"), "The disk of /opt is too full")
     host.run("mount -o remount,size=64m /opt; mkdir /opt/rocm-7.2.4/share")
-    host.run("mount -t tmpfs -o size=1m small /opt/rocm-7.2.4/share")  # one that fills without warning
+    host.run("mount -t tmpfs -o size=1m small /opt/rocm-7.2.4/share")  # it fills up during the install
     refused(sdk(host, "7.2.4"), "a disk is full")
     host.run("umount /opt/rocm-7.2.4/share")
     passed(sdk(host, "7.2.4"))
@@ -109,7 +109,7 @@ def test_a_held_lock_is_waited_for_but_not_for_ever(host):
 
 
 class Proxy(http.server.BaseHTTPRequestHandler):
-    """Answers for the site amd.invalid, from the host's repository, to those who have logged in."""
+    """A proxy that requires a login, and serves amd.invalid from the host's repository."""
 
     def do_GET(self):
         allowed = self.headers["Proxy-Authorization"] == f"Basic {base64.b64encode(b'ops:hunter2').decode()}"
@@ -135,9 +135,9 @@ def proxy(host):
 
 
 def test_the_core_sdk_comes_through_a_proxy_and_stays_at_its_patch_release(host, proxy):
-    closed = {"mirror": "http://amd.invalid", "proxy": proxy}
-    refused(sdk(host, "10.0.0", **closed), "beside rocm-core7.1.1")
-    result = passed(sdk(host, "10.0.0", allow_replace=True, **closed))
+    proxied = {"mirror": "http://amd.invalid", "proxy": proxy}
+    refused(sdk(host, "10.0.0", **proxied), "beside rocm-core7.1.1")
+    result = passed(sdk(host, "10.0.0", allow_replace=True, **proxied))
     assert (result["prefix"], result["installed"]) == ("/opt/rocm/core-10.0", ["10.0.0"])
     assert "hunter2" not in str(result)
     assert host.run("grep -rl hunter2 /etc /var/lib/gpuops-rocm /var/log", check=False).stdout == ""
@@ -147,6 +147,6 @@ def test_the_core_sdk_comes_through_a_proxy_and_stays_at_its_patch_release(host,
         "rocm/10.0.0(default)",
     ]
     assert "amdrocm" not in host.run("apt-get --simulate dist-upgrade").stdout
-    assert passed(sdk(host, "10.0", **closed))["actions"] == []
-    passed(sdk(host, "10.0.1", **closed))
+    assert passed(sdk(host, "10.0", **proxied))["actions"] == []
+    passed(sdk(host, "10.0.1", **proxied))
     assert finding(host, "rocm.version", rocm_version="10.0.1")["status"] == "pass"

@@ -39,7 +39,7 @@ def host(request, debian):
     os_release, folder = SYSTEMS[request.param]
     debian.run("rm -rf /var/lib/{rpm,gpuops-rocm,dkms} /run/gpuops-rocm /opt/* /usr/src/amdgpu-*")
     debian.run(f"rm -f {folder}/*; rpm --import /srv/amd/rocm/rocm.gpg.key; rpm -i /srv/amd/system/*/filesystem-*")
-    debian.run("rm -f /etc/zypp/locks; sed -i -e /exclude/d -e /gpuops/d /etc/dnf/dnf.conf")  # holds
+    debian.run("rm -f /etc/zypp/locks; sed -i -e /exclude/d -e /gpuops/d /etc/dnf/dnf.conf")  # package holds
     debian.write("/etc/os-release", os_release)
     debian.write(f"{folder}/system.repo", "[system]\nname=system\nbaseurl=file:///srv/amd/system\ngpgcheck=1\n")
     debian.manager, debian.folder = request.param, folder
@@ -54,7 +54,7 @@ def version(host, package):
     return host.run(f"rpm -q --queryformat '%{{VERSION}}' {package}").stdout
 
 
-def test_the_driver_is_installed_held_and_moved_in_both_directions(host):
+def test_the_driver_is_installed_downgraded_held_and_upgraded(host):
     assert passed(run(host, "amdgpu_driver", version="30.30.4"))["reboot_reasons"]
     assert (version(host, "amdgpu-dkms"), version(host, "dkms")) == ("6.16.13", "1")
     passed(run(host, "amdgpu_driver", version="30.20.1"))
@@ -132,7 +132,7 @@ def test_a_patch_release_that_is_killed_halfway_is_finished_by_the_next_run(host
     assert passed(sdk(host, "10.0.1", profile="runtime"))["actions"] == []
 
 
-def test_a_killed_upgrade_can_be_taken_back_instead(host):
+def test_a_killed_upgrade_can_be_rolled_back(host):
     passed(run(host, "amdgpu_driver", version="30.20.1"))
     host.write(amd_repository.HOOK, POWER_CUT)
     assert run(host, "amdgpu_driver", version="30.30.4") is None
@@ -157,7 +157,7 @@ def test_a_run_that_ends_between_erasing_and_installing_is_finished_too(host):
 
 
 @pytest.mark.parametrize("host", ["dnf"], indirect=True)
-def test_a_release_that_has_neither_folder_of_rhel_names_both(host):
+def test_a_release_with_no_rhel_repository_names_both_paths_tried(host):
     refused(run(host, "amdgpu_driver", version="31.50.0"), "31.50/el/9.6/main", "31.50/el/9/main")
 
 

@@ -1,7 +1,7 @@
 """The serve playbook over real SSH with real Podman, a real model, and the real huggingface_hub and openai clients.
 
-The GPUs are simulated. transformers stands behind vLLM's command line, and a stand-in runs the unit's commands; the
-real systemd only reads the unit. The tests follow one host's story, so they run in order.
+The GPUs are simulated. A stand-in for vLLM serves with transformers, and another runs the unit's commands; the
+real systemd only reads the unit. The tests share a host and run in order.
 """
 
 import json
@@ -86,7 +86,7 @@ def started_with(host, name):
 
 
 @pytest.fixture(scope="module")
-def real(host, tmp_path_factory):
+def serve_real_model(host, tmp_path_factory):
     """Runs the playbook for the real model, with its token in Vault and its key in the environment."""
     folder = tmp_path_factory.mktemp("vault")
     (folder / "password").write_text("open sesame")
@@ -105,16 +105,16 @@ def real(host, tmp_path_factory):
     return lambda *more: serve(host, *flags, *more, env={"VLLM_API_KEY": KEY})
 
 
-def test_what_cannot_work_is_refused_before_a_pull_or_a_download(host):
+def test_no_model_or_one_too_large_is_refused_before_a_pull_or_a_download(host):
     before = state(host)
     serve(host).refused("No host has a model to serve")
     serve(host, vllm_model="lab/huge").refused("lab/huge does not fit", "384.0 GiB of each GPU")
     assert state(host) == before
 
 
-def test_a_real_model_answers_the_openai_client_and_no_secret_shows(host, real):
+def test_a_real_model_answers_the_openai_client_and_no_secret_shows(host, serve_real_model):
     host.run(f"timeout 900 sh -c {shlex.quote(WATCH)} >/dev/null 2>&1 &")
-    run = real("-vvv", "--diff").passed()
+    run = serve_real_model("-vvv", "--diff").passed()
     host.run("touch /root/enough")
     assert f"default serves {serving.REAL_MODEL} at http://127.0.0.1:8000/v1, and on" in run.text
     assert "simulated GPU 0, tensor-parallel size 1" in run.text
@@ -133,9 +133,9 @@ def test_a_real_model_answers_the_openai_client_and_no_secret_shows(host, real):
     assert (readable, host.run("grep -c k3y0k3y /etc/gpuops/vllm/default.env").stdout) == ("", "1\n")
 
 
-def test_a_rerun_restarts_nothing_and_asks_the_hub_nothing(host, real):
+def test_a_rerun_restarts_nothing_and_asks_the_hub_nothing(host, serve_real_model):
     calls(host), host.hub.requests.clear()
-    assert real().passed().changed == {"node01": 0}
+    assert serve_real_model().passed().changed == {"node01": 0}
     assert (calls(host), host.hub.requests) == ([], [])
 
 
@@ -147,7 +147,7 @@ def test_it_answers_again_after_a_restart_of_the_node(host):
     assert (journal(host, "default").count("started with"), host.hub.requests) == (2, [])
 
 
-def test_servers_get_their_own_gpus_and_awkward_text_stays_text(host):
+def test_servers_get_their_own_gpus_and_special_characters_arrive_unchanged(host):
     first = {
         "name": "a",
         "model": "lab/one",
@@ -191,11 +191,11 @@ def test_settings_that_fail_are_explained_and_undone(host):
     assert "a is back on its last working settings, and answers at http://127.0.0.1:8000/v1" in result["msg"]
 
 
-def test_a_forgotten_key_does_not_open_a_server(host):
+def test_a_run_without_the_api_key_is_refused_for_a_server_that_has_one(host):
     assert "has an API key, and this run has none" in module(host, {"name": "a", "model": "lab/one"})["msg"]
 
 
-def test_two_servers_swap_places_while_a_third_that_never_worked_is_removed(host):
+def test_two_servers_swap_ports_while_a_third_that_never_worked_is_removed(host):
     swapped = [{"name": "a", "model": "lab/one", "port": 8001, "devices": [0]}, {"name": "b", "model": "lab/two"}]
     host.run("truncate -s 2 /data/hf/hub/models--lab--one/snapshots/*/config.json")  # to be fetched again
     result = module(host, *swapped, {"name": "c", "model": "lab/mute", "port": 8002}, api_key=KEY)

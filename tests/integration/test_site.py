@@ -1,4 +1,4 @@
-"""site.yml on light hosts with Podman, from first login to a report."""
+"""site.yml on lab hosts with Podman, from first login to a report."""
 
 import json
 import uuid
@@ -27,7 +27,7 @@ class Cluster:
     def findings(self, host):
         return json.loads((self.reports / "report.json").read_text())["hosts"][host]["findings"]
 
-    def troubles(self, host):
+    def problem_checks(self, host):
         return {finding["check"] for finding in self.findings(host) if finding["status"] != "pass"}
 
 
@@ -84,7 +84,7 @@ def test_a_damaged_lock_file_stops_the_run_before_any_change(cluster, fresh, tmp
     assert lock.read_text() == text
 
 
-def test_a_user_can_then_open_the_gpus_and_the_pinned_image_runs(cluster, ready):
+def test_after_site_a_user_can_open_the_gpus_and_the_pinned_image_runs(cluster, ready):
     for host in ready:
         assert host.run("true <> /dev/kfd && ulimit -l", user="ops").stdout == "8192\n"
         assert host.run("podman info --format {{.Store.GraphDriverName}}", user="ops").stdout == "overlay\n"
@@ -96,7 +96,7 @@ def test_a_second_run_changes_nothing_and_proves_each_part(cluster, ready):
     done = cluster.site(ready).passed()
     assert done.changed == {"node01": 0, "node02": 0}
     assert "WARNING" not in done.output
-    assert cluster.troubles("node01") == set()
+    assert cluster.problem_checks("node01") == set()
     proven = {finding["check"] for finding in cluster.findings("node01")}
     assert {"gpu.count", "gpu.access", "driver.loaded", "rdma.memlock", "container.engine", "container.image"} <= proven
 
@@ -112,7 +112,7 @@ def test_accept_as_root_gives_root_the_image_that_site_gave_the_user(cluster, re
     assert not list(tmp_path.glob("ticket-*")), done
 
 
-def test_sick_lost_and_broken_nodes_are_named_while_the_others_go_on(cluster, ready):
+def test_unfit_unreachable_and_failed_nodes_are_named_while_the_others_continue(cluster, ready):
     sick = cluster.lab.add("sick", faults=["gpu_missing"], packages=PODMAN)
     lost, broken = map(cluster.lab.add, ("lost", "broken"))
     lost.stop()
@@ -120,7 +120,7 @@ def test_sick_lost_and_broken_nodes_are_named_while_the_others_go_on(cluster, re
     done = cluster.site([lost, broken, sick, *ready]).refused("2 of 5 nodes are fit")
     assert cluster.listed("fit.txt") == ["node01", "node02"]
     assert sorted(cluster.listed("unfit.txt")) == ["broken", "lost", "sick"]
-    assert "gpu.count" in cluster.troubles("sick")
-    assert cluster.troubles("lost") == {"host.reachable"}
+    assert "gpu.count" in cluster.problem_checks("sick")
+    assert cluster.problem_checks("lost") == {"host.reachable"}
     assert "Unable to locate package podman" in json.dumps(cluster.findings("broken"))
     assert "sick FAIL gpu.count" in done.text

@@ -1,4 +1,4 @@
-"""The role slurm_gpu and draining, under real Slurm. The tests share one cluster that the playbook has fitted."""
+"""The role slurm_gpu and draining, under real Slurm. The tests share one cluster that slurm.yml has set up."""
 
 import json
 import re
@@ -53,7 +53,7 @@ def all_in_service(slurm):
 
 
 def health_check(node):
-    """As slurmd starts it."""
+    """Run the node check as slurmd does."""
     return node.run(f"env -i SLURMD_NODENAME={node.name} {CHECK}", check=False)
 
 
@@ -69,7 +69,7 @@ def validate(slurm, *flags, **variables):
     return Run(ansible("ansible-playbook", "playbooks/validate.yml", "-i", inventory(slurm, **given), *flags))
 
 
-def test_a_job_gets_its_gpus_by_one_variable_and_slurmds_limit(slurm):
+def test_a_job_gets_only_rocr_visible_devices_and_inherits_slurmds_memlock_limit(slurm):
     script = "echo $ROCR_VISIBLE_DEVICES ${CUDA_VISIBLE_DEVICES-unset} $(ulimit -l)"
     with running_job(slurm, "-w node02 --gpus=2"):
         assert (
@@ -87,7 +87,7 @@ def test_slurmd_runs_the_check_which_drains_and_resumes_its_node(slurm):
     slurm.wait(lambda: not slurm.reasons(), "the node to be resumed")
 
 
-def test_the_check_keeps_to_its_own_drains_and_honours_waivers(slurm):
+def test_the_check_leaves_other_drains_alone_and_honours_waivers(slurm):
     one, two, three, four = slurm.nodes
     slurm.run("scontrol update nodename=node[01-02] state=drain reason='new fans'", user="root")
     slurm.run("scontrol update nodename=node03 state=drain reason='gpuops: compute.exact: wrong'", user="root")
@@ -97,7 +97,7 @@ def test_the_check_keeps_to_its_own_drains_and_honours_waivers(slurm):
     assert slurm.reasons() == before
 
 
-def test_checks_that_start_together_keep_to_the_share(slurm):
+def test_concurrent_checks_stay_within_the_drain_share(slurm):
     with narrow_link(*slurm.nodes[:3]):
         slurm.run(f"srun -w node[01-03] sh -c 'env -i SLURMD_NODENAME=$SLURMD_NODENAME {CHECK}; true'", user="root")
     assert list(slurm.reasons().values()) == [REASON]
@@ -131,7 +131,7 @@ def test_the_gate_drains_within_the_share_and_resumes(slurm):
     assert slurm.reasons() == {"node02": "new fans"}
 
 
-def test_faults_of_the_run_drain_nothing(slurm):
+def test_failures_of_the_run_or_its_settings_drain_no_node(slurm):
     one, *_others = slurm.nodes
     one.run("mv /usr/bin/python3.11 /usr/bin/away")
     try:
@@ -146,9 +146,9 @@ def test_an_ordinary_user_is_told_who_may_drain(slurm):
     with narrow_link(slurm.nodes[0]):
         settings = "-e rocm_level=quick -e slurm_gpu_drain=true"
         command = f"ansible-playbook playbooks/validate.yml -i examples/slurm/allocation.yml {settings}"
-        said = as_user(slurm, f"salloc -w node01 --gpus=8 {command}", check=False).stdout
-    assert re.search("DRAINING FAILED: .* Only root and Slurm's operators may drain", said), said
-    assert "0 of 1 node" in said
+        output = as_user(slurm, f"salloc -w node01 --gpus=8 {command}", check=False).stdout
+    assert re.search("DRAINING FAILED: .* Only root and Slurm's operators may drain", output), output
+    assert "0 of 1 node" in output
 
 
 def test_bad_settings_change_nothing(slurm):
@@ -178,7 +178,7 @@ def test_a_prolog_proves_the_jobs_own_gpus_with_the_kernels(slurm):
     assert slurm.run("srun -w node01 --gpus=2 echo ran").stdout == "ran\n"
     assert "ran" not in slurm.run("timeout 120 srun -w node01 --gpus=8 echo ran", check=False).stdout
     assert re.match(r"gpuops: compute.exact: .* on compute unit \[XCD 0, SE 0, CU 1\]", slurm.reasons()["node01"])
-    assert (health_check(node).returncode, list(slurm.reasons())) == (0, ["node01"])  # `quick` lifts no such drain
+    assert (health_check(node).returncode, list(slurm.reasons())) == (0, ["node01"])  # `quick` cannot resume it
     by_hand = node.run(f"{CHECK} --level standard; echo $?; rm -r /opt/rocm").stdout
     assert by_hand.startswith("node01 is not fit (standard, simulated)") and by_hand.endswith("\n1\n")
 

@@ -52,13 +52,13 @@ def test_the_inventory_has_states_as_groups_and_keeps_a_reason_as_text(slurm):
     slurm.run("scontrol update nodename=node03 state=drain reason='State=IDLE {{ 6 * 7 }}'", user="root")
     try:
         found = json.loads(listing(slurm, "partition: gpu\r\nnodes: node[02-03]\r\n"))
-        said = as_user(slurm, "ansible slurm_drain -i slurm.yml -m debug -a 'msg={{slurm_reason}}/{{slurm_gpus}}'")
+        output = as_user(slurm, "ansible slurm_drain -i slurm.yml -m debug -a 'msg={{slurm_reason}}/{{slurm_gpus}}'")
     finally:
         slurm.run("scontrol update nodename=node03 state=resume", user="root")
     groups = {name: group["hosts"] for name, group in found.items() if "hosts" in group}
     both = ["node02", "node03"]
     assert groups == {"gpu_nodes": both, "slurm_idle": both, "slurm_partition_gpu": both, "slurm_drain": ["node03"]}
-    assert "State=IDLE {{ 6 * 7 }}/8" in said.stdout
+    assert "State=IDLE {{ 6 * 7 }}/8" in output.stdout
     assert "ansible_connection" not in found["_meta"]["hostvars"]["node02"]
 
 
@@ -66,12 +66,12 @@ def test_the_inventory_has_states_as_groups_and_keeps_a_reason_as_text(slurm):
     ("text", "words"), [("partiton: gpu", "Did you mean 'partition'?"), ("job: 99999", "Invalid job id")]
 )
 def test_a_wrong_inventory_lists_no_node(slurm, text, words):
-    said = " ".join(listing(slurm, text).split())
-    assert words in said
-    assert "node01" not in said
+    output = " ".join(listing(slurm, text).split())
+    assert words in output
+    assert "node01" not in output
 
 
-def test_a_user_who_may_not_see_nodes_gets_the_allocations(slurm):
+def test_a_user_who_may_not_list_nodes_still_gets_the_allocations_nodes(slurm):
     task = "-m raw -a 'echo GPUs: $SLURM_STEP_GPUS'"
     slurm.configure(PrivateData="nodes")
     try:
@@ -167,7 +167,7 @@ def own_play(slurm, task, **play):
     return "own.yml"
 
 
-def python_that(slurm, node, first):
+def python_with_prelude(slurm, node, first):
     """The variable for an interpreter that runs a shell command first on one node."""
     for each in slurm.nodes:
         each.write("/usr/local/bin/odd", f'#!/bin/sh\n{first if each is node else ""}\nexec python3 "$@"\n', 0o755)
@@ -182,28 +182,28 @@ def why_unfit(host):
     return next(finding["summary"] for finding in host["findings"] if finding["check"] == "host.reachable")
 
 
-def test_a_step_for_each_number_of_gpus_gives_the_findings_of_a_step_for_each_host(slurm):
+def test_one_step_per_gpu_count_gives_the_same_findings_as_one_step_per_host(slurm):
     """Two nodes have 8 GPUs, and one has 3. A task that is delegated, even to its own host, goes host by host."""
 
-    def seen(book):
+    def run_gate(book):
         before = steps_so_far(slurm, job)
         done, hosts = gate(slurm, f"rm -rf ~/.local/state/gpuops*; SLURM_JOB_ID={job}", book=book)
         failed = re.findall(r"(?m)^(\S+) +: ok=.* failed=1", done.stdout)
-        said = {
+        findings = {
             name: [
                 (f["check"], f["subject"], f["status"], re.sub(r"[\d.]+ ", "", f["summary"])) for f in host["findings"]
             ]
             for name, host in hosts.items()
         }
         gpus = {name: host["facts"]["job"]["given"] for name, host in hosts.items()}
-        return steps_so_far(slurm, job) - before - 1, (failed, gpus, said)
+        return steps_so_far(slurm, job) - before - 1, (failed, gpus, findings)
 
     with allocation(slurm, "-N3 --gpus=19") as job, narrow_link(slurm.nodes[1], bdf=FIRST):
-        steps, alone = seen(own_play(slurm, {"import_role": None, "delegate_to": "{{ inventory_hostname }}"}))
+        steps, per_host = run_gate(own_play(slurm, {"import_role": None, "delegate_to": "{{ inventory_hostname }}"}))
         assert steps >= 3
-        assert seen("playbooks/validate.yml") == (2, alone)
-    assert alone[0] == ["node02"]
-    assert sum(map(len, alone[1].values())) == 19
+        assert run_gate("playbooks/validate.yml") == (2, per_host)
+    assert per_host[0] == ["node02"]
+    assert sum(map(len, per_host[1].values())) == 19
     assert as_user(slurm, "ls ~/.local/state/gpuops*/hosts/*/*.json | wc -l").stdout.strip() == "3"
 
 
@@ -213,15 +213,15 @@ def test_a_users_play_shares_a_step_among_its_own_hosts_each_with_its_environmen
     if core != "ours":
         packages = next(tools.installed(core).parent.glob("lib/*/site-packages")).relative_to(CHECKOUT)
         start = f"ANSIBLE_CALLBACK_PLUGINS= PYTHONPATH={CLONE}/{packages}"
-    odd = python_that(slurm, slurm.nodes[1], 'printf %s "$WORD" > /tmp/word')
+    interpreter = python_with_prelude(slurm, slurm.nodes[1], 'printf %s "$WORD" > /tmp/word')
     task = {"include_role": None, "when": "inventory_hostname != 'node03'"}
     book = own_play(slurm, task, environment={"WORD": "it's \\n\n{{ inventory_hostname }}"})
     with allocation(slurm, "-N3 --gpus-per-node=1") as job:
-        done, hosts = gate(slurm, f"{start} SLURM_JOB_ID={job}", book=book, **odd)
+        done, hosts = gate(slurm, f"{start} SLURM_JOB_ID={job}", book=book, **interpreter)
         assert (done.returncode, fit(hosts), steps_so_far(slurm, job)) == (0, ["node01", "node02"], 1), done.stdout
         assert slurm.nodes[1].run("cat /tmp/word").stdout == "it's \\n\nnode02"
         done, hosts = gate(
-            slurm, f"{start} SLURM_JOB_ID={job}", **python_that(slurm, slurm.nodes[1], "echo No; exit 9")
+            slurm, f"{start} SLURM_JOB_ID={job}", **python_with_prelude(slurm, slurm.nodes[1], "echo No; exit 9")
         )
         assert (fit(hosts), steps_so_far(slurm, job)) == (["node01", "node03"], 3), done.stdout
     assert re.findall(r"(?m)^(\S+) +: ok=.* failed=1", done.stdout) == ["node02"]
@@ -237,16 +237,18 @@ def test_a_bad_variable_of_one_host_stops_the_gate_before_any_step(slurm):
     assert "node02: rocm_level" in done.stdout
 
 
-def test_a_reading_that_hangs_costs_no_other_answer_and_is_ended(slurm):
-    odd = python_that(slurm, slurm.nodes[1], "sleep 777")
+def test_a_check_that_hangs_on_one_node_is_ended_and_the_others_answer(slurm):
+    interpreter = python_with_prelude(slurm, slurm.nodes[1], "sleep 777")
     with allocation(slurm, "-N3 --gpus-per-node=1") as job:
-        done, hosts = gate(slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=5, **odd)
+        done, hosts = gate(
+            slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=5, **interpreter
+        )
         assert (fit(hosts), steps_so_far(slurm, job)) == (["node01", "node03"], 1), done.stdout
         slurm.wait(lambda: not slurm.nodes[1].run("pgrep -xf 'sleep 777'", check=False).stdout, "the reading to end")
     assert why_unfit(hosts["node02"]) == "The host gave no answer in 10 s."
 
 
-def test_a_hung_slurmd_costs_no_answer_of_a_node_that_it_should_pass_the_step_to(slurm):
+def test_nodes_behind_a_hung_slurmd_in_the_launch_tree_still_answer(slurm):
     """In a tree of width 2, node01 passes the launch on to another node."""
     slurm.configure(TreeWidth=2)
     with allocation(slurm, "-N3 --gpus-per-node=1") as job:
@@ -261,11 +263,11 @@ def test_a_hung_slurmd_costs_no_answer_of_a_node_that_it_should_pass_the_step_to
 
 def test_a_node_that_dies_in_a_step_or_before_it_is_listed_and_the_others_go_on(slurm):
     dying = slurm.nodes[2]
-    odd = python_that(slurm, dying, "touch /tmp/begun; sleep 777")
+    interpreter = python_with_prelude(slurm, dying, "touch /tmp/begun; sleep 777")
     slurm.nodes[1].run("sed -i '2s/^/sleep 3/' /usr/local/bin/odd")  # so it has yet to answer
     with allocation(slurm, "-N3 --gpus-per-node=1") as job, ThreadPoolExecutor() as pool:
         run = pool.submit(
-            gate, slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=5, **odd
+            gate, slurm, f"SLURM_JOB_ID={job}", validate_read_timeout=5, validate_connect_timeout=5, **interpreter
         )
         slurm.wait(lambda: dying.run("ls /tmp/begun", check=False).stdout, "the reading to begin")
         dying.stop()

@@ -48,13 +48,13 @@ def test_it_finds_what_the_gate_finds(run, tmp_path):
         ("link_x8", {"validate_waivers": [{**WAIVER, "until": "2999-01-01"}]}, 0),
         ("link_x8", {"validate_waivers": [{**WAIVER, "until": "2020-01-01"}]}, 1),
         ("numa_balancing", {"validate_strict": True}, 1),
-        ("memlock_login", {}, 0),  # a timer's or a pod's own limit is no job's
+        ("memlock_login", {}, 0),  # the limit of a timer or a pod does not apply to jobs
         ("memlock_slurmd", {}, 1),
-        ("gpu_busy", {}, 0),  # without Slurm, work on a GPU is the usual thing
+        ("gpu_busy", {}, 0),  # without Slurm, a busy GPU is normal
         ("gpu_off_bus", {"gpus": 8}, 1),
     ],
 )
-def test_its_verdict(run, tmp_path, fault, given, status):
+def test_the_exit_status_is_the_verdict(run, tmp_path, fault, given, status):
     done = run(write_node(tmp_path, faults=fault), **given)
     assert done.returncode == status, done.stdout + done.stderr
 
@@ -77,7 +77,7 @@ def test_it_sees_a_counter_grow_between_runs(run, tmp_path):
     assert "lost its link 5 times" in run(root).stdout
 
 
-def test_its_own_error_fails_no_prolog(run):
+def test_an_error_of_the_check_itself_does_not_fail_a_prolog(run):
     statuses = [run("/nowhere", env=env).returncode for env in ({}, {"SLURM_SCRIPT_CONTEXT": "prolog_slurmd"})]
     assert statuses == [2, 0]
 
@@ -94,7 +94,7 @@ def test_beside_a_running_job_only_a_starting_jobs_gpu_must_be_idle(tmp_path, st
         assert examine.examine(given, True, starting)["hosts"]["n"]["fit"] == fit
 
 
-def test_the_load_of_a_prologs_kernels_is_no_stray_process(tmp_path):
+def test_a_prologs_kernels_are_not_taken_for_a_stray_process(tmp_path):
     root = write_node(tmp_path / "node", faults="gpu_busy")
     (root / "proc/7").mkdir()
     (root / "proc/7/comm").write_text("slurmd\n")

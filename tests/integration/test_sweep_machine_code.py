@@ -23,13 +23,13 @@ for kernel in ("", *KERNELS):
 del code[""]
 sys.stdout.buffer.write(pickle.dumps((code, seconds)))
 """
-# The compiler has folded none of these away.
-EVERYWHERE = {
+# Opcodes that the compiler must not optimise away: on every target, on the known targets, and on one target.
+ON_EVERY_TARGET = {
     "floats": "v_add_f64 v_mul_f64 v_fmac?_f64 v_(dual_)?add_f32 v_(dual_)?mul_f32 v_div_fixup_f32 v_cvt_f32_f64",
     "integers": "v_mul_hi_u32 v_mul_lo_u32 v_bcnt_u32_b32 v_bfrev_b32 v_ashrrev_i64",
     "memory": "ds_(write|store)_b8 ds_(read|load)_b128 ds_add_u64 ds_add_f32 ds_cmpst global_atomic_xor",
 }
-KNOWN = {
+ON_KNOWN_TARGETS = {
     "floats": "v_pk_fma_f16 v_exp_f32 v_log_f32 v_rsq_f64 v_sin_f32",
     "integers": "ds_bpermute_b32 _dpp",
     "scalar": "s_mul_(hi_u32|u64) s_bcnt1_i32_b32 s_ashr_i64",
@@ -55,20 +55,20 @@ def compiled(target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_its_work_is_in_the_machine_code(target):
+def test_the_machine_code_has_the_sweeps_operations(target):
     texts = {kernel: amd_software.disassemble(code) for kernel, code in compiled(target).items()}
-    wanted = [*EVERYWHERE.items(), *(KNOWN.items() if TARGETS[target] else ()), ("", TARGETS[target])]
+    wanted = [*ON_EVERY_TARGET.items(), *(ON_KNOWN_TARGETS.items() if TARGETS[target] else ()), ("", TARGETS[target])]
     texts[""] = "".join(texts.values())
     assert [name for kernel, names in wanted for name in names.split() if not re.search(name, texts[kernel])] == []
     products = sum(len(kind.of(source.family(target))) for kind in operations.KINDS if kind.kernel == "matrix")
     assert len(re.findall(r"v_mfma|v_wmma", texts["matrix"])) >= products
     assert len(set(re.findall(r"\bv\d+", texts["registers"]))) >= operations.REGISTERS
     assert len(set(re.findall(r"\ba\d+", texts["registers"]))) >= operations.REGISTERS * target.startswith("gfx9")
-    assert not re.search(r"scratch_|buffer_store", texts["registers"]), "The values lie in memory."
+    assert not re.search(r"scratch_|buffer_store", texts["registers"]), "The registers spill to memory."
 
 
 @pytest.mark.parametrize("library", amd_opcodes.LIBRARIES)
-def test_it_has_the_opcodes_that_amd_s_libraries_are_made_of(library):
+def test_the_sweep_covers_95_percent_of_the_instructions_in_amds_libraries(library):
     ours = {amd_opcodes.counted(name) for code in compiled(amd_opcodes.GPU).values() for name in amd_opcodes.of(code)}
     theirs = Counter()
     for name, count in amd_opcodes.census()[library].items():

@@ -1,4 +1,4 @@
-"""The sweep's real kernels on the stand-in ROCm, sound and with planted faults."""
+"""The sweep's real kernels on the stand-in ROCm, with and without injected faults."""
 
 import json
 
@@ -12,7 +12,7 @@ from tests.support.rocm_stand_in import UNITS
 
 CHECK = "compute.sweep"
 OTHERS = [check for check in suite.ids if check not in (CHECK, "torch.build")]
-# Of each family, a target and its name for the stand-in's last unit.
+# A target of each family, and how it names the stand-in's last compute unit.
 LAST_UNIT = {
     90010: "SE 7, CU 8",
     90402: "XCD 7, SE 3, CU 8",
@@ -32,13 +32,13 @@ def wrong(kernel, **more):
 
 
 @pytest.mark.parametrize(("version", "unit"), LAST_UNIT.items())
-def test_on_each_family_the_sound_gpu_passes_and_the_wrong_unit_is_named(observe, version, unit):
+def test_on_each_family_the_healthy_gpu_passes_and_the_faulty_unit_is_named(observe, version, unit):
     result = judge(observe(mi300x(2, gfx=version), wrong("floats", on=KEYS[1], unit=7, only="fmaf(F(0)")))
     assert_problems(result, {(CHECK, "fail", KEYS[1]): f"wrong in FP32 arithmetic on compute unit [{unit}], SIMD "})
-    sound, faulty = sorted(
+    healthy, faulty = sorted(
         (each for each in result["findings"] if each["check"] == CHECK), key=lambda each: each["subject"]
     )
-    assert sound["summary"].startswith(f"All SIMDs of {UNITS} compute units agree")
+    assert healthy["summary"].startswith(f"All SIMDs of {UNITS} compute units agree")
     assert faulty["summary"].endswith("It came again in 3 of 3 more tries. The seed was 24.")
 
 
@@ -98,7 +98,7 @@ def test_the_same_seed_gives_the_same_digests_and_a_run_without_one_gives_others
     records.append(observe(mi300x(1), seed=records[0].plan["seed"]))
     first, other, again = (record.values("sweep", KEYS[0])[0]["digests"] for record in records)
     assert first == again
-    # Whatever the seed, these two give the wrong bits that they read, which are none.
+    # These two report only the wrong bits that they read. There are none, so the seed does not change their digests.
     assert {kind for kind in first if first[kind] == other[kind]} == {"the LDS", "the cache"}
 
 

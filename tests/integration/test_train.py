@@ -26,9 +26,9 @@ def test_two_nodes_train_without_the_controller_and_a_rerun_only_follows(hosts, 
     script.write_text(source.replace("    train(model", '    print("token", os.environ["HF_TOKEN"])\n    train(model'))
     (tmp_path / "password").write_text("a password\n")
     vault = ["--vault-password-file", tmp_path / "password"]
-    sealed = ansible("ansible-vault", "encrypt_string", *vault, "--name", "vault_token", TOKEN).stdout
-    sealed = sealed[sealed.index("vault_token") :]
-    (tmp_path / "vault.yml").write_text(f"train_secrets:\n  HF_TOKEN: '{{{{ vault_token }}}}'\n{sealed}")
+    encrypted = ansible("ansible-vault", "encrypt_string", *vault, "--name", "vault_token", TOKEN).stdout
+    encrypted = encrypted[encrypted.index("vault_token") :]
+    (tmp_path / "vault.yml").write_text(f"train_secrets:\n  HF_TOKEN: '{{{{ vault_token }}}}'\n{encrypted}")
     flags = [*vault, "-e", f"@{tmp_path}/vault.yml"]
     job = {
         **SCRIPT,
@@ -103,7 +103,7 @@ def test_a_job_is_stopped_on_every_node_and_stays_stopped(hosts, tmp_path):
     assert not any("idle.py" in processes(host) for host in hosts)
 
 
-def test_a_job_that_finishes_in_nan_is_not_blamed_while_no_gpu_is_cleared(hosts, tmp_path):
+def test_a_nan_loss_has_an_unknown_cause_when_the_sweep_has_not_cleared_the_gpus(hosts, tmp_path):
     (tmp_path / "diverges.py").write_text("print('step=1 loss=nan')\n")
     job = {**SCRIPT, "train_script": os.path.relpath(tmp_path / "diverges.py", CHECKOUT)}
     done = play(hosts[1:2], **job)

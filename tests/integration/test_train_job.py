@@ -65,7 +65,7 @@ def test_one_failure_ends_even_workers_that_would_hang_for_ever(job):
     wait_for(lambda: not any(map(process_identity, workers)), 60)
 
 
-def test_a_node_that_is_done_leaves_the_others_at_work_and_strangers_cannot_stop_them(job):
+def test_neither_a_finished_node_nor_an_unauthenticated_peer_stops_the_job(job):
     job.start("a")
     for words in (b'["halt", "stopped", ""]\n', b'["hello", 1, "guess"]\n["halt", "stopped", ""]\n', b"\xff" * 9000):
         with socket.create_connection(("127.0.0.1", job.port)) as stranger:
@@ -92,7 +92,7 @@ def test_a_node_that_never_joins_ends_the_job(job):
     assert "b could not reach a at 127.0.0.1" in job.start("b")["status"]["why"]
 
 
-def test_of_controllers_that_start_a_job_at_once_one_does(job):
+def test_only_one_of_several_concurrent_starts_runs_the_job(job):
     job.names.remove("b")
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda _: job.start("a", "echo once >> starts"), range(3)))
@@ -107,7 +107,7 @@ def test_a_command_that_cannot_start_says_so(job):
     assert "could not be started on a" in job.end("a")[1]
 
 
-def test_a_node_that_is_cut_off_ends_its_part_within_the_patience_whatever_its_grace(job):
+def test_a_node_whose_peer_is_silent_stops_its_worker_despite_a_long_grace_period(job):
     pid = job.start("a", patience=3)["status"]["pid"]
     job.start("b", patience=3, grace_s=600)
     worker = job.worker("b")
@@ -128,14 +128,14 @@ def test_a_stop_between_two_attempts_keeps_the_second_from_starting(job):
 
 
 @pytest.mark.parametrize("secret", ["back\\slash", 'it\'s "both"', "pässword\\'"])
-def test_a_secret_is_cut_out_however_python_prints_it(tmp_path, secret):
+def test_a_secret_is_redacted_however_python_prints_it(tmp_path, secret):
     forms = [repr(secret), ascii(secret), repr(secret.encode()), json.dumps(secret), repr([repr(secret)])]
     forms.append(repr(f'"{secret}'))
     assert Log(tmp_path / "log", [secret]).add("\n".join([*forms, ""]).encode()).count(b"[removed]") == len(forms)
 
 
 @given(st.integers(0, 12), st.sampled_from([0, MAX_LINE - 4, MAX_LINE + 1]))
-def test_a_secret_is_cut_out_wherever_the_output_is_split(tmp_path_factory, cut, padding):
+def test_a_secret_is_redacted_wherever_the_output_is_split(tmp_path_factory, cut, padding):
     path = tmp_path_factory.mktemp("log") / "log"
     log = Log(path, ["hf_a_secret"])
     for piece in (b"x" * padding + b"hf_a_secret!"[:cut], b"hf_a_secret!"[cut:]):

@@ -20,7 +20,7 @@ def cluster():
 
 
 def manifest(names, unfit=(), **variables):
-    """``names`` has each host's name in the inventory, and its own."""
+    """``names`` maps each host's inventory name to its hostname."""
     own = settings(train_launcher="kubernetes", **variables)
     hosts = [host(name, own, hostname=hostname) for name, hostname in names.items()]
     verdicts = {name: validated(findings=[LOST_GPU] * (name in unfit)) for name in names}

@@ -57,8 +57,8 @@ def queue(slurm):
 
 
 def test_a_folder_that_is_not_shared_is_refused_and_nothing_stays(slurm):
-    said = train(slurm, status=2, **job(train_dir="~/jobs"))
-    assert "node[01-03]: It does not share /home/ops with the controller" in said, said
+    output = train(slurm, status=2, **job(train_dir="~/jobs"))
+    assert "node[01-03]: It does not share /home/ops with the controller" in output, output
     assert queue(slurm) == []
     assert slurm.run("ls -d jobs .gpuops-*", check=False).stdout == ""
 
@@ -73,25 +73,25 @@ def test_a_killed_playbook_gives_its_nodes_back(slurm):
 
 def test_the_job_starts_on_fit_nodes_and_can_be_read_and_stopped(slurm):
     with narrow_link(*slurm.nodes[:2]):
-        said = train(slurm, **job(train_wait=0, train_slurm_args="-p gpu --time 30 --export=ALL"))
-    assert "holds node[01-03] for the gate" in said, said
-    assert "wait is running (run 1, 2 ranks on node[03-04]" in said, said
-    assert "Left out node[01-02]: It is not fit: pcie.link" in said, said
+        output = train(slurm, **job(train_wait=0, train_slurm_args="-p gpu --time 30 --export=ALL"))
+    assert "holds node[01-03] for the gate" in output, output
+    assert "wait is running (run 1, 2 ranks on node[03-04]" in output, output
+    assert "Left out node[01-02]: It is not fit: pcie.link" in output, output
     (name,) = queue(slurm)
     logs = f"cat {slurm.controller.lab.shared}/jobs/wait/nodes/*/1.log"
     slurm.wait(lambda: slurm.run(logs, check=False).stdout.count("loss") == 2, "both ranks' first step", 60)
-    said = train(slurm, train_name="wait", train_action="logs")
-    assert f"on node04 in {name} [removed]" in said, said
-    assert ("wait is running" in said, "UNREACHABLE" in said) == (True, False), said
+    output = train(slurm, train_name="wait", train_action="logs")
+    assert f"on node04 in {name} [removed]" in output, output
+    assert ("wait is running" in output, "UNREACHABLE" in output) == (True, False), output
     assert "wait was stopped" in train(slurm, train_name="wait", train_action="stop")
     assert queue(slurm) == []
 
 
-def test_a_job_is_followed_to_its_end_and_known_while_others_have_its_nodes(slurm):
+def test_a_job_is_followed_to_its_end_and_its_status_needs_no_free_node(slurm):
     failed = ("wait failed (run 2, 1 rank on node04", "KeyError: 'rate'", "Verdict The program's own fault.")
-    said = train(slurm, "-l", "node04", status=2, **job(train_nodes=1, train_args="fail"))
-    assert all(words in said for words in failed), said
+    output = train(slurm, "-l", "node04", status=2, **job(train_nodes=1, train_args="fail"))
+    assert all(words in output for words in failed), output
     with running_job(slurm, "-N4 --exclusive"):
-        said = train(slurm, status=2, train_name="wait", train_action="status")
-        assert all(words in said for words in failed), said
+        output = train(slurm, status=2, train_name="wait", train_action="status")
+        assert all(words in output for words in failed), output
         assert "Job State Run Started Step Nodes wait failed 2 " in train(slurm, train_action="list")

@@ -68,12 +68,12 @@ def test_the_checklist_fails_only_the_node_whose_preflight_fails(site):
     assert {"NVTE_CK_IS_V3_ATOMIC_FP32=1", "GLOO_SOCKET_IFNAME=eth0"} <= set(inside)
 
 
-def test_podman_reports_what_decides_its_limit_of_tasks(site):
+def test_podman_info_has_the_cgroup_fields_that_decide_the_pids_limit(site):
     info = json.loads(site[0][0].run("podman info --format '{{json .}}'", user="ops").stdout)
     assert {"cgroupControllers", "cgroupManager", "cgroupVersion"} <= set(info["host"])
 
 
-def test_training_env_is_not_replaced_unasked(site):
+def test_training_env_is_not_recreated_unless_allowed(site):
     hosts, run = site
     hosts[0].run("podman exec training_env touch /mine && podman stop training_env", user="ops")
     changed = run("-l", "node01", book="primus", primus_checks="no", primus_mounts="/data/primus").passed()
@@ -101,9 +101,9 @@ def test_a_model_trains_in_the_image_on_two_nodes(site, slurm, launcher):
     job["train_args"] = f"--training.steps 30 --until /data/primus/{launcher}"
     first = run("-vvv", **job, train_wait=0).passed()
     assert "--config examples/torchtitan/configs/MI300X/llama3.1_8B-FP8-pretrain.yaml" in first.job["command"]
-    said = await_line(hosts[0], launcher, "step: 30")
+    log = await_line(hosts[0], launcher, "step: 30")
     for line in ("HF_TOKEN=[removed]", "PRIMUS_TURBO_ATTN_V3_ATOMIC_FP32=1", "GLOO_SOCKET_IFNAME=eth0", "rank 0 of 2"):
-        assert line in said
+        assert line in log
     assert_token_is_hidden(hosts, first)
     if launcher == "slurm":
         assert slurm.run("squeue -h -o '%D %l %T'").stdout.split() == ["2", "UNLIMITED", "RUNNING"]

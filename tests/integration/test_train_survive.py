@@ -22,7 +22,7 @@ def hosts():
 
 @pytest.fixture(scope="module")
 def project(hosts, tmp_path_factory):
-    """A project's two runs: with an exception on one rank, and after the edit that mends it."""
+    """A project's two runs: with an exception on one rank, and after the edit that fixes it."""
     folder = tmp_path_factory.mktemp("project")
     (folder / "nets").mkdir()
     (folder / "nets/small.py").write_text((CHECKOUT / SCRIPT["train_script"]).read_text())
@@ -41,7 +41,7 @@ def test_an_exception_is_not_restarted_and_blames_no_node(project):
     assert (failed.job["run"], failed.job["verdict"]["blamed"]) == (1, {})
 
 
-def test_an_edited_project_runs_anew(project):
+def test_an_edited_project_starts_a_new_run(project):
     mended = project[1].passed().job
     assert (mended["state"], mended["run"], len(mended["attempts"])) == ("succeeded", 2, 1)
 
@@ -50,7 +50,7 @@ def test_the_jobs_are_listed(hosts, project):
     assert "Job State Run Started Step Nodes calm succeeded 2 " in play(hosts[:3], train_action="list").passed().text
 
 
-def test_under_slurm_a_hung_job_goes_on_with_no_controller(hosts, project):
+def test_under_slurm_a_hung_job_restarts_without_the_controller(hosts, project):
     nodes = hosts[:3]
     slurm = Slurm(nodes[0], nodes).start()
     variables = {**job("batch", STEPS), "train_launcher": "slurm", "env": {"HF_TOKEN": TOKEN}}
@@ -67,7 +67,7 @@ def test_under_slurm_a_hung_job_goes_on_with_no_controller(hosts, project):
     assert_token_is_hidden(nodes, first, done)
 
 
-def test_a_job_outlives_a_stopped_rank_a_lost_gpu_and_its_first_node(hosts, project, tmp_path):
+def test_a_job_survives_a_stopped_rank_a_lost_gpu_and_the_death_of_its_first_node(hosts, project, tmp_path):
     mishaps = [("stopped_rank", hosts[1], 1, 6), ("lost_gpu", hosts[2], 1, 16), ("dead_node", hosts[0], 0, 26)]
     with ThreadPoolExecutor() as pool:
         playing = pool.submit(

@@ -24,9 +24,9 @@ def grub_host(lab, name):
     return host
 
 
-def test_parameters_join_the_users_wait_for_a_reboot_and_go_again(lab):
+def test_kernel_parameters_are_appended_need_a_reboot_and_can_be_removed(lab):
     host = grub_host(lab, "debian")
-    # As on cloud images: a drop-in that starts the line anew.
+    # As on cloud images: a drop-in that overwrites GRUB_CMDLINE_LINUX.
     host.write("/etc/default/grub.d/50-cloudimg-settings.cfg", 'GRUB_CMDLINE_LINUX="console=tty1 pci=noaer"\n')
     host.run("update-grub")
     files = f"cat {MENU} /etc/default/grub; find /etc /boot /usr/local /var/lib/gpuops-rocm -type f,l | sort"
@@ -55,7 +55,7 @@ def test_parameters_join_the_users_wait_for_a_reboot_and_go_again(lab):
     assert after == original
 
 
-def test_a_full_boot_partition_leaves_the_menu_whole_and_the_next_run_converges(lab):
+def test_a_full_boot_partition_leaves_grub_cfg_intact_and_the_next_run_converges(lab):
     host = grub_host(lab, "full")
     menu = host.run(f"cat {MENU}").stdout
     host.run(f"mount -t tmpfs -o size=64k tmpfs /boot/grub && cat > {MENU}", stdin=menu)
@@ -67,7 +67,7 @@ def test_a_full_boot_partition_leaves_the_menu_whole_and_the_next_run_converges(
     assert AMD in host.run(f"cat {MENU}").stdout
 
 
-def test_a_due_reboot_is_told_once_even_if_every_host_then_fails(lab):
+def test_a_due_reboot_is_reported_once_even_if_every_host_then_fails(lab):
     host = grub_host(lab, "failing")
     for users, status in (("nobody-here", 2), ("ops", 0)):
         run = playbook("site.yml", [host], "--check", "-t", "host_tuning,gpu_access", **SETTINGS, rocm_users=users)

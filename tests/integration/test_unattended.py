@@ -1,4 +1,4 @@
-"""A Slurm cluster with nobody at it: the installed examples, the manual's cron lines, mail, and logind's setting."""
+"""An unattended Slurm cluster: the installed examples, the manual's cron lines, mail, and logind's setting."""
 
 import email
 import email.policy
@@ -32,33 +32,33 @@ def slurm(tmp_path_factory):
         yield started
 
 
-def far_from_a_clone(slurm, command):
+def run_without_checkout(slurm, command):
     prepare = f"cd ~/work; export PATH={Path(sys.executable).parent}:$PATH LC_ALL=C.UTF-8"
     return slurm.run(f"{prepare}; {command} 2>&1", check=False)
 
 
 def test_the_installed_train_example_needs_no_variable(slurm):
     command = f"sbatch --parsable --nodes=1 {EXAMPLES}/slurm/train.sbatch 1 sh -c 'echo rank $NODE_RANK of $NNODES'"
-    job = slurm.finish(far_from_a_clone(slurm, command).stdout.strip())
+    job = slurm.finish(run_without_checkout(slurm, command).stdout.strip())
     assert (job.status, job.output.splitlines()[-2:]) == (0, ["Training on node01", "rank 0 of 1"]), job.output
 
 
 def test_the_installed_daily_example_needs_no_variable(slurm):
     slurm.wait(lambda: slurm.states() == {"node01": "idle"}, "an idle node")
-    done = far_from_a_clone(slurm, f"{EXAMPLES}/cron/daily.sh gpu")
+    done = run_without_checkout(slurm, f"{EXAMPLES}/cron/daily.sh gpu")
     assert (done.returncode, done.stdout) == (0, "")
     host = json.loads(slurm.run("cat work/reports/latest/report.json").stdout)["hosts"]["node01"]
     assert (host["level"], host["fit"]) == ("standard", True)
 
 
-def test_the_cron_lines_print_only_when_the_run_does_not_end(slurm):
+def test_the_cron_lines_print_only_when_the_run_cannot_finish(slurm):
     watch, status = re.findall(r"(?m)^\*/\d+ [* ]+cd /srv/gpuops && (.*)", MANUAL)
 
     def mailed(line):
         return run(f"salloc -Q --gpus=8 sh -c {shlex.quote(line)}")
 
     def run(command):
-        return far_from_a_clone(slurm, command).stdout
+        return run_without_checkout(slurm, command).stdout
 
     run(f"cp {EXAMPLES}/ansible.cfg . && mkdir cluster && cp -r group_vars {EXAMPLES}/slurm/allocation.yml cluster")
     assert mailed(watch) == ""
@@ -88,7 +88,7 @@ def test_a_real_sendmail_delivers_the_installed_examples_mail(slurm, tmp_path):
     assert mail["From"] and "pcie.link: The link runs at x8." in mail.get_content()
 
 
-def test_the_printed_fix_cures_the_warning_about_logind(slurm):
+def test_the_printed_fix_clears_the_warning_about_logind(slurm):
     (node,), lab = slurm.nodes, slurm.controller.lab
     node.run("cp /bin/sleep /tmp/systemd-logind; setsid -f /tmp/systemd-logind 900 </dev/null >/dev/null 2>&1")
     folder = lab.folder / "report"

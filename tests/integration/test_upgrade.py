@@ -1,4 +1,4 @@
-"""upgrade.yml on lab hosts. The upgrade is a kernel parameter, and a stand-in plays each reboot."""
+"""upgrade.yml on lab hosts. The upgrade is a kernel parameter, and a stand-in simulates each reboot."""
 
 import re
 
@@ -29,7 +29,7 @@ def upgrade(hosts, *flags, **variables):
     return playbook("playbooks/upgrade.yml", hosts, "-t", "host_tuning", *flags, **{**ours, **variables})
 
 
-def test_it_stops_at_the_batch_that_is_worse_and_goes_on_after_a_repair(lab):
+def test_the_upgrade_stops_at_a_batch_that_got_worse_and_continues_after_a_repair(lab):
     hosts = first, busy, harmed, last = [lab.add(f"node{n}", faults=["gpu_busy"] * (n == 2)) for n in (1, 2, 3, 4)]
     give_writable_sys(harmed)
     for host in (first, harmed, last):
@@ -47,7 +47,7 @@ def test_it_stops_at_the_batch_that_is_worse_and_goes_on_after_a_repair(lab):
     assert list(map(reboots, (first, harmed, last))) == [1, 1, 0]
     assert [stopped.changed[host.name] for host in (busy, last)] == [0, 0]
 
-    # The harm is no new normal.
+    # A rerun still compares node3 with its state before the upgrade.
     upgrade([harmed, last]).refused("node3 is worse than before", "node4: Not touched.")
 
     harmed.run(f"echo 16 > {WIDTH}")

@@ -34,7 +34,7 @@ def troubles(host):
     return [(f["check"], f["status"], f["subject"]) for f in host["findings"] if f["status"] != "pass"]
 
 
-def test_a_mixed_fleet_is_reported_whole_and_its_bundles_say_the_same(tmp_path):
+def test_every_node_of_a_mixed_fleet_is_reported_and_its_bundle_gives_the_same_findings(tmp_path):
     nodes = {"node01": [], "node02": ["gpu_busy"], "node03": ["gpu_off_bus"], "node04": ["driver_inbox"]}
     cluster(tmp_path, nodes, "dead ansible_host=127.0.0.1 ansible_port=1\n[login]\nlogin01")
     (tmp_path / "node02/proc/4242/comm").write_text("{{ 6 * 7 }}\n")
@@ -61,7 +61,7 @@ def test_a_mixed_fleet_is_reported_whole_and_its_bundles_say_the_same(tmp_path):
     assert [troubles(replayed["hosts"][name]) for name in nodes] == [troubles(report["hosts"][name]) for name in nodes]
 
 
-def test_growth_between_runs_is_seen_and_a_waiver_lets_the_node_pass(tmp_path):
+def test_a_counter_that_grows_between_runs_is_reported_and_can_be_waived(tmp_path):
     cluster(tmp_path, {"node01": []})
     flags = ("-i", "cluster", "-e", "rocm_level=quick")
     assert play(tmp_path, "validate", *flags, "--check", "--diff").returncode == 0
@@ -83,7 +83,7 @@ def test_a_report_is_written_when_no_host_is_reached(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["site", "validate"])
-def test_an_inventory_with_no_hosts_is_no_success(tmp_path, name):
+def test_an_inventory_with_no_hosts_fails_the_run(tmp_path, name):
     done = play(tmp_path, name, "-i", "misspelt")
     assert done.returncode != 0
     assert "The inventory has no hosts" in done.stdout

@@ -1,4 +1,4 @@
-"""Secrets from Vault reach every role that takes one, and no output, on the oldest ansible-core too."""
+"""Secrets from Vault pass the roles' variable checks and are never printed, on the oldest ansible-core too."""
 
 import json
 import sys
@@ -34,12 +34,12 @@ def vaulted(text):
     return "!vault |\n" + textwrap.indent(encrypted, " " * 6)
 
 
-def test_these_are_all_the_secrets():
+def test_every_secret_variable_is_listed_here():
     assert set(filter(is_secret, prepare())) == set(VARIABLES)
 
 
 @pytest.mark.parametrize("core", [pytest.param("oldest", marks=pytest.mark.release), "pinned"])
-def test_they_are_accepted_and_not_shown(tmp_path, core):
+def test_vaulted_secrets_are_accepted_and_not_shown(tmp_path, core):
     text = "".join(f"{name}:{value}\n" for name, value in VARIABLES.items())
     text = text.replace("URL", vaulted(f"http://ann:{SECRET}@127.0.0.1:1")).replace("WORD", vaulted(SECRET))
     (tmp_path / "secrets.yml").write_text(f"{text}train_model: llama3.1_8B\nvllm_model: some/model\n")

@@ -1,4 +1,4 @@
-"""The whole job at both ends of what we support, on nodes with the oldest and the newest Python.
+"""site.yml on the oldest and the newest supported ansible-core, on nodes with the oldest and the newest Python.
 
 Before 2.19, ansible-core's templating turns null into an empty string.
 """
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.release
 
 
 @pytest.mark.parametrize(("core", "controller"), [("oldest", None), ("newest", "3.13")])
-def test_site_at_the_standard_level(tmp_path, core, controller):
+def test_site_passes_at_the_standard_level(tmp_path, core, controller):
     with Lab() as lab:
         for version in ("3.9", "3.13"):
             python = tools.python(version)

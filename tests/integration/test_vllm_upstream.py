@@ -38,7 +38,7 @@ def source():
 
 @pytest.fixture(scope="module")
 def flags(source):
-    """Those that `vllm serve` adds by name, and those that it makes from the fields of FrontendArgs."""
+    """The flags of `vllm serve`, from its add_argument calls and from the fields of FrontendArgs."""
     found = set()
     for name in ("vllm/engine/arg_utils.py", "vllm/entrypoints/common/cli_args.py"):
         for node in ast.walk(ast.parse(source[name])):
@@ -64,14 +64,14 @@ def test_every_flag_that_we_refuse_read_or_stand_in_for_exists(flags):
     assert "--quantization" in read and (set(servers.RESERVED) | read | accepted) - flags == set()
 
 
-def test_a_length_may_be_left_to_vllm(source):
+def test_max_model_len_accepts_auto(source):
     assert '"auto"' in source["vllm/utils/argparse_utils.py"].partition("def human_readable_int_or_auto")[2][:800]
     assert re.search(
         r'"max_model_len":\s+kwargs\[name\]\["type"\] = human_readable_int_or_auto', source["vllm/engine/arg_utils.py"]
     )
 
 
-def test_no_flag_of_vllm_is_taken_for_the_start_of_a_refused_one(flags):
+def test_no_vllm_flag_is_mistaken_for_an_abbreviation_of_a_reserved_one(flags):
     for flag in (flag for flag in flags - set(servers.RESERVED) if flag.startswith("-")):
         assert servers.READERS["args"]([flag]) == [flag]
 
@@ -89,7 +89,7 @@ def test_every_variable_that_we_set_is_read(source):
     assert [name for name in names - own - hub if subprocess.run(["grep", "-qF", name, library]).returncode] == []
 
 
-def test_the_key_comes_from_the_environment_and_guards_what_we_say(source):
+def test_the_api_key_comes_from_the_environment_and_guards_v1_but_not_the_other_routes(source):
     middleware = "vllm/entrypoints/serve/middleware"
     assert f"envs.{unit.KEY_VARIABLE}" in source[f"{middleware}/register.py"]
     guarded = ast.literal_eval(re.search(r"GUARDED_PREFIX = (.*)", source[f"{middleware}/authenticate.py"])[1])
@@ -99,6 +99,6 @@ def test_the_key_comes_from_the_environment_and_guards_what_we_say(source):
 
 
 @pytest.mark.parametrize("error", SERVING_ERRORS[:-1], ids=lambda error: error.id)  # the last is argparse's
-def test_the_errors_that_we_explain_are_worded_so(source, error):
+def test_the_errors_that_we_explain_are_in_vllms_source(source, error):
     texts = (text.lower() for name, text in source.items() if "/models/" not in name or name.endswith("registry.py"))
     assert any(all(part in text for part in error.wordings[0].split(" & ")) for text in texts)
