@@ -2,6 +2,7 @@
 
 Faults are compiled into the operands, the results and the LDS, and never into the comparison. Up to a third of the
 units each get a fault of their own in one run, and the sweep must name just those. It needs no Ansible and no PyTorch.
+A control, which shares neither the sweep's digest nor its vote, decides which stuck bits change a result.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from .kernels import judged, show
 
 RESULT, IN_LDS = -1, -2  # in place of an operand's word
 PERIOD = 100_000
-MORE_SEEDS = 24  # retries for a stuck bit that the first pass did not find. If a retry finds it, the first pass missed.
+CONTROL_SEEDS = 25  # if a stuck bit changes a result with any of them, the sweep must find it in one pass
 SIZES = {"Four": 16, "Two": 8, "Doubles2": 16, "Halves": 2, "Shorts": 2, "Brains": 2, "Floats": 4, "Ints": 4}
 SIZES.update({"Doubles": 8, "float": 4, "int": 4, "double": 8, "long": 8})
 FLAWS = r"""
@@ -93,6 +94,18 @@ def flawed_text():
     return text
 
 
+def control_text():
+    """The flawed sweep with a full hash of every result, in place of the quick digest that is under test."""
+    text = flawed_text()
+    for quick, full in (
+        ("(folded << 7 | folded >> 57) ^ word", "scramble(folded + word)"),
+        ("(digest << 23 | digest >> 41) * STRIDE + result##number", "scramble(digest + result##number)"),
+    ):
+        assert quick in text, quick
+        text = text.replace(quick, full)
+    return text
+
+
 def operand_bits(code):
     """Each word that the code reads, and how many of its bits."""
     sizes = [(struct.calcsize(form), word) for form, word in answers.named(code)]
@@ -106,41 +119,70 @@ def operand_bits(code):
     return found
 
 
-class Bench:
-    def __init__(self, record, device, held):
-        self.record, self.rng, self.wrongly_blamed = record, random.Random(1), 0
-        code = compiler.compile_text(device.arch, flawed_text())
-        self.own = run.Sweep(device, dict.fromkeys(source.KERNELS, code), held)
-        self.module = self.own.gpu.module_of(code)
+class FlawedSweep(run.Sweep):
+    """The sweep, compiled from a text that has the flaws."""
+
+    def __init__(self, device, text, held):
+        code = compiler.compile_text(device.arch, text)
+        super().__init__(device, dict.fromkeys(source.KERNELS, code), held)
+        self.module = self.gpu.module_of(code)
         self.plant({})
-        self.own.test(self.own.kinds[0], 0)
-        self.units = sorted({unit for unit, _simd in self.own.places[self.own.kinds[0].title]})
 
     def plant(self, flaws):
         table = b"".join(flaws[unit].packed() if unit in flaws else NO_FLAW for unit in range(common.UNIT_IDS))
-        with self.own.gpu.holding(table) as address:
-            self.own.gpu.launch("plant", common.UNIT_IDS, address, module=self.module)
-            self.own.gpu.wait()
+        with self.gpu.holding(table) as address:
+            self.gpu.launch("plant", common.UNIT_IDS, address, module=self.module)
+            self.gpu.wait()
+
+    def changed_units(self, kind, seed, flaws):
+        """The units whose digests differ from those of the units with no flaw. This uses no vote and no check."""
+        self.plant(flaws)
+        waves, _sampled = self._everywhere(kind, seed, lambda: None)
+        sound = {(wave.number, wave.digest) for wave in waves if wave.unit not in flaws}
+        return {wave.unit for wave in waves if (wave.number, wave.digest) not in sound}
+
+
+class Bench:
+    def __init__(self, record, device, held):
+        self.record, self.rng, self.wrongly_blamed = record, random.Random(1), 0
+        self.own, self.control = (FlawedSweep(device, text, held) for text in (flawed_text(), control_text()))
+        self.own.test(self.own.kinds[0], 0)
+        self.units = sorted({unit for unit, _simd in self.own.places[self.own.kinds[0].title]})
+
+    def batches(self, flaws):
+        """The flaws by compute unit, for a third of the units at a time."""
+        step = len(self.units) // 3
+        for start in range(0, len(flaws), step):
+            yield dict(zip(self.rng.sample(self.units, step), flaws[start : start + step]))
 
     def result_bits(self, kind):
-        self.plant({})
+        self.own.plant({})
         self.own.test(kind, 0)
         with self.own.gpu.zeros(256) as address:
-            self.own.gpu.launch("widths", 64, address, module=self.module)
+            self.own.gpu.launch("widths", 64, address, module=self.own.module)
             return struct.unpack("<64I", self.own.gpu.read(address, 256))
 
-    def missed(self, kind, flaws, at_once=None):
+    def missed(self, kind, flaws):
         """The flaws whose compute unit the sweep does not name. Each run has a new seed."""
-        found, step = [], at_once or len(self.units) // 3
-        for start in range(0, len(flaws), step):
-            planted = dict(zip(self.rng.sample(self.units, step), flaws[start : start + step]))
-            self.plant(planted)
+        found = []
+        for planted in self.batches(flaws):
+            self.own.plant(planted)
             result = self.own.test(kind, self.rng.getrandbits(32))
             named = {each["unit"] for each in result["wrong"]} if self.fails(kind, result) else set()
             names = {common.unit_name(self.own.device.arch, unit): flaw for unit, flaw in planted.items()}
             self.wrongly_blamed += len(named - set(names))
             found += [flaw for name, flaw in names.items() if name not in named]
         return found
+
+    def without_effect(self, kind, flaws):
+        """The flaws that change no bit of any result in the control, with any of its seeds."""
+        for _each in range(CONTROL_SEEDS):
+            left = []
+            for planted in self.batches(flaws):
+                changed = self.control.changed_units(kind, self.rng.getrandbits(32), planted)
+                left += [flaw for unit, flaw in planted.items() if unit not in changed]
+            flaws = left
+        return flaws
 
     def fails(self, kind, result):
         (value,) = self.record.values("sweep", self.own.device.key)
@@ -149,7 +191,7 @@ class Bench:
         )
 
     def stuck_bits(self, kind):
-        """The number of stuck bits planted, the ones that only a retry found, and the ones that no seed found."""
+        """Every operand and result bit of each operation, stuck at 0 and at 1."""
         widths, flaws = self.result_bits(kind), []
         for place, operation in kind.of(self.own.family).items():
             words = {**operand_bits(operation.code), RESULT: widths[place]}
@@ -158,10 +200,7 @@ class Bench:
                 for word, bits in words.items()
                 for bit, value in itertools.product(range(bits), (0, 1))
             ]
-        never = first = self.missed(kind, flaws)
-        for _each in range(MORE_SEEDS):
-            never = self.missed(kind, never)
-        return len(flaws), sorted(set(first) - set(never)), never
+        return flaws
 
     def rare(self):
         kind = self.rng.choice([each for each in self.own.kinds if each.kernel in ("floats", "integers", "matrix")])
@@ -169,14 +208,14 @@ class Bench:
         words = operand_bits(operation.code)
         masks = tuple((1 << words.get(word, 0)) - 1 for word in range(3))
         flaw = Flaw(place, RESULT, self.rng.randrange(32), -1, self.rng.getrandbits(30), PERIOD, masks)
-        if missed := self.missed(kind, [flaw], 1):
+        if missed := self.missed(kind, [flaw]):
             print(f"  not found: {operation.code}")
         return not missed
 
     def in_lds(self):
         (kind,) = (each for each in self.own.kinds if "lds_pairs" in each.operations[0].code)
         pair = self.rng.randrange(self.own.gpu.lds_bytes // 16)
-        return not self.missed(kind, [Flaw(-1, IN_LDS, self.rng.randrange(128), self.rng.randrange(2), pair)], 1)
+        return not self.missed(kind, [Flaw(-1, IN_LDS, self.rng.randrange(128), self.rng.randrange(2), pair)])
 
 
 NO_FLAW = Flaw().packed()
@@ -209,13 +248,18 @@ def main():
     alarms, each_ms = [seed for seed, v in zip(seeds, verdicts) if v != "pass"], 1000 * (time.monotonic() - began)
     rows = [("false alarms", f"{alarms} in {len(seeds)} seeds, of {each_ms / len(seeds):.0f} ms each", not alarms)]
     with contextlib.ExitStack() as held:
-        bench, planted, misses, idle = Bench(record, device, held), 0, 0, 0
+        bench, planted, misses, idle, unseen = Bench(record, device, held), 0, 0, 0, 0
         for kind in bench.own.kinds:
-            count, missed, never = bench.stuck_bits(kind)
-            print(f"{kind.title}: {count} stuck bits, {len(missed)} missed, {len(never)} change no result", flush=True)
-            print(*(f"    MISSED {line.strip()}" for line in describe(kind, missed)), *describe(kind, never), sep="\n")
-            planted, misses, idle = planted + count, misses + len(missed), idle + len(never)
+            flaws = bench.stuck_bits(kind)
+            unnamed, harmless = set(bench.missed(kind, flaws)), set(bench.without_effect(kind, flaws))
+            missed = unnamed - harmless
+            print(f"{kind.title}: {len(flaws)} stuck bits, {len(missed)} missed, {len(harmless)} change no result")
+            lines = [*(f"    MISSED {line.strip()}" for line in describe(kind, missed)), *describe(kind, harmless)]
+            print(*lines, sep="\n", flush=True)
+            planted, misses, idle = planted + len(flaws), misses + len(missed), idle + len(harmless)
+            unseen += len(harmless - unnamed)
         rows.append(("stuck bits", f"{planted - idle - misses} of {planted - idle}; {idle} change nothing", not misses))
+        rows.append(("not seen by control", f"{unseen} of the stuck bits that the sweep found", not unseen))
         for name, trial in (("rare faults", bench.rare), ("LDS bits", bench.in_lds)):
             count = sum(trial() for _each in range(options.faults))
             rows.append((name, f"{count} of {options.faults}", count == options.faults))
