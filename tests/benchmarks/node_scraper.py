@@ -64,13 +64,13 @@ def main():
         remote = ["--sys-location", "REMOTE", "--connection-config", "login.json", "--system-config", "system.json"]
         settings = {"rocm_level": "quick", "rocm_expect": {"memlock": "64KiB"}, "rocm_report_dir": lab.folder / "out"}
         gate = ["playbooks/validate.yml", "-i", lab.inventory(lab.folder / "cluster", **settings)]
-        compare(
+        over_ssh = compare(
             "Over SSH",
             rounds,
             lambda: ansible("ansible-playbook", *gate),
             lambda: ansible(scraper / "node-scraper", *remote, *plugins, cwd=lab.folder, env={"HOME": str(lab.folder)}),
         )
-    return int(not on_node)
+    return int(not (on_node and over_ssh))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Each benchmark runs to its last line at its smallest size. Its timing targets are not checked."""
+"""Each benchmark runs at its smallest size, or shows its help if it needs a GPU. Timing targets are not checked."""
 
 import re
 

@@ -63,7 +63,7 @@ def test_a_play_that_cannot_work_is_refused(tmp_path, play, words):
     assert (done.returncode, words in done.stdout, reports(tmp_path)) == (2, True, []), done.stdout
 
 
-def test_preflight_takes_one_role_without_those_that_it_builds_on(tmp_path):
+def test_preflight_accepts_a_single_role_name(tmp_path):
     cluster(tmp_path, {"node01": []})
     done = run_plays(tmp_path, {"tasks": [{"gpuops.rocm.preflight": {"roles": "primus"}}]})
     assert done.returncode == 0, done.stdout

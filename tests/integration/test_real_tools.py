@@ -94,7 +94,10 @@ def test_amd_smi_without_a_driver_is_explained(tmp_path):
 def test_amd_smi_takes_the_commands_of_a_bundle(tmp_path):
     write_node(tmp_path, "mi300x_single")
     for command in (each for each in COMMANDS if each[0] == "amd-smi"):
-        assert "amdsmi_cli_exceptions" not in run(tmp_path, *command), command
+        output = run(tmp_path, *command)
+        # Its version, a GPU's entry, or the head of the table of CPER records, which a simulated node lacks.
+        assert re.search(r'^AMDSMI Tool: |^GPU: 0|"gpu": 0|\ntimestamp +gpu_id', output), (command, output)
+        assert "amdsmi_cli_exceptions" not in output, command
 
 
 def test_lspci_sees_our_links_and_acs(tmp_path):

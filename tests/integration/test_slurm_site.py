@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.integration.test_vault import PASSWORD, SECRET, vaulted
 from tests.lab.play import role
 from tests.support.ansible import kill_midway
 from tests.support.cluster import as_user, gate, narrow_link, running_job
@@ -175,19 +176,24 @@ def test_accept_holds_the_nodes_until_it_is_stopped(cluster):
 
 
 def test_a_dead_node_is_power_cycled_once_slurm_has_lost_it_too(cluster, tmp_path):
-    """Its daemons are stopped, and the site's command starts them."""
+    """Its daemons are stopped, and the site's command, a secret from Vault, starts them."""
     two, log = cluster.nodes[1], tmp_path / "power"
-    given = {"repair_power_command": f'echo "$1" >> {log}; touch {cluster.shared}/on', "rocm_allow_reboot": True}
-    given["ansible_ssh_args"] = "-o ControlPath=none"  # an open connection would outlast sshd
+    command = f'echo "$1" >> {log}; touch {cluster.shared}/on # {SECRET}'
+    (tmp_path / "secrets.yml").write_text(f"repair_power_command: {vaulted(command)}")
+    (tmp_path / "password").write_text(PASSWORD)
+    flags = ["-vvv", "-e", f"@{tmp_path}/secrets.yml", "--vault-password-file", tmp_path / "password"]
+    # An open connection would outlast sshd.
+    given = {"rocm_allow_reboot": True, "ansible_ssh_args": "-o ControlPath=none"}
     boot = f"until [ -e {cluster.shared}/on ]; do sleep 0.2; done; shutdown -r now; /usr/sbin/sshd; slurmd"
     slurmd = f"until [ -e {cluster.shared}/off ]; do sleep 0.2; done; kill $(cat /run/slurmd.pid)"
     two.run(f"setsid sh -c 'sleep 1; kill $(cat /run/sshd.pid); {slurmd}; {boot}' >/dev/null 2>&1 </dev/null &")
     cluster.slurm.wait(lambda: two.run("true", check=False).returncode, "sshd to end")
-    cluster.play("repair", **given).refused("It was not reached, but Slurm has it as idle")
+    cluster.play("repair", *flags, **given).refused("It was not reached, but Slurm has it as idle")
     assert not log.exists()
     (cluster.shared / "off").touch()
     cluster.slurm.wait(lambda: cluster.slurm.states()["node02"].endswith("*"), "Slurm to miss the node")
-    assert "node02 Mended" in cluster.play("repair", **given).passed().text
+    text = cluster.play("repair", *flags, **given).passed().text
+    assert "node02 Mended" in text and SECRET not in text
     assert log.read_text() == "node02\n"
 
 

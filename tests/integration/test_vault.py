@@ -14,12 +14,12 @@ from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import 
 from tests.support import tools
 from tests.support.ansible import CHECKOUT, ansible
 
-SECRET = "hunter2hunter2"
+SECRET, PASSWORD = "hunter2hunter2", "open"
 VARIABLES = {
     "amdgpu_driver_proxy": "\n  URL",
     "rocm_sdk_proxy": "\n  URL",
     "container_images_logins": "\n- registry: example.com\n  username: robot\n  password: WORD",
-    "repair_power_command": "\n  WORD",
+    "repair_power_command": "\n  WORD",  # no role reads it; test_slurm_site.py runs it from Vault
     "validate_notify": "\n  WORD",
     "train_secrets": "\n  HF_TOKEN: WORD",
     "vllm_api_key": "\n  WORD",
@@ -30,7 +30,7 @@ ROLES += ["primus", "pytorch", "train", "vllm"]
 
 
 def vaulted(text):
-    encrypted = VaultLib().encrypt(text, VaultSecret(b"open")).decode()
+    encrypted = VaultLib().encrypt(text, VaultSecret(PASSWORD.encode())).decode()
     return "!vault |\n" + textwrap.indent(encrypted, " " * 6)
 
 
@@ -43,7 +43,7 @@ def test_vaulted_secrets_are_accepted_and_not_shown(tmp_path, core):
     text = "".join(f"{name}:{value}\n" for name, value in VARIABLES.items())
     text = text.replace("URL", vaulted(f"http://ann:{SECRET}@127.0.0.1:1")).replace("WORD", vaulted(SECRET))
     (tmp_path / "secrets.yml").write_text(f"{text}train_model: llama3.1_8B\nvllm_model: some/model\n")
-    (tmp_path / "password").write_text("open")
+    (tmp_path / "password").write_text(PASSWORD)
     specs = [yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text()) for role in ROLES]
     spec = {name: option for each in specs for name, option in each["argument_specs"]["main"]["options"].items()}
     tasks = [{"validate_argument_spec": {"argument_spec": spec}}, {"gpuops.rocm.preflight": {"roles": ROLES}}]

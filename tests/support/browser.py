@@ -1,6 +1,5 @@
 """Headless Chromium, driven through its DevTools pipe. It opens no port and resolves no name."""
 
-import base64
 import json
 import subprocess
 from contextlib import contextmanager
@@ -74,9 +73,6 @@ class Page:
         )
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
 
 @contextmanager

@@ -113,6 +113,6 @@ def test_the_checks_that_need_a_load_exist():
     assert {f"check {check_id}" for _readers, check_id in BY_A_LOAD} <= public_names.offered()
 
 
-def test_the_manual_lists_what_we_do_not_read():
+def test_the_manual_gives_a_reason_for_each_thing_that_we_do_not_read():
     table = (CHECKOUT / "docs/coverage.md").read_text().partition("| Reading | Read by | Why not |")[2]
-    assert re.findall(r"(?m)^\| (\w.*?) \|", table) == NOT_READ
+    assert re.findall(r"(?m)^\| (\w.*?) \| \w.*? \| \S.* \|$", table) == NOT_READ

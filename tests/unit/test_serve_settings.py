@@ -136,6 +136,7 @@ def test_a_docker_unit_waits_for_docker_and_holds_no_key():
     assert {"docker.service", driver_load.UNIT.name, BootUnit(Path(), partition.UNIT).name} < set(after)
     [start] = [line.split() for line in lines if line.startswith("ExecStart=")]
     assert {"--env=VLLM_API_KEY", "--host=127.0.0.1", "--ipc=host", "--ulimit=memlock=-1:-1"} <= set(start)
+    assert SECRET not in "".join(lines)
 
 
 @pytest.mark.parametrize("error", SERVING_ERRORS, ids=lambda error: error.id)

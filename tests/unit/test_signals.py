@@ -128,7 +128,7 @@ def test_a_jobs_supervisor_kills_leftover_processes_before_it_reaps_their_leader
 
 def test_interrupted_kernels_have_exited_before_the_caller_continues(tmp_path, monkeypatch):
     """As when an idle test gives way to a job."""
-    monkeypatch.setattr(kernels, "DYING_S", 60, raising=False)
+    monkeypatch.setattr(kernels, "DYING_S", 60)
     (tmp_path / "python").write_text(SLOW_TO_DIE)
     (tmp_path / "python").chmod(0o755)
     events = kernels.events(Request(python=str(tmp_path / "python")), {"seconds": 60})

@@ -88,8 +88,9 @@ def test_an_optional_step_need_not_run_and_must_not_fail():
     assert judged(profile="mi355x", signed=signed, rvs_level_4={"verdict": "fail"})["verdict"] == "failed"
 
 
-def test_a_gpu_model_that_the_guide_lacks_has_its_system_row_not_run():
-    assert verdict_and_open_rows(judged(profile="future"))[1]["system"] == "not run"
+def test_a_gpu_model_that_the_guide_lacks_is_not_accepted():
+    verdict, rows = verdict_and_open_rows(judged(profile="future"))
+    assert (verdict != "accepted", rows["system"]) == (True, "not run")
 
 
 @pytest.mark.parametrize(

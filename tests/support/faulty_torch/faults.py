@@ -2,7 +2,8 @@
 
     do     flip (one bit of the result), halve (zero half of it), hang, crash, error, no_memory, slow
            (by ``seconds``) or write (``text`` into the file ``path``)
-    in     the kernel, by its function's name: exact, dense, speed, burn, pattern, bandwidth, host, peer, all_reduce
+    in     the kernel, by its function's name: exact, dense, speed, burn, pattern, bandwidth, host, peer, all_reduce,
+           first_use
     on     the device's key, or "A B" for a pair (default: any)
     call   which of the matching calls, from 0 (default: all)
     at     where in the result, from 0 to 1; and ``bit``, which bit there
