@@ -178,6 +178,7 @@ def test_accept_holds_the_nodes_until_it_is_stopped(cluster):
 def test_a_dead_node_is_power_cycled_once_slurm_has_lost_it_too(cluster, tmp_path):
     """Its daemons are stopped, and the site's command, a secret from Vault, starts them."""
     two, log = cluster.nodes[1], tmp_path / "power"
+    cluster.play("validate", "-l", "node02", rocm_level="quick").passed()  # repair leaves a node that it has never seen
     command = f'echo "$1" >> {log}; touch {cluster.shared}/on # {SECRET}'
     (tmp_path / "secrets.yml").write_text(f"repair_power_command: {vaulted(command)}")
     (tmp_path / "password").write_text(PASSWORD)

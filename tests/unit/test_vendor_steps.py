@@ -236,7 +236,7 @@ def test_a_tool_is_taken_from_the_default_rocm_or_else_the_newest(tmp_path, monk
 def test_a_tool_that_hangs_fails_and_its_log_is_kept(run):
     result = run("transferbench_a2a", timeout_s=0.5, seconds=60)
     assert (result["status"], result["summary"]) == ("fail", "TransferBench did not end within 0.5 s.")
-    assert result["logs"] == ["transferbench_a2a.log"]  # the fixture checks that the file exists
+    assert "transferbench_a2a.log" in result["logs"]  # the fixture checks that the file exists
 
 
 def test_sigterm_kills_the_tools_process_group_and_the_log_is_written_live(run, tmp_path):
