@@ -10,14 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.integration.test_vault import PASSWORD, SECRET, vaulted
 from tests.lab.play import role
 from tests.support.ansible import kill_midway
 from tests.support.cluster import as_user, gate, narrow_link, running_job
 from tests.support.reboots import reboots
 from tests.support.tuning import give_writable_sys
 from tests.support.unattended import CHECK, HANG, SETTINGS, WRONG, plant, site
+from tests.support.vault import vault_flags, vaulted
 
+SECRET = "hunter2hunter2"
 USER_SETTINGS = {name: SETTINGS[name] for name in ("rocm_expect", "validate_skip", "fabric_checks")}
 SQUEUE_THEN_END = """#!/bin/sh
 /usr/bin/squeue "$@" && scancel {job}
@@ -180,9 +181,7 @@ def test_a_dead_node_is_power_cycled_once_slurm_has_lost_it_too(cluster, tmp_pat
     two, log = cluster.nodes[1], tmp_path / "power"
     cluster.play("validate", "-l", "node02", rocm_level="quick").passed()  # repair leaves a node that it has never seen
     command = f'echo "$1" >> {log}; touch {cluster.shared}/on # {SECRET}'
-    (tmp_path / "secrets.yml").write_text(f"repair_power_command: {vaulted(command)}")
-    (tmp_path / "password").write_text(PASSWORD)
-    flags = ["-vvv", "-e", f"@{tmp_path}/secrets.yml", "--vault-password-file", tmp_path / "password"]
+    flags = ["-vvv", *vault_flags(tmp_path, f"repair_power_command: {vaulted(command)}")]
     # An open connection would outlast sshd.
     given = {"rocm_allow_reboot": True, "ansible_ssh_args": "-o ControlPath=none"}
     boot = f"until [ -e {cluster.shared}/on ]; do sleep 0.2; done; shutdown -r now; /usr/sbin/sshd; slurmd"

@@ -9,6 +9,7 @@ from tests.lab import Lab
 from tests.lab.play import Run
 from tests.support.ansible import CHECKOUT, ansible
 from tests.support.training import SCRIPT, TOKEN, add_node, assert_token_is_hidden, await_line, log, play, processes
+from tests.support.vault import vault_flags, vaulted
 
 UNTIL = "--until /tmp/release"
 
@@ -24,12 +25,7 @@ def test_two_nodes_train_without_the_controller_and_a_rerun_only_follows(hosts, 
     script = tmp_path / "leaky.py"
     source = (CHECKOUT / SCRIPT["train_script"]).read_text()
     script.write_text(source.replace("    train(model", '    print("token", os.environ["HF_TOKEN"])\n    train(model'))
-    (tmp_path / "password").write_text("a password\n")
-    vault = ["--vault-password-file", tmp_path / "password"]
-    encrypted = ansible("ansible-vault", "encrypt_string", *vault, "--name", "vault_token", TOKEN).stdout
-    encrypted = encrypted[encrypted.index("vault_token") :]
-    (tmp_path / "vault.yml").write_text(f"train_secrets:\n  HF_TOKEN: '{{{{ vault_token }}}}'\n{encrypted}")
-    flags = [*vault, "-e", f"@{tmp_path}/vault.yml"]
+    flags = vault_flags(tmp_path, f"train_secrets:\n  HF_TOKEN: '{{{{ vault_token }}}}'\nvault_token: {vaulted(TOKEN)}")
     job = {
         **SCRIPT,
         "train_script": os.path.relpath(script, CHECKOUT),

@@ -2,19 +2,18 @@
 
 import json
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
 import yaml
-from ansible.parsing.vault import VaultLib, VaultSecret
 from ansible_collections.gpuops.rocm.plugins.module_utils._node.probe.redact import is_secret
 from ansible_collections.gpuops.rocm.plugins.plugin_utils._settings.load import prepare
 
 from tests.support import tools
 from tests.support.ansible import CHECKOUT, ansible
+from tests.support.vault import vault_flags, vaulted
 
-SECRET, PASSWORD = "hunter2hunter2", "open"
+SECRET = "hunter2hunter2"
 VARIABLES = {
     "amdgpu_driver_proxy": "\n  URL",
     "rocm_sdk_proxy": "\n  URL",
@@ -29,11 +28,6 @@ ROLES = ["amdgpu_driver", "rocm_sdk", "container_engine", "container_images", "f
 ROLES += ["primus", "pytorch", "train", "vllm"]
 
 
-def vaulted(text):
-    encrypted = VaultLib().encrypt(text, VaultSecret(PASSWORD.encode())).decode()
-    return "!vault |\n" + textwrap.indent(encrypted, " " * 6)
-
-
 def test_every_secret_variable_is_listed_here():
     assert set(filter(is_secret, prepare())) == set(VARIABLES)
 
@@ -42,14 +36,12 @@ def test_every_secret_variable_is_listed_here():
 def test_vaulted_secrets_are_accepted_and_not_shown(tmp_path, core):
     text = "".join(f"{name}:{value}\n" for name, value in VARIABLES.items())
     text = text.replace("URL", vaulted(f"http://ann:{SECRET}@127.0.0.1:1")).replace("WORD", vaulted(SECRET))
-    (tmp_path / "secrets.yml").write_text(f"{text}train_model: llama3.1_8B\nvllm_model: some/model\n")
-    (tmp_path / "password").write_text(PASSWORD)
+    flags = vault_flags(tmp_path, f"{text}train_model: llama3.1_8B\nvllm_model: some/model\n")
     specs = [yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text()) for role in ROLES]
     spec = {name: option for each in specs for name, option in each["argument_specs"]["main"]["options"].items()}
     tasks = [{"validate_argument_spec": {"argument_spec": spec}}, {"gpuops.rocm.preflight": {"roles": ROLES}}]
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
     folder = tools.installed(core) if core == "oldest" else Path(sys.executable).parent
-    flags = ["-i", "node01,", "-vvv", "-e", f"@{tmp_path}/secrets.yml", "--vault-password-file", tmp_path / "password"]
-    done = ansible(folder / "ansible-playbook", tmp_path / "play.yml", *flags)
+    done = ansible(folder / "ansible-playbook", tmp_path / "play.yml", "-i", "node01,", "-vvv", *flags)
     assert done.returncode == 0, done.stdout
     assert SECRET not in done.stdout
