@@ -64,6 +64,15 @@ def run(hosts, *flags, **variables):
     return json.loads((folder / "results.json").read_text()), done.stdout
 
 
+def mismatches(found, expected):
+    """The summaries that are unexpected or lack the expected words, by key. A missing one is None."""
+    return {
+        key: found.get(key)
+        for key in {*found, *expected}
+        if key not in expected or expected[key] not in found.get(key, "")
+    }
+
+
 def complaints(results):
     """The summary of each finding that did not pass, by host, check and status."""
     return {

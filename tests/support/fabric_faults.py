@@ -92,12 +92,7 @@ FAULTS = (slow_node, two_slow_nodes, wrong_sums, cut_link, dead_node, dead_first
 
 def mistakes(results, expected):
     """Findings that are missing, misworded or unexpected. All hosts not blamed must have run one all-reduce."""
-    found = fabric.complaints(results)
-    wrong = {
-        key: found.get(key)
-        for key in {*found, *expected}
-        if key not in expected or expected[key] not in found.get(key, "")
-    }
+    wrong = fabric.mismatches(fabric.complaints(results), expected)
     cleared = set(results) - {host for host, _check, _status in expected}
     for host in cleared:
         together = results[host]["measurements"].get("together")

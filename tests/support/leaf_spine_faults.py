@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import NamedTuple
 
+from .fabric import mismatches
 from .leaf_spine import PORTS
 
 
@@ -66,11 +67,7 @@ def mistakes(hosts, expected):
         for finding in host["findings"]
         if finding["status"] != "pass"
     }
-    wrong = {
-        key: found.get(key)
-        for key in {*found, *expected}
-        if key not in expected or expected[key] not in found.get(key, "")
-    }
+    wrong = mismatches(found, expected)
     cleared = set(hosts) - {complaint.node for complaint in expected if complaint.status == "fail"}
     for name in cleared:
         together = hosts[name]["measurements"].get("fabric", {}).get("together")
