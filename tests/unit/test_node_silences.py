@@ -213,7 +213,7 @@ def test_no_id_or_name_is_in_the_catalog_twice():
 
 
 def judged(count=8, **known):
-    """The warnings and failures of the GPU checks on hand-made, mostly empty facts."""
+    """The warnings and failures of the GPU checks on synthetic, mostly empty facts."""
     meta = {"source": "files", "simulated": True, "taken_at": 0, "root": "/none"}
     evidence = describe(Snapshot(meta, {}, {}), Wanted())
     empty = {name: None for name in Gpu._fields if name not in Gpu._field_defaults}

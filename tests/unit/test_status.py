@@ -41,21 +41,17 @@ def test_the_status_of_one_node_gives_the_cause_its_start_the_evidence_and_the_n
     assert "from 2027-01-06 00:00 to 2027-01-08 00:00 UTC. Observed: 8. GPU serial: b-f5-37. Fix Reseat" in text
     assert text.endswith("validate.yml -i INVENTORY -l n2 -e rocm_level=quick")
     assert ("repair.yml" in text, "repair.yml -i INVENTORY -l n3" in node_status(gate, "n3")) == (False, True)
-    assert node_status(gate, "n4").startswith("n4 was fit when last seen") and "ansible-playbook" not in node_status(
-        gate, "n4"
-    )
+    fit = node_status(gate, "n4")
+    assert fit.startswith("n4 was fit when last seen") and "ansible-playbook" not in fit
 
 
 def test_a_finding_that_is_no_fault_has_its_fix_and_a_command_too(tmp_path):
     gate = Gate(tmp_path)
     lost = {"node": {"unreachable": True, "msg": "No route"}}
     gate.run(n1=node("a", "driver_inbox"), n2=lost, n3=node("c"), n4=node("d"))
-    assert "Fix Check its power" in node_status(gate, "n2") and node_status(gate, "n2").endswith(
-        "validate.yml -i INVENTORY -l n2"
-    )
-    assert "Note fleet.drift: " in node_status(
-        gate, "n1"
-    ) and "site.yml -i INVENTORY -l n1 -t amdgpu_driver" in node_status(gate, "n1")
+    drifted, unreached = node_status(gate, "n1"), node_status(gate, "n2")
+    assert "Fix Check its power" in unreached and unreached.endswith("validate.yml -i INVENTORY -l n2")
+    assert "Note fleet.drift: " in drifted and "site.yml -i INVENTORY -l n1 -t amdgpu_driver" in drifted
 
 
 def test_the_page_has_a_legend_only_beside_a_plot(tmp_path):
